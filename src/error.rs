@@ -1,0 +1,164 @@
+//! Errors and warnings, each with its cause and its place.
+
+use std::fmt;
+
+/// The result of any fallible call in this crate.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong, for callers that treat some causes differently.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The grammar is malformed.
+    Invalid,
+    /// The grammar is well formed, but has a part that cannot be enforced.
+    Unsupported,
+    /// No text satisfies the grammar.
+    Unsatisfiable,
+    /// One of the [`Limits`](crate::Limits) was passed.
+    Limit,
+    /// A tokenizer file or token list is malformed.
+    Vocabulary,
+    /// A setting or argument is out of range.
+    Argument,
+    /// No token of the vocabulary can come next.
+    NoToken,
+}
+
+/// Where in the caller's input an error or warning lies.
+#[derive(Clone, Debug, Eq, PartialEq)]
+#[non_exhaustive]
+pub enum Place {
+    /// A JSON pointer, after `URI#` if it points into another document.
+    Pointer(String),
+    /// A position in a text.
+    Text {
+        /// The line, from 1.
+        line: usize,
+        /// The character in that line, from 1.
+        column: usize,
+    },
+}
+
+impl Place {
+    /// The position of byte `offset` of `text`.
+    pub(crate) fn in_text(text: &str, offset: usize) -> Self {
+        let (mut line, mut column) = (1, 1);
+        for (_, c) in text.char_indices().take_while(|&(at, _)| at < offset) {
+            (line, column) = if c == '\n' { (line + 1, 1) } else { (line, column + 1) };
+        }
+        Place::Text { line, column }
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Place::Pointer(pointer) if pointer.is_empty() => f.write_str("the root"),
+            Place::Pointer(pointer) => f.write_str(pointer),
+            Place::Text { line, column } => write!(f, "line {line}, column {column}"),
+        }
+    }
+}
+
+/// An error: its kind, its cause and, where there is one, its place.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct Error(Box<Detail>);
+
+#[derive(Clone, Debug, thiserror::Error)]
+struct Detail {
+    kind: ErrorKind,
+    cause: String,
+    place: Option<Place>,
+    limit: Option<&'static str>,
+}
+
+impl Error {
+    #[cold]
+    pub(crate) fn new(kind: ErrorKind, cause: impl Into<String>) -> Self {
+        Error(Box::new(Detail { kind, cause: cause.into(), place: None, limit: None }))
+    }
+
+    /// `name` is the field of [`Limits`](crate::Limits) that `subject` passed.
+    #[cold]
+    pub(crate) fn past_limit(name: &'static str, value: impl fmt::Display, subject: &str) -> Self {
+        let mut error = Error::new(ErrorKind::Limit, format!("{subject} ({name} is {value})"));
+        error.0.limit = Some(name);
+        error
+    }
+
+    pub(crate) fn at(mut self, place: Place) -> Self {
+        self.0.place = Some(place);
+        self
+    }
+
+    /// The kind of cause.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The cause, without the place.
+    pub fn cause(&self) -> &str {
+        &self.0.cause
+    }
+
+    /// Where the cause lies, if it lies in one place.
+    pub fn place(&self) -> Option<&Place> {
+        self.0.place.as_ref()
+    }
+
+    /// The name of the limit that was passed, for [`ErrorKind::Limit`].
+    pub fn limit(&self) -> Option<&'static str> {
+        self.0.limit
+    }
+}
+
+impl fmt::Display for Detail {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Some(place) = &self.place else {
+            return f.write_str(&self.cause);
+        };
+        let headline = match self.kind {
+            ErrorKind::Invalid => "the grammar is not valid",
+            ErrorKind::Unsupported => "the grammar cannot be enforced",
+            ErrorKind::Unsatisfiable if matches!(place, Place::Pointer(_)) => {
+                "no value satisfies this schema"
+            }
+            ErrorKind::Unsatisfiable => "no text satisfies this grammar",
+            ErrorKind::Limit => "a limit was passed",
+            ErrorKind::Vocabulary => "the tokenizer is not valid",
+            ErrorKind::Argument | ErrorKind::NoToken => "the call failed",
+        };
+        write!(f, "{headline}\n  at {place}: {}", self.cause)
+    }
+}
+
+/// Something in a grammar that compiles but probably is not what its author meant.
+#[derive(Clone, Debug, Eq, PartialEq)]
+pub struct Warning {
+    place: Place,
+    cause: String,
+}
+
+impl Warning {
+    pub(crate) fn new(place: Place, cause: impl Into<String>) -> Self {
+        Warning { place, cause: cause.into() }
+    }
+
+    /// Where it lies.
+    pub fn place(&self) -> &Place {
+        &self.place
+    }
+
+    /// What it is about.
+    pub fn cause(&self) -> &str {
+        &self.cause
+    }
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "at {}: {}", self.place, self.cause)
+    }
+}

@@ -1,0 +1,23 @@
+//! Structured output for language models.
+//!
+//! A [`Grammar`] and a [`Vocabulary`] make a [`CompiledGrammar`]. Each request takes a [`Matcher`]
+//! from it, which gives the mask of the tokens that may come next.
+
+mod compiled;
+mod error;
+mod grammar;
+mod limits;
+mod mask;
+mod matcher;
+mod options;
+mod recognizer;
+mod vocab;
+
+pub use compiled::CompiledGrammar;
+pub use error::{Error, ErrorKind, Place, Result, Warning};
+pub use grammar::Grammar;
+pub use limits::Limits;
+pub use mask::TokenMask;
+pub use matcher::Matcher;
+pub use options::{GrammarOptions, KeyOrder, Whitespace};
+pub use vocab::{Token, TokenId, Vocabulary};

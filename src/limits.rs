@@ -1,0 +1,35 @@
+//! The bounds on size, nesting, work and memory.
+
+/// Bounds on what one grammar may cost. Passing one is an error of kind
+/// [`Limit`](crate::ErrorKind::Limit) that names the field.
+#[derive(Clone, Debug, Eq, PartialEq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// Bytes of grammar text. Default: 32 MiB.
+    pub grammar_bytes: usize,
+    /// Levels of nesting in a grammar, and of open brackets in generated text. Default: 500.
+    pub nesting: usize,
+    /// States in the automaton of one regex, pattern or intersection of them. Default: 100,000.
+    pub automaton_states: usize,
+    /// Units of work in one compile; a unit takes some tens of nanoseconds. Default: 20,000,000.
+    pub compile_work: u64,
+    /// Units of work to expand one part of a grammar when a step first needs it.
+    /// Default: 20,000,000.
+    pub step_work: u64,
+    /// Bytes of masks and states that one compiled grammar keeps for later requests.
+    /// Default: 16 MiB.
+    pub cache_bytes: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Limits {
+            grammar_bytes: 32 << 20,
+            nesting: 500,
+            automaton_states: 100_000,
+            compile_work: 20_000_000,
+            step_work: 20_000_000,
+            cache_bytes: 16 << 20,
+        }
+    }
+}

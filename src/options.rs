@@ -1,0 +1,115 @@
+//! What a caller can choose about a grammar.
+
+use crate::Limits;
+
+/// The order in which an object's keys may be written.
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+#[non_exhaustive]
+pub enum KeyOrder {
+    /// The order of `properties`, then any other keys.
+    #[default]
+    Declared,
+    /// Every order.
+    Any,
+}
+
+/// The whitespace that may stand between the tokens of a JSON text.
+#[derive(Clone, Debug, Eq, PartialEq)]
+#[non_exhaustive]
+pub enum Whitespace {
+    /// Any of JSON's four whitespace characters, at most this many in a run.
+    UpTo(u16),
+    /// None.
+    Compact,
+    /// Exactly these separators, such as `", "` and `": "`, and no other whitespace.
+    Separators {
+        /// A comma and the whitespace after it.
+        comma: String,
+        /// A colon and the whitespace after it.
+        colon: String,
+    },
+}
+
+impl Default for Whitespace {
+    fn default() -> Self {
+        Whitespace::UpTo(64)
+    }
+}
+
+/// Options for building a [`Grammar`](crate::Grammar).
+///
+/// ```
+/// use maskwright::{GrammarOptions, KeyOrder};
+///
+/// let options = GrammarOptions::new().key_order(KeyOrder::Any).closed_objects(true);
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct GrammarOptions {
+    pub(crate) key_order: KeyOrder,
+    pub(crate) whitespace: Whitespace,
+    pub(crate) closed_objects: bool,
+    pub(crate) escaped_constants: bool,
+    pub(crate) nullable: bool,
+    pub(crate) formats: Vec<(String, String)>,
+    pub(crate) documents: Vec<(String, String)>,
+    pub(crate) limits: Limits,
+}
+
+impl GrammarOptions {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The order of keys. Default: [`KeyOrder::Declared`].
+    pub fn key_order(mut self, order: KeyOrder) -> Self {
+        self.key_order = order;
+        self
+    }
+
+    /// The whitespace between JSON tokens. Default: up to 64 bytes in a run.
+    pub fn whitespace(mut self, whitespace: Whitespace) -> Self {
+        self.whitespace = whitespace;
+        self
+    }
+
+    /// Allows only the declared keys in objects that have `properties` and say nothing of other
+    /// keys. Default: off, as in JSON Schema.
+    pub fn closed_objects(mut self, closed: bool) -> Self {
+        self.closed_objects = closed;
+        self
+    }
+
+    /// Also allows `\uXXXX` for the non-ASCII characters of constants and declared keys.
+    /// Default: off.
+    pub fn escaped_constants(mut self, escaped: bool) -> Self {
+        self.escaped_constants = escaped;
+        self
+    }
+
+    /// Reads OpenAPI 3.0's `nullable: true` as adding `null` to `type`. Default: off, because a
+    /// JSON Schema validator rejects that `null`.
+    pub fn nullable(mut self, nullable: bool) -> Self {
+        self.nullable = nullable;
+        self
+    }
+
+    /// Binds a `format` name to a regex, in the syntax of regex grammars, that the whole string
+    /// must match. It replaces a standard format of the same name.
+    pub fn format(mut self, name: impl Into<String>, regex: impl Into<String>) -> Self {
+        self.formats.push((name.into(), regex.into()));
+        self
+    }
+
+    /// Supplies the JSON text that a `$ref` to `uri` reads.
+    pub fn document(mut self, uri: impl Into<String>, json: impl Into<String>) -> Self {
+        self.documents.push((uri.into(), json.into()));
+        self
+    }
+
+    /// The bounds on size, nesting, work and memory.
+    pub fn limits(mut self, limits: Limits) -> Self {
+        self.limits = limits;
+        self
+    }
+}

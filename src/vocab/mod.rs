@@ -1,0 +1,141 @@
+//! Token bytes, their trie, and the tables that depend on the vocabulary alone.
+
+mod trie;
+
+use std::any::{Any, TypeId};
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+
+use crate::error::{Error, ErrorKind, Result};
+pub(crate) use trie::{ByteSet, NodeId, Trie};
+
+/// A token's index in its vocabulary.
+pub type TokenId = u32;
+
+/// One entry of a vocabulary.
+#[derive(Clone, Debug, Eq, PartialEq)]
+#[non_exhaustive]
+pub enum Token {
+    /// Text, as the bytes that it decodes to.
+    Text(Vec<u8>),
+    /// A control token such as `<|im_end|>`, by name. It never matches text.
+    Control(String),
+    /// An id that the tokenizer does not use. It is never allowed.
+    Unused,
+}
+
+/// A model's tokens. Clones share one copy, and with it every precomputed mask.
+#[derive(Clone)]
+pub struct Vocabulary(Arc<Inner>);
+
+type Table = Arc<OnceLock<Arc<dyn Any + Send + Sync>>>;
+
+struct Inner {
+    bytes: Vec<u8>,
+    /// Token `t` is `bytes[starts[t]..starts[t + 1]]`, which is empty unless it is text.
+    starts: Vec<u32>,
+    controls: Vec<(TokenId, String)>,
+    eos: Vec<TokenId>,
+    trie: Trie,
+    tables: Mutex<Vec<(TypeId, Table)>>,
+}
+
+impl Vocabulary {
+    /// A vocabulary from its tokens in id order. End-of-sequence ids never match text.
+    pub fn new(tokens: impl IntoIterator<Item = Token>, eos_ids: &[TokenId]) -> Result<Self> {
+        let fault = |cause: String| Error::new(ErrorKind::Vocabulary, cause);
+        let mut eos = eos_ids.to_vec();
+        eos.sort_unstable();
+        eos.dedup();
+        let (mut bytes, mut starts, mut controls) = (Vec::new(), vec![0], Vec::new());
+        for (id, token) in (0..).zip(tokens) {
+            match token {
+                Token::Text(text) if eos.binary_search(&id).is_ok() => {
+                    controls.push((id, String::from_utf8_lossy(&text).into_owned()));
+                }
+                Token::Text(text) => bytes.extend_from_slice(&text),
+                Token::Control(name) => controls.push((id, name)),
+                Token::Unused => {}
+            }
+            let end = u32::try_from(bytes.len());
+            starts.push(end.map_err(|_| fault("the tokens hold more than 4 GiB".into()))?);
+        }
+        let size = starts.len() - 1;
+        match eos.last() {
+            None => return Err(fault("no end-of-sequence id was given".into())),
+            Some(&id) if id as usize >= size => {
+                return Err(fault(format!("end-of-sequence id {id} is past the {size} tokens")));
+            }
+            Some(_) => {}
+        }
+        let texts = (0..).zip(starts.windows(2));
+        let texts = texts.map(|(id, ends)| (&bytes[ends[0] as usize..ends[1] as usize], id));
+        let trie = Trie::new(texts.filter(|(text, _)| !text.is_empty()).collect());
+        let tables = Mutex::default();
+        Ok(Vocabulary(Arc::new(Inner { bytes, starts, controls, eos, trie, tables })))
+    }
+
+    /// The number of ids.
+    pub fn size(&self) -> usize {
+        self.0.starts.len() - 1
+    }
+
+    /// The number of 32-bit words in a mask.
+    pub fn mask_words(&self) -> usize {
+        self.size().div_ceil(32)
+    }
+
+    /// The end-of-sequence ids, in ascending order.
+    pub fn eos_ids(&self) -> &[TokenId] {
+        &self.0.eos
+    }
+
+    /// The bytes of a text token; `None` for any other id.
+    #[inline]
+    pub fn text(&self, id: TokenId) -> Option<&[u8]> {
+        let &[start, end] = self.0.starts.get(id as usize..)?.first_chunk()?;
+        (start < end).then(|| &self.0.bytes[start as usize..end as usize])
+    }
+
+    /// The control tokens and their names, in id order.
+    pub fn controls(&self) -> impl Iterator<Item = (TokenId, &str)> {
+        self.0.controls.iter().map(|(id, name)| (*id, name.as_str()))
+    }
+
+    /// The text tokens and their bytes, in id order.
+    pub(crate) fn texts(&self) -> impl Iterator<Item = (TokenId, &[u8])> {
+        (0..self.size() as TokenId).filter_map(|id| Some((id, self.text(id)?)))
+    }
+
+    /// The trie of all text tokens.
+    pub(crate) fn trie(&self) -> &Trie {
+        &self.0.trie
+    }
+
+    /// This vocabulary's one `T`, built on first use. A `T` must not hold the vocabulary, or
+    /// neither would ever be freed.
+    pub(crate) fn table<T: Any + Send + Sync>(&self, build: impl FnOnce(&Self) -> T) -> Arc<T> {
+        let slot = {
+            let mut tables = self.0.tables.lock();
+            let known = tables.iter().position(|(kind, _)| *kind == TypeId::of::<T>());
+            let index = known.unwrap_or_else(|| {
+                tables.push((TypeId::of::<T>(), Table::default()));
+                tables.len() - 1
+            });
+            tables[index].1.clone()
+        };
+        let table = slot.get_or_init(|| Arc::new(build(self))).clone();
+        table.downcast().expect("slots are keyed by type")
+    }
+}
+
+impl fmt::Debug for Vocabulary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Vocabulary")
+            .field("size", &self.size())
+            .field("eos_ids", &self.0.eos)
+            .finish()
+    }
+}

@@ -1,0 +1,153 @@
+//! A byte trie of tokens, laid out so that siblings and the tokens of a subtree are contiguous.
+
+use std::ops::{BitOrAssign, Range};
+
+use super::TokenId;
+
+/// A set of byte values.
+#[derive(Clone, Copy, Debug, Default, Eq, Hash, PartialEq)]
+pub(crate) struct ByteSet(pub [u64; 4]);
+
+impl ByteSet {
+    pub const EMPTY: Self = ByteSet([0; 4]);
+    pub const ALL: Self = ByteSet([u64::MAX; 4]);
+
+    pub const fn of(bytes: &[u8]) -> Self {
+        let (mut set, mut index) = (Self::EMPTY, 0);
+        while index < bytes.len() {
+            set.insert(bytes[index]);
+            index += 1;
+        }
+        set
+    }
+
+    #[inline]
+    pub const fn insert(&mut self, byte: u8) {
+        self.0[byte as usize / 64] |= 1 << (byte % 64);
+    }
+
+    #[inline]
+    pub const fn contains(&self, byte: u8) -> bool {
+        self.0[byte as usize / 64] >> (byte % 64) & 1 != 0
+    }
+
+    /// Removes and returns the lowest byte.
+    #[inline]
+    pub fn pop(&mut self) -> Option<u8> {
+        let index = self.0.iter().position(|&word| word != 0)?;
+        let bit = self.0[index].trailing_zeros();
+        self.0[index] &= self.0[index] - 1;
+        Some((index as u32 * 64 + bit) as u8)
+    }
+}
+
+impl BitOrAssign for ByteSet {
+    #[inline]
+    fn bitor_assign(&mut self, other: Self) {
+        for (word, other) in self.0.iter_mut().zip(other.0) {
+            *word |= other;
+        }
+    }
+}
+
+/// The index of a trie node.
+pub(crate) type NodeId = u32;
+
+#[derive(Clone, Copy)]
+struct Node {
+    first_child: NodeId,
+    children: u32,
+    /// `order[first..own_end]` end at this node, and `order[own_end..end]` below it.
+    first: u32,
+    own_end: u32,
+    end: u32,
+}
+
+pub(crate) struct Trie {
+    nodes: Vec<Node>,
+    /// The byte that leads to each node.
+    labels: Vec<u8>,
+    order: Vec<TokenId>,
+}
+
+impl Trie {
+    pub const ROOT: NodeId = 0;
+
+    /// Several tokens may have the same bytes, and one token may be listed under several.
+    pub fn new(mut entries: Vec<(&[u8], TokenId)>) -> Self {
+        entries.sort_unstable();
+        let span = |first, end| Node { first_child: 0, children: 0, first, own_end: first, end };
+        let mut nodes = vec![span(0, entries.len() as u32)];
+        let mut labels = vec![0];
+        let mut pending = vec![(0, 0)];
+        while let Some((index, depth)) = pending.pop() {
+            let Node { first: mut at, end, .. } = nodes[index];
+            while at < end && entries[at as usize].0.len() == depth {
+                at += 1;
+            }
+            let first_child = nodes.len();
+            nodes[index].own_end = at;
+            while at < end {
+                let rest = &entries[at as usize..end as usize];
+                let label = rest[0].0[depth];
+                let count = rest.partition_point(|(text, _)| text[depth] == label) as u32;
+                nodes.push(span(at, at + count));
+                labels.push(label);
+                at += count;
+            }
+            nodes[index].first_child = first_child as NodeId;
+            nodes[index].children = (nodes.len() - first_child) as u32;
+            pending.extend((first_child..nodes.len()).rev().map(|child| (child, depth + 1)));
+        }
+        Trie { nodes, labels, order: entries.into_iter().map(|(_, id)| id).collect() }
+    }
+
+    /// The number of nodes. A child's id is greater than its parent's.
+    pub fn node_count(&self) -> usize {
+        self.nodes.len()
+    }
+
+    /// A node's children, in the order of their labels.
+    #[inline]
+    pub fn children(&self, node: NodeId) -> Range<NodeId> {
+        let node = &self.nodes[node as usize];
+        node.first_child..node.first_child + node.children
+    }
+
+    #[inline]
+    pub fn label(&self, node: NodeId) -> u8 {
+        self.labels[node as usize]
+    }
+
+    #[inline]
+    pub fn child(&self, node: NodeId, label: u8) -> Option<NodeId> {
+        let children = self.children(node);
+        let labels = &self.labels[children.start as usize..children.end as usize];
+        labels.binary_search(&label).ok().map(|index| children.start + index as NodeId)
+    }
+
+    /// The positions in [`order`](Self::order) of the tokens that end at `node`.
+    #[inline]
+    pub fn own(&self, node: NodeId) -> Range<u32> {
+        let node = &self.nodes[node as usize];
+        node.first..node.own_end
+    }
+
+    /// The positions in [`order`](Self::order) of the tokens that end at or below `node`.
+    #[inline]
+    pub fn subtree(&self, node: NodeId) -> Range<u32> {
+        let node = &self.nodes[node as usize];
+        node.first..node.end
+    }
+
+    /// The tokens, sorted by their bytes.
+    #[inline]
+    pub fn order(&self) -> &[TokenId] {
+        &self.order
+    }
+
+    #[inline]
+    pub fn tokens(&self, positions: Range<u32>) -> &[TokenId] {
+        &self.order[positions.start as usize..positions.end as usize]
+    }
+}
