@@ -9,6 +9,7 @@ mod grammar;
 mod limits;
 mod mask;
 mod matcher;
+mod number;
 mod options;
 mod recognizer;
 mod vocab;
