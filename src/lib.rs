@@ -12,6 +12,8 @@ mod matcher;
 mod number;
 mod options;
 mod recognizer;
+mod sample;
+mod simd;
 mod vocab;
 
 pub use compiled::CompiledGrammar;
@@ -21,4 +23,8 @@ pub use limits::Limits;
 pub use mask::TokenMask;
 pub use matcher::Matcher;
 pub use options::{GrammarOptions, KeyOrder, Whitespace};
+pub use sample::{
+    BatchRow, Distribution, LogitProcessor, Sampler, SamplerOptions, apply_mask, sample_batch,
+};
+pub use simd::simd_path;
 pub use vocab::{Token, TokenId, Vocabulary};

@@ -1,0 +1,17 @@
+//! From logits and a mask to a token.
+
+mod adjustments;
+mod batch;
+mod distribution;
+mod filters;
+mod options;
+mod processor;
+mod rank;
+mod sampler;
+mod scores;
+
+pub use batch::{BatchRow, sample_batch};
+pub use distribution::Distribution;
+pub use options::SamplerOptions;
+pub use processor::{LogitProcessor, apply_mask};
+pub use sampler::Sampler;

@@ -1,0 +1,43 @@
+//! The order of tokens: by score, and among equal scores the earlier position first.
+
+use crate::simd::Cut;
+
+/// A place in that order; greater is likelier. As a bound, it keeps what ranks at least as high.
+///
+/// The high half is the score as an integer that sorts alike, and the low half is the complement of
+/// [`Cut::ties_end`].
+#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
+pub(super) struct Rank(i64);
+
+impl Rank {
+    pub(super) fn of(score: f32, position: usize) -> Self {
+        Rank::from_cut(Cut { score, ties_end: position as u32 + 1 })
+    }
+
+    /// The bound that keeps every finite score of at least `score`.
+    pub(super) fn at_least(score: f32) -> Self {
+        Rank::from_cut(Cut { score: score.max(f32::MIN), ties_end: u32::MAX })
+    }
+
+    /// The bound that keeps only what ranks higher.
+    pub(super) fn above(self) -> Self {
+        Rank(self.0 + 1)
+    }
+
+    /// A rank halfway to `higher`, if there is one between the two.
+    pub(super) fn halfway_to(self, higher: Rank) -> Option<Self> {
+        (self.above() < higher).then(|| Rank(self.0.midpoint(higher.0)))
+    }
+
+    fn from_cut(cut: Cut) -> Self {
+        let magnitude = i64::from(cut.score.abs().to_bits());
+        let order = if cut.score.is_sign_negative() { -magnitude } else { magnitude };
+        Rank(order << 32 | i64::from(!cut.ties_end))
+    }
+
+    pub(super) fn cut(self) -> Cut {
+        let order = (self.0 >> 32) as i32;
+        let magnitude = f32::from_bits(order.unsigned_abs());
+        Cut { score: if order < 0 { -magnitude } else { magnitude }, ties_end: !(self.0 as u32) }
+    }
+}

@@ -1,0 +1,209 @@
+//! The working copy of one row of logits.
+
+use super::rank::Rank;
+use crate::mask::bits;
+use crate::simd::{BLOCK, Block, Kernels, Softmax};
+use crate::vocab::TokenId;
+
+/// A mask that allows fewer than one token in this many is quicker to list than to apply.
+const SPARSE: usize = 16;
+
+/// The scores of the allowed tokens, in id order. Each block's maximum lets a pass skip the blocks
+/// that hold nothing it wants.
+pub(super) struct Scores {
+    kernels: Kernels,
+    blocks: Vec<Block>,
+    /// One for each block in use; `blocks` never shrinks, so that it is not filled twice.
+    maxima: Vec<f32>,
+    /// Each block's weight, as last weighed.
+    sums: Vec<f32>,
+    /// The token at each position, under a sparse mask. If empty, positions are token ids.
+    tokens: Vec<TokenId>,
+    gathered: Vec<f32>,
+    ranks: Vec<Rank>,
+}
+
+impl Scores {
+    pub(super) fn new() -> Self {
+        Scores {
+            kernels: Kernels::chosen(),
+            blocks: Vec::new(),
+            maxima: Vec::new(),
+            sums: Vec::new(),
+            tokens: Vec::new(),
+            gathered: Vec::new(),
+            ranks: Vec::new(),
+        }
+    }
+
+    pub(super) fn load(&mut self, logits: &[f32], mask: Option<&[u32]>) {
+        self.make_room(logits.len());
+        let mut mask = mask.map(|mask| &mask[..mask.len().min(logits.len().div_ceil(32))]);
+        let is_sparse =
+            |mask: &mut &[u32]| self.kernels.count_allowed(mask) < logits.len() / SPARSE;
+        let logits = if let Some(sparse) = mask.take_if(is_sparse) {
+            self.kernels.list_allowed(sparse, &mut self.tokens);
+            let within = self.tokens.partition_point(|&token| (token as usize) < logits.len());
+            self.tokens.truncate(within);
+            self.gathered.extend(self.tokens.iter().map(|&token| logits[token as usize]));
+            &self.gathered
+        } else {
+            logits
+        };
+        let blocks = logits.len().div_ceil(BLOCK);
+        self.maxima.resize(blocks, 0.0);
+        self.sums.resize(blocks, 0.0);
+        self.kernels.load(logits, mask, &mut self.blocks[..blocks], &mut self.maxima);
+    }
+
+    /// Empties the buffers and sizes them for any mask, so that only a longer row allocates again.
+    fn make_room(&mut self, logits: usize) {
+        fn empty<T>(buffer: &mut Vec<T>, room: usize) {
+            buffer.clear();
+            buffer.reserve(room);
+        }
+        let blocks = logits.div_ceil(BLOCK);
+        self.blocks.resize(self.blocks.len().max(blocks), Block::EMPTY);
+        empty(&mut self.maxima, blocks);
+        empty(&mut self.sums, blocks);
+        empty(&mut self.tokens, logits / SPARSE);
+        empty(&mut self.gathered, logits / SPARSE);
+        empty(&mut self.ranks, logits);
+    }
+
+    /// Replaces the score of `token`, unless it is out already. `mask` is the one that was loaded.
+    #[inline]
+    pub(super) fn adjust(
+        &mut self,
+        token: TokenId,
+        mask: Option<&[u32]>,
+        change: impl FnOnce(f32) -> f32,
+    ) {
+        let position = if self.tokens.is_empty() {
+            token as usize
+        } else if mask.is_some_and(|mask| bits::get(mask, token))
+            && let Ok(position) = self.tokens.binary_search(&token)
+        {
+            position
+        } else {
+            return;
+        };
+        let Some(max) = self.maxima.get_mut(position / BLOCK) else { return };
+        let block = &mut self.blocks[position / BLOCK].0;
+        let old = block[position % BLOCK];
+        if old == f32::NEG_INFINITY {
+            return;
+        }
+        let new = change(old);
+        block[position % BLOCK] = new;
+        if new > *max {
+            *max = new;
+        } else if old == *max {
+            *max = self.kernels.max(block);
+        }
+    }
+
+    /// The position of the first of the highest scores, unless every score is -inf.
+    pub(super) fn best(&self) -> Option<usize> {
+        let max = self.kernels.max(&self.maxima);
+        let block = self.maxima.iter().position(|&score| score == max && max.is_finite())?;
+        let kept = self.kernels.kept_scores(&self.blocks[block], block, Rank::at_least(max).cut());
+        Some(block * BLOCK + kept.trailing_zeros() as usize)
+    }
+
+    pub(super) fn score(&self, position: usize) -> f32 {
+        self.blocks[position / BLOCK].0[position % BLOCK]
+    }
+
+    pub(super) fn rank(&self, position: usize) -> Rank {
+        Rank::of(self.score(position), position)
+    }
+
+    pub(super) fn token(&self, position: usize) -> TokenId {
+        self.tokens.get(position).copied().unwrap_or(position as TokenId)
+    }
+
+    /// Visits the positions that `bound` keeps, in ascending order.
+    pub(super) fn for_each_kept(&self, bound: Rank, mut visit: impl FnMut(usize)) {
+        let cut = bound.cut();
+        for (block, _) in self.maxima.iter().enumerate().filter(|&(_, &max)| max >= cut.score) {
+            let mut kept = self.kernels.kept_scores(&self.blocks[block], block, cut);
+            while kept != 0 {
+                visit(block * BLOCK + kept.trailing_zeros() as usize);
+                kept &= kept - 1;
+            }
+        }
+    }
+
+    /// The bound that keeps the `k` highest of the scores that `bound` keeps. `k` is not 0.
+    pub(super) fn keep_highest(&mut self, k: usize, mut bound: Rank) -> Rank {
+        if k >= self.maxima.len() * BLOCK {
+            return bound;
+        }
+        let kth = |ranks: &mut Vec<Rank>| {
+            let lower = ranks.len().checked_sub(k)?;
+            Some(*ranks.select_nth_unstable(lower).1)
+        };
+        // At least k scores reach the k-th highest block maximum, and seldom many more.
+        let mut ranks = std::mem::take(&mut self.ranks);
+        let ends = (BLOCK - 1..).step_by(BLOCK);
+        ranks.clear();
+        ranks.extend(self.maxima.iter().zip(ends).map(|(&max, end)| Rank::of(max, end)));
+        bound = kth(&mut ranks).map_or(bound, |rank| rank.max(bound));
+        ranks.clear();
+        self.for_each_kept(bound, |position| ranks.push(self.rank(position)));
+        bound = kth(&mut ranks).unwrap_or(bound);
+        self.ranks = ranks;
+        bound
+    }
+
+    /// The total weight of what `bound` keeps.
+    pub(super) fn weigh(&mut self, softmax: Softmax, bound: Rank) -> f64 {
+        self.kernels.weigh_blocks(&self.blocks, &self.maxima, softmax, bound.cut(), &mut self.sums);
+        let (fours, tail) = self.sums.as_chunks::<4>();
+        let add = |totals: [f64; 4], sums: &[f32; 4]| -> [f64; 4] {
+            std::array::from_fn(|lane| totals[lane] + f64::from(sums[lane]))
+        };
+        let totals = fours.iter().fold([0.0; 4], add);
+        totals.into_iter().chain(tail.iter().map(|&sum| f64::from(sum))).sum()
+    }
+
+    /// The position at which the running weight passes `weight`. The last call to
+    /// [`weigh`](Self::weigh) had the same `softmax` and `bound`, and a total above 0.
+    pub(super) fn position_at(&self, softmax: Softmax, bound: Rank, weight: f64) -> usize {
+        let (block, rest) = locate(&self.sums, weight);
+        let weights = self.kernels.weigh_scores(&self.blocks[block], block, softmax, bound.cut());
+        block * BLOCK + locate(&weights, rest).0
+    }
+}
+
+/// The entry in which the running sum passes `target`, and what is left of `target` at its start.
+/// If rounding carries it past the end, that is the last entry with any weight.
+fn locate(weights: &[f32], mut target: f64) -> (usize, f64) {
+    for (at, &weight) in weights.iter().enumerate() {
+        if target < f64::from(weight) {
+            return (at, target);
+        }
+        target -= f64::from(weight);
+    }
+    (weights.iter().rposition(|&weight| weight > 0.0).unwrap_or(0), f64::INFINITY)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_random_number_lands_on_a_masked_token() {
+        let mut mask = [0; 20];
+        (200..=300).for_each(|token| bits::set(&mut mask, token));
+        let mut scores = Scores::new();
+        scores.load(&[0.0; 640], Some(&mask));
+        let (softmax, bound) = (Softmax { max: 0.0, scale: 1.0 }, Rank::at_least(-1.0));
+        let total = scores.weigh(softmax, bound);
+        assert_eq!(total, 101.0);
+        for (weight, position) in [(0.0, 200), (56.0, 256), (total, 300), (total * 2.0, 300)] {
+            assert_eq!(scores.position_at(softmax, bound, weight), position);
+        }
+    }
+}
