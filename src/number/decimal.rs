@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 use std::fmt;
+use std::iter::repeat_n;
 
 use num_bigint::BigUint;
 use num_traits::Zero;
@@ -10,7 +11,7 @@ use smallvec::SmallVec;
 use crate::{Error, ErrorKind, Result};
 
 /// The most significant digits a number may have. An `f64` written out in full has at most 767.
-const MAX_DIGITS: usize = 1_000;
+pub(super) const MAX_DIGITS: usize = 1_000;
 /// The furthest that the decimal point may lie from the first significant digit.
 const MAX_POINT: i64 = 100_000_000;
 
@@ -64,17 +65,6 @@ impl Decimal {
         })
     }
 
-    /// The number `coefficient * 10^exponent`.
-    pub(super) fn scaled(mut coefficient: u128, exponent: i32) -> Decimal {
-        let (mut buffer, mut start) = ([0; 39], 39);
-        while coefficient > 0 {
-            start -= 1;
-            buffer[start] = b'0' + (coefficient % 10) as u8;
-            coefficient /= 10;
-        }
-        Decimal::from_digits(&buffer[start..], (39 - start) as i32 + exponent)
-    }
-
     /// The number `0.digits * 10^point`, from any ASCII digits.
     pub(super) fn from_digits(digits: &[u8], point: i32) -> Decimal {
         let Some(first) = digits.iter().position(|&digit| digit != b'0') else {
@@ -102,32 +92,55 @@ impl Decimal {
         self.exponent() >= 0
     }
 
+    pub(super) fn digits(&self) -> &[u8] {
+        &self.digits
+    }
+
+    /// The magnitude is `0.digits` times ten to this power.
+    pub(super) fn point(&self) -> i32 {
+        self.point
+    }
+
+    /// The magnitude in units of `10^-decimals`, rounded down.
+    pub(super) fn to_units(&self, decimals: i32) -> BigUint {
+        let places = (self.point + decimals).max(0) as usize;
+        let kept = &self.digits[..places.min(self.digits.len())];
+        BigUint::parse_bytes(kept, 10).unwrap_or_default() * ten_to((places - kept.len()) as i32)
+    }
+
+    /// The number `units * 10^-decimals`.
+    pub(super) fn from_units(units: &BigUint, decimals: i32) -> Decimal {
+        let digits = units.to_string();
+        Decimal::from_digits(digits.as_bytes(), digits.len() as i32 - decimals)
+    }
+
     /// The power of ten that the last significant digit counts.
     pub(super) fn exponent(&self) -> i32 {
         self.point - self.digits.len() as i32
     }
 
     /// The significant digits as an integer.
-    pub(super) fn coefficient(&self) -> BigUint {
-        BigUint::parse_bytes(&self.digits, 10).unwrap_or_default()
+    fn coefficient(&self) -> BigUint {
+        self.to_units(-self.exponent())
     }
 
-    /// The magnitude divided by `10^exponent`, if that is an integer that fits.
-    pub(super) fn in_units_of(&self, exponent: i32) -> Option<u128> {
-        if self.is_zero() {
-            return Some(0);
-        }
-        let zeros = u32::try_from(self.exponent() - exponent).ok()?;
-        let coefficient = self.digits.iter().try_fold(0u128, |value, digit| {
-            value.checked_mul(10)?.checked_add(u128::from(digit - b'0'))
-        })?;
-        coefficient.checked_mul(10u128.checked_pow(zeros)?)
+    /// The significant digits as an integer, if that is small enough for [`remainder`].
+    pub(super) fn small_coefficient(&self) -> Option<u64> {
+        (self.digits.len() <= 18).then(|| {
+            self.digits.iter().fold(0, |value, digit| value * 10 + u64::from(digit - b'0'))
+        })
     }
 
     /// The value of a non-negative integer, saturating at `u64::MAX`.
     pub(crate) fn to_count(&self) -> Option<u64> {
-        (self.is_integer() && !self.negative)
-            .then(|| self.in_units_of(0).and_then(|n| n.try_into().ok()).unwrap_or(u64::MAX))
+        if !self.is_integer() || self.negative {
+            return None;
+        }
+        let mut digits = self.digits.iter().chain(repeat_n(&b'0', self.exponent() as usize));
+        let count = digits.try_fold(0u64, |value, digit| {
+            value.checked_mul(10)?.checked_add(u64::from(digit - b'0'))
+        });
+        Some(count.unwrap_or(u64::MAX))
     }
 
     /// Whether it is `step` times an integer.
@@ -138,13 +151,15 @@ impl Decimal {
         if step.is_zero() || self.exponent() < step.exponent() {
             return false;
         }
-        let unit = step.exponent();
-        if let (Some(value), Some(step)) = (self.in_units_of(unit), step.in_units_of(unit)) {
-            return value % step == 0;
-        }
         // Further zeros add only twos and fives, and the step has fewer of either than this.
-        let zeros = ((self.exponent() - unit) as u32).min(4 * step.digits.len() as u32);
-        (self.coefficient() * BigUint::from(10u8).pow(zeros) % step.coefficient()).is_zero()
+        let zeros = (self.exponent() - step.exponent()).min(4 * step.digits.len() as i32);
+        match step.small_coefficient() {
+            Some(modulus) => {
+                let digits = self.digits.iter().copied().chain(repeat_n(b'0', zeros as usize));
+                remainder(digits, modulus) == 0
+            }
+            None => (self.coefficient() * ten_to(zeros) % step.coefficient()).is_zero(),
+        }
     }
 
     /// The nearest `f64`, which may be infinite.
@@ -187,13 +202,25 @@ impl Decimal {
         format!("{}{first}{point}{rest}e{exponent_sign}{exponent:0width$}", self.sign())
     }
 
-    pub(super) fn cmp_magnitude(&self, other: &Decimal) -> Ordering {
+    fn cmp_magnitude(&self, other: &Decimal) -> Ordering {
         (!self.is_zero(), self.point, &self.digits[..]).cmp(&(
             !other.is_zero(),
             other.point,
             &other.digits[..],
         ))
     }
+}
+
+/// Ten to a power that is not negative.
+pub(super) fn ten_to(power: i32) -> BigUint {
+    let power = power.unsigned_abs();
+    10u128.checked_pow(power).map_or_else(|| BigUint::from(10u8).pow(power), BigUint::from)
+}
+
+/// The remainder of the integer with these ASCII digits, for a modulus of at most 18 digits.
+pub(super) fn remainder(digits: impl Iterator<Item = u8>, modulus: u64) -> u64 {
+    let reduce = |value: u64| if value < 10u64.pow(18) { value } else { value % modulus };
+    digits.fold(0, |value, digit| reduce(value * 10 + u64::from(digit - b'0'))) % modulus
 }
 
 impl std::ops::Neg for Decimal {
@@ -223,7 +250,13 @@ impl PartialOrd for Decimal {
 
 impl From<i128> for Decimal {
     fn from(value: i128) -> Decimal {
-        Decimal { negative: value < 0, ..Decimal::scaled(value.unsigned_abs(), 0) }
+        let (mut buffer, mut start, mut rest) = ([0; 39], 39, value.unsigned_abs());
+        while rest > 0 {
+            start -= 1;
+            buffer[start] = b'0' + (rest % 10) as u8;
+            rest /= 10;
+        }
+        Decimal { negative: value < 0, ..Decimal::from_digits(&buffer[start..], 39 - start as i32) }
     }
 }
 
