@@ -12,6 +12,7 @@ mod matcher;
 mod number;
 mod options;
 mod recognizer;
+mod regular;
 mod sample;
 mod simd;
 mod vocab;

@@ -1,0 +1,189 @@
+//! The syntax tree that both regex dialects are parsed into.
+
+use std::collections::HashMap;
+
+use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange};
+
+use super::UNBOUNDED;
+
+/// The index of an expression in its [`Exprs`].
+pub(super) type ExprId = usize;
+
+#[derive(Clone, Debug)]
+pub(super) enum Expr {
+    /// One character of a set in [`Exprs::sets`].
+    Set(u32),
+    Concat(Vec<ExprId>),
+    Either(Vec<ExprId>),
+    Repeat {
+        body: ExprId,
+        min: u64,
+        max: u64,
+    },
+    Start,
+    End,
+    Look {
+        body: ExprId,
+        side: Side,
+        negated: bool,
+    },
+}
+
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub(super) enum Side {
+    Behind,
+    Ahead,
+}
+
+struct Entry {
+    expr: Expr,
+    width: Option<u64>,
+    size: u64,
+}
+
+/// An arena of expressions, so that no depth of nesting is dropped by recursion.
+pub(super) struct Exprs {
+    entries: Vec<Entry>,
+    pub sets: Vec<Vec<(char, char)>>,
+    set_exprs: HashMap<Vec<(char, char)>, ExprId>,
+    ascii_exprs: [Option<ExprId>; 128],
+}
+
+pub(super) fn class_of(ranges: &[(char, char)]) -> ClassUnicode {
+    ClassUnicode::new(ranges.iter().map(|&(lo, hi)| ClassUnicodeRange::new(lo, hi)))
+}
+
+pub(super) const ASCII_WORD: &[(char, char)] = &[('0', '9'), ('A', 'Z'), ('_', '_'), ('a', 'z')];
+
+impl Exprs {
+    /// Any one character. Its set has the index 0.
+    pub const ANY: ExprId = 0;
+
+    pub fn new() -> Self {
+        let mut exprs = Exprs {
+            entries: Vec::with_capacity(32),
+            sets: Vec::new(),
+            set_exprs: HashMap::new(),
+            ascii_exprs: [None; 128],
+        };
+        exprs.ranges(vec![('\0', char::MAX)]);
+        exprs
+    }
+
+    pub fn get(&self, id: ExprId) -> &Expr {
+        &self.entries[id].expr
+    }
+
+    /// The length of every match, if they all have the same.
+    pub fn width(&self, id: ExprId) -> Option<u64> {
+        self.entries[id].width
+    }
+
+    /// The number of leaves once repeats are unrolled.
+    pub fn size(&self, id: ExprId) -> u64 {
+        self.entries[id].size
+    }
+
+    pub fn push(&mut self, expr: Expr) -> ExprId {
+        let total = |items: &[ExprId]| {
+            items.iter().fold(0, |sum: u64, &item| sum.saturating_add(self.size(item))).max(1)
+        };
+        let (width, size) = match expr {
+            Expr::Set(_) => (Some(1), 1),
+            Expr::Start | Expr::End => (Some(0), 1),
+            Expr::Look { body, .. } => (Some(0), self.size(body)),
+            Expr::Concat(ref items) => (self.total_width(items.iter().copied()), total(items)),
+            Expr::Either(ref items) => {
+                let first = items.first().and_then(|&item| self.width(item));
+                (
+                    first.filter(|_| items.iter().all(|&item| self.width(item) == first)),
+                    total(items),
+                )
+            }
+            Expr::Repeat { body, min, max } => {
+                let width = self.width(body).filter(|_| min == max);
+                let copies = if max == UNBOUNDED { min } else { max }.max(1);
+                (width.and_then(|w| w.checked_mul(min)), self.size(body).saturating_mul(copies))
+            }
+        };
+        self.entries.push(Entry { expr, width, size });
+        self.entries.len() - 1
+    }
+
+    pub fn total_width(&self, mut items: impl Iterator<Item = ExprId>) -> Option<u64> {
+        items.try_fold(0, |sum: u64, item| sum.checked_add(self.width(item)?))
+    }
+
+    fn ranges(&mut self, ranges: Vec<(char, char)>) -> ExprId {
+        if let Some(&id) = self.set_exprs.get(&ranges) {
+            return id;
+        }
+        let id = self.push(Expr::Set(self.sets.len() as u32));
+        self.sets.push(ranges.clone());
+        self.set_exprs.insert(ranges, id);
+        id
+    }
+
+    pub fn class(&mut self, class: &ClassUnicode) -> ExprId {
+        self.ranges(class.iter().map(|range| (range.start(), range.end())).collect())
+    }
+
+    pub fn char(&mut self, c: char) -> ExprId {
+        if let Some(&Some(id)) = self.ascii_exprs.get(c as usize) {
+            return id;
+        }
+        let id = self.ranges(vec![(c, c)]);
+        if let Some(slot) = self.ascii_exprs.get_mut(c as usize) {
+            *slot = Some(id);
+        }
+        id
+    }
+
+    /// The parts that `id` is a sequence of.
+    pub fn items<'a>(&'a self, id: &'a ExprId) -> &'a [ExprId] {
+        match self.get(*id) {
+            Expr::Concat(items) => items,
+            _ => std::slice::from_ref(id),
+        }
+    }
+
+    pub fn concat(&mut self, parts: &[ExprId]) -> ExprId {
+        if let [only] = parts {
+            return *only;
+        }
+        let items = parts.iter().flat_map(|part| self.items(part)).copied().collect();
+        self.push(Expr::Concat(items))
+    }
+
+    pub fn either(&mut self, branches: Vec<ExprId>) -> ExprId {
+        if let [only] = branches[..] { only } else { self.push(Expr::Either(branches)) }
+    }
+
+    pub fn repeat(&mut self, body: ExprId, min: u64, max: u64) -> ExprId {
+        if (min, max) == (1, 1) { body } else { self.push(Expr::Repeat { body, min, max }) }
+    }
+
+    pub fn look(&mut self, body: ExprId, side: Side, negated: bool) -> ExprId {
+        self.push(Expr::Look { body, side, negated })
+    }
+
+    /// A position by whether a character of `set` lies before it and after it.
+    pub fn between(&mut self, set: ExprId, before: bool, after: bool) -> ExprId {
+        let looks = [self.look(set, Side::Behind, !before), self.look(set, Side::Ahead, !after)];
+        self.concat(&looks)
+    }
+
+    /// `\b`, or `\B` if `negated`.
+    pub fn boundary(&mut self, word: ExprId, negated: bool) -> ExprId {
+        let branches = vec![self.between(word, true, negated), self.between(word, false, !negated)];
+        self.either(branches)
+    }
+
+    /// The start or the end of a line: on `side` lies a terminator or nothing.
+    pub fn line_edge(&mut self, terminators: &[(char, char)], side: Side) -> ExprId {
+        let mut others = class_of(terminators);
+        others.negate();
+        let others = self.class(&others);
+        self.look(others, side, true)
+    }
+}

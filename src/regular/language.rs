@@ -1,0 +1,219 @@
+//! Sets of strings, and the operations on whole sets.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::sync::{Arc, LazyLock};
+
+use regex_syntax::hir::Hir;
+
+use super::alphabet::Alphabet;
+use super::budget::Budget;
+use super::dfa::{Dfa, Table};
+use super::expr::{Expr, ExprId, Exprs};
+use super::minimize::minimize;
+use super::nfa::Nfa;
+use super::window::Window;
+use super::{UNBOUNDED, ecma, hir, literals, rewrite, subset};
+use crate::error::Result;
+use crate::limits::Limits;
+
+/// A regular set of Unicode strings. Languages with the same automaton and bounds are equal.
+#[derive(Clone)]
+pub(crate) struct Language(pub(super) Arc<Inner>);
+
+pub(super) struct Inner {
+    pub dfa: Arc<Dfa>,
+    pub window: Window,
+    /// The `compile_work` that it was built under, which also bounds narrowing its window.
+    work: u64,
+}
+
+static ANY: LazyLock<Language> = LazyLock::new(|| Language::constant(vec![0], vec![true]));
+static NONE: LazyLock<Language> = LazyLock::new(|| Language::constant(Vec::new(), Vec::new()));
+
+impl Language {
+    fn constant(next: Vec<u32>, accepting: Vec<bool>) -> Self {
+        let dfa = Arc::new(Dfa::new(Table { alphabet: Alphabet::whole(), next, accepting }));
+        Language(Arc::new(Inner {
+            dfa,
+            window: Window::OPEN,
+            work: Limits::default().compile_work,
+        }))
+    }
+
+    /// All strings.
+    pub fn any() -> Self {
+        ANY.clone()
+    }
+
+    /// No string.
+    pub fn none() -> Self {
+        NONE.clone()
+    }
+
+    /// The whole matches of a regex in the syntax of Rust's `regex`, but with `\d` as `[0-9]`.
+    pub fn from_regex(regex: &str, limits: &Limits) -> Result<Self> {
+        Self::from_hir(&hir::parse(regex, limits)?, limits)
+    }
+
+    /// The whole matches of a parsed regex.
+    pub fn from_hir(hir: &Hir, limits: &Limits) -> Result<Self> {
+        let (mut exprs, mut budget) = (Exprs::new(), Budget::new(limits));
+        let parts = [hir::lower(hir, &mut exprs, &mut budget)?, exprs.push(Expr::End)];
+        let root = exprs.concat(&parts);
+        Self::from_expr(exprs, root, &mut budget)
+    }
+
+    /// The strings that contain a match of an ECMA-262 pattern.
+    pub fn from_ecma(pattern: &str, limits: &Limits) -> Result<Self> {
+        let (mut exprs, mut budget) = (Exprs::new(), Budget::new(limits));
+        let root = ecma::parse(pattern, &mut exprs, &mut budget)?;
+        let root = rewrite::anywhere(&mut exprs, root);
+        Self::from_expr(exprs, root, &mut budget)
+    }
+
+    /// Exactly these strings.
+    pub fn from_literals<'a>(
+        strings: impl IntoIterator<Item = &'a str>,
+        limits: &Limits,
+    ) -> Result<Self> {
+        let mut budget = Budget::new(limits);
+        let table = literals::table(strings.into_iter().collect(), &mut budget)?;
+        Self::from_table(&table, (0, UNBOUNDED), &mut budget)
+    }
+
+    /// The strings that begin with a match of `root`.
+    fn from_expr(mut exprs: Exprs, root: ExprId, budget: &mut Budget) -> Result<Self> {
+        let mut lengths = (0, UNBOUNDED);
+        let root = rewrite::lift_lengths(&mut exprs, root, &mut lengths);
+        let nfa = Nfa::new(&exprs, root, budget)?;
+        Self::from_table(&subset::determinize(&nfa, &exprs.sets, budget)?, lengths, budget)
+    }
+
+    fn from_table(table: &Table, lengths: (u64, u64), budget: &mut Budget) -> Result<Self> {
+        let table = minimize(table);
+        let dfa = if table == *ANY.table() { ANY.0.dfa.clone() } else { Arc::new(Dfa::new(table)) };
+        Self::bounded(dfa, lengths, budget)
+    }
+
+    fn bounded(dfa: Arc<Dfa>, (min, max): (u64, u64), budget: &mut Budget) -> Result<Self> {
+        Ok(match Window::new(&dfa, min, max, budget)? {
+            Some(window) => Language(Arc::new(Inner { dfa, window, work: budget.work })),
+            None => Self::none(),
+        })
+    }
+
+    /// The strings of `min..=max` code points; `u64::MAX` is no bound. Fails only where a large
+    /// `min` and a close `max` meet a large automaton.
+    pub fn with_length(&self, min: u64, max: u64) -> Result<Self> {
+        let lengths = self.narrowed((min, max));
+        if lengths == self.lengths() {
+            return Ok(self.clone());
+        }
+        let mut budget = Budget::new(&Limits { compile_work: self.0.work, ..Limits::default() });
+        Self::bounded(self.0.dfa.clone(), lengths, &mut budget)
+    }
+
+    /// The bounds on length that the automaton does not keep by itself.
+    #[inline]
+    pub fn lengths(&self) -> (u64, u64) {
+        (self.0.window.min, self.0.window.max)
+    }
+
+    fn narrowed(&self, (min, max): (u64, u64)) -> (u64, u64) {
+        (self.0.window.min.max(min), self.0.window.max.min(max))
+    }
+
+    pub fn intersect(&self, other: &Language, limits: &Limits) -> Result<Self> {
+        let (lengths, mut budget) = (self.narrowed(other.lengths()), Budget::new(limits));
+        if self.is_empty() || other.is_empty() {
+            Ok(Self::none())
+        } else if self.bounds_only_length() {
+            Self::bounded(other.0.dfa.clone(), lengths, &mut budget)
+        } else if other.bounds_only_length() || self.has_automaton_of(other) {
+            Self::bounded(self.0.dfa.clone(), lengths, &mut budget)
+        } else {
+            let table = self.table().intersection(other.table(), &mut budget)?;
+            Self::from_table(&table, lengths, &mut budget)
+        }
+    }
+
+    /// All other strings, as at most three languages that are disjoint and not empty.
+    pub fn complement(&self, limits: &Limits) -> Result<Vec<Self>> {
+        let ((min, max), mut budget) = (self.lengths(), Budget::new(limits));
+        let mut parts =
+            vec![Self::from_table(&self.table().complement(), (0, UNBOUNDED), &mut budget)?];
+        if min > 0 {
+            parts.push(Self::bounded(self.0.dfa.clone(), (0, min - 1), &mut budget)?);
+        }
+        if max != UNBOUNDED {
+            parts.push(Self::bounded(self.0.dfa.clone(), (max + 1, UNBOUNDED), &mut budget)?);
+        }
+        parts.retain(|part| !part.is_empty());
+        Ok(parts)
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.table().states() == 0
+    }
+
+    /// Whether this is the language of all strings.
+    #[inline]
+    pub fn is_any(&self) -> bool {
+        self.bounds_only_length() && self.0.window.is_open()
+    }
+
+    /// Whether every string within [`lengths`](Self::lengths) belongs.
+    #[inline]
+    pub fn bounds_only_length(&self) -> bool {
+        self.table().next == [0]
+    }
+
+    /// Whether every state has infinitely many completions.
+    #[inline]
+    pub fn is_open_ended(&self) -> bool {
+        !self.is_empty() && self.0.window.max == UNBOUNDED && self.0.dfa.longest_finite.is_none()
+    }
+
+    /// The transitions, which know nothing of [`lengths`](Self::lengths).
+    #[inline]
+    pub fn table(&self) -> &Table {
+        &self.0.dfa.table
+    }
+
+    /// Stands for [`table`](Self::table) in a cache key.
+    #[inline]
+    pub fn fingerprint(&self) -> [u64; 2] {
+        self.0.dfa.fingerprint()
+    }
+
+    fn has_automaton_of(&self, other: &Self) -> bool {
+        let (ours, theirs) = (&self.0.dfa, &other.0.dfa);
+        Arc::ptr_eq(ours, theirs) || (ours.hash == theirs.hash && ours.table == theirs.table)
+    }
+}
+
+impl PartialEq for Language {
+    fn eq(&self, other: &Self) -> bool {
+        self.lengths() == other.lengths() && self.has_automaton_of(other)
+    }
+}
+
+impl Eq for Language {}
+
+impl Hash for Language {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        (self.0.dfa.hash, self.lengths()).hash(hasher);
+    }
+}
+
+impl fmt::Debug for Language {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Language")
+            .field("states", &self.table().states())
+            .field("classes", &self.table().alphabet.count())
+            .field("lengths", &self.lengths())
+            .finish()
+    }
+}

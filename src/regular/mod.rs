@@ -1,0 +1,34 @@
+//! Regular languages over code points.
+//!
+//! A pattern is parsed (`ecma`, `hir`) into an `expr`, simplified (`rewrite`), and compiled through
+//! an `nfa` and the `subset` construction to a minimal `dfa`. A [`Language`] is that automaton and a
+//! `window` of lengths, and `walk` reads text with it.
+
+mod alphabet;
+mod budget;
+mod dfa;
+mod ecma;
+mod expr;
+mod hir;
+mod language;
+mod literals;
+mod minimize;
+mod nfa;
+mod partial;
+mod rewrite;
+mod strings;
+mod subset;
+mod walk;
+mod window;
+
+pub(crate) use language::Language;
+pub(crate) use partial::{Fed, Partial, Spelling};
+pub(crate) use walk::TextState;
+
+/// The upper bound of a length or a repeat that has none.
+const UNBOUNDED: u64 = u64::MAX;
+
+/// Runs one level of a recursion whose depth the input decides.
+fn deeper<T>(level: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(64 << 10, 1 << 20, level)
+}
