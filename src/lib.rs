@@ -14,6 +14,7 @@ mod options;
 mod recognizer;
 mod regular;
 mod sample;
+mod schema;
 mod simd;
 mod vocab;
 

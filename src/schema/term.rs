@@ -156,23 +156,39 @@ pub(crate) enum Node {
     AnyOf(Arc<[Term]>),
     OneOf(Arc<[Term]>),
     /// The keys that its parts declare set no order.
-    If { condition: Term, then: Term, otherwise: Term },
+    If {
+        condition: Term,
+        then: Term,
+        otherwise: Term,
+    },
     /// A term that was not yet known when this was made; see [`Terms::target`].
     Forward(u32),
     /// A constraint of ours, such as the bounds of `int32`, that is no part of the meaning.
     Narrowing(Term),
     /// A meaning known only to include `inner` and to lie within `outer`.
-    Between { inner: Term, outer: Term },
+    Between {
+        inner: Term,
+        outer: Term,
+    },
     /// Exactly these strings, sorted by id.
     Strings(Arc<[Name]>),
     /// Exactly these numbers, sorted by value.
     Numbers(Arc<[NumberConstant]>),
 
-    Length { min: u64, max: u64 },
+    Length {
+        min: u64,
+        max: u64,
+    },
     Matches(Language),
 
-    Minimum { bound: Decimal, exclusive: bool },
-    Maximum { bound: Decimal, exclusive: bool },
+    Minimum {
+        bound: Decimal,
+        exclusive: bool,
+    },
+    Maximum {
+        bound: Decimal,
+        exclusive: bool,
+    },
     MultipleOf(Decimal),
 
     Properties(Arc<Properties>),
@@ -180,14 +196,32 @@ pub(crate) enum Node {
     Required(Arc<[Name]>),
     /// Every key that satisfies `keys` and is not in `except` (sorted by id) has such a `value`.
     /// It also keeps an object from being closed.
-    Members { except: Arc<[Name]>, keys: Term, value: Term },
-    MemberCount { min: u64, max: u64 },
+    Members {
+        except: Arc<[Name]>,
+        keys: Term,
+        value: Term,
+    },
+    MemberCount {
+        min: u64,
+        max: u64,
+    },
 
     /// The first items satisfy `prefix`, and the others `rest`.
-    Items { prefix: Arc<[Term]>, rest: Term },
+    Items {
+        prefix: Arc<[Term]>,
+        rest: Term,
+    },
     /// Between `min` and `max` of the items from index `from` on satisfy `item`.
-    Contains { from: u32, item: Term, min: u64, max: u64 },
-    ItemCount { min: u64, max: u64 },
+    Contains {
+        from: u32,
+        item: Term,
+        min: u64,
+        max: u64,
+    },
+    ItemCount {
+        min: u64,
+        max: u64,
+    },
     Unique,
 }
 

@@ -1,0 +1,4 @@
+//! JSON Schema, from its text to a normal form. It knows nothing of tokens.
+
+mod read;
+mod term;

@@ -1,0 +1,420 @@
+//! A JSON text as a compact tree that borrows from it and keeps key order and numbers' spellings.
+
+use std::cell::OnceCell;
+use std::fmt::Write;
+use std::hash::{BuildHasher, RandomState};
+
+use hashbrown::HashTable;
+use jiter::{Jiter, JiterError, Peek};
+use rustc_hash::FxHashMap;
+
+use super::budget::Budget;
+use crate::error::{Error, ErrorKind, Place, Result};
+use crate::number::Decimal;
+
+/// Objects with more keys than this are searched through a hash table.
+const SCANNED_KEYS: usize = 32;
+/// The text and its decoded strings share one range of `u32` offsets.
+const LONGEST_TEXT: usize = (u32::MAX / 2) as usize;
+
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub(super) enum Kind {
+    Null,
+    True,
+    False,
+    Number,
+    String,
+    Array,
+    Object,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Span {
+    start: u32,
+    len: u32,
+}
+
+#[derive(Clone, Copy)]
+struct Entry {
+    kind: Kind,
+    key: Span,
+    /// The text of a number or string, or the entries of a container.
+    content: Span,
+}
+
+pub(super) struct Document<'t> {
+    text: &'t str,
+    /// The strings that had escapes. Their offsets start at the length of `text`.
+    decoded: String,
+    /// A container's children lie side by side, and the root is last.
+    entries: Vec<Entry>,
+    /// For each large object, by its first entry: the positions of its keys.
+    key_tables: FxHashMap<u32, HashTable<u32>>,
+    hasher: RandomState,
+    parents: OnceCell<Vec<u32>>,
+    /// Empty for the schema itself.
+    uri: &'t str,
+    number: u32,
+    repeated_key: Option<Span>,
+}
+
+impl<'t> Document<'t> {
+    /// `number` tells this document's values from those of the others.
+    pub fn parse(text: &'t str, uri: &'t str, number: u32, budget: &Budget) -> Result<Self> {
+        let most = budget.limits.grammar_bytes.min(LONGEST_TEXT);
+        if text.len() > most {
+            return Err(Error::past_limit("grammar_bytes", most, "the schema is too long"));
+        }
+        let mut document = Document {
+            text: text.strip_prefix('\u{feff}').unwrap_or(text),
+            decoded: String::new(),
+            entries: Vec::with_capacity((text.len() / 16).min(1 << 16) + 4),
+            key_tables: FxHashMap::default(),
+            hasher: RandomState::new(),
+            parents: OnceCell::new(),
+            uri,
+            number,
+            repeated_key: None,
+        };
+        document.fill(budget)?;
+        Ok(document)
+    }
+
+    fn fill(&mut self, budget: &Budget) -> Result<()> {
+        let (text, uri) = (self.text, self.uri);
+        let fault = |error| syntax_error(text, uri, error);
+        let mut json = Jiter::new(text.as_bytes());
+        // Each open container, followed by the children that it has so far.
+        let mut pending: Vec<Entry> = Vec::with_capacity(48);
+        let mut open: Vec<usize> = Vec::with_capacity(16);
+        let mut key = Span::default();
+        loop {
+            budget.spend(2)?;
+            let peek = json.peek().map_err(fault)?;
+            let start = json.current_index();
+            let (kind, content) = self.start_value(&mut json, peek).map_err(fault)?;
+            pending.push(Entry { kind, key, content });
+            let mut is_first = matches!(kind, Kind::Array | Kind::Object);
+            if is_first {
+                if open.len() >= budget.limits.nesting {
+                    let subject = "the schema is nested too deeply";
+                    let error = Error::past_limit("nesting", budget.limits.nesting, subject);
+                    return Err(error.at(Place::in_text(text, start)));
+                }
+                open.push(pending.len() - 1);
+            }
+            key = loop {
+                let Some(&container) = open.last() else {
+                    self.entries.append(&mut pending);
+                    return json.finish().map_err(fault);
+                };
+                let kind = pending[container].kind;
+                if let Some(key) = self.next_child(&mut json, kind, is_first).map_err(fault)? {
+                    break key;
+                }
+                pending[container].content = self.close(kind, &pending[container + 1..]);
+                pending.truncate(container + 1);
+                open.pop();
+                is_first = false;
+            };
+        }
+    }
+
+    #[inline]
+    fn start_value(&mut self, json: &mut Jiter, peek: Peek) -> Result<(Kind, Span), JiterError> {
+        let kind = match peek {
+            Peek::String => return Ok((Kind::String, self.span_of(json.known_str()?))),
+            Peek::Object => Kind::Object,
+            Peek::Array => Kind::Array,
+            Peek::Null => json.known_null().map(|()| Kind::Null)?,
+            Peek::True => json.known_bool(peek).map(|_| Kind::True)?,
+            Peek::False => json.known_bool(peek).map(|_| Kind::False)?,
+            _ => {
+                let start = json.current_index() as u32;
+                let len = json.known_number_bytes(peek)?.len() as u32;
+                return Ok((Kind::Number, Span { start, len }));
+            }
+        };
+        Ok((kind, Span::default()))
+    }
+
+    /// Moves to a container's next child and gives its key, or passes the closing bracket.
+    #[inline]
+    fn next_child(
+        &mut self,
+        json: &mut Jiter,
+        container: Kind,
+        is_first: bool,
+    ) -> Result<Option<Span>, JiterError> {
+        Ok(match (container, is_first) {
+            (Kind::Object, true) => json.known_object()?.map(|key| self.span_of(key)),
+            (Kind::Object, false) => json.next_key()?.map(|key| self.span_of(key)),
+            (_, true) => json.known_array()?.map(|_| Span::default()),
+            (_, false) => json.array_step()?.map(|_| Span::default()),
+        })
+    }
+
+    #[inline]
+    fn span_of(&mut self, string: &str) -> Span {
+        let mut start = string.as_ptr().addr().wrapping_sub(self.text.as_ptr().addr());
+        if start >= self.text.len() {
+            start = self.text.len() + self.decoded.len();
+            self.decoded.push_str(string);
+        }
+        Span { start: start as u32, len: string.len() as u32 }
+    }
+
+    /// Stores a container's children. As in most parsers, a repeated key keeps its first position
+    /// and its last value.
+    fn close(&mut self, container: Kind, children: &[Entry]) -> Span {
+        let start = self.entries.len();
+        if container == Kind::Array || children.len() < 2 {
+            self.entries.extend_from_slice(children);
+        } else if children.len() <= SCANNED_KEYS {
+            let mut signatures = 0u64;
+            for &child in children {
+                let key = self.string(child.key);
+                let last = key.bytes().next_back().unwrap_or(0);
+                let signature = 1 << ((key.len() * 7 + usize::from(last)) % 64);
+                let earlier = (signatures & signature != 0)
+                    .then(|| (start..self.entries.len()).find(|&at| self.has_key(at, key)));
+                signatures |= signature;
+                self.store(child, earlier.flatten());
+            }
+        } else {
+            let mut table = HashTable::with_capacity(children.len());
+            for &child in children {
+                let key = self.string(child.key);
+                let hash = self.hasher.hash_one(key);
+                let earlier = table.find(hash, |&at| self.has_key(at as usize, key)).copied();
+                if earlier.is_none() {
+                    table.insert_unique(hash, self.entries.len() as u32, |&at| {
+                        self.hasher.hash_one(self.string(self.entries[at as usize].key))
+                    });
+                }
+                self.store(child, earlier.map(|at| at as usize));
+            }
+            self.key_tables.insert(start as u32, table);
+        }
+        Span { start: start as u32, len: (self.entries.len() - start) as u32 }
+    }
+
+    #[inline]
+    fn store(&mut self, child: Entry, same_key: Option<usize>) {
+        match same_key {
+            None => self.entries.push(child),
+            Some(at) => {
+                self.entries[at] = child;
+                self.repeated_key.get_or_insert(child.key);
+            }
+        }
+    }
+
+    #[inline]
+    fn string(&self, span: Span) -> &str {
+        let (start, len) = (span.start as usize, span.len as usize);
+        match start.checked_sub(self.text.len()) {
+            None => &self.text[start..start + len],
+            Some(start) => &self.decoded[start..start + len],
+        }
+    }
+
+    #[inline]
+    fn has_key(&self, at: usize, key: &str) -> bool {
+        let span = self.entries[at].key;
+        span.len as usize == key.len() && self.string(span) == key
+    }
+
+    pub fn root(&self) -> Value<'_> {
+        Value { document: self, at: self.entries.len() as u32 - 1 }
+    }
+
+    /// The number of values.
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// Whether any object has this key.
+    pub fn mentions(&self, key: &str) -> bool {
+        (0..self.entries.len()).any(|at| self.has_key(at, key))
+    }
+
+    /// The value that replaced another of the same key, for the first such key.
+    pub fn repeated_key(&self) -> Option<Value<'_>> {
+        let start = self.repeated_key?.start;
+        let at = self.entries.iter().position(|entry| entry.key.start == start)?;
+        Some(Value { document: self, at: at as u32 })
+    }
+
+    fn parents(&self) -> &[u32] {
+        self.parents.get_or_init(|| {
+            let mut parents = vec![u32::MAX; self.entries.len()];
+            for at in 0..self.entries.len() as u32 {
+                for child in (Value { document: self, at }).children() {
+                    parents[child.at as usize] = at;
+                }
+            }
+            parents
+        })
+    }
+}
+
+#[cold]
+fn syntax_error(text: &str, uri: &str, error: JiterError) -> Error {
+    let subject = if uri.is_empty() { "the text" } else { uri };
+    Error::new(ErrorKind::Invalid, format!("{subject} is not JSON: {}", error.error_type))
+        .at(Place::in_text(text, error.index))
+}
+
+/// Tells a value from all others in all documents.
+pub(super) type ValueId = (u32, u32);
+
+#[derive(Clone, Copy)]
+pub(super) struct Value<'a> {
+    pub document: &'a Document<'a>,
+    at: u32,
+}
+
+impl<'a> Value<'a> {
+    pub fn id(self) -> ValueId {
+        (self.document.number, self.at)
+    }
+
+    #[inline]
+    fn entry(self) -> &'a Entry {
+        &self.document.entries[self.at as usize]
+    }
+
+    #[inline]
+    pub fn kind(self) -> Kind {
+        self.entry().kind
+    }
+
+    /// Its key, if it is in an object.
+    #[inline]
+    pub fn key(self) -> &'a str {
+        self.document.string(self.entry().key)
+    }
+
+    #[inline]
+    fn text_if(self, kind: Kind) -> Option<&'a str> {
+        (self.kind() == kind).then(|| self.document.string(self.entry().content))
+    }
+
+    #[inline]
+    pub fn as_str(self) -> Option<&'a str> {
+        self.text_if(Kind::String)
+    }
+
+    /// A number, as it is spelled.
+    pub fn as_number(self) -> Option<&'a str> {
+        self.text_if(Kind::Number)
+    }
+
+    pub fn as_bool(self) -> Option<bool> {
+        matches!(self.kind(), Kind::True | Kind::False).then(|| self.kind() == Kind::True)
+    }
+
+    pub fn to_decimal(self) -> Result<Decimal> {
+        let text = self.as_number().ok_or_else(|| self.expected("a number"))?;
+        Decimal::parse(text).map_err(|error| error.at(self.place()))
+    }
+
+    /// The items of an array or the values of an object; nothing for a scalar.
+    #[inline]
+    pub fn children(self) -> impl ExactSizeIterator<Item = Value<'a>> + Clone + use<'a> {
+        let is_container = matches!(self.kind(), Kind::Array | Kind::Object);
+        let Span { start, len } = if is_container { self.entry().content } else { Span::default() };
+        (start..start + len).map(move |at| Value { at, ..self })
+    }
+
+    #[inline]
+    pub fn get(self, key: &str) -> Option<Value<'a>> {
+        let (document, Span { start, len }) = (self.document, self.entry().content);
+        let found = if self.kind() != Kind::Object {
+            None
+        } else if len as usize <= SCANNED_KEYS {
+            (start..start + len).find(|&at| document.has_key(at as usize, key))
+        } else {
+            let (table, hash) = (document.key_tables.get(&start)?, document.hasher.hash_one(key));
+            table.find(hash, |&at| document.has_key(at as usize, key)).copied()
+        };
+        found.map(|at| Value { at, ..self })
+    }
+
+    /// The child that one decoded segment of a JSON pointer names.
+    pub fn child(self, segment: &str) -> Option<Value<'a>> {
+        if self.kind() != Kind::Array {
+            return self.get(segment);
+        }
+        let Span { start, len } = self.entry().content;
+        let index = referencing::parse_index(segment).filter(|&index| index < len as usize)?;
+        Some(Value { at: start + index as u32, ..self })
+    }
+
+    /// Its JSON pointer, after `URI#` in a document other than the schema itself.
+    pub fn pointer(self) -> String {
+        let parents = self.document.parents();
+        let parent = |value: &Value<'a>| {
+            let at = parents[value.at as usize];
+            (at != u32::MAX).then_some(Value { at, ..self })
+        };
+        let path: Vec<Value> = std::iter::successors(Some(self), parent).collect();
+        let mut pointer = self.document.uri.to_owned();
+        if !pointer.is_empty() {
+            pointer.push('#');
+        }
+        for pair in path.windows(2).rev() {
+            let (child, parent) = (pair[0], pair[1]);
+            pointer.push('/');
+            if parent.kind() == Kind::Object {
+                referencing::write_escaped_str(&mut pointer, child.key());
+            } else {
+                let _ = write!(pointer, "{}", child.at - parent.entry().content.start);
+            }
+        }
+        pointer
+    }
+
+    pub fn place(self) -> Place {
+        Place::Pointer(self.pointer())
+    }
+
+    /// A scalar as JSON, cut short if it is long.
+    pub fn brief(self) -> Option<String> {
+        const SHOWN: usize = 80;
+        let shorten = |text: &str| match text.char_indices().nth(SHOWN) {
+            Some((end, _)) => format!("{}…", &text[..end]),
+            None => text.to_owned(),
+        };
+        Some(match self.kind() {
+            Kind::Null => "null".to_owned(),
+            Kind::True | Kind::False => self.as_bool()?.to_string(),
+            Kind::Number => shorten(self.as_number()?),
+            Kind::String => serde_json::Value::from(shorten(self.as_str()?)).to_string(),
+            Kind::Array | Kind::Object => return None,
+        })
+    }
+
+    #[cold]
+    pub fn invalid(self, cause: impl Into<String>) -> Error {
+        Error::new(ErrorKind::Invalid, cause).at(self.place())
+    }
+
+    #[cold]
+    pub fn expected(self, what: &str) -> Error {
+        let container = if self.kind() == Kind::Array { "an array" } else { "an object" };
+        let found = self.brief().unwrap_or_else(|| container.to_owned());
+        self.invalid(format!("expected {what}, found {found}"))
+    }
+
+    /// Its children, or an error that it is not `what`.
+    #[inline]
+    pub fn children_of(
+        self,
+        kind: Kind,
+        what: &str,
+    ) -> Result<impl ExactSizeIterator<Item = Value<'a>> + Clone + use<'a>> {
+        if self.kind() == kind { Ok(self.children()) } else { Err(self.expected(what)) }
+    }
+}

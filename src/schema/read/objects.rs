@@ -1,0 +1,123 @@
+//! The keywords for objects.
+
+use smallvec::SmallVec;
+
+use super::json::{Kind, Value};
+use super::keywords::Parts;
+use super::reader::{Reader, Schema};
+use crate::error::Result;
+use crate::schema::term::{Name, Term, Types};
+
+pub(super) type Names = SmallVec<[Name; 16]>;
+
+impl<'a> Reader<'a> {
+    pub(super) fn name(&mut self, text: &str) -> Result<Name> {
+        self.budget.spend_on_text(text)?;
+        Ok(self.terms.name(text))
+    }
+
+    pub(super) fn properties(&mut self, schema: Schema<'a>, map: Value<'a>) -> Result<Term> {
+        let entries = map.children_of(Kind::Object, "an object of schemas")?;
+        let mut declared = Vec::with_capacity(entries.len());
+        for value in entries {
+            let (name, property) = (self.name(value.key())?, self.child(schema, value)?);
+            self.record(schema, |subschema| subschema.properties.push((name, property.index)));
+            declared.push((name, self.term(property)?));
+        }
+        Ok(self.terms.properties(declared))
+    }
+
+    pub(super) fn pattern_properties(
+        &mut self,
+        schema: Schema<'a>,
+        map: Value<'a>,
+    ) -> Result<Term> {
+        let mut parts = Parts::new();
+        for value in map.children_of(Kind::Object, "an object of schemas")? {
+            let term = self.nested(schema, value)?;
+            if !self.is_idle(term) {
+                let keys = self.pattern(value.key(), value)?;
+                parts.push(self.terms.members([], keys, term));
+            }
+        }
+        Ok(self.terms.all(parts))
+    }
+
+    pub(super) fn additional_properties(
+        &mut self,
+        schema: Schema<'a>,
+        value: Value<'a>,
+    ) -> Result<Term> {
+        let term = self.nested(schema, value)?;
+        if self.is_idle(term) {
+            return Ok(Term::ANY);
+        }
+        let (declared, patterns) = (self.declared_names(schema)?, self.key_patterns(schema)?);
+        let keys = self.terms.any_of(patterns).not();
+        Ok(self.terms.members(declared, keys, term))
+    }
+
+    /// Whether a schema for undeclared keys' values changes nothing. Where objects are closed, even
+    /// `true` keeps one open.
+    pub(super) fn is_idle(&self, value: Term) -> bool {
+        value == Term::ANY && !self.options.closed_objects
+    }
+
+    pub(super) fn declared_names(&mut self, schema: Schema) -> Result<Names> {
+        let entries = schema.value.get("properties").into_iter().flat_map(Value::children);
+        entries.map(|value| self.name(value.key())).collect()
+    }
+
+    pub(super) fn key_patterns(&mut self, schema: Schema<'a>) -> Result<Parts> {
+        let entries = schema.value.get("patternProperties").into_iter().flat_map(Value::children);
+        entries.map(|value| self.pattern(value.key(), value)).collect()
+    }
+
+    pub(super) fn property_names(&mut self, schema: Schema<'a>, value: Value<'a>) -> Result<Term> {
+        let allowed = self.nested(schema, value)?;
+        if allowed == Term::ANY || allowed == self.terms.types(Types::STRING) {
+            return Ok(Term::ANY);
+        }
+        Ok(self.terms.members([], allowed.not(), Term::NEVER).meant())
+    }
+
+    pub(super) fn required(&mut self, list: Value) -> Result<Term> {
+        match list.as_bool() {
+            Some(false) => return Ok(Term::ANY),
+            Some(true) => {
+                let cause = "`required: true` is draft 3's spelling; \
+                             list the key in the `required` array of the enclosing schema";
+                return Err(list.invalid(cause));
+            }
+            None => {}
+        }
+        let mut names = Names::new();
+        for key in list.children_of(Kind::Array, "an array of keys")? {
+            names.push(self.name(key.as_str().ok_or_else(|| key.expected("a string"))?)?);
+        }
+        Ok(self.terms.required(names))
+    }
+
+    pub(super) fn dependencies(&mut self, schema: Schema<'a>, map: Value<'a>) -> Result<Term> {
+        let mut parts = Parts::new();
+        for value in map.children_of(Kind::Object, "an object")? {
+            let then = match (map.key(), value.kind()) {
+                ("dependentRequired", Kind::Array) | ("dependencies", Kind::Array) => {
+                    self.required(value)?
+                }
+                ("dependentRequired", _) => return Err(value.expected("an array of keys")),
+                _ => self.applied(schema, value)?,
+            };
+            let present = self.has_key(value.key())?;
+            parts.push(self.terms.if_then_else(present, then, Term::ANY));
+        }
+        Ok(self.terms.all(parts))
+    }
+
+    /// The objects that have this key.
+    pub(super) fn has_key(&mut self, key: &str) -> Result<Term> {
+        let name = self.name(key)?;
+        let parts = [self.terms.types(Types::OBJECT), self.terms.required([name])];
+        Ok(self.terms.all(parts))
+    }
+}

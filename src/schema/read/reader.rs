@@ -1,0 +1,332 @@
+//! The walk over subschemas: each is read once, and cycles become forward terms.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
+
+use super::budget::{Budget, with_stack};
+use super::draft::{Draft, Keyword};
+use super::json::{Kind, Value, ValueId};
+use super::library::Documents;
+use super::resources::{RECURSIVE_ANCHOR, Resources, Site, has_recursive_anchor, split_fragment};
+use super::scope::{Scope, Scopes};
+use super::{Reading, Subschema};
+use crate::error::{Error, Result, Warning};
+use crate::options::GrammarOptions;
+use crate::schema::term::{Term, Terms};
+
+/// A walk through references may go this many times as deep as the text may nest. Real schemas
+/// reach thousands of levels, since a walk visits mutually recursive definitions one within another.
+const REFERENCE_DEPTH_FACTOR: usize = 40;
+/// Warnings stop when they add up to this much text.
+const WARNING_BYTES: usize = 64 << 10;
+
+/// A schema as one way of reaching it sees it.
+#[derive(Clone, Copy)]
+pub(super) struct Schema<'a> {
+    pub value: Value<'a>,
+    pub draft: Draft,
+    site: Site<'a>,
+    scope: Scope,
+    /// Its index in `visits` and `subschemas`.
+    pub index: usize,
+}
+
+impl<'a> Schema<'a> {
+    /// Whether the draft ignores every keyword here but `$ref`.
+    pub fn is_only_a_reference(self) -> bool {
+        self.draft.ignores_siblings_of_ref() && self.value.get("$ref").is_some()
+    }
+
+    /// The value of a keyword, if the draft has it.
+    pub fn keyword(self, key: &str) -> Option<Value<'a>> {
+        let value = self.value.get(key)?;
+        Keyword::named(key).is_none_or(|keyword| self.draft.has(keyword)).then_some(value)
+    }
+}
+
+#[derive(Clone, Copy)]
+enum State {
+    Unread,
+    /// Being read, with the forward term that stands for it if it was reached again.
+    Open(Option<Term>),
+    Read(Term),
+}
+
+pub(super) struct Reader<'a> {
+    pub terms: Terms,
+    pub options: &'a GrammarOptions,
+    pub budget: &'a Budget<'a>,
+    pub patterns: HashMap<&'a str, Term>,
+    pub formats: HashMap<&'a str, Option<Term>>,
+    documents: &'a dyn Documents,
+    resources: Resources<'a>,
+    scopes: Scopes<'a>,
+    indexes: FxHashMap<(ValueId, Scope), usize>,
+    visits: Vec<(Value<'a>, State)>,
+    /// Pairs of a schema and a subschema that applies to the same value.
+    in_place: Vec<(usize, usize)>,
+    is_recursive: bool,
+    depth: usize,
+    subschemas: Option<Vec<Subschema>>,
+    warnings: Vec<Warning>,
+    warning_bytes: usize,
+    warned: rustc_hash::FxHashSet<ValueId>,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(
+        documents: &'a dyn Documents,
+        options: &'a GrammarOptions,
+        budget: &'a Budget<'a>,
+        places: bool,
+    ) -> Self {
+        let expected = (documents.schema().len() / 2).min(1 << 12);
+        Reader {
+            terms: Terms::new(),
+            options,
+            budget,
+            patterns: HashMap::new(),
+            formats: HashMap::new(),
+            documents,
+            resources: Resources::new(documents, budget),
+            scopes: Scopes::default(),
+            indexes: FxHashMap::with_capacity_and_hasher(expected, FxBuildHasher),
+            visits: Vec::with_capacity(expected),
+            in_place: Vec::new(),
+            is_recursive: false,
+            depth: 0,
+            subschemas: places.then(Vec::new),
+            warnings: Vec::new(),
+            warning_bytes: 0,
+            warned: Default::default(),
+        }
+    }
+
+    pub fn read_root(mut self) -> Result<Reading> {
+        let site = self.resources.open_schema();
+        let schema = self.schema_at(site, Scope::default())?;
+        let root = self.term(schema)?;
+        if self.is_recursive {
+            self.refuse_in_place_cycles()?;
+        }
+        for stated in std::mem::take(&mut self.resources.unknown_drafts) {
+            self.warn(stated, || "this names no supported draft, and is ignored".into());
+        }
+        if let Some(value) = self.documents.schema().repeated_key() {
+            self.warn(value, || "this key is repeated, and only its last value counts".into());
+        }
+        Ok(Reading {
+            terms: self.terms,
+            root,
+            warnings: self.warnings,
+            subschemas: self.subschemas.unwrap_or_default(),
+            root_subschema: schema.index,
+        })
+    }
+
+    fn schema_at(&mut self, site: Site<'a>, mut scope: Scope) -> Result<Schema<'a>> {
+        if self.resources.has_dynamic_anchors() {
+            scope = self.scopes.enter(scope, site.resource, &mut self.resources, self.budget)?;
+        }
+        let value = site.value;
+        let index = match self.indexes.entry((value.id(), scope)) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(slot) => {
+                self.budget.spend(8 + value.children().len())?;
+                if let Some(subschemas) = &mut self.subschemas {
+                    let pointer = value.pointer();
+                    self.budget.spend_on_text(&pointer)?;
+                    subschemas.push(Subschema {
+                        pointer,
+                        term: Term::ANY,
+                        keywords: Vec::new(),
+                        properties: Vec::new(),
+                        in_place: Vec::new(),
+                        items: Vec::new(),
+                    });
+                }
+                self.visits.push((value, State::Unread));
+                *slot.insert(self.visits.len() - 1)
+            }
+        };
+        Ok(Schema { value, draft: self.resources.draft(site.resource), site, scope, index })
+    }
+
+    /// The subschema `value` of one of `parent`'s keywords.
+    pub fn child(&mut self, parent: Schema<'a>, value: Value<'a>) -> Result<Schema<'a>> {
+        let site = self.resources.enter(value, parent.site.resource);
+        self.schema_at(site, parent.scope)
+    }
+
+    /// The schema that a `$ref`, `$dynamicRef` or `$recursiveRef` of `from` leads to.
+    pub fn target(
+        &mut self,
+        from: Schema<'a>,
+        keyword: Keyword,
+        reference: Value<'a>,
+    ) -> Result<Schema<'a>> {
+        let site = self.resources.resolve(reference, from.site.resource)?;
+        let anchor = match keyword {
+            Keyword::RecursiveRef => has_recursive_anchor(site.value).then_some(RECURSIVE_ANCHOR),
+            Keyword::DynamicRef => {
+                let fragment = reference.as_str().map(|text| split_fragment(text).1);
+                let name = site.value.get("$dynamicAnchor").and_then(Value::as_str);
+                name.filter(|name| !name.is_empty() && fragment == Some(name))
+            }
+            _ => None,
+        };
+        let outermost = anchor.and_then(|anchor| self.scopes.find(from.scope, anchor));
+        self.schema_at(outermost.unwrap_or(site), from.scope)
+    }
+
+    /// The term of a subschema for the keys, members or items of `parent`'s value.
+    pub fn nested(&mut self, parent: Schema<'a>, value: Value<'a>) -> Result<Term> {
+        let child = self.child(parent, value)?;
+        self.term(child)
+    }
+
+    /// The term of a subschema for the same value as `parent`.
+    pub fn applied(&mut self, parent: Schema<'a>, value: Value<'a>) -> Result<Term> {
+        let child = self.child(parent, value)?;
+        self.in_place.push((parent.index, child.index));
+        self.term(child)
+    }
+
+    /// The term of a subschema that holds wherever `parent` does.
+    pub fn merged(&mut self, parent: Schema<'a>, child: Schema<'a>) -> Result<Term> {
+        self.in_place.push((parent.index, child.index));
+        self.record(parent, |subschema| subschema.in_place.push(child.index));
+        self.term(child)
+    }
+
+    pub fn term(&mut self, schema: Schema<'a>) -> Result<Term> {
+        match self.visits[schema.index].1 {
+            State::Read(term) | State::Open(Some(term)) => return Ok(term),
+            State::Open(None) => {
+                let forward = self.terms.forward();
+                self.visits[schema.index].1 = State::Open(Some(forward));
+                self.is_recursive = true;
+                return Ok(forward);
+            }
+            State::Unread => self.visits[schema.index].1 = State::Open(None),
+        }
+        let term = match schema.value.kind() {
+            Kind::True => Term::ANY,
+            Kind::False => Term::NEVER,
+            Kind::Object => self.deeper(schema, |reader| reader.keywords(schema))?,
+            _ => return Err(schema.value.expected("a schema (an object or a boolean)")),
+        };
+        let state = std::mem::replace(&mut self.visits[schema.index].1, State::Read(term));
+        if let State::Open(Some(forward)) = state {
+            self.terms.define(forward, term);
+        }
+        self.record(schema, |subschema| subschema.term = term);
+        Ok(term)
+    }
+
+    /// Runs `level` one level deeper in the walk.
+    pub fn deeper<T>(
+        &mut self,
+        schema: Schema<'a>,
+        level: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        let nesting = self.options.limits.nesting;
+        if self.depth > nesting.saturating_mul(REFERENCE_DEPTH_FACTOR) {
+            let subject = "a chain of references is too long";
+            return Err(Error::past_limit("nesting", nesting, subject).at(schema.value.place()));
+        }
+        self.depth += 1;
+        let result = with_stack(|| level(self));
+        self.depth -= 1;
+        result
+    }
+
+    fn keywords(&mut self, schema: Schema<'a>) -> Result<Term> {
+        let only_reference = schema.is_only_a_reference();
+        let mut parts = SmallVec::<[Term; 8]>::new();
+        for value in schema.value.children() {
+            let Some(keyword) = Keyword::named(value.key()) else { continue };
+            let (key, draft) = (value.key(), schema.draft.name());
+            if only_reference && keyword != Keyword::Ref {
+                self.warn(value, || format!("{draft} ignores `{key}` beside `$ref`"));
+            } else if !schema.draft.has(keyword) {
+                self.warn(value, || format!("{draft} has no `{key}`, so it is ignored"));
+            } else {
+                let term = self.keyword(schema, keyword, value)?;
+                if term != Term::ANY {
+                    parts.push(term);
+                    self.record(schema, |subschema| subschema.keywords.push((label(value), term)));
+                }
+            }
+        }
+        Ok(self.terms.all(parts))
+    }
+
+    /// Adds to what is told of a schema, if the caller asked for places.
+    #[inline]
+    pub fn record(&mut self, schema: Schema, add: impl FnOnce(&mut Subschema)) {
+        if let Some(subschemas) = &mut self.subschemas {
+            add(&mut subschemas[schema.index]);
+        }
+    }
+
+    #[cold]
+    pub fn warn(&mut self, at: Value, cause: impl FnOnce() -> String) {
+        if self.warning_bytes < WARNING_BYTES && self.warned.insert(at.id()) {
+            let (pointer, cause) = (at.pointer(), cause());
+            self.warning_bytes += pointer.len() + cause.len();
+            self.warnings.push(Warning::new(crate::error::Place::Pointer(pointer), cause));
+        }
+    }
+
+    /// The walk alone cannot tell: it may first meet part of such a cycle through a property.
+    fn refuse_in_place_cycles(&mut self) -> Result<()> {
+        #[derive(Clone, Copy, PartialEq)]
+        enum Mark {
+            New,
+            OnPath,
+            Done,
+        }
+        self.in_place.sort_unstable();
+        let edges = &self.in_place;
+        let first_edge = |from| edges.partition_point(|edge| edge.0 < from);
+        let mut marks = vec![Mark::New; self.visits.len()];
+        let mut path = Vec::new();
+        for (at, &(start, _)) in edges.iter().enumerate() {
+            if marks[start] == Mark::New {
+                marks[start] = Mark::OnPath;
+                path.push((start, at));
+            }
+            while let Some((from, next)) = path.pop() {
+                let Some(&(_, to)) = edges.get(next).filter(|edge| edge.0 == from) else {
+                    marks[from] = Mark::Done;
+                    continue;
+                };
+                path.push((from, next + 1));
+                match marks[to] {
+                    Mark::OnPath => return Err(endless_cycle(self.visits[from].0)),
+                    Mark::Done => {}
+                    Mark::New => {
+                        marks[to] = Mark::OnPath;
+                        path.push((to, first_edge(to)));
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn endless_cycle(schema: Value) -> Error {
+    schema.invalid("references lead back here without passing through a property or an item")
+}
+
+fn label(keyword: Value) -> String {
+    match keyword.brief() {
+        Some(value) => format!("{} {value}", keyword.key()),
+        None => keyword.key().to_owned(),
+    }
+}
