@@ -53,7 +53,7 @@ impl Case {
     fn random(random: &mut Random) -> Self {
         let mut one_of = |values: &[f32]| *values.choose(random).unwrap();
         let (spread, grid) = (one_of(&[0.0, 0.3, 4.0, 30.0]), one_of(&[1.0, 4096.0]));
-        let len = *[1, 7, 127, 128, 129, 700, 3001].choose(random).unwrap();
+        let len = *[1, 7, 127, 128, 129, 700, 3001, 8300].choose(random).unwrap();
         let logits = (0..len).map(|_| match random.random_range(0..100) {
             0 => f32::NAN,
             1 => -INF,
@@ -64,7 +64,7 @@ impl Case {
         let mask_bits = len - len / 8 + random.random_range(0..70usize);
         let mask = density.map(|density| random_mask(random, mask_bits, density));
         let mut tokens = |n| (0..n).map(|_| random.random_range(0..len as u32 + 2)).collect();
-        let (prompt, output) = (tokens(len / 4), tokens(len / 3));
+        let (prompt, output) = (tokens(len.min(800) / 4), tokens(len.min(800) / 3));
         let (biased, top_k) = (random.random_range(0..len as u32), [0, 0, 0, 1, 3, 20, 200, 5000]);
         let top_k = *top_k.choose(random).unwrap();
         let mut one_of = |values: &[f32]| *values.choose(random).unwrap();
@@ -341,4 +341,32 @@ fn a_seed_gives_the_same_tokens_on_every_machine_and_release() {
     assert_eq!(tokens(options()), [150, 128, 139, 543, 120, 322, 999, 229]);
     assert_ne!(tokens(options()), tokens(options().seed(2)));
     assert_ne!(tokens(SamplerOptions::new()), tokens(SamplerOptions::new()));
+}
+
+#[test]
+fn a_large_top_k_is_exact_wherever_the_high_logits_lie() {
+    for period in 2..=70 {
+        let logits: Vec<f32> = (0..8000).map(|token| f32::from(token % period == 0)).collect();
+        let mut expected = Vec::from_iter(0..8000);
+        expected.sort_by_key(|token| token % period != 0);
+        expected.truncate(500);
+        expected.sort();
+        assert_eq!(kept(&sampler(options().top_k(500)), &logits, None), expected);
+    }
+}
+
+#[test]
+fn a_warm_call_allocates_nothing() {
+    let mut random = Random::seed_from_u64(5);
+    draws(sampler(options()), &[0.0; 8300], None, 1);
+    for _ in 0..300 {
+        let mut case = Case::random(&mut random);
+        let (mut sampler, mask) = (case.sampler(0), case.mask.as_deref());
+        let mut drawn = false;
+        let allocations = allocation_counter::measure(|| {
+            drawn = sampler.sample(&case.logits, mask).is_ok();
+            apply_mask(&mut case.logits, mask.unwrap_or_default());
+        });
+        assert!(!drawn || allocations.count_total == 0, "{case:?}");
+    }
 }

@@ -48,6 +48,27 @@ impl Bounds {
             _ => self.weighed.insert((bound, scores.weigh(self.softmax, bound))).1,
         }
     }
+
+    /// The bound that keeps what all the filters keep.
+    fn edge(&mut self, scores: &mut Scores, best: usize) -> Rank {
+        if self.weigh(scores, self.kept) < self.nucleus {
+            return self.kept;
+        }
+        // High bounds skip most blocks, so the search steps down from the top before it bisects.
+        let (mut edge, mut too_high) = (self.kept.max(self.weighty), scores.rank(best).above());
+        let Softmax { max, scale } = self.softmax;
+        let mut steps = [4.0, 8.0, 12.0, 16.0].map(|n| Rank::at_least(max - n / scale)).into_iter();
+        while let Some(middle) =
+            steps.find(|&step| edge < step && step < too_high).or_else(|| edge.halfway_to(too_high))
+        {
+            if self.weigh(scores, middle) >= self.nucleus {
+                edge = middle;
+            } else {
+                too_high = middle;
+            }
+        }
+        edge
+    }
 }
 
 impl Filters {
@@ -72,7 +93,7 @@ impl Filters {
             weighed: None,
         };
         if self.top_k > 0 {
-            bounds.kept = scores.keep_highest(self.top_k, bounds.kept);
+            bounds.kept = scores.keep_highest(self.top_k);
         }
         if self.top_p < 1.0 {
             let total = bounds.weigh(scores, bounds.kept);
@@ -96,14 +117,17 @@ impl Filters {
         }
         let mut bounds = self.bounds(scores, scores.score(best));
         let mut bound = bounds.kept.max(bounds.weighty);
+        let mut total = bounds.weigh(scores, bound);
         loop {
-            let total = bounds.weigh(scores, bound);
             let fraction = (random.next_u64() >> 11) as f64 / (1u64 << 53) as f64;
             let drawn = scores.position_at(bounds.softmax, bound, total * fraction);
-            bound = scores.rank(drawn).above();
-            let is_inside = drawn == best || total < bounds.nucleus;
-            if is_inside || bounds.weigh(scores, bound) < bounds.nucleus {
+            if drawn == best || total < bounds.nucleus {
                 return drawn;
+            }
+            bound = scores.rank(drawn).above();
+            match scores.weigh_unless_below(bounds.nucleus, total, bounds.softmax, bound) {
+                Some(above) => total = above,
+                None => return drawn,
             }
         }
     }
@@ -115,27 +139,12 @@ impl Filters {
         }
         let max = scores.score(best);
         let mut bounds = self.bounds(scores, max);
-        let mut edge = bounds.kept;
-        if bounds.weigh(scores, edge) >= bounds.nucleus {
-            edge = edge.max(bounds.weighty);
-            let mut too_high = scores.rank(best).above();
-            while let Some(middle) = edge.halfway_to(too_high) {
-                if bounds.weigh(scores, middle) >= bounds.nucleus {
-                    edge = middle;
-                } else {
-                    too_high = middle;
-                }
-            }
-        }
+        let edge = bounds.edge(scores, best);
         let log_total = bounds.weigh(scores, edge).ln();
-        let mut entries = Vec::new();
-        scores.for_each_kept(edge, |position| {
+        let entries = scores.kept(edge).map(|position| {
             let gap = f64::from(scores.score(position)) - f64::from(max);
-            let log_probability = (gap / self.divisor() - log_total) as f32;
-            if log_probability.is_finite() {
-                entries.push((scores.token(position), log_probability));
-            }
+            (scores.token(position), (gap / self.divisor() - log_total) as f32)
         });
-        Distribution::new(entries)
+        Distribution::new(entries.filter(|(_, log)| log.is_finite()).collect())
     }
 }

@@ -8,6 +8,12 @@ use crate::vocab::TokenId;
 /// A mask that allows fewer than one token in this many is quicker to list than to apply.
 const SPARSE: usize = 16;
 
+/// The spacing of the sample that places a large top-k. It is prime, to avoid patterns in the ids.
+const STRIDE: usize = 61;
+
+/// The number of blocks weighed between two looks at whether to go on.
+const RUN: usize = 32;
+
 /// The scores of the allowed tokens, in id order. Each block's maximum lets a pass skip the blocks
 /// that hold nothing it wants.
 pub(super) struct Scores {
@@ -68,7 +74,7 @@ impl Scores {
         empty(&mut self.sums, blocks);
         empty(&mut self.tokens, logits / SPARSE);
         empty(&mut self.gathered, logits / SPARSE);
-        empty(&mut self.ranks, logits);
+        empty(&mut self.ranks, blocks * BLOCK);
     }
 
     /// Replaces the score of `token`, unless it is out already. `mask` is the one that was loaded.
@@ -123,49 +129,71 @@ impl Scores {
         self.tokens.get(position).copied().unwrap_or(position as TokenId)
     }
 
-    /// Visits the positions that `bound` keeps, in ascending order.
-    pub(super) fn for_each_kept(&self, bound: Rank, mut visit: impl FnMut(usize)) {
+    /// The positions that `bound` keeps, in ascending order.
+    pub(super) fn kept(&self, bound: Rank) -> impl Iterator<Item = usize> {
         let cut = bound.cut();
-        for (block, _) in self.maxima.iter().enumerate().filter(|&(_, &max)| max >= cut.score) {
+        let blocks = self.maxima.iter().enumerate().filter(move |&(_, &max)| max >= cut.score);
+        blocks.flat_map(move |(block, _)| {
             let mut kept = self.kernels.kept_scores(&self.blocks[block], block, cut);
-            while kept != 0 {
-                visit(block * BLOCK + kept.trailing_zeros() as usize);
+            std::iter::from_fn(move || {
+                let at = (kept != 0).then(|| kept.trailing_zeros() as usize)?;
                 kept &= kept - 1;
-            }
-        }
+                Some(block * BLOCK + at)
+            })
+        })
     }
 
-    /// The bound that keeps the `k` highest of the scores that `bound` keeps. `k` is not 0.
-    pub(super) fn keep_highest(&mut self, k: usize, mut bound: Rank) -> Rank {
-        if k >= self.maxima.len() * BLOCK {
-            return bound;
+    /// The bound that keeps the `k` highest of the finite scores. `k` is not 0.
+    pub(super) fn keep_highest(&mut self, k: usize) -> Rank {
+        let (blocks, all) = (self.maxima.len(), Rank::at_least(f32::MIN));
+        if k >= blocks * BLOCK {
+            return all;
         }
-        let kth = |ranks: &mut Vec<Rank>| {
-            let lower = ranks.len().checked_sub(k)?;
-            Some(*ranks.select_nth_unstable(lower).1)
-        };
-        // At least k scores reach the k-th highest block maximum, and seldom many more.
         let mut ranks = std::mem::take(&mut self.ranks);
-        let ends = (BLOCK - 1..).step_by(BLOCK);
-        ranks.clear();
-        ranks.extend(self.maxima.iter().zip(ends).map(|(&max, end)| Rank::of(max, end)));
-        bound = kth(&mut ranks).map_or(bound, |rank| rank.max(bound));
-        ranks.clear();
-        self.for_each_kept(bound, |position| ranks.push(self.rank(position)));
-        bound = kth(&mut ranks).unwrap_or(bound);
+        let guess = if k <= blocks {
+            // At least k scores reach the k-th highest block maximum, and seldom many more.
+            let ends = (BLOCK - 1..).step_by(BLOCK);
+            let maxima = self.maxima.iter().zip(ends).map(|(&max, end)| Rank::of(max, end));
+            kth_highest(k, maxima, &mut ranks)
+        } else {
+            // A spaced sample, read with a margin, nearly always keeps enough.
+            let sample = (0..blocks * BLOCK).step_by(STRIDE).map(|position| self.rank(position));
+            kth_highest((k + k / 8) / STRIDE + 32, sample, &mut ranks)
+        };
+        let mut bounds = guess.filter(|&guess| guess > all).into_iter().chain([all]);
+        let ranks_from = |bound| self.kept(bound).map(|position| self.rank(position));
+        let found = bounds.find_map(|bound| kth_highest(k, ranks_from(bound), &mut ranks));
         self.ranks = ranks;
-        bound
+        found.unwrap_or(all)
     }
 
     /// The total weight of what `bound` keeps.
     pub(super) fn weigh(&mut self, softmax: Softmax, bound: Rank) -> f64 {
         self.kernels.weigh_blocks(&self.blocks, &self.maxima, softmax, bound.cut(), &mut self.sums);
-        let (fours, tail) = self.sums.as_chunks::<4>();
-        let add = |totals: [f64; 4], sums: &[f32; 4]| -> [f64; 4] {
-            std::array::from_fn(|lane| totals[lane] + f64::from(sums[lane]))
-        };
-        let totals = fours.iter().fold([0.0; 4], add);
-        totals.into_iter().chain(tail.iter().map(|&sum| f64::from(sum))).sum()
+        total(&self.sums)
+    }
+
+    /// Like [`weigh`](Self::weigh), for a higher bound than the last, whose total was `before`.
+    /// Gives up as soon as the new total proves to be below `least`.
+    pub(super) fn weigh_unless_below(
+        &mut self,
+        least: f64,
+        before: f64,
+        softmax: Softmax,
+        bound: Rank,
+    ) -> Option<f64> {
+        let (mut at_most, mut cut) = (before, bound.cut());
+        let runs = self.blocks.chunks(RUN).zip(self.maxima.chunks(RUN));
+        for ((blocks, maxima), sums) in runs.zip(self.sums.chunks_mut(RUN)) {
+            at_most -= total(sums);
+            self.kernels.weigh_blocks(blocks, maxima, softmax, cut, sums);
+            at_most += total(sums);
+            if at_most < least {
+                return None;
+            }
+            cut.ties_end = cut.ties_end.saturating_sub((RUN * BLOCK) as u32);
+        }
+        Some(total(&self.sums)).filter(|&total| total >= least)
     }
 
     /// The position at which the running weight passes `weight`. The last call to
@@ -175,6 +203,23 @@ impl Scores {
         let weights = self.kernels.weigh_scores(&self.blocks[block], block, softmax, bound.cut());
         block * BLOCK + locate(&weights, rest).0
     }
+}
+
+fn kth_highest(k: usize, ranks: impl Iterator<Item = Rank>, room: &mut Vec<Rank>) -> Option<Rank> {
+    room.clear();
+    ranks.for_each(|rank| room.push(rank));
+    let lower = room.len().checked_sub(k)?;
+    Some(*room.select_nth_unstable(lower).1)
+}
+
+/// Adds in four lanes, so that the additions overlap.
+fn total(sums: &[f32]) -> f64 {
+    let (fours, tail) = sums.as_chunks::<4>();
+    let add = |totals: [f64; 4], sums: &[f32; 4]| -> [f64; 4] {
+        std::array::from_fn(|lane| totals[lane] + f64::from(sums[lane]))
+    };
+    let totals = fours.iter().fold([0.0; 4], add);
+    totals.into_iter().chain(tail.iter().map(|&sum| f64::from(sum))).sum()
 }
 
 /// The entry in which the running sum passes `target`, and what is left of `target` at its start.

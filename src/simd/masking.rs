@@ -54,14 +54,18 @@ fn lanes_allowed<S: Simd>(simd: S, mask: &BlockMask, vector: usize) -> mask32x16
 #[inline(always)]
 fn apply_mask<S: Simd>(simd: S, logits: &mut [f32], mask: &[u32]) {
     let banned = f32x16::splat(simd, f32::NEG_INFINITY);
+    // If the compiler sees that a lane is stored back unchanged, it emits masked stores, which are
+    // several times slower on AMD processors before Zen 4.
+    let zero = std::hint::black_box(0u32);
     let (blocks, tail) = logits.as_chunks_mut::<BLOCK>();
     for (block, logits) in blocks.iter_mut().enumerate() {
         let mask = block_mask(mask, block);
         if mask == [0; BLOCK_WORDS] {
-            logits.fill(f32::NEG_INFINITY);
+            logits.as_chunks_mut::<LANES>().0.iter_mut().for_each(|out| banned.store_array(out));
         } else if mask != [u32::MAX; BLOCK_WORDS] {
             for (vector, logits) in logits.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
                 let values = f32x16::load_array_ref(simd, logits);
+                let values = f32x16::from_bits(values.to_bits() | zero);
                 lanes_allowed(simd, &mask, vector).select(values, banned).store_array(logits);
             }
         }
