@@ -1,5 +1,10 @@
 //! Token bytes, their trie, and the tables that depend on the vocabulary alone.
 
+mod decoder;
+mod file;
+mod listing;
+mod tiktoken;
+mod tokenizer_json;
 mod trie;
 
 use std::any::{Any, TypeId};
@@ -38,6 +43,7 @@ struct Inner {
     starts: Vec<u32>,
     controls: Vec<(TokenId, String)>,
     eos: Vec<TokenId>,
+    drops_leading_space: bool,
     trie: Trie,
     tables: Mutex<Vec<(TypeId, Table)>>,
 }
@@ -45,7 +51,14 @@ struct Inner {
 impl Vocabulary {
     /// A vocabulary from its tokens in id order. End-of-sequence ids never match text.
     pub fn new(tokens: impl IntoIterator<Item = Token>, eos_ids: &[TokenId]) -> Result<Self> {
-        let fault = |cause: String| Error::new(ErrorKind::Vocabulary, cause);
+        Self::build(tokens, eos_ids, false)
+    }
+
+    fn build(
+        tokens: impl IntoIterator<Item = Token>,
+        eos_ids: &[TokenId],
+        drops_leading_space: bool,
+    ) -> Result<Self> {
         let mut eos = eos_ids.to_vec();
         eos.sort_unstable();
         eos.dedup();
@@ -60,11 +73,11 @@ impl Vocabulary {
                 Token::Unused => {}
             }
             let end = u32::try_from(bytes.len());
-            starts.push(end.map_err(|_| fault("the tokens hold more than 4 GiB".into()))?);
+            starts.push(end.map_err(|_| fault("the tokens hold more than 4 GiB"))?);
         }
         let size = starts.len() - 1;
         match eos.last() {
-            None => return Err(fault("no end-of-sequence id was given".into())),
+            None => return Err(fault("no end-of-sequence id was given")),
             Some(&id) if id as usize >= size => {
                 return Err(fault(format!("end-of-sequence id {id} is past the {size} tokens")));
             }
@@ -74,7 +87,8 @@ impl Vocabulary {
         let texts = texts.map(|(id, ends)| (&bytes[ends[0] as usize..ends[1] as usize], id));
         let trie = Trie::new(texts.filter(|(text, _)| !text.is_empty()).collect());
         let tables = Mutex::default();
-        Ok(Vocabulary(Arc::new(Inner { bytes, starts, controls, eos, trie, tables })))
+        let inner = Inner { bytes, starts, controls, eos, drops_leading_space, trie, tables };
+        Ok(Vocabulary(Arc::new(inner)))
     }
 
     /// The number of ids.
@@ -90,6 +104,13 @@ impl Vocabulary {
     /// The end-of-sequence ids, in ascending order.
     pub fn eos_ids(&self) -> &[TokenId] {
         &self.0.eos
+    }
+
+    /// Whether the tokenizer's decoder drops the first token's leading space, as SentencePiece's
+    /// does. Pass it to [`Matcher::drop_leading_space`](crate::Matcher::drop_leading_space) when
+    /// the output is decoded on its own.
+    pub fn drops_leading_space(&self) -> bool {
+        self.0.drops_leading_space
     }
 
     /// The bytes of a text token; `None` for any other id.
@@ -129,6 +150,10 @@ impl Vocabulary {
         let table = slot.get_or_init(|| Arc::new(build(self))).clone();
         table.downcast().expect("slots are keyed by type")
     }
+}
+
+fn fault(cause: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Vocabulary, cause)
 }
 
 impl fmt::Debug for Vocabulary {

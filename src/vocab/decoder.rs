@@ -1,0 +1,132 @@
+//! What the decoder of a `tokenizer.json` makes of each token.
+//!
+//! A mask needs every token to have the same bytes wherever it stands. Decoders for which that is
+//! not so are refused. The one exception, a leading space that the first token loses, is reported.
+
+use serde_json::Value;
+
+use super::fault;
+use crate::error::{Error, Place, Result};
+
+/// Turns a token, as the file spells it, into its bytes.
+#[derive(Default)]
+pub(super) struct Decoder {
+    replacements: Vec<(String, String)>,
+    bytes: Option<ByteSpelling>,
+    /// Whether the tokens have become one text, so that later steps see no boundaries.
+    joined: bool,
+    pub(super) drops_leading_space: bool,
+}
+
+/// How tokens stand for bytes that need not be UTF-8.
+#[derive(Clone, Copy)]
+enum ByteSpelling {
+    /// Every character is one byte, as in GPT-2.
+    Characters,
+    /// A token such as `<0x0A>` is one byte, as in SentencePiece.
+    Hexadecimal,
+}
+
+impl Decoder {
+    pub(super) fn new(decoder: &Value) -> Result<Self> {
+        let mut built = Decoder::default();
+        for step in steps(decoder, "decoders") {
+            built.push(step).map_err(|error| error.at(Place::Pointer("/decoder".into())))?;
+        }
+        Ok(built)
+    }
+
+    fn push(&mut self, step: &Value) -> Result<()> {
+        let Some(kind) = step["type"].as_str() else {
+            return Err(fault("there is no decoder, so the tokens' bytes are not known"));
+        };
+        let unsupported = || unsupported(kind);
+        let sees_tokens = self.bytes.is_none() && !self.joined;
+        match kind {
+            "Replace" if sees_tokens => {
+                let (from, to) = replacement(step).ok_or_else(unsupported)?;
+                self.replacements.push((from.into(), to.into()));
+            }
+            "Metaspace" if sees_tokens => {
+                let space = step["replacement"].as_str().filter(|space| !space.is_empty());
+                self.replacements.push((space.ok_or_else(unsupported)?.into(), " ".into()));
+                self.drops_leading_space |=
+                    step["prepend_scheme"] != "never" && step["add_prefix_space"] != false;
+            }
+            "ByteFallback" if sees_tokens => self.bytes = Some(ByteSpelling::Hexadecimal),
+            "ByteLevel" if sees_tokens => {
+                (self.bytes, self.joined) = (Some(ByteSpelling::Characters), true);
+            }
+            "Fuse" => self.joined = true,
+            "Strip" if step["start"] == 0 && step["stop"] == 0 => {}
+            "Strip" if self.joined && !self.drops_leading_space && strips_one_space(step) => {
+                self.drops_leading_space = true;
+            }
+            _ => return Err(unsupported()),
+        }
+        Ok(())
+    }
+
+    pub(super) fn decode(&self, token: String) -> Vec<u8> {
+        let token =
+            self.replacements.iter().fold(token, |token, (from, to)| token.replace(from, to));
+        let bytes = self.bytes.and_then(|spelling| match spelling {
+            ByteSpelling::Characters => token.chars().map(byte_of_character).collect(),
+            ByteSpelling::Hexadecimal => Some(vec![byte_of_hexadecimal(&token)?]),
+        });
+        bytes.unwrap_or_else(|| token.into_bytes())
+    }
+}
+
+/// An added token as the decoder gets it, after the normaliser's `Prepend` and `Replace` steps.
+pub(super) fn normalise(normaliser: &Value, token: String) -> String {
+    steps(normaliser, "normalizers").into_iter().fold(token, |token, step| {
+        match (step["prepend"].as_str(), replacement(step)) {
+            (Some(prefix), _) => format!("{prefix}{token}"),
+            (_, Some((from, to))) => token.replace(from, to),
+            _ => token,
+        }
+    })
+}
+
+/// The steps of a pipeline, whose sequences list theirs under `list`.
+fn steps<'a>(pipeline: &'a Value, list: &str) -> Vec<&'a Value> {
+    // serde_json limits nesting to 128 levels, which bounds this recursion.
+    match pipeline[list].as_array() {
+        Some(parts) => parts.iter().flat_map(|part| steps(part, list)).collect(),
+        None => vec![pipeline],
+    }
+}
+
+fn replacement(step: &Value) -> Option<(&str, &str)> {
+    let from = step["pattern"]["String"].as_str().filter(|from| !from.is_empty())?;
+    Some((from, step["content"].as_str()?))
+}
+
+fn strips_one_space(step: &Value) -> bool {
+    step["content"] == " " && step["start"] == 1 && step["stop"] == 0
+}
+
+fn unsupported(kind: &str) -> Error {
+    fault(format!(
+        "this {kind} step is not supported: each token must decode to fixed bytes, as with \
+         byte-level and SentencePiece decoders"
+    ))
+}
+
+/// GPT-2 writes a printable Latin-1 byte as itself, and the other 68 as U+0100 onwards, in order.
+fn byte_of_character(character: char) -> Option<u8> {
+    let byte = match u32::from(character) {
+        code @ (0x21..=0x7E | 0xA1..=0xAC | 0xAE..=0xFF) => code,
+        code @ 0x100..=0x120 => code - 0x100,
+        code @ 0x121..=0x142 => code - 0x121 + 0x7F,
+        0x143 => 0xAD,
+        _ => return None,
+    };
+    Some(byte as u8)
+}
+
+fn byte_of_hexadecimal(token: &str) -> Option<u8> {
+    let digits = token.strip_prefix("<0x")?.strip_suffix('>').filter(|digits| digits.len() == 2)?;
+    u8::from_str_radix(digits, 16).ok()
+}

@@ -1,0 +1,93 @@
+//! Reads Hugging Face's `tokenizer.json`.
+
+use std::collections::HashMap;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::Value;
+
+use super::decoder::{Decoder, normalise};
+use super::listing::{Listing, without_bom};
+use super::{Token, TokenId, Vocabulary, fault};
+use crate::error::Result;
+
+#[derive(Deserialize)]
+#[serde(expecting = "a tokenizer")]
+struct File {
+    model: Model,
+    #[serde(default)]
+    added_tokens: Vec<AddedToken>,
+    #[serde(default)]
+    decoder: Value,
+    #[serde(default)]
+    normalizer: Value,
+}
+
+#[derive(Deserialize)]
+#[serde(expecting = "a model with a `vocab`")]
+struct Model {
+    vocab: Pieces,
+    unk_token: Option<String>,
+    unk_id: Option<TokenId>,
+}
+
+#[derive(Deserialize)]
+#[serde(
+    untagged,
+    expecting = "`vocab` is neither tokens with ids nor a list of tokens with scores"
+)]
+enum Pieces {
+    WithIds(HashMap<String, TokenId>),
+    WithScores(Vec<(String, IgnoredAny)>),
+}
+
+#[derive(Deserialize)]
+#[serde(expecting = "an added token")]
+struct AddedToken {
+    id: TokenId,
+    content: String,
+    #[serde(default)]
+    special: bool,
+    #[serde(default)]
+    normalized: bool,
+}
+
+impl Vocabulary {
+    /// A vocabulary from the text of a Hugging Face `tokenizer.json`: byte-level BPE, SentencePiece
+    /// style with or without byte fallback, or Unigram.
+    ///
+    /// Special tokens and the unknown token become control tokens; other added tokens are text.
+    pub fn from_tokenizer_json(text: &str, eos_ids: &[TokenId]) -> Result<Self> {
+        read(text)?.finish(eos_ids)
+    }
+}
+
+pub(super) fn read(text: &str) -> Result<Listing> {
+    let File { model, added_tokens, decoder, normalizer } = serde_json::from_str(without_bom(text))
+        .map_err(|error| fault(format!("not a valid tokenizer.json: {error}")))?;
+    let decoder = Decoder::new(&decoder)?;
+    let mut listing = Listing::default();
+    listing.drops_leading_space = decoder.drops_leading_space;
+
+    let pieces: Vec<(String, TokenId)> = match model.vocab {
+        Pieces::WithIds(pieces) => pieces.into_iter().collect(),
+        Pieces::WithScores(pieces) => pieces.into_iter().map(|(piece, _)| piece).zip(0..).collect(),
+    };
+    for (piece, id) in pieces {
+        let unknown = model.unk_id == Some(id) || model.unk_token.as_ref() == Some(&piece);
+        let token =
+            if unknown { Token::Control(piece) } else { Token::Text(decoder.decode(piece)) };
+        listing.insert(id, token)?;
+    }
+    for AddedToken { id, content, special, normalized } in added_tokens {
+        let entry = listing.entry(id)?;
+        *entry = if special || matches!(entry, Token::Control(_)) {
+            Token::Control(content)
+        } else if normalized {
+            Token::Text(decoder.decode(normalise(&normalizer, content)))
+        } else {
+            Token::Text(decoder.decode(content))
+        };
+    }
+    Ok(listing)
+}
