@@ -1,0 +1,135 @@
+//! A model's files, in a folder or on the Hugging Face hub.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use hf_hub::progress::{DownloadEvent, Progress, ProgressEvent, ProgressHandler};
+use hf_hub::{HFClientSync, HFError, HFRepositorySync, RepoTypeModel};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use crate::error::{Context, Error, Result};
+
+/// Where a model's files are. Those on the hub are downloaded into its cache when first needed.
+pub struct ModelFiles {
+    name: String,
+    hub: Option<HFRepositorySync<RepoTypeModel>>,
+    progress: Option<Progress>,
+}
+
+impl ModelFiles {
+    /// A folder if there is one of this name, or else `owner/model` on the hub. The hub's client
+    /// reads `HF_TOKEN`, `HF_HOME` and `HF_ENDPOINT`.
+    pub fn open(name: &str) -> Result<Self> {
+        let hub = if Path::new(name).is_dir() {
+            None
+        } else if let Some((owner, model)) = hub_name(name) {
+            Some(HFClientSync::new().about("cannot start the hub's client")?.model(owner, model))
+        } else {
+            let cause = "is neither a folder nor a name on the hub, which has the form owner/model";
+            return Err(Error::new(format!("{name} {cause}")));
+        };
+        Ok(ModelFiles { name: name.to_owned(), hub, progress: None })
+    }
+
+    /// Calls `report` with the bytes that a file's download has got, and the bytes that it needs.
+    pub fn on_download(mut self, report: impl Fn(u64, u64) + Send + Sync + 'static) -> Self {
+        self.progress = Some(Progress::new(Report(report)));
+        self
+    }
+
+    /// The path of `tokenizer.json`, with the files that name its end-of-sequence tokens beside it,
+    /// as [`Vocabulary::from_file`](maskwright::Vocabulary::from_file) wants them.
+    pub fn tokenizer(&self) -> Result<PathBuf> {
+        let tokenizer = self.require("tokenizer.json")?;
+        for config in ["config.json", "generation_config.json", "tokenizer_config.json"] {
+            self.find(config)?;
+        }
+        Ok(tokenizer)
+    }
+
+    pub(crate) fn weights(&self) -> Result<Vec<PathBuf>> {
+        #[derive(Deserialize)]
+        struct Index {
+            weight_map: BTreeMap<String, String>,
+        }
+
+        if let Some(weights) = self.find("model.safetensors")? {
+            return Ok(vec![weights]);
+        }
+        let index = self.find("model.safetensors.index.json")?;
+        let Index { weight_map } =
+            read_json(&index.ok_or_else(|| self.lacks("model.safetensors"))?)?;
+        let shards: BTreeSet<_> = weight_map.into_values().collect();
+        shards.iter().map(|shard| self.require(shard)).collect()
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub(crate) fn json<T: DeserializeOwned>(&self, file: &str) -> Result<T> {
+        read_json(&self.require(file)?)
+    }
+
+    fn require(&self, file: &str) -> Result<PathBuf> {
+        self.find(file)?.ok_or_else(|| self.lacks(file))
+    }
+
+    pub(crate) fn find(&self, file: &str) -> Result<Option<PathBuf>> {
+        // A model's index names its shards, and must not reach outside the model's folder.
+        if Path::new(file).file_name() != Some(file.as_ref()) {
+            return Err(Error::new(format!("{}: {file} is not a file's name", self.name)));
+        }
+        let Some(hub) = &self.hub else {
+            return Ok(Some(Path::new(&self.name).join(file)).filter(|path| path.is_file()));
+        };
+        match hub.download_file().filename(file).maybe_progress(self.progress.clone()).send() {
+            Err(HFError::EntryNotFound { .. }) => Ok(None),
+            downloaded => downloaded.map(Some).about(format_args!(
+                "{} is not a local path, and the hub did not give its {file}",
+                self.name
+            )),
+        }
+    }
+
+    pub(crate) fn lacks(&self, what: &str) -> Error {
+        Error::new(format!("{} has no {what}", self.name))
+    }
+}
+
+fn hub_name(name: &str) -> Option<(&str, &str)> {
+    let is_part = |part: &str| {
+        part.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
+            && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+    };
+    name.split_once('/').filter(|(owner, model)| is_part(owner) && is_part(model))
+}
+
+pub(crate) fn read_text(path: &Path) -> Result<String> {
+    let text = fs::read_to_string(path).about(path.display())?;
+    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+}
+
+fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    serde_json::from_str(&read_text(path)?).about(path.display())
+}
+
+struct Report<F>(F);
+
+impl<F: Fn(u64, u64) + Send + Sync> ProgressHandler for Report<F> {
+    fn on_progress(&self, event: &ProgressEvent) {
+        match event {
+            ProgressEvent::Download(DownloadEvent::Progress { files }) => {
+                files.iter().for_each(|file| self.0(file.bytes_completed, file.total_bytes));
+            }
+            ProgressEvent::Download(DownloadEvent::AggregateProgress {
+                bytes_completed,
+                total_bytes,
+                ..
+            }) => self.0(*bytes_completed, *total_bytes),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! A loaded model and the one text that it is reading.
+
+use maskwright::{TokenId, Vocabulary};
+
+use crate::chat::{Chat, Message};
+use crate::error::{Context, Error, Result};
+use crate::files::ModelFiles;
+use crate::network::{Architecture, Network};
+
+/// A Llama, Qwen 2 or Qwen 3 model, in 32-bit floats on the CPU.
+pub struct Model {
+    network: Network,
+    chat: Chat,
+    vocabulary: Vocabulary,
+    context_tokens: usize,
+    position: usize,
+}
+
+impl Model {
+    /// Loads the model. It has its own end-of-sequence ids if `eos_ids` is empty.
+    pub fn load(files: &ModelFiles, eos_ids: &[TokenId]) -> Result<Self> {
+        let architecture = Architecture::new(files.json("config.json")?).about(files.name())?;
+        let tokenizer = files.tokenizer()?;
+        Ok(Model {
+            vocabulary: Vocabulary::from_file(&tokenizer, eos_ids).map_err(Error::new)?,
+            chat: Chat::load(files, &tokenizer)?,
+            network: architecture.load(&files.weights()?)?,
+            context_tokens: architecture.context_tokens(),
+            position: 0,
+        })
+    }
+
+    /// The tokens, for compiling grammars.
+    pub fn vocabulary(&self) -> &Vocabulary {
+        &self.vocabulary
+    }
+
+    /// The tokens that ask the model to answer `messages`, through its chat template. A control
+    /// token's name inside a message stays text.
+    pub fn chat_prompt(&mut self, messages: &[Message]) -> Result<Vec<TokenId>> {
+        self.chat.prompt(messages)
+    }
+
+    /// How many more tokens [`forward`](Self::forward) can take.
+    pub fn context_left(&self) -> usize {
+        self.context_tokens - self.position
+    }
+
+    /// Reads `tokens` after those of earlier calls, and gives the logits for the next token. There
+    /// may be more logits than the vocabulary has ids.
+    pub fn forward(&mut self, tokens: &[TokenId]) -> Result<Vec<f32>> {
+        let (given, left) = (tokens.len(), self.context_left());
+        if given == 0 {
+            return Err(Error::new("the model needs at least one token"));
+        }
+        if given > left {
+            let cause =
+                format!("{given} tokens do not fit in the model's context: {left} are left");
+            return Err(Error::new(cause));
+        }
+        let logits = self.network.forward(tokens, self.position).about("the model failed")?;
+        self.position += given;
+        Ok(logits)
+    }
+
+    /// Forgets every token that was read.
+    pub fn reset(&mut self) {
+        self.network.reset();
+        self.position = 0;
+    }
+}
