@@ -1,1 +1,19 @@
-fn main() {}
+//! Measures Maskwright beside its peers.
+
+mod masks;
+
+use clap::Parser;
+
+/// Measures Maskwright beside its peers, in one process and on one thread.
+#[derive(Parser)]
+enum Benchmark {
+    /// Time to the first mask and time per step, beside llguidance
+    Masks(masks::Arguments),
+}
+
+fn main() -> std::process::ExitCode {
+    let result = match Benchmark::parse() {
+        Benchmark::Masks(arguments) => masks::run(&arguments),
+    };
+    result.inspect_err(|error| eprintln!("error: {error:#}")).map_or(2.into(), |()| 0.into())
+}

@@ -1,1 +1,55 @@
-fn main() {}
+//! The `maskwright` command. Results go to stdout; progress, statistics and errors to stderr.
+
+mod check;
+#[cfg(feature = "model")]
+mod generate;
+mod grammar_text;
+mod test;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Structured output for language models.
+#[derive(Parser)]
+#[command(name = "maskwright", version)]
+enum Command {
+    /// Run a model, and print text that obeys a grammar
+    #[cfg(feature = "model")]
+    Generate(Box<generate::Arguments>),
+    /// Replay files of cases through the masks, and list what fails
+    Test(test::Arguments),
+    /// Compile a grammar, and show its errors and warnings
+    Check(check::Arguments),
+}
+
+/// The exit status.
+#[derive(Clone, Copy)]
+enum Status {
+    Done = 0,
+    /// The command ran, and a case or the grammar under check failed.
+    Failed = 1,
+    /// The command could not run. clap uses this status for bad flags too.
+    Error = 2,
+    /// The output stopped before its end.
+    #[cfg(feature = "model")]
+    CutShort = 3,
+}
+
+fn main() -> ExitCode {
+    let result = match Command::parse() {
+        #[cfg(feature = "model")]
+        Command::Generate(arguments) => generate::run(&arguments),
+        Command::Test(arguments) => test::run(&arguments),
+        Command::Check(arguments) => check::run(&arguments),
+    };
+    let status = result.unwrap_or_else(|error| {
+        // A reader such as `head` has seen all that it wants.
+        if error.downcast_ref().map(io::Error::kind) != Some(io::ErrorKind::BrokenPipe) {
+            eprintln!("error: {error:#}");
+        }
+        Status::Error
+    });
+    ExitCode::from(status as u8)
+}

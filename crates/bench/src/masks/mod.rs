@@ -1,0 +1,106 @@
+//! Time to the first mask and time per step, beside llguidance.
+//!
+//! Both engines get the same tokens, a warm vocabulary and a cold grammar. They take turns case by
+//! case, so that a change in the machine's speed meets both.
+
+mod peer;
+mod report;
+mod timed;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::{self, Write};
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use indicatif::ProgressIterator;
+use maskwright_cases::pending::Pending;
+use maskwright_cases::{Maskwright, Settings, Text, Tokenizer, read_cases};
+
+use peer::Llguidance;
+use report::{Measured, Report, Run};
+use timed::time;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A case file, plain or gzipped
+    cases: PathBuf,
+    /// `o200k`, `cl100k`, tiktoken ranks, or a model's folder or name on the hub
+    #[arg(long, value_name = "NAME_OR_FILE", default_value = Tokenizer::DEFAULT)]
+    tokenizer: String,
+    /// Take only every Nth case
+    #[arg(long, value_name = "N", default_value = "1")]
+    every: NonZeroUsize,
+    /// Take only the cases whose id contains this
+    #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+    only: String,
+    /// How many of our slowest cases to list
+    #[arg(long, value_name = "N", default_value_t = 5)]
+    slowest: usize,
+    /// Also write the report to this file, as JSON
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+    /// These apply to Maskwright alone: llguidance keeps its defaults.
+    #[command(flatten)]
+    settings: Settings,
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let cases = read_cases(&arguments.cases)?;
+    let cases = cases.iter().filter(|case| case.id.contains(&arguments.only));
+    let tokenizer = Arc::new(Tokenizer::load(&arguments.tokenizer, &[])?);
+    let vocabulary = tokenizer.vocabulary();
+    let cases = cases.step_by(arguments.every.get());
+    let cases: Vec<_> = cases.map(|case| (case, Text::all_of(case, &tokenizer))).collect();
+
+    let (_, our_ms) = milliseconds(|| vocabulary.prepare());
+    let (theirs, their_ms) = milliseconds(|| Llguidance::new(tokenizer.clone()));
+    let (mut ours, mut theirs) = (Maskwright::new(&tokenizer, &arguments.settings), theirs?);
+
+    let mut outcomes = [BTreeMap::new(), BTreeMap::new()];
+    let (mut passed, mut all_texts) = (Vec::new(), Vec::new());
+    for (case, texts) in cases.iter().progress() {
+        let results = [time(&mut ours, case, texts), time(&mut theirs, case, texts)];
+        for (counts, (outcome, _)) in outcomes.iter_mut().zip(&results) {
+            *counts.entry(*outcome).or_default() += 1;
+        }
+        if let [(_, Some(our_times)), (_, Some(their_times))] = results {
+            all_texts.push(Measured { id: &case.id, times: [our_times, their_times] });
+            passed.push((case, &texts[..texts.len().min(1)]));
+        }
+    }
+    ensure!(!passed.is_empty(), "both engines pass none of the {} cases", cases.len());
+
+    // llguidance shares nothing between grammars but its slices, so it has nothing to empty.
+    let mut first_text = Vec::new();
+    for (case, text) in passed.into_iter().progress() {
+        vocabulary.clear_shared_masks();
+        let times = time(&mut ours, case, text).1.zip(time(&mut theirs, case, text).1);
+        let times = times.with_context(|| format!("{} passed once, but not again", case.id))?;
+        first_text.push(Measured { id: &case.id, times: times.into() });
+    }
+
+    let report = Report {
+        tokenizer: &arguments.tokenizer,
+        tokens: vocabulary.size(),
+        simd: maskwright::simd_path().to_string(),
+        cases: cases.len(),
+        outcomes: outcomes.into(),
+        vocabulary_ms: [our_ms, their_ms].into(),
+        all_texts: Run::new(&all_texts, arguments.slowest),
+        first_text_alone: Run::new(&first_text, arguments.slowest),
+    };
+    if let Some(path) = &arguments.json {
+        let json = serde_json::to_string_pretty(&report)?;
+        fs::write(path, json).with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    Ok(write!(io::stdout(), "{report}")?)
+}
+
+fn milliseconds<T>(work: impl FnOnce() -> T) -> (T, f64) {
+    let began = Instant::now();
+    (work(), began.elapsed().as_secs_f64() * 1e3)
+}

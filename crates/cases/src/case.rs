@@ -1,0 +1,89 @@
+//! Reads case files: one JSON object a line, plain or gzipped.
+
+use std::fs;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use flate2::read::MultiGzDecoder;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
+
+use crate::grammar::{Kind, read_grammar, without_bom};
+use crate::settings::Settings;
+
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+
+/// A grammar, with texts that it must accept and reject.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Case {
+    /// Its name.
+    pub id: String,
+    /// The grammar's language.
+    pub kind: Kind,
+    /// The grammar's text. A schema is exactly as the file spells it.
+    pub grammar: String,
+    /// Texts whose every token, and then end-of-sequence, must be allowed.
+    pub accept: Vec<String>,
+    /// Texts of which some token, or end-of-sequence, must not be.
+    pub reject: Vec<String>,
+    /// How to build the grammar.
+    pub options: Settings,
+}
+
+/// Unknown fields are refused, because a misspelt `reject` would pass while testing nothing.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a case, as one JSON object on one line")]
+struct Line {
+    id: String,
+    kind: Kind,
+    grammar: Option<Box<RawValue>>,
+    grammar_file: Option<PathBuf>,
+    #[serde(default)]
+    accept: Vec<String>,
+    #[serde(default)]
+    reject: Vec<String>,
+    options: Option<Settings>,
+    #[serde(rename = "why")]
+    _why: Option<IgnoredAny>,
+}
+
+/// The cases of a file, which must have at least one.
+pub fn read_cases(path: &Path) -> Result<Vec<Case>> {
+    let text = read_text(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let lines = (1..).zip(without_bom(&text).lines()).filter(|(_, line)| !line.trim().is_empty());
+    let cases = lines.map(|(number, line)| {
+        read_case(line, path).with_context(|| format!("{}, line {number}", path.display()))
+    });
+    let cases = cases.collect::<Result<Vec<_>>>()?;
+    ensure!(!cases.is_empty(), "{} has no cases", path.display());
+    Ok(cases)
+}
+
+fn read_text(path: &Path) -> io::Result<String> {
+    let bytes = fs::read(path)?;
+    let mut text = String::new();
+    if bytes.starts_with(&GZIP_MAGIC) {
+        MultiGzDecoder::new(&*bytes).read_to_string(&mut text)?;
+    } else {
+        bytes.as_slice().read_to_string(&mut text)?;
+    }
+    Ok(text)
+}
+
+fn read_case(line: &str, file: &Path) -> Result<Case> {
+    let Line { id, kind, grammar, grammar_file, accept, reject, options, .. } =
+        serde_json::from_str(line).map_err(|error| {
+            anyhow!(error.to_string().replace(" at line 1 column", " at column"))
+        })?;
+    let grammar = match (grammar, grammar_file) {
+        (Some(json), None) if kind.is_json() => json.get().to_owned(),
+        (Some(json), None) => serde_json::from_str(json.get())
+            .map_err(|_| anyhow!("`grammar` must be a string for this kind"))?,
+        (None, Some(name)) => read_grammar(&file.parent().unwrap_or(file).join(name))?,
+        _ => bail!("a case needs either `grammar` or `grammar_file`"),
+    };
+    Ok(Case { id, kind, grammar, accept, reject, options: options.unwrap_or_default() })
+}

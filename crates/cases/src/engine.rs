@@ -1,0 +1,106 @@
+//! What a replay needs of an engine, and Maskwright's side of that.
+
+use maskwright::{CompiledGrammar, ErrorKind, GrammarOptions, Matcher, TokenId, TokenMask};
+
+use crate::case::Case;
+use crate::settings::Settings;
+use crate::tokenizer::Tokenizer;
+
+/// Why an engine gives no answer.
+#[derive(Debug)]
+pub enum Stop {
+    /// It says that nothing satisfies the grammar.
+    Unsatisfiable(String),
+    /// It cannot read or enforce the grammar, or passed a limit.
+    Refused(String),
+    /// It broke one of its own promises.
+    Fault(String),
+}
+
+/// Something that turns grammars into token masks.
+pub trait Engine {
+    /// A grammar that is ready for requests.
+    type Compiled;
+    /// One request.
+    type Matcher;
+
+    /// Goes from the grammar's text to its first mask.
+    fn compile(&mut self, case: &Case) -> Result<Self::Compiled, Stop>;
+
+    /// Begins a request.
+    fn start(&mut self, compiled: &Self::Compiled) -> Self::Matcher;
+
+    /// Fills the mask, and accepts `token` if the mask has it.
+    fn step(&mut self, matcher: &mut Self::Matcher, token: TokenId) -> Result<bool, Stop>;
+}
+
+/// This project's engine.
+pub struct Maskwright<'a> {
+    tokenizer: &'a Tokenizer,
+    overrides: &'a Settings,
+    mask: TokenMask,
+}
+
+impl<'a> Maskwright<'a> {
+    /// `overrides` go before each case's own options.
+    pub fn new(tokenizer: &'a Tokenizer, overrides: &'a Settings) -> Self {
+        Maskwright { tokenizer, overrides, mask: TokenMask::new(tokenizer.vocabulary().size()) }
+    }
+
+    /// Whether any token can come next.
+    fn fill(&mut self, matcher: &mut Matcher) -> Result<bool, Stop> {
+        match matcher.fill_mask(self.mask.words_mut()) {
+            Ok(()) => Ok(true),
+            Err(error)
+                if error.kind() == ErrorKind::NoToken && !self.tokenizer.has_every_byte() =>
+            {
+                Ok(false)
+            }
+            Err(error) => Err(stop_after_compile(error)),
+        }
+    }
+}
+
+impl Engine for Maskwright<'_> {
+    type Compiled = CompiledGrammar;
+    type Matcher = Matcher;
+
+    fn compile(&mut self, case: &Case) -> Result<CompiledGrammar, Stop> {
+        let options = self.overrides.apply(case.options.apply(GrammarOptions::new()));
+        let grammar = case.kind.build(&case.grammar, &options);
+        let compiled =
+            grammar.and_then(|grammar| Ok(grammar.compile(self.tokenizer.vocabulary())?));
+        let compiled =
+            compiled.map_err(|error| match error.downcast_ref().map(maskwright::Error::kind) {
+                Some(ErrorKind::Unsatisfiable) => Stop::Unsatisfiable(error.to_string()),
+                _ => Stop::Refused(error.to_string()),
+            })?;
+        self.fill(&mut compiled.matcher())?;
+        Ok(compiled)
+    }
+
+    fn start(&mut self, compiled: &CompiledGrammar) -> Matcher {
+        compiled.matcher()
+    }
+
+    fn step(&mut self, matcher: &mut Matcher, token: TokenId) -> Result<bool, Stop> {
+        let allowed = self.fill(matcher)? && self.mask.allows(token);
+        match (allowed, matcher.accept_token(token).map_err(stop_after_compile)?) {
+            (true, false) => {
+                Err(Stop::Fault("the mask has it, but accept_token refuses it".into()))
+            }
+            (false, true) => {
+                Err(Stop::Fault("the mask lacks it, but accept_token takes it".into()))
+            }
+            _ => Ok(allowed),
+        }
+    }
+}
+
+/// Once a grammar has compiled, only a limit may stop it.
+fn stop_after_compile(error: maskwright::Error) -> Stop {
+    match error.kind() {
+        ErrorKind::Limit => Stop::Refused(error.to_string()),
+        _ => Stop::Fault(error.to_string()),
+    }
+}

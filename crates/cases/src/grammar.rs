@@ -1,0 +1,70 @@
+//! The kinds of grammar, and their files.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use maskwright::{Grammar, GrammarOptions};
+use serde::Deserialize;
+
+use crate::pending::Pending;
+
+/// The language that a grammar is written in.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Kind {
+    /// A JSON Schema.
+    JsonSchema,
+    /// A regex that the whole output matches.
+    Regex,
+    /// llama.cpp's GBNF.
+    #[value(hide = true)]
+    Gbnf,
+    /// A Lark grammar.
+    #[value(hide = true)]
+    Lark,
+    /// XGrammar's structural tag.
+    #[value(hide = true)]
+    StructuralTag,
+}
+
+impl Kind {
+    /// The kind that a file's extension stands for.
+    pub fn of_file(path: &Path) -> Option<Self> {
+        match path.extension()?.to_ascii_lowercase().to_str()? {
+            "json" => Some(Kind::JsonSchema),
+            "regex" => Some(Kind::Regex),
+            "gbnf" => Some(Kind::Gbnf),
+            "lark" => Some(Kind::Lark),
+            _ => None,
+        }
+    }
+
+    /// Builds a grammar of this kind. The library's errors come through as [`maskwright::Error`].
+    pub fn build(self, text: &str, options: &GrammarOptions) -> Result<Grammar> {
+        match self {
+            Kind::JsonSchema => Ok(Grammar::from_json_schema_with(text, options)?),
+            Kind::Regex => Ok(Grammar::from_regex(text)?),
+            Kind::Gbnf => bail!("GBNF grammars are not supported"),
+            Kind::Lark => bail!("Lark grammars are not supported"),
+            Kind::StructuralTag => bail!("structural tags are not supported"),
+        }
+    }
+
+    pub(crate) fn is_json(self) -> bool {
+        matches!(self, Kind::JsonSchema | Kind::StructuralTag)
+    }
+}
+
+/// A grammar file's text, without what editors add: a byte order mark, carriage returns before line
+/// feeds, and line ends before the end of the file.
+pub fn read_grammar(path: &Path) -> Result<String> {
+    let text =
+        fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(without_bom(&text).trim_end_matches(['\r', '\n']).replace("\r\n", "\n"))
+}
+
+pub(crate) fn without_bom(text: &str) -> &str {
+    text.strip_prefix('\u{feff}').unwrap_or(text)
+}

@@ -1,0 +1,81 @@
+//! The JSON options, as a case's `options` and as command-line flags.
+
+use maskwright::{GrammarOptions, KeyOrder, Whitespace};
+use serde::Deserialize;
+
+/// Options for JSON grammars, each of which may be left unset.
+#[derive(Clone, Debug, Default, Deserialize, clap::Args)]
+#[serde(deny_unknown_fields)]
+#[command(next_help_heading = "JSON options")]
+pub struct Settings {
+    /// The order of an object's keys [default: declared]
+    #[arg(long, value_name = "ORDER")]
+    key_order: Option<Order>,
+    /// `compact`, `spaced` (a space after `,` and `:`), or the most bytes in a run [default: 64]
+    #[arg(long, value_name = "STYLE", value_parser = Spacing::parse)]
+    whitespace: Option<Spacing>,
+    /// Allow only declared keys in objects that say nothing of others [default: on in `generate`]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "true")]
+    closed_objects: Option<bool>,
+    /// Also allow `\uXXXX` for the non-ASCII characters of constants and declared keys
+    #[arg(long, num_args = 0, default_missing_value = "true")]
+    escaped_constants: Option<bool>,
+    /// Read OpenAPI 3.0's `nullable: true`
+    #[arg(long, num_args = 0, default_missing_value = "true")]
+    nullable: Option<bool>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+enum Order {
+    Declared,
+    Any,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "serde_json::Value")]
+struct Spacing(Whitespace);
+
+impl Spacing {
+    fn parse(style: &str) -> Result<Self, &'static str> {
+        let expected = |_| "expected `compact`, `spaced` or a number up to 65535";
+        Ok(Spacing(match style {
+            "compact" => Whitespace::Compact,
+            "spaced" => Whitespace::Separators { comma: ", ".into(), colon: ": ".into() },
+            _ => Whitespace::UpTo(style.parse().map_err(expected)?),
+        }))
+    }
+}
+
+impl TryFrom<serde_json::Value> for Spacing {
+    type Error = &'static str;
+
+    fn try_from(style: serde_json::Value) -> Result<Self, Self::Error> {
+        style.as_str().map_or_else(|| Self::parse(&style.to_string()), Self::parse)
+    }
+}
+
+impl Settings {
+    /// `options`, with the settings that are set here replaced.
+    pub fn apply(&self, mut options: GrammarOptions) -> GrammarOptions {
+        options = match self.key_order {
+            Some(Order::Declared) => options.key_order(KeyOrder::Declared),
+            Some(Order::Any) => options.key_order(KeyOrder::Any),
+            None => options,
+        };
+        if let Some(Spacing(whitespace)) = &self.whitespace {
+            options = options.whitespace(whitespace.clone());
+        }
+        if let Some(closed) = self.closed_objects {
+            options = options.closed_objects(closed);
+        }
+        if let Some(escaped) = self.escaped_constants {
+            options = options.escaped_constants(escaped);
+        }
+        if let Some(nullable) = self.nullable {
+            options = options.nullable(nullable);
+        }
+        options
+    }
+}

@@ -1,0 +1,102 @@
+//! A vocabulary, and a way to split texts into its tokens.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use maskwright::{Token, TokenId, Vocabulary};
+use tiktoken_rs::CoreBPE;
+
+/// How Llama 3 and Qwen cut a text into words before merging. A file of ranks has no such rule.
+const WORDS: &str = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+";
+
+/// tiktoken panics when one word outgrows its regex engine's stack, so it gets texts in parts.
+const PART_BYTES: usize = 1 << 16;
+
+/// Splits texts into tokens whose bytes spell them exactly.
+pub struct Tokenizer {
+    vocabulary: Vocabulary,
+    merges: CoreBPE,
+    has_token: [bool; 256],
+}
+
+impl Tokenizer {
+    /// The name of the built-in tokenizer to use when the user names none.
+    pub const DEFAULT: &str = "o200k";
+
+    /// `o200k`, `cl100k`, a tokenizer's file, or a model's folder or name on the hub. It has its own
+    /// end-of-sequence ids if `eos_ids` is empty.
+    pub fn load(name: &str, eos_ids: &[TokenId]) -> Result<Self> {
+        let file = match name {
+            "o200k" => return Self::built_in(tiktoken_rs::o200k_base()?, eos_ids),
+            "cl100k" => return Self::built_in(tiktoken_rs::cl100k_base()?, eos_ids),
+            _ if Path::new(name).is_file() => name.into(),
+            _ if Path::new(name).is_dir() => Path::new(name).join("tokenizer.json"),
+            _ => download(name)?,
+        };
+        Self::new(Vocabulary::from_file(file, eos_ids)?)
+    }
+
+    fn built_in(merges: CoreBPE, eos_ids: &[TokenId]) -> Result<Self> {
+        let id_of = |name| merges.encode_with_special_tokens(name)[0];
+        let specials: Vec<_> = merges.special_tokens().into_iter().map(|s| (id_of(s), s)).collect();
+        let last = specials.iter().map(|&(id, _)| id).max().unwrap_or_default();
+        let tokens = (0..=last).map(|id| match specials.iter().find(|special| special.0 == id) {
+            Some(&(_, name)) => Token::Control(name.into()),
+            None => merges.decode_bytes(&[id]).map_or(Token::Unused, Token::Text),
+        });
+        let own = [id_of(tiktoken_rs::ENDOFTEXT)];
+        let vocabulary = Vocabulary::new(tokens, if eos_ids.is_empty() { &own } else { eos_ids })?;
+        if eos_ids.is_empty() {
+            return Ok(Tokenizer { vocabulary, merges, has_token: [true; 256] });
+        }
+        // A given id may be a text token, which the built-in merges would still produce.
+        Self::new(vocabulary)
+    }
+
+    /// Merges bytes in the order of the ids. For Llama 3's ranks that is the model's own
+    /// tokenisation; for other vocabularies it is one of the many that a mask has to allow.
+    fn new(vocabulary: Vocabulary) -> Result<Self> {
+        let ids = 0..vocabulary.size() as TokenId;
+        let texts = ids.filter_map(|id| Some((vocabulary.text(id)?, id)));
+        let mut has_token = [false; 256];
+        for (text, _) in texts.clone() {
+            has_token[usize::from(text[0])] |= text.len() == 1;
+        }
+        let ranks = texts.map(|(text, id)| (text.to_vec(), id)).collect();
+        let merges = CoreBPE::new(ranks, Default::default(), WORDS)?;
+        Ok(Tokenizer { vocabulary, merges, has_token })
+    }
+
+    /// The tokens.
+    pub fn vocabulary(&self) -> &Vocabulary {
+        &self.vocabulary
+    }
+
+    /// The tokens of `text`, or `None` if it has a byte that is not a token.
+    pub fn encode(&self, mut text: &str) -> Option<Vec<TokenId>> {
+        if !text.bytes().all(|byte| self.has_token[usize::from(byte)]) {
+            return None;
+        }
+        let mut tokens = Vec::new();
+        while !text.is_empty() {
+            let end = (0..=PART_BYTES.min(text.len())).rfind(|&end| text.is_char_boundary(end))?;
+            tokens.extend(self.merges.encode_ordinary(&text[..end]));
+            text = &text[end..];
+        }
+        Some(tokens)
+    }
+
+    pub(crate) fn has_every_byte(&self) -> bool {
+        self.has_token == [true; 256]
+    }
+}
+
+#[cfg(feature = "hub")]
+fn download(model: &str) -> Result<PathBuf> {
+    Ok(maskwright_candle::ModelFiles::open(model)?.tokenizer()?)
+}
+
+#[cfg(not(feature = "hub"))]
+fn download(model: &str) -> Result<PathBuf> {
+    anyhow::bail!("there is no file or folder {model}, and this build cannot reach the hub")
+}
