@@ -1,6 +1,7 @@
 //! Measures Maskwright beside its peers.
 
 mod masks;
+mod sampler;
 
 use clap::Parser;
 
@@ -9,11 +10,14 @@ use clap::Parser;
 enum Benchmark {
     /// Time to the first mask and time per step, beside llguidance
     Masks(masks::Arguments),
+    /// Masking and sampling 128k logits, beside a full sort and candle
+    Sampler,
 }
 
 fn main() -> std::process::ExitCode {
     let result = match Benchmark::parse() {
         Benchmark::Masks(arguments) => masks::run(&arguments),
+        Benchmark::Sampler => sampler::run(),
     };
     result.inspect_err(|error| eprintln!("error: {error:#}")).map_or(2.into(), |()| 0.into())
 }
