@@ -3,6 +3,7 @@
 //! A [`Grammar`] and a [`Vocabulary`] make a [`CompiledGrammar`]. Each request takes a [`Matcher`]
 //! from it, which gives the mask of the tokens that may come next.
 
+mod cfg;
 mod compiled;
 mod error;
 mod grammar;

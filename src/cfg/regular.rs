@@ -1,0 +1,146 @@
+//! Between regexes, expressions and languages.
+
+use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, Hir, HirKind, Repetition};
+
+use super::deeper;
+use super::rules::{Expr, Node, Rules};
+use crate::error::{Error, ErrorKind, Result};
+use crate::limits::Limits;
+use crate::regular::{Language, TextState};
+
+/// Whether every string that begins one of `language`, but for the empty one, is one itself.
+pub(super) fn can_end_anywhere(language: &Language) -> bool {
+    let table = language.table();
+    let ends = |node: u32| language.is_accepting(TextState::from_bits(1 << 32 | u64::from(node)));
+    let targets = (0..table.states() as u32).flat_map(|state| table.row(state));
+    language.lengths().0 <= 1
+        && targets.filter(|&&target| (target as usize) < table.states()).all(|&target| ends(target))
+}
+
+pub(super) fn class_of(ranges: &[(char, char)]) -> ClassUnicode {
+    ClassUnicode::new(ranges.iter().map(|&(first, last)| ClassUnicodeRange::new(first, last)))
+}
+
+fn any_text(min: u32) -> Hir {
+    let sub = Box::new(Hir::class(Class::Unicode(class_of(&[('\0', char::MAX)]))));
+    Hir::repetition(Repetition { min, max: None, greedy: true, sub })
+}
+
+impl Rules {
+    /// The whole matches of a regex. Its assertions see no text but that of the match.
+    pub fn regex(&mut self, hir: &Hir, limits: &Limits) -> Result<Expr> {
+        let mut all = |parts: &[Hir]| -> Result<Vec<Expr>> {
+            deeper(|| parts.iter().map(|part| self.regex(part, limits)).collect())
+        };
+        let is_plain = hir.properties().look_set().is_empty() && hir.properties().is_utf8();
+        Ok(match hir.kind() {
+            HirKind::Empty => Expr::EMPTY,
+            HirKind::Literal(text) if is_plain => self.literal(&String::from_utf8_lossy(&text.0)),
+            HirKind::Class(Class::Unicode(class)) => self.chars(class),
+            HirKind::Class(Class::Bytes(class)) if is_plain => {
+                self.chars(&class.to_unicode_class().unwrap_or_else(ClassUnicode::empty))
+            }
+            HirKind::Capture(group) => all(std::slice::from_ref(&group.sub))?[0],
+            HirKind::Repetition(repeat) if is_plain => {
+                let body = all(std::slice::from_ref(&repeat.sub))?[0];
+                self.repeat(body, repeat.min.into(), repeat.max.map(u64::from))
+            }
+            HirKind::Concat(parts) if is_plain => {
+                let parts = all(parts)?;
+                self.sequence(parts)
+            }
+            HirKind::Alternation(branches) => {
+                let branches = all(branches)?;
+                self.choice(branches)
+            }
+            _ => self.text(Language::from_hir(hir, limits)?),
+        })
+    }
+
+    /// `expr` as a regex, if it is made of characters alone and has at most `room` nodes.
+    pub(super) fn to_hir(&self, expr: Expr, room: &mut usize) -> Option<Hir> {
+        *room = room.checked_sub(1)?;
+        let mut all = |parts: &[Expr]| -> Option<Vec<Hir>> {
+            deeper(|| parts.iter().map(|&part| self.to_hir(part, room)).collect())
+        };
+        Some(match self.node(expr) {
+            Node::Literal(text) => {
+                *room = room.checked_sub(text.len() / 8)?;
+                Hir::literal(text.as_bytes())
+            }
+            Node::Chars(ranges) => {
+                *room = room.checked_sub(ranges.len() / 8)?;
+                Hir::class(Class::Unicode(class_of(ranges)))
+            }
+            Node::Sequence(parts) => Hir::concat(all(parts)?),
+            Node::Choice(branches) => Hir::alternation(all(branches)?),
+            &Node::Repeat { body, min, max } => {
+                let (min, max) = (min.try_into().ok()?, max.map(u32::try_from).transpose().ok()?);
+                let sub = Box::new(all(&[body])?.pop()?);
+                Hir::repetition(Repetition { min, max, greedy: true, sub })
+            }
+            _ => return None,
+        })
+    }
+
+    fn whole_hir(&self, expr: Expr, limits: &Limits) -> Result<Hir> {
+        let mut room = limits.automaton_states;
+        self.to_hir(expr, &mut room).ok_or_else(|| {
+            let cause = "this needs a regular text of moderate size, in which no intersection, \
+                         negation or anchored regex is joined to other text";
+            Error::new(ErrorKind::Unsupported, cause)
+        })
+    }
+
+    /// The languages whose union is `expr`.
+    pub fn languages(&self, expr: Expr, limits: &Limits) -> Result<Vec<Language>> {
+        let is_text = |part: &Expr| matches!(self.node(*part), Node::Text { .. });
+        match self.node(expr) {
+            Node::Text { language, max_tokens: None } => Ok(vec![language.clone()]),
+            Node::Choice(branches) if branches.iter().any(is_text) => {
+                let all = branches.iter().map(|&branch| deeper(|| self.languages(branch, limits)));
+                Ok(all.collect::<Result<Vec<_>>>()?.concat())
+            }
+            _ => Ok(vec![Language::from_hir(&self.whole_hir(expr, limits)?, limits)?]),
+        }
+    }
+
+    fn union(&mut self, languages: Vec<Language>) -> Expr {
+        let texts: Vec<_> = languages.into_iter().map(|language| self.text(language)).collect();
+        self.choice(texts)
+    }
+
+    /// The texts of both regular expressions.
+    pub fn intersection(&mut self, left: Expr, right: Expr, limits: &Limits) -> Result<Expr> {
+        let both = meet(&self.languages(left, limits)?, &self.languages(right, limits)?, limits)?;
+        Ok(self.union(both))
+    }
+
+    /// All texts but those of a regular expression.
+    pub fn complement(&mut self, expr: Expr, limits: &Limits) -> Result<Expr> {
+        let mut others = vec![Language::any()];
+        for language in self.languages(expr, limits)? {
+            others = meet(&others, &language.complement(limits)?, limits)?;
+        }
+        Ok(self.union(others))
+    }
+
+    /// The texts of a regular expression that do not begin with a shorter one.
+    pub fn shortest(&mut self, expr: Expr, limits: &Limits) -> Result<Expr> {
+        let hir = self.whole_hir(expr, limits)?;
+        let all = Language::from_hir(&hir, limits)?;
+        let longer = Language::from_hir(&Hir::concat(vec![hir, any_text(1)]), limits)?;
+        let first = meet(&[all], &longer.complement(limits)?, limits)?;
+        Ok(self.union(first))
+    }
+}
+
+fn meet(left: &[Language], right: &[Language], limits: &Limits) -> Result<Vec<Language>> {
+    const MOST_PAIRS: usize = 256;
+    if left.len() * right.len() > MOST_PAIRS {
+        let cause = "an intersection or negation has too many alternatives";
+        return Err(Error::new(ErrorKind::Unsupported, cause));
+    }
+    let pairs = left.iter().flat_map(|a| right.iter().map(move |b| a.intersect(b, limits)));
+    pairs.filter(|both| !both.as_ref().is_ok_and(Language::is_empty)).collect()
+}
