@@ -9,6 +9,7 @@ mod budget;
 mod dfa;
 mod ecma;
 mod expr;
+mod formats;
 mod hir;
 mod language;
 mod literals;
@@ -21,6 +22,7 @@ mod subset;
 mod walk;
 mod window;
 
+pub(crate) use formats::{Format, format, format_before_draft_7};
 pub(crate) use language::Language;
 pub(crate) use partial::{Fed, Partial, Spelling};
 pub(crate) use walk::TextState;
