@@ -16,7 +16,7 @@ pub(super) const MAX_DIGITS: usize = 1_000;
 const MAX_POINT: i64 = 100_000_000;
 
 /// An exact decimal number. Equal values have equal representations.
-#[derive(Clone, Default, Eq, Hash, PartialEq)]
+#[derive(Default, Eq, Hash, PartialEq)]
 pub(crate) struct Decimal {
     /// ASCII digits, neither the first nor the last of them `0`. Empty for zero.
     digits: SmallVec<[u8; 24]>,
@@ -221,6 +221,13 @@ pub(super) fn ten_to(power: i32) -> BigUint {
 pub(super) fn remainder(digits: impl Iterator<Item = u8>, modulus: u64) -> u64 {
     let reduce = |value: u64| if value < 10u64.pow(18) { value } else { value % modulus };
     digits.fold(0, |value, digit| reduce(value * 10 + u64::from(digit - b'0'))) % modulus
+}
+
+impl Clone for Decimal {
+    /// `SmallVec` would clone its bytes one by one.
+    fn clone(&self) -> Decimal {
+        Decimal { digits: SmallVec::from_slice(&self.digits), ..*self }
+    }
 }
 
 impl std::ops::Neg for Decimal {

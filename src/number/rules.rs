@@ -195,6 +195,9 @@ fn common_multiple(a: &Decimal, b: &Decimal) -> Decimal {
     if a.is_multiple_of(b) {
         return a.clone();
     }
+    if b.is_multiple_of(a) {
+        return b.clone();
+    }
     let decimals = -a.exponent().min(b.exponent());
     Decimal::from_units(&a.to_units(decimals).lcm(&b.to_units(decimals)), decimals)
 }
