@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use crate::compiled::{CompiledGrammar, Source};
 use crate::error::{Result, Warning};
+use crate::options::GrammarOptions;
+use crate::regex::RegexSource;
 use crate::vocab::Vocabulary;
 
 /// A parsed and checked grammar, independent of any vocabulary.
@@ -12,6 +14,42 @@ use crate::vocab::Vocabulary;
 pub struct Grammar(Arc<dyn Source>);
 
 impl Grammar {
+    /// The texts that a regex matches as a whole. Its syntax is that of Rust's `regex` crate, except
+    /// that `\d` is `[0-9]`.
+    ///
+    /// ```
+    /// let date = maskwright::Grammar::from_regex(r"\d{4}-\d{2}-\d{2}")?;
+    /// # Ok::<(), maskwright::Error>(())
+    /// ```
+    pub fn from_regex(regex: &str) -> Result<Self> {
+        Self::from_regex_with(regex, &GrammarOptions::default())
+    }
+
+    /// Like [`from_regex`](Self::from_regex), under the limits of `options`.
+    pub fn from_regex_with(regex: &str, options: &GrammarOptions) -> Result<Self> {
+        Ok(Grammar(Arc::new(RegexSource::from_regex(regex, &options.limits)?)))
+    }
+
+    /// Exactly one of these texts. No character in them has a special meaning.
+    ///
+    /// ```
+    /// let verdict = maskwright::Grammar::from_choices(["yes", "no", "maybe (?)"])?;
+    /// # Ok::<(), maskwright::Error>(())
+    /// ```
+    pub fn from_choices(choices: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
+        Self::from_choices_with(choices, &GrammarOptions::default())
+    }
+
+    /// Like [`from_choices`](Self::from_choices), under the limits of `options`.
+    pub fn from_choices_with(
+        choices: impl IntoIterator<Item = impl AsRef<str>>,
+        options: &GrammarOptions,
+    ) -> Result<Self> {
+        let choices: Vec<_> = choices.into_iter().collect();
+        let choices: Vec<&str> = choices.iter().map(AsRef::as_ref).collect();
+        Ok(Grammar(Arc::new(RegexSource::from_choices(&choices, &options.limits)?)))
+    }
+
     /// Joins the grammar with a vocabulary.
     pub fn compile(&self, vocabulary: &Vocabulary) -> Result<CompiledGrammar> {
         self.0.compile(vocabulary)

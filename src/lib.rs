@@ -13,6 +13,7 @@ mod matcher;
 mod number;
 mod options;
 mod recognizer;
+mod regex;
 mod regular;
 mod sample;
 mod schema;

@@ -21,3 +21,17 @@ pub(crate) fn clear(mask: &mut [u32], token: TokenId) {
 pub(crate) fn get(mask: &[u32], token: TokenId) -> bool {
     mask.get(token as usize / 32).is_some_and(|word| word >> (token % 32) & 1 != 0)
 }
+
+/// Adds the tokens of `other` to `mask`.
+#[inline]
+pub(crate) fn unite(mask: &mut [u32], other: &[u32]) {
+    mask.iter_mut().zip(other).for_each(|(word, other)| *word |= other);
+}
+
+/// The set bits, in ascending order.
+pub(crate) fn ones(mask: &[u32]) -> impl Iterator<Item = TokenId> {
+    (0..).zip(mask).filter(|&(_, &word)| word != 0).flat_map(|(index, &word)| {
+        let rest = |&word: &u32| Some(word & (word - 1)).filter(|&rest| rest != 0);
+        std::iter::successors(Some(word), rest).map(move |word| 32 * index + word.trailing_zeros())
+    })
+}

@@ -151,6 +151,9 @@ pub(super) struct Dfa {
     pub farthest: u32,
     /// The greatest of `longest` that is not endless.
     pub longest_finite: Option<u32>,
+    /// Whether each class has a transition.
+    pub used: Vec<bool>,
+    pub is_ascii: bool,
     fingerprint: OnceLock<[u64; 2]>,
 }
 
@@ -160,7 +163,12 @@ impl Dfa {
         let incoming = Incoming::new(&table);
         let shortest = incoming.distances(|state| table.accepting[state]);
         let longest = incoming.heights();
+        let mut used = vec![false; table.alphabet.count()];
+        incoming.edges.iter().for_each(|&(class, _)| used[class as usize] = true);
+        let is_ascii = table.alphabet.runs(0x80, u32::MAX).all(|(.., class)| !used[class as usize]);
         Dfa {
+            is_ascii,
+            used,
             hash: FxBuildHasher.hash_one(&table),
             free: incoming.distances(|state| table.row(state as StateId).contains(&DEAD)),
             farthest: shortest.iter().copied().max().unwrap_or(0),

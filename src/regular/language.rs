@@ -170,6 +170,29 @@ impl Language {
         self.table().next == [0]
     }
 
+    /// True if no string has a character beyond ASCII. It may be false where only the bounds on
+    /// length rule those out.
+    #[inline]
+    pub fn is_ascii(&self) -> bool {
+        self.0.dfa.is_ascii
+    }
+
+    /// Whether each class of the [`table`](Self::table) has a transition.
+    pub fn used_classes(&self) -> &[bool] {
+        &self.0.dfa.used
+    }
+
+    /// The automaton without its [`lengths`](Self::lengths). See [`TextState::without_length`].
+    ///
+    /// [`TextState::without_length`]: super::TextState::without_length
+    pub fn without_lengths(&self) -> Self {
+        Language(Arc::new(Inner {
+            dfa: self.0.dfa.clone(),
+            window: Window::OPEN,
+            work: self.0.work,
+        }))
+    }
+
     /// Whether every state has infinitely many completions.
     #[inline]
     pub fn is_open_ended(&self) -> bool {

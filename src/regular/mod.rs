@@ -22,6 +22,8 @@ mod subset;
 mod walk;
 mod window;
 
+pub(crate) use alphabet::Class;
+pub(crate) use dfa::DEAD;
 pub(crate) use formats::{Format, format, format_before_draft_7};
 pub(crate) use language::Language;
 pub(crate) use partial::{Fed, Partial, Spelling};

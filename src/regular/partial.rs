@@ -166,6 +166,22 @@ impl Partial {
         }
     }
 
+    /// A number that two partial characters share only if the same bytes finish them.
+    pub fn shape(self) -> u32 {
+        let stage = self.stage();
+        let [(lo, hi), (astral_lo, astral_hi)] = self.ranges();
+        let shape = match stage {
+            // A few lead bytes restrict the byte after them. Their bits are never 1.
+            1..BACKSLASH => {
+                let size = (hi + 1).saturating_sub(lo) + (astral_hi + 1).saturating_sub(astral_lo);
+                if size == 1 << (6 * (stage % 4)) { Partial::new(stage, 1) } else { self }
+            }
+            HEX..HIGH if astral_lo <= astral_hi && astral_lo >= 0x10000 => Partial::new(stage, 1),
+            _ => Partial::new(stage, 0),
+        };
+        shape.0
+    }
+
     fn if_possible(self) -> Fed {
         let is_possible = self.ranges().iter().any(|(lo, hi)| lo <= hi);
         if is_possible { Fed::Pending(self) } else { Fed::Invalid }

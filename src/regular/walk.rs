@@ -37,6 +37,12 @@ impl TextState {
         self.0 as StateId & ((1 << STATE_BITS) - 1)
     }
 
+    /// The same position in [`Language::without_lengths`].
+    #[inline]
+    pub fn without_length(self) -> Self {
+        TextState(self.node().into())
+    }
+
     #[inline]
     pub(super) fn length(self) -> u64 {
         self.0 >> STATE_BITS
@@ -112,6 +118,22 @@ impl Language {
             UNBOUNDED => UNBOUNDED,
             max => max - state.length(),
         }
+    }
+
+    /// No completion has more characters than this.
+    pub fn longest_completion(&self, state: TextState) -> u64 {
+        match self.0.dfa.longest[state.node() as usize] {
+            ENDLESS => self.room(state),
+            longest => self.room(state).min(longest.into()),
+        }
+    }
+
+    /// The state after `partial`, if every character that it can become leads to the same one.
+    pub fn step_partial(&self, state: TextState, partial: Partial) -> Option<TextState> {
+        let ranges = partial.ranges().into_iter().filter(|(lo, hi)| lo <= hi);
+        let runs = ranges.flat_map(|(lo, hi)| self.table().alphabet.runs(lo, hi));
+        let mut targets = runs.map(|(.., class)| self.step_class(state, class));
+        targets.next()?.filter(|&first| targets.all(|other| other == Some(first)))
     }
 
     /// How many arbitrary characters are certainly allowed next; `u64::MAX` if any number is.

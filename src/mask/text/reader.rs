@@ -1,0 +1,87 @@
+//! Running tokens through a language, one by one or along the trie.
+
+use smallvec::{SmallVec, smallvec};
+
+use crate::regular::{Fed, Language, Partial, TextState};
+use crate::vocab::{ByteSet, TokenId, Trie, Vocabulary};
+
+/// How a language's characters are written as bytes.
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+pub(crate) enum Encoding {
+    Utf8,
+    /// The body of a JSON string, with its escapes and without its quotes.
+    JsonString,
+}
+
+impl Encoding {
+    #[inline]
+    pub fn feed(self, partial: Partial, byte: u8) -> Fed {
+        match self {
+            Encoding::Utf8 => partial.feed_utf8(byte),
+            Encoding::JsonString => partial.feed_json(byte),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Reader<'a> {
+    pub vocabulary: &'a Vocabulary,
+    pub language: &'a Language,
+    pub encoding: Encoding,
+}
+
+impl Reader<'_> {
+    /// It is left to the caller to check that the language allows a partial character.
+    #[inline(always)]
+    fn step(
+        &self,
+        (state, partial): (TextState, Partial),
+        byte: u8,
+    ) -> Option<(TextState, Partial)> {
+        match self.encoding.feed(partial, byte) {
+            Fed::Char(c, _) => Some((self.language.step(state, c)?, Partial::NONE)),
+            Fed::Pending(partial) => Some((state, partial)),
+            Fed::Close | Fed::Invalid => None,
+        }
+    }
+
+    #[inline]
+    pub fn allows(&self, state: TextState, partial: Partial, token: TokenId) -> bool {
+        let Some(text) = self.vocabulary.text(token) else { return false };
+        let end = text.iter().try_fold((state, partial), |at, &byte| self.step(at, byte));
+        end.is_some_and(|(state, partial)| self.language.allows_partial(state, partial))
+    }
+
+    /// Adds the allowed tokens that begin with one of `firsts`. Returns `false` if that takes more
+    /// than `steps`.
+    pub fn walk(
+        &self,
+        state: TextState,
+        partial: Partial,
+        firsts: ByteSet,
+        mut steps: usize,
+        tokens: &mut Vec<TokenId>,
+    ) -> bool {
+        let trie = self.vocabulary.trie();
+        let last_byte = if self.language.is_ascii() { 0x7F } else { 0xFF };
+        let mut pending: SmallVec<[_; 64]> = smallvec![(Trie::ROOT, (state, partial))];
+        while let Some((parent, at)) = pending.pop() {
+            let Some(left) = steps.checked_sub(trie.children(parent).len()) else { return false };
+            steps = left;
+            for node in trie.children(parent) {
+                let byte = trie.label(node);
+                if byte > last_byte {
+                    break;
+                }
+                if let Some(next) = self.step(at, byte)
+                    && (parent != Trie::ROOT || firsts.contains(byte))
+                    && self.language.allows_partial(next.0, next.1)
+                {
+                    tokens.extend(trie.tokens(trie.own(node)).iter().copied());
+                    pending.push((node, next));
+                }
+            }
+        }
+        true
+    }
+}

@@ -1,0 +1,268 @@
+//! Deciding most tokens 32 at a time, for states that allow many.
+//!
+//! Tokens are grouped by the state that their first two characters lead to. That state's
+//! [`Outlook`] then decides a token by its length and the set of its later characters. Only the
+//! tokens that it leaves in doubt are run through the automaton.
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use super::index::{Index, Piece, Symbol};
+use super::outlook::{self, Classes, Outlook};
+use super::reader::Reader;
+use super::tables::Tables;
+use crate::mask::bits;
+use crate::regular::{Class, Fed, Language, Partial, TextState};
+use crate::vocab::ByteSet;
+
+/// A group that is expected to have fewer tokens than this is not worth an outlook.
+const SMALL_GROUP: u64 = 48;
+
+/// Whether `state` allows arbitrary words, so that a trie walk would be long.
+pub(super) fn takes_any_word(language: &Language, state: TextState) -> bool {
+    let reads = |text: &&str| text.chars().try_fold(state, |at, c| language.step(at, c)).is_some();
+    ["qzj", " qz", "Qzj", " Qz"].iter().any(reads)
+}
+
+/// Sets the allowed tokens in `mask`, which is empty.
+pub(super) fn sift(
+    tables: &Tables,
+    reader: Reader,
+    state: TextState,
+    partial: Partial,
+    mask: &mut [u32],
+) {
+    let language = reader.language;
+    let mut sieve = Sieve::new(tables, language, state);
+    // The state after each range of first symbols, and the first bytes that those do not cover.
+    let mut firsts = Vec::new();
+    let mut other_bytes = ByteSet::EMPTY;
+    if partial.is_none() {
+        let target =
+            |(symbols, class): &Run| Some((symbols.clone(), language.step_class(state, *class)?));
+        firsts.extend(sieve.runs.iter().filter_map(target));
+    } else {
+        for byte in 0..=u8::MAX {
+            match (reader.encoding.feed(partial, byte), byte.is_ascii_alphanumeric()) {
+                (Fed::Char(c, _), true) => {
+                    let symbol = tables.chars.binary_search(&byte.into()).ok();
+                    firsts.extend(
+                        symbol.map(|symbol| symbol..symbol + 1).zip(language.step(state, c)),
+                    );
+                }
+                _ => other_bytes.insert(byte),
+            }
+        }
+    }
+    let mut doubtful = vec![0; mask.len()];
+    for (symbols, plan) in sieve.group(&firsts) {
+        sieve.decide(&symbols, &plan, mask, &mut doubtful);
+    }
+    bits::set_all(&mut doubtful, &tables.escaped);
+    if !language.is_ascii() {
+        bits::unite(&mut doubtful, &tables.ragged);
+    }
+    doubtful.iter_mut().zip(&*mask).for_each(|(doubt, allowed)| *doubt &= !allowed);
+    let allowed = bits::ones(&doubtful).filter(|&token| reader.allows(state, partial, token));
+    allowed.for_each(|token| bits::set(mask, token));
+    if !partial.is_none() {
+        let mut tokens = Vec::new();
+        reader.walk(state, partial, other_bytes, usize::MAX, &mut tokens);
+        bits::set_all(mask, &tokens);
+    }
+}
+
+/// Neighbouring symbols of one class.
+type Run = (Range<Symbol>, Class);
+/// For each class of second character that is allowed, the index of the outlook after it.
+type Plan = SmallVec<[Option<u32>; 32]>;
+
+struct Sieve<'a> {
+    tables: &'a Tables,
+    language: &'a Language,
+    runs: Vec<Run>,
+    /// How often each class is a token's second character, and a later one.
+    second_weights: Vec<u64>,
+    later_weights: Vec<u64>,
+    /// The first one is for small groups.
+    outlooks: Vec<Outlook>,
+    outlook_of: Vec<(TextState, u32)>,
+    /// The tokens that have a later character outside each set.
+    outside: Vec<(Classes, Vec<u32>)>,
+}
+
+/// The index of the first item that is `wanted`, after adding one if there is none.
+fn find_or_add<T>(
+    items: &mut Vec<T>,
+    wanted: impl Fn(&T) -> bool,
+    make: impl FnOnce() -> T,
+) -> usize {
+    items.iter().position(wanted).unwrap_or_else(|| {
+        items.push(make());
+        items.len() - 1
+    })
+}
+
+/// Adds `range` to ascending `ranges`.
+fn extend(ranges: &mut Vec<Range<Symbol>>, range: Range<Symbol>) {
+    match ranges.last_mut() {
+        Some(last) if last.end == range.start => last.end = range.end,
+        _ if range.is_empty() => {}
+        _ => ranges.push(range),
+    }
+}
+
+fn symbols_of(runs: &[Run], belongs: impl Fn(usize) -> bool) -> Vec<Range<Symbol>> {
+    let mut ranges = Vec::new();
+    let members = runs.iter().filter(|&(_, class)| belongs(*class as usize));
+    members.for_each(|(symbols, _)| extend(&mut ranges, symbols.clone()));
+    ranges
+}
+
+impl<'a> Sieve<'a> {
+    fn new(tables: &'a Tables, language: &'a Language, state: TextState) -> Self {
+        let alphabet = &language.table().alphabet;
+        let (mut runs, mut start) = (Vec::new(), 0);
+        for (_, last, class) in alphabet.runs(0, char::MAX.into()) {
+            if tables.chars.get(start).is_some_and(|&c| c <= last) {
+                let end = start + tables.chars[start..].partition_point(|&c| c <= last);
+                runs.push((start..end, class));
+                start = end;
+            }
+        }
+        let weights = |index: &Index| {
+            let mut weights = vec![0; alphabet.count()];
+            runs.iter().for_each(|(run, class)| weights[*class as usize] += index.weight(run));
+            weights
+        };
+        Sieve {
+            tables,
+            language,
+            second_weights: weights(&tables.second),
+            later_weights: weights(&tables.later),
+            runs,
+            outlooks: vec![Outlook::unknown(outlook::possible(language, state))],
+            outlook_of: Vec::new(),
+            outside: Vec::new(),
+        }
+    }
+
+    /// Joins the first symbols that have the same plan.
+    fn group(&mut self, firsts: &[(Range<Symbol>, TextState)]) -> Vec<(Vec<Range<Symbol>>, Plan)> {
+        let mut targets: Vec<(TextState, u64)> = Vec::new();
+        let target_indexes = firsts.iter().map(|(symbols, target)| {
+            let index = find_or_add(&mut targets, |known| known.0 == *target, || (*target, 0));
+            targets[index].1 += self.tables.first.weight(symbols);
+            index
+        });
+        let target_indexes: Vec<usize> = target_indexes.collect();
+        let mut groups: Vec<(Vec<Range<Symbol>>, Plan)> = Vec::new();
+        let group_indexes = targets.into_iter().map(|(target, tokens)| {
+            let plan = self.plan(target, tokens);
+            find_or_add(&mut groups, |known| known.1 == plan, || (Vec::new(), plan.clone()))
+        });
+        let group_indexes: Vec<usize> = group_indexes.collect();
+        for ((symbols, _), target) in firsts.iter().zip(target_indexes) {
+            extend(&mut groups[group_indexes[target]].0, symbols.clone());
+        }
+        groups
+    }
+
+    /// The plan for about this many `tokens`, whose first character leads to `state`.
+    fn plan(&mut self, state: TextState, tokens: u64) -> Plan {
+        let classes = 0..self.second_weights.len() as Class;
+        let targets: SmallVec<[_; 32]> =
+            classes.map(|class| self.language.step_class(state, class)).collect();
+        let allowed =
+            || targets.iter().zip(&self.second_weights).filter_map(|(to, &w)| Some(((*to)?, w)));
+        let mut shares: Vec<(TextState, u64)> = Vec::new();
+        for (target, weight) in allowed() {
+            let index = find_or_add(&mut shares, |known| known.0 == target, || (target, 0));
+            shares[index].1 += weight;
+        }
+        let all: u64 = self.second_weights.iter().sum();
+        for (target, share) in shares {
+            let is_known = self.outlook_of.iter().any(|known| known.0 == target);
+            if !is_known && tokens * share >= SMALL_GROUP * all {
+                let outlook = Outlook::new(self.language, target, &self.later_weights);
+                let index =
+                    find_or_add(&mut self.outlooks, |known| *known == outlook, || outlook.clone());
+                self.outlook_of.push((target, index as u32));
+            }
+        }
+        let index_of = |target| {
+            self.outlook_of.iter().find(|known| known.0 == target).map_or(0, |known| known.1)
+        };
+        targets.iter().map(|target| target.map(index_of)).collect()
+    }
+
+    /// The tokens whose character in the place of `index` is one of `symbols`. Other bits may be set
+    /// where there is no such character.
+    fn select(&self, index: &Index, symbols: &[Range<Symbol>], selected: &mut [u32]) {
+        let (mut others, mut start) = (Vec::new(), 0);
+        for range in symbols {
+            extend(&mut others, start..range.start);
+            start = range.end;
+        }
+        extend(&mut others, start..self.tables.chars.len());
+        let (inside, outside) = (index.pieces(symbols), index.pieces(&others));
+        let cost = |pieces: &[Piece]| pieces.iter().map(Piece::cost).sum::<usize>();
+        selected.fill(0);
+        if cost(&inside) <= cost(&outside) {
+            inside.iter().for_each(|piece| piece.add_to(selected));
+        } else {
+            outside.iter().for_each(|piece| piece.add_to(selected));
+            selected
+                .iter_mut()
+                .zip(&self.tables.indexed)
+                .for_each(|(word, all)| *word = all & !*word);
+        }
+    }
+
+    /// The index in `outside` for `classes`.
+    fn outside(&mut self, classes: &Classes) -> usize {
+        let make = || {
+            let mut tokens = vec![0; self.tables.indexed.len()];
+            let symbols = symbols_of(&self.runs, |class| !classes[class]);
+            self.tables.later.pieces(&symbols).iter().for_each(|piece| piece.add_to(&mut tokens));
+            (classes.clone(), tokens)
+        };
+        find_or_add(&mut self.outside, |known| known.0 == *classes, make)
+    }
+
+    /// Decides the tokens that begin with one of `symbols`.
+    fn decide(
+        &mut self,
+        symbols: &[Range<Symbol>],
+        plan: &Plan,
+        allowed: &mut [u32],
+        doubtful: &mut [u32],
+    ) {
+        let (tables, words) = (self.tables, allowed.len());
+        let (mut first, mut second) = (vec![0; words], vec![0; words]);
+        self.select(&tables.first, symbols, &mut first);
+        let singles = first.iter().zip(tables.covering(1));
+        allowed.iter_mut().zip(singles).for_each(|(word, (first, single))| *word |= first & single);
+        for index in (0..self.outlooks.len()).filter(|&index| plan.contains(&Some(index as u32))) {
+            let seconds = symbols_of(&self.runs, |class| plan[class] == Some(index as u32));
+            self.select(&tables.second, &seconds, &mut second);
+            let outlook = self.outlooks[index].clone();
+            let [uncommon, impossible] =
+                [&outlook.common, &outlook.possible].map(|set| self.outside(set));
+            let (uncommon, impossible) =
+                (&self.outside[uncommon].1[..words], &self.outside[impossible].1[..words]);
+            let surely_short = &tables.at_most(outlook.allowed_to.saturating_add(2)).0[..words];
+            let maybe_short = &tables.covering(outlook.refused_past.saturating_add(2))[..words];
+            let in_reach = &tables.covering(outlook.longest.saturating_add(2))[..words];
+            let (first, second, doubtful) =
+                (&first[..words], &second[..words], &mut doubtful[..words]);
+            for at in 0..words {
+                let group = first[at] & second[at];
+                allowed[at] |= group & !uncommon[at] & surely_short[at];
+                doubtful[at] |=
+                    group & !impossible[at] & in_reach[at] & (uncommon[at] | maybe_short[at]);
+            }
+        }
+    }
+}

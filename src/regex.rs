@@ -1,0 +1,129 @@
+//! Grammars that are one regular language: a regex, or a list of choices.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+use crate::compiled::{CompiledGrammar, Source};
+use crate::error::{Error, ErrorKind, Result};
+use crate::limits::Limits;
+use crate::mask::{Encoding, TextMasks};
+use crate::matcher::Matcher;
+use crate::recognizer::Recognizer;
+use crate::regular::{Fed, Language, Partial, TextState};
+use crate::vocab::{ByteSet, Vocabulary};
+
+/// What `precompute` counts against the cache's size for each state that it visits.
+const VISIT_BYTES: u64 = 256;
+
+#[derive(Clone)]
+pub(crate) struct RegexSource {
+    language: Language,
+    start: TextState,
+    cache_bytes: usize,
+}
+
+fn check_size(bytes: usize, limits: &Limits) -> Result<()> {
+    if bytes > limits.grammar_bytes {
+        let subject = "the grammar's text is too long";
+        return Err(Error::past_limit("grammar_bytes", limits.grammar_bytes, subject));
+    }
+    Ok(())
+}
+
+impl RegexSource {
+    pub fn from_regex(regex: &str, limits: &Limits) -> Result<Self> {
+        check_size(regex.len(), limits)?;
+        Self::new(Language::from_regex(regex, limits)?, limits, "no text matches this regex")
+    }
+
+    pub fn from_choices(choices: &[&str], limits: &Limits) -> Result<Self> {
+        check_size(choices.iter().map(|choice| choice.len()).sum(), limits)?;
+        let language = Language::from_literals(choices.iter().copied(), limits)?;
+        Self::new(language, limits, "the list of choices is empty")
+    }
+
+    fn new(language: Language, limits: &Limits, if_empty: &str) -> Result<Self> {
+        let start =
+            language.start().ok_or_else(|| Error::new(ErrorKind::Unsatisfiable, if_empty))?;
+        Ok(RegexSource { language, start, cache_bytes: limits.cache_bytes })
+    }
+}
+
+impl Source for RegexSource {
+    fn compile(&self, vocabulary: &Vocabulary) -> Result<CompiledGrammar> {
+        let masks = TextMasks::of(vocabulary);
+        masks.prepare(vocabulary, Encoding::Utf8);
+        let recognizer =
+            RegexRecognizer { source: self.clone(), vocabulary: vocabulary.clone(), masks };
+        Ok(CompiledGrammar::new(move || {
+            Matcher::new(recognizer.clone(), recognizer.vocabulary.clone())
+        }))
+    }
+}
+
+#[derive(Clone)]
+struct RegexRecognizer {
+    source: RegexSource,
+    vocabulary: Vocabulary,
+    masks: Arc<TextMasks>,
+}
+
+impl Recognizer for RegexRecognizer {
+    type State = (TextState, Partial);
+
+    fn start(&mut self) -> Self::State {
+        (self.source.start, Partial::NONE)
+    }
+
+    #[inline]
+    fn step(&mut self, (state, partial): Self::State, byte: u8) -> Option<Self::State> {
+        let language = &self.source.language;
+        match partial.feed_utf8(byte) {
+            Fed::Char(c, _) => Some((language.step(state, c)?, Partial::NONE)),
+            Fed::Pending(next) => language.allows_partial(state, next).then_some((state, next)),
+            Fed::Close | Fed::Invalid => None,
+        }
+    }
+
+    fn is_complete(&mut self, (state, partial): Self::State) -> bool {
+        partial.is_none() && self.source.language.is_accepting(state)
+    }
+
+    fn next_bytes(&mut self, (state, partial): Self::State) -> ByteSet {
+        const CONTINUATIONS: ByteSet = ByteSet([0, 0, u64::MAX, 0]);
+        if partial.is_none() { self.source.language.next_bytes(state) } else { CONTINUATIONS }
+    }
+
+    fn fill(&mut self, (state, partial): Self::State, mask: &mut [u32]) {
+        let language = &self.source.language;
+        self.masks.fill(&self.vocabulary, language, state, partial, Encoding::Utf8, mask);
+    }
+
+    fn precompute(&mut self) {
+        let language = self.source.language.clone();
+        let longest = self.vocabulary.texts().map(|(_, text)| text.len()).max().unwrap_or(0);
+        // States with the same key share a mask.
+        let key = |(state, partial): Self::State| {
+            let state = language.canonical(state, longest as u32);
+            match language.step_partial(state, partial).filter(|_| !partial.is_none()) {
+                Some(after) => (after, None, partial.shape()),
+                None => (state, Some(partial), 0),
+            }
+        };
+        let mut mask = vec![0; self.vocabulary.mask_words()];
+        let mut seen = FxHashSet::from_iter([key(self.start())]);
+        let mut pending = VecDeque::from([self.start()]);
+        let end = self.masks.bytes_built().saturating_add(self.source.cache_bytes as u64);
+        while let Some(at) = pending.pop_front()
+            && self.masks.bytes_built() + seen.len() as u64 * VISIT_BYTES < end
+        {
+            self.fill(at, &mut mask);
+            let mut bytes = self.next_bytes(at);
+            while let Some(byte) = bytes.pop() {
+                pending.extend(self.step(at, byte).filter(|&next| seen.insert(key(next))));
+            }
+        }
+    }
+}
