@@ -33,7 +33,7 @@ impl<'a> Budget<'a> {
     pub fn spend_on_automaton(&self, language: &Language) -> Result<()> {
         let table = language.table();
         let classes = if table.states() == 0 { 0 } else { table.row(0).len() };
-        self.spend(64 + table.states() * (8 + classes))
+        self.spend(64 + table.states() * (64 + classes))
     }
 
     pub fn spend_on_text(&self, text: &str) -> Result<()> {

@@ -96,7 +96,7 @@ impl<'a> Reader<'a> {
                         }
                     }
                 }
-                Some(Dependencies | DependentSchemas) => {
+                Some(DependentSchemas) => {
                     for then in value.children().filter(|then| then.kind() == Kind::Object) {
                         below.push((self.child(schema, then)?, self.has_key(then.key())?.meant()));
                     }

@@ -54,7 +54,12 @@ impl Draft {
 /// What follows the host in a URI of json-schema.org.
 pub(super) fn standard_path(uri: &str) -> Option<&str> {
     let rest = uri.strip_prefix("http://").or_else(|| uri.strip_prefix("https://"))?;
-    Some(rest.strip_prefix("json-schema.org/")?.trim_end_matches('#'))
+    rest.strip_suffix('#').unwrap_or(rest).strip_prefix("json-schema.org/")
+}
+
+pub(super) fn is_before_draft_4(uri: &str) -> bool {
+    let draft = standard_path(uri).and_then(|path| path.get(.."draft-00/".len()));
+    matches!(draft, Some("draft-00/" | "draft-01/" | "draft-02/" | "draft-03/"))
 }
 
 /// The keywords that constrain a value.

@@ -1,24 +1,27 @@
 //! The `format` keyword.
 
+use super::draft::Draft;
 use super::json::Value;
 use super::reader::Reader;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
 use crate::number::Decimal;
-use crate::regular::Language;
+use crate::regular::{Format, Language, format, format_before_draft_7};
 use crate::schema::term::{Node, Term, Types};
 
 /// The shortest decimal that reads as the largest finite `f32`.
 const LARGEST_F32: &str = "3.4028235e38";
 
 impl<'a> Reader<'a> {
-    pub(super) fn format(&mut self, value: Value<'a>) -> Result<Term> {
+    pub(super) fn format(&mut self, draft: Draft, value: Value<'a>) -> Result<Term> {
         let name = value.as_str().ok_or_else(|| value.expected("the name of a format"))?;
         self.budget.spend_on_text(name)?;
-        let term = match self.formats.get(name) {
+        let is_early = draft < Draft::V7;
+        let term = match self.formats.get(&(name, is_early)) {
             Some(&known) => known,
             None => {
-                let term = self.named_format(name).map_err(|error| error.at(value.place()))?;
-                *self.formats.entry(name).or_insert(term)
+                let term =
+                    self.named_format(name, is_early).map_err(|error| error.at(value.place()))?;
+                *self.formats.entry((name, is_early)).or_insert(term)
             }
         };
         Ok(term.unwrap_or_else(|| {
@@ -28,13 +31,20 @@ impl<'a> Reader<'a> {
         }))
     }
 
-    fn named_format(&mut self, name: &str) -> Result<Option<Term>> {
+    fn named_format(&mut self, name: &str, is_early: bool) -> Result<Option<Term>> {
         if let Some((_, regex)) = self.options.formats.iter().rfind(|(bound, _)| bound == name) {
             let language = Language::from_regex(regex, &self.options.limits)?;
             return Ok(Some(self.terms.add(Node::Matches(language))));
         }
-        if STANDARD.split(' ').any(|standard| standard == name) {
-            return Err(Error::new(ErrorKind::Unsupported, format!("the format `{name}`")));
+        let standard = if is_early { format_before_draft_7(name) } else { format(name) };
+        if let Some(Format { inner, outer }) = standard {
+            let [inner, outer] =
+                [inner, outer].map(|one| self.terms.add(Node::Matches(one.clone())));
+            return Ok(Some(if inner == outer {
+                inner
+            } else {
+                self.terms.add(Node::Between { inner, outer })
+            }));
         }
         let (types, min, max) = match (name, integer_range(name)) {
             // Every number that is written is a finite `f64`.
@@ -61,8 +71,6 @@ impl<'a> Reader<'a> {
         Ok(Some(self.terms.add(Node::Narrowing(range))))
     }
 }
-
-const STANDARD: &str = "date-time date time duration email idn-email hostname idn-hostname ipv4 ipv6 uri uri-reference iri iri-reference uuid uri-template json-pointer relative-json-pointer regex";
 
 /// The least and greatest value of `int32`, `uint8` and their kin. With no width they have 64 bits.
 fn integer_range(name: &str) -> Option<(i128, u128)> {

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::constant;
-use super::draft::Keyword;
+use super::draft::{Keyword, is_before_draft_4};
 use super::json::{Kind, Value};
 use super::reader::{Reader, Schema};
 use crate::error::{Error, ErrorKind, Result};
@@ -46,7 +46,7 @@ impl<'a> Reader<'a> {
             Pattern => {
                 self.pattern(value.as_str().ok_or_else(|| value.expected("a regex"))?, value)
             }
-            Format => self.format(value),
+            Format => self.format(schema.draft, value),
 
             Properties => self.properties(schema, value),
             PatternProperties => self.pattern_properties(schema, value),
@@ -172,9 +172,8 @@ impl<'a> Reader<'a> {
     /// Only a schema that claims an older draft than any of ours means these to be enforced.
     fn retired(&mut self, schema: Schema, value: Value) -> Result<Term> {
         let stated = schema.value.document.root().get("$schema").and_then(Value::as_str);
-        let is_older = |uri| super::draft::standard_path(uri).is_some_and(|path| path < "draft-04");
         let cause = format!("`{}` belongs to draft 3, which is not supported", value.key());
-        if stated.is_some_and(is_older) {
+        if stated.is_some_and(is_before_draft_4) {
             return Err(Error::new(ErrorKind::Unsupported, cause).at(value.place()));
         }
         self.warn(value, || cause + ", so it is ignored");

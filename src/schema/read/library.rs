@@ -41,8 +41,8 @@ static META_SCHEMAS: LazyLock<Vec<(String, String)>> = LazyLock::new(|| {
 });
 
 pub(super) struct Library<'t> {
-    pub schema: Document<'t>,
-    pub supplied: &'t [(String, String)],
+    schema: Document<'t>,
+    supplied: &'t [(String, String)],
     /// The supplied documents, then the meta-schemas.
     others: OnceCell<Vec<OnceCell<Result<Document<'t>>>>>,
     budget: &'t Budget<'t>,

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::budget::{Budget, with_stack};
@@ -13,7 +13,7 @@ use super::library::Documents;
 use super::resources::{RECURSIVE_ANCHOR, Resources, Site, has_recursive_anchor, split_fragment};
 use super::scope::{Scope, Scopes};
 use super::{Reading, Subschema};
-use crate::error::{Error, Result, Warning};
+use crate::error::{Error, Place, Result, Warning};
 use crate::options::GrammarOptions;
 use crate::schema::term::{Term, Terms};
 
@@ -60,7 +60,8 @@ pub(super) struct Reader<'a> {
     pub options: &'a GrammarOptions,
     pub budget: &'a Budget<'a>,
     pub patterns: HashMap<&'a str, Term>,
-    pub formats: HashMap<&'a str, Option<Term>>,
+    /// By name, and by whether the draft is before 7. An unknown format has no term.
+    pub formats: HashMap<(&'a str, bool), Option<Term>>,
     documents: &'a dyn Documents,
     resources: Resources<'a>,
     scopes: Scopes<'a>,
@@ -73,7 +74,7 @@ pub(super) struct Reader<'a> {
     subschemas: Option<Vec<Subschema>>,
     warnings: Vec<Warning>,
     warning_bytes: usize,
-    warned: rustc_hash::FxHashSet<ValueId>,
+    warned: FxHashSet<ValueId>,
 }
 
 impl<'a> Reader<'a> {
@@ -101,7 +102,7 @@ impl<'a> Reader<'a> {
             subschemas: places.then(Vec::new),
             warnings: Vec::new(),
             warning_bytes: 0,
-            warned: Default::default(),
+            warned: FxHashSet::default(),
         }
     }
 
@@ -278,7 +279,7 @@ impl<'a> Reader<'a> {
         if self.warning_bytes < WARNING_BYTES && self.warned.insert(at.id()) {
             let (pointer, cause) = (at.pointer(), cause());
             self.warning_bytes += pointer.len() + cause.len();
-            self.warnings.push(Warning::new(crate::error::Place::Pointer(pointer), cause));
+            self.warnings.push(Warning::new(Place::Pointer(pointer), cause));
         }
     }
 

@@ -8,7 +8,7 @@ use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_enco
 use referencing::{Uri, uri};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::budget::Budget;
+use super::budget::{Budget, with_stack};
 use super::draft::{Draft, Holds, holds};
 use super::json::{Document, Kind, Value, ValueId};
 use super::library::Documents;
@@ -62,7 +62,7 @@ pub(super) struct Resources<'a> {
     by_root: FxHashMap<ValueId, ResourceId>,
     /// The URI that each document's root was found at.
     locations: FxHashMap<ResourceId, &'a str>,
-    /// For each indexed document, its resources that have no entry in `by_uri` yet.
+    /// By the root of each indexed document, its resources that are not in `by_uri` yet.
     indexed: FxHashMap<ResourceId, Vec<ResourceId>>,
     anchors: HashMap<(ResourceId, &'a str), Site<'a>>,
     by_uri: HashMap<String, ResourceId>,
@@ -266,7 +266,7 @@ impl<'a> Resources<'a> {
             return Ok(uri.clone());
         }
         let outer = match parent {
-            Some(parent) => super::budget::with_stack(|| self.uri(parent))?,
+            Some(parent) => with_stack(|| self.uri(parent))?,
             None => Rc::new(absolute(self.locations.get(&resource).unwrap_or(&""))),
         };
         let uri = self.join(&outer, id)?.map_or(outer, Rc::new);
@@ -331,7 +331,7 @@ impl<'a> Resources<'a> {
         }
         let is_root = self.all[base].root.id() == site.value.id();
         let recursive = (is_root && has_recursive_anchor(site.value)).then_some(RECURSIVE_ANCHOR);
-        let names = dynamic.into_iter().chain(recursive);
+        let names = dynamic.filter(|_| draft >= Draft::V2020).into_iter().chain(recursive);
         self.all[base].dynamic_anchors.extend(names.map(|name| (name, site)));
     }
 

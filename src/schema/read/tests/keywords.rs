@@ -76,6 +76,14 @@ fn numeric_formats_narrow_without_changing_the_meaning() {
 }
 
 #[test]
+fn standard_formats_are_asserted_in_every_draft() {
+    let schema = format!(r#"{{{DRAFT_4}, "format": "date"}}"#);
+    check(&schema, &[r#""2024-02-29""#, "1"], &[r#""2023-02-29""#]);
+    let Reading { terms, root, .. } = reading(r#"{"format": "regex"}"#);
+    assert!(matches!(terms.node(root), Node::Between { .. }));
+}
+
+#[test]
 fn other_formats_are_bound_by_the_caller_or_warned_of() {
     let schema = r#"{"format": "sku"}"#;
     assert_eq!(warned_places(schema), ["/format"]);

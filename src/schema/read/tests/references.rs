@@ -52,6 +52,14 @@ fn supplied_documents_are_read_only_when_needed() {
 }
 
 #[test]
+fn the_meta_schemas_are_built_in() {
+    for draft in ["draft-04", "draft-06", "draft-07", "draft/2019-09", "draft/2020-12"] {
+        let schema = format!(r#"{{"$ref": "https://json-schema.org/{draft}/schema#"}}"#);
+        check(&schema, &[r#"{"not": {"minLength": 1}}"#], &[r#"{"not": {"minLength": -1}}"#]);
+    }
+}
+
+#[test]
 fn dynamic_references_follow_the_way_in() {
     let schema = r##"{"prefixItems": [{"$ref": "nulls"}, {"$ref": "ones"}], "$defs": {
         "list": {"$id": "list", "items": {"$dynamicRef": "#T"}, "$defs": {"T": {"$dynamicAnchor": "T"}}},

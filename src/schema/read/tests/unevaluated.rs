@@ -17,6 +17,9 @@ fn conditions_and_dependencies_evaluate_keys() {
         "dependentSchemas": {"e": {"properties": {"d": {}}}}}"#;
     let invalid = [r#"{"i": 2}"#, r#"{"t": 0}"#, r#"{"i": 1, "e": 0}"#, r#"{"d": 0}"#];
     check(schema, &[r#"{"i": 1, "t": 0}"#, r#"{"e": 0, "d": 0}"#, "1"], &invalid);
+    let older =
+        r#"{"unevaluatedProperties": false, "dependencies": {"a": {"properties": {"a": {}}}}}"#;
+    check(older, &["{}"], &[r#"{"a": 0}"#]);
 }
 
 #[test]
