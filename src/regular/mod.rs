@@ -19,6 +19,8 @@ mod partial;
 mod rewrite;
 mod strings;
 mod subset;
+#[cfg(test)]
+mod tests;
 mod walk;
 mod window;
 

@@ -11,6 +11,8 @@ mod outlook;
 mod reader;
 mod sieve;
 mod tables;
+#[cfg(test)]
+mod tests;
 
 use std::sync::{Arc, OnceLock};
 
