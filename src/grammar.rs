@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::compiled::{CompiledGrammar, Source};
 use crate::error::{Result, Warning};
+use crate::json::JsonSource;
 use crate::options::GrammarOptions;
 use crate::regex::RegexSource;
 use crate::vocab::Vocabulary;
@@ -14,6 +15,26 @@ use crate::vocab::Vocabulary;
 pub struct Grammar(Arc<dyn Source>);
 
 impl Grammar {
+    /// The JSON texts that satisfy a JSON Schema.
+    pub fn from_json_schema(schema: &str) -> Result<Self> {
+        Self::from_json_schema_with(schema, &GrammarOptions::default())
+    }
+
+    /// Like [`from_json_schema`](Self::from_json_schema), with options.
+    pub fn from_json_schema_with(schema: &str, options: &GrammarOptions) -> Result<Self> {
+        Ok(Grammar(Arc::new(JsonSource::new(schema, options)?)))
+    }
+
+    /// Any JSON value.
+    pub fn any_json(options: &GrammarOptions) -> Result<Self> {
+        Self::from_json_schema_with("true", options)
+    }
+
+    /// Any JSON object.
+    pub fn any_json_object(options: &GrammarOptions) -> Result<Self> {
+        Self::from_json_schema_with(r#"{"type":"object"}"#, options)
+    }
+
     /// The texts that a regex matches as a whole. Its syntax is that of Rust's `regex` crate, except
     /// that `\d` is `[0-9]`.
     ///

@@ -7,6 +7,7 @@ mod cfg;
 mod compiled;
 mod error;
 mod grammar;
+mod json;
 mod limits;
 mod mask;
 mod matcher;
@@ -18,6 +19,7 @@ mod regular;
 mod sample;
 mod schema;
 mod simd;
+mod tables;
 mod vocab;
 
 pub use compiled::CompiledGrammar;

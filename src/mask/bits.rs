@@ -8,6 +8,11 @@ pub(crate) fn set(mask: &mut [u32], token: TokenId) {
 }
 
 #[inline]
+pub(crate) fn set_if(mask: &mut [u32], token: TokenId, allowed: bool) {
+    mask[token as usize / 32] |= u32::from(allowed) << (token % 32);
+}
+
+#[inline]
 pub(crate) fn set_all(mask: &mut [u32], tokens: &[TokenId]) {
     tokens.iter().for_each(|&token| set(mask, token));
 }

@@ -1,8 +1,10 @@
 //! Token masks, and the precomputed ones that grammars share.
 
 pub(crate) mod bits;
+mod cache;
 mod text;
 mod token_mask;
 
+pub(crate) use cache::StateCache;
 pub(crate) use text::{Encoding, TextMasks};
 pub use token_mask::TokenMask;

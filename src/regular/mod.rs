@@ -17,6 +17,7 @@ mod minimize;
 mod nfa;
 mod partial;
 mod rewrite;
+mod rivals;
 mod strings;
 mod subset;
 #[cfg(test)]
@@ -29,6 +30,7 @@ pub(crate) use dfa::DEAD;
 pub(crate) use formats::{Format, format, format_before_draft_7};
 pub(crate) use language::Language;
 pub(crate) use partial::{Fed, Partial, Spelling};
+pub(crate) use rivals::{escape_rivals, first_outside};
 pub(crate) use walk::TextState;
 
 /// The upper bound of a length or a repeat that has none.

@@ -1,4 +1,11 @@
 //! JSON Schema, from its text to a normal form. It knows nothing of tokens.
 
+mod explain;
 mod read;
+mod solve;
 mod term;
+
+pub(crate) use explain::{unsatisfiable, warnings};
+pub(crate) use read::{constant, read};
+pub(crate) use solve::{ArrayShape, ObjectShape, Solver, Step, deeper};
+pub(crate) use term::{Name, Term, Types, UNBOUNDED};

@@ -258,6 +258,10 @@ impl Terms {
         self.nodes.len()
     }
 
+    pub fn has_unique(&self) -> bool {
+        self.nodes.iter().any(|node| matches!(node, Node::Unique))
+    }
+
     pub fn node(&self, term: Term) -> &Node {
         &self.nodes[term.index()]
     }

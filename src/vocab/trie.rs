@@ -31,6 +31,16 @@ impl ByteSet {
         self.0[byte as usize / 64] >> (byte % 64) & 1 != 0
     }
 
+    #[inline]
+    pub const fn remove(&mut self, byte: u8) {
+        self.0[byte as usize / 64] &= !(1 << (byte % 64));
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.0.iter().map(|word| word.count_ones() as usize).sum()
+    }
+
     /// Removes and returns the lowest byte.
     #[inline]
     pub fn pop(&mut self) -> Option<u8> {

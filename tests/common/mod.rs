@@ -3,5 +3,6 @@
 // Each test binary compiles this module and uses its own part of it.
 #![allow(dead_code)]
 
+pub mod json;
 pub mod reference;
 pub mod vocabularies;

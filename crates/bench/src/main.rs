@@ -2,6 +2,7 @@
 
 mod masks;
 mod sampler;
+mod walks;
 
 use clap::Parser;
 
@@ -12,12 +13,15 @@ enum Benchmark {
     Masks(masks::Arguments),
     /// Masking and sampling 128k logits, beside a full sort and candle
     Sampler,
+    /// Random walks through each schema's masks, checked by a validator
+    Walks(walks::Arguments),
 }
 
 fn main() -> std::process::ExitCode {
     let result = match Benchmark::parse() {
         Benchmark::Masks(arguments) => masks::run(&arguments),
         Benchmark::Sampler => sampler::run(),
+        Benchmark::Walks(arguments) => walks::run(&arguments),
     };
     result.inspect_err(|error| eprintln!("error: {error:#}")).map_or(2.into(), |()| 0.into())
 }

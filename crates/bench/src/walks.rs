@@ -1,0 +1,181 @@
+//! Random walks through the masks of every schema in a case file.
+//!
+//! Replaying examples cannot show that a mask allows nothing wrong. Here no walk may meet an empty
+//! mask, and the `jsonschema` crate must accept every text that a walk finishes.
+
+use std::collections::BTreeSet;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use indicatif::ProgressIterator;
+use jsonschema::{Draft, Validator};
+use maskwright::{ErrorKind, GrammarOptions, Matcher, Token, TokenId, Vocabulary};
+use maskwright_cases::{Case, Kind, Settings, read_cases};
+use rand::rngs::StdRng;
+use rand::seq::IndexedRandom;
+use rand::{RngExt, SeedableRng};
+use serde_json::Value;
+
+const EOS: TokenId = 0;
+/// A walk wanders for up to this many tokens, then heads for the end.
+const WANDER: usize = 150;
+const MOST_TOKENS: usize = 3000;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A case file, plain or gzipped
+    cases: PathBuf,
+    /// Walks on each schema
+    #[arg(long, value_name = "N", default_value_t = 2)]
+    walks: u64,
+    /// Take only every Nth case
+    #[arg(long, value_name = "N", default_value = "1")]
+    every: NonZeroUsize,
+    /// Take only the cases whose id contains this
+    #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+    only: String,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+#[derive(Default)]
+struct Tally {
+    schemas: usize,
+    valid: usize,
+    /// The validator cannot read the schema, or cannot hold the text's numbers exactly.
+    unjudged: usize,
+    unfinished: usize,
+    past_limit: usize,
+    faults: usize,
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let cases = read_cases(&arguments.cases)?;
+    let cases = cases
+        .iter()
+        .filter(|case| case.kind == Kind::JsonSchema && case.id.contains(&arguments.only));
+    let cases: Vec<&Case> = cases.step_by(arguments.every.get()).collect();
+    let mut tally = Tally::default();
+    for case in cases.into_iter().progress() {
+        let options = arguments.settings.apply(case.options.apply(GrammarOptions::new()));
+        let Ok(grammar) = case.kind.build(&case.grammar, &options) else { continue };
+        let compiled = grammar.compile(&vocabulary(case)?)?;
+        let validator = validator(&case.grammar);
+        tally.schemas += 1;
+        for seed in 0..arguments.walks {
+            let mut text = Vec::new();
+            let fault = match walk(compiled.matcher(), seed, &mut text) {
+                Ok(true) => judge(&text, validator.as_ref(), &mut tally),
+                Ok(false) => {
+                    tally.unfinished += 1;
+                    None
+                }
+                Err(error) if error.kind() == ErrorKind::Limit => {
+                    tally.past_limit += 1;
+                    None
+                }
+                Err(error) => Some(error.to_string()),
+            };
+            if let Some(fault) = fault {
+                tally.faults += 1;
+                println!(
+                    "{}, seed {seed}: {fault}\n  {:?}",
+                    case.id,
+                    String::from_utf8_lossy(&text)
+                );
+            }
+        }
+    }
+    let Tally { schemas, valid, unjudged, unfinished, past_limit, faults } = tally;
+    println!(
+        "{schemas} schemas: {valid} valid texts, {unjudged} that the validator cannot judge, \
+         {unfinished} unfinished, {past_limit} past a limit, {faults} faults"
+    );
+    ensure!(faults == 0, "{faults} walks met an empty mask or wrote an invalid text");
+    Ok(())
+}
+
+/// Every byte, and pieces of the case's texts, without which few walks would satisfy a pattern.
+fn vocabulary(case: &Case) -> Result<Vocabulary> {
+    let mut words: BTreeSet<Vec<u8>> = (0..=255).map(|byte| vec![byte]).collect();
+    let pieces = case.accept.iter().chain(&case.reject).flat_map(|text| text.split_inclusive('"'));
+    words.extend(pieces.filter(|piece| piece.len() < 100).take(2000).map(Vec::from));
+    words.extend([r#"","#, r#"":"#, r#""}"#, r#""]"#, r#"",""#, "},{", "]}", "}}"].map(Vec::from));
+    let tokens = words.into_iter().map(Token::Text);
+    Ok(Vocabulary::new([Token::Control("end".into())].into_iter().chain(tokens), &[EOS])?)
+}
+
+/// A schema that names no draft is tried as each, from the newest.
+fn validator(schema: &str) -> Option<Validator> {
+    let schema: Value = serde_json::from_str(schema).ok()?;
+    let options = || jsonschema::options().should_validate_formats(true);
+    let older = [Draft::Draft201909, Draft::Draft7, Draft::Draft4].into_iter();
+    let mut older = older.filter(|_| schema.get("$schema").is_none());
+    let build = |draft| options().with_draft(draft).build(&schema).ok();
+    options().build(&schema).ok().or_else(|| older.find_map(build))
+}
+
+/// Whether the walk reached end-of-sequence.
+fn walk(mut matcher: Matcher, seed: u64, text: &mut Vec<u8>) -> maskwright::Result<bool> {
+    let vocabulary = matcher.vocabulary().clone();
+    let mut random = StdRng::seed_from_u64(seed);
+    let wander = random.random_range(0..WANDER);
+    for step in 0..MOST_TOKENS {
+        let allowed: Vec<TokenId> = matcher.mask()?.allowed().collect();
+        let favours: fn(&[u8]) -> bool =
+            match random.random_range(0..if step < wander { 8 } else { 40 }) {
+                0 => |_| true,
+                1..=3 => |text| text.len() > 1,
+                4 | 5 => |text| text.iter().all(u8::is_ascii_graphic),
+                6..=14 => |text| text.iter().any(|byte| br#""{[,:"#.contains(byte)),
+                _ => |text| text.last().is_some_and(|byte| br#""}]"#.contains(byte)),
+            };
+        let fallback: fn(&[u8]) -> bool =
+            |text| text.iter().all(|&byte| byte.is_ascii_graphic() && byte != b'\\');
+        let among = |favours: fn(&[u8]) -> bool| -> Vec<TokenId> {
+            allowed
+                .iter()
+                .copied()
+                .filter(|&token| vocabulary.text(token).is_none_or(favours))
+                .collect()
+        };
+        let choices =
+            [among(favours), among(fallback)].into_iter().find(|tokens| !tokens.is_empty());
+        let token =
+            choices.as_ref().unwrap_or(&allowed).choose(&mut random).copied().unwrap_or(EOS);
+        assert!(matcher.accept_token(token)?, "a token in the mask was refused");
+        if matcher.is_finished() {
+            return Ok(true);
+        }
+        text.extend_from_slice(vocabulary.text(token).unwrap_or_default());
+    }
+    Ok(false)
+}
+
+/// What is wrong with a finished text, if anything.
+fn judge(text: &[u8], validator: Option<&Validator>, tally: &mut Tally) -> Option<String> {
+    let value: Value = match serde_json::from_slice(text) {
+        Ok(value) => value,
+        Err(error) if error.to_string().starts_with("recursion limit") => {
+            tally.unjudged += 1;
+            return None;
+        }
+        Err(error) => return Some(error.to_string()),
+    };
+    match validator.map(|validator| validator.validate(&value)) {
+        Some(Ok(())) => tally.valid += 1,
+        Some(Err(error)) if !is_rounded(error.instance()) => {
+            return Some(format!("at {}: {error:.300}", error.instance_path()));
+        }
+        _ => tally.unjudged += 1,
+    }
+    None
+}
+
+/// Whether `value` is a number that may have lost digits in parsing.
+fn is_rounded(value: &Value) -> bool {
+    value.is_f64()
+        && value.to_string().bytes().take_while(|&b| b != b'e').filter(u8::is_ascii_digit).count()
+            > 15
+}

@@ -1,0 +1,191 @@
+//! Puts a mask together from precomputed masks and stored walks.
+
+use super::runs::{self, Edit};
+use super::skeleton::Table;
+use super::walk::Walk;
+use super::{Scratch, Shared};
+use crate::json::spelling::{Cursor, Reader};
+use crate::json::values::{Head, Notes, Thread};
+use crate::mask::{Encoding, bits};
+use crate::regular::{Language, TextState};
+use crate::vocab::Trie;
+
+/// The first word of each kind of key in the cache.
+#[derive(Clone, Copy)]
+enum Part {
+    Outside,
+    Tails,
+    Known,
+}
+
+pub(super) struct Fill<'a> {
+    pub shared: &'a Shared,
+    pub reader: Reader<'a>,
+    pub scratch: &'a mut Scratch,
+    pub mask: &'a mut [u32],
+}
+
+impl<'a> Fill<'a> {
+    pub fn outside(&mut self, at: &Cursor) {
+        let longest_run = self.reader.style.longest_run;
+        // Skeletons take a run of whitespace as one byte, so its length is checked apart.
+        let start = Cursor { run: if longest_run > 0 { 0 } else { at.run }, ..*at };
+        self.find_runs(Part::Outside, &start, None, |fill| {
+            fill.walk(Table::Outside).all(Trie::ROOT, &start)
+        });
+        self.mask.fill(0);
+        self.apply(at, |_| true);
+        let too_long = self.shared.skeletons.leading_runs.iter();
+        for &(_, token) in
+            too_long.take_while(|&&(run, _)| run > longest_run.saturating_sub(at.run))
+        {
+            bits::clear(self.mask, token);
+        }
+    }
+
+    pub fn in_string(&mut self, at: &Cursor) {
+        let Shared { plan, texts, vocabulary, .. } = self.shared;
+        let (mut has_text, mut has_known) = (false, !at.partial.is_none());
+        for index in 0..self.reader.values(at).threads().len() {
+            let values = self.reader.values(at);
+            let thread = values.threads()[index];
+            has_known |= !values.is_unrivalled(thread);
+            let Head::Text { text, state, .. } = thread.head else { continue };
+            let language = &plan.text(text).language;
+            if std::mem::replace(&mut has_text, true) {
+                texts.add(vocabulary, language, state, at.partial, Encoding::JsonString, self.mask);
+            } else {
+                texts.fill(
+                    vocabulary,
+                    language,
+                    state,
+                    at.partial,
+                    Encoding::JsonString,
+                    self.mask,
+                );
+            }
+            if at.partial.is_none() {
+                self.close_text(at, thread, language, state);
+            }
+        }
+        if !has_text {
+            self.mask.fill(0);
+        }
+        if has_known {
+            self.find_runs(Part::Known, at, None, |fill| fill.walk_known(at));
+            self.apply(at, |_| true);
+        }
+    }
+
+    fn walk_known(&mut self, at: &Cursor) {
+        if self.reader.values(at).free_run() < self.shared.skeletons.reach.chars.into() {
+            self.walk(Table::All).known_prefixes(Trie::ROOT, at);
+        }
+        if at.partial.is_none() {
+            self.walk(Table::Closers).known_ends(Trie::ROOT, at);
+        } else {
+            self.walk(Table::Quoted).all(Trie::ROOT, at);
+        }
+    }
+
+    /// Adds the tokens that close a text, as if it had no rivals.
+    fn close_text(&mut self, at: &Cursor, thread: Thread, language: &Language, state: TextState) {
+        let skeletons = &*self.shared.skeletons;
+        let any_content = language.bounds_only_length()
+            && language.is_accepting(state)
+            && language.free_run(state) >= skeletons.longest_content;
+        let mut ends = std::mem::take(&mut self.scratch.ends);
+        ends.clear();
+        if !any_content {
+            ends.extend(skeletons.contents.iter().map(|content| {
+                let end = content.chars().try_fold(state, |state, c| language.step(state, c));
+                end.is_some_and(|end| language.is_accepting(end))
+            }));
+        }
+        if any_content || ends.contains(&true) {
+            self.find_runs(Part::Tails, at, Some(thread), |fill| {
+                match fill.reader.close_unread(at, thread) {
+                    _ if fill.reader.store.notes.needed_unread => {
+                        let all = skeletons.content_at.len() as u32;
+                        runs::push(&mut fill.scratch.runs, Edit::Try, Table::Tails, 0..all);
+                    }
+                    Some(closed) => fill.walk(Table::Tails).all(Trie::ROOT, &closed),
+                    None => {}
+                }
+                fill.reader.store.notes.unread_end = 0;
+            });
+            if any_content {
+                self.apply(at, |_| true);
+            } else {
+                self.apply(at, |position| ends[skeletons.content_at[position as usize] as usize]);
+            }
+        }
+        self.scratch.ends = ends;
+    }
+
+    fn walk(&mut self, table: Table) -> Walk<'_, 'a> {
+        let Shared { skeletons, vocabulary, .. } = self.shared;
+        let trie = skeletons.trie(table, vocabulary);
+        Walk {
+            reader: &mut self.reader,
+            skeletons,
+            table,
+            trie,
+            runs: &mut self.scratch.runs,
+            depth: 0,
+        }
+    }
+
+    /// Leaves in the scratch space the runs that `walk` finds, from the cache if they are there.
+    /// With `closing`, they depend only on what follows that thread's string.
+    #[inline]
+    fn find_runs(
+        &mut self,
+        part: Part,
+        at: &Cursor,
+        closing: Option<Thread>,
+        walk: impl FnOnce(&mut Self),
+    ) {
+        let Scratch { key, runs, .. } = self.scratch;
+        let (values, reach) = (self.reader.values(at), self.shared.skeletons.reach);
+        key.clear();
+        runs.clear();
+        key.push(part as u32);
+        key.extend(at.identity());
+        let identified = match closing {
+            Some(thread) => values.identify_after(thread, reach, key),
+            None => values.identify(reach, key),
+        };
+        if identified.is_some() && self.shared.cache.read(key, runs) {
+            return;
+        }
+        self.reader.store.notes = Notes::default();
+        walk(self);
+        let store = &self.reader.store;
+        if identified.is_some() && !store.notes.read_history && store.error.is_none() {
+            self.shared.cache.insert(&self.scratch.key, &self.scratch.runs);
+        }
+    }
+
+    /// Applies the runs in the scratch space, at the positions that `keep` picks.
+    #[inline]
+    fn apply(&mut self, at: &Cursor, keep: impl Fn(u32) -> bool) {
+        let Shared { skeletons, vocabulary, .. } = self.shared;
+        for (edit, table, positions) in runs::iter(&self.scratch.runs) {
+            let tokens = skeletons.trie(table, vocabulary).tokens(positions.clone());
+            let tokens = positions.zip(tokens.iter().copied());
+            match edit {
+                Edit::Allow => tokens
+                    .for_each(|(position, token)| bits::set_if(self.mask, token, keep(position))),
+                Edit::Forbid => tokens.for_each(|(_, token)| bits::clear(self.mask, token)),
+                Edit::Try => {
+                    for (_, token) in tokens.filter(|&(position, _)| keep(position)) {
+                        let mut text = vocabulary.text(token).unwrap_or_default().iter();
+                        let end = text.try_fold(*at, |at, &byte| self.reader.step(&at, byte));
+                        bits::set_if(self.mask, token, end.is_some());
+                    }
+                }
+            }
+        }
+    }
+}

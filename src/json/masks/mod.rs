@@ -1,0 +1,142 @@
+//! The JSON machine as a recogniser, and its masks.
+//!
+//! Inside a string, a mask is the vocabulary's precomputed mask for that language, plus the tokens
+//! that close it. Elsewhere it comes from a walk over a small trie of skeletons. Walks are stored
+//! under the identity of the state, unless they read earlier keys or items.
+
+mod fill;
+mod precompute;
+mod runs;
+mod skeleton;
+mod walk;
+
+use std::sync::Arc;
+
+use super::plan::Plan;
+use super::spelling::{Cursor, Reader, Style};
+use super::values::Store;
+use crate::error::Error;
+use crate::limits::Limits;
+use crate::mask::{StateCache, TextMasks};
+use crate::options::Whitespace;
+use crate::recognizer::Recognizer;
+use crate::vocab::{ByteSet, Vocabulary};
+use fill::Fill;
+use skeleton::Skeletons;
+
+/// Builds the vocabulary's tables for the default spelling.
+pub(crate) fn prepare(vocabulary: &Vocabulary) {
+    if let Whitespace::UpTo(longest_run) = Whitespace::default() {
+        Skeletons::of(vocabulary, longest_run);
+    }
+}
+
+/// What the matchers of one compiled schema share.
+pub(super) struct Shared {
+    plan: Arc<Plan>,
+    style: Style,
+    limits: Limits,
+    vocabulary: Vocabulary,
+    skeletons: Arc<Skeletons>,
+    texts: Arc<TextMasks>,
+    cache: StateCache,
+}
+
+impl Shared {
+    pub fn new(plan: Arc<Plan>, style: &Style, limits: &Limits, vocabulary: &Vocabulary) -> Self {
+        Shared {
+            plan,
+            style: style.clone(),
+            limits: limits.clone(),
+            vocabulary: vocabulary.clone(),
+            skeletons: Skeletons::of(vocabulary, style.longest_run),
+            texts: TextMasks::of(vocabulary),
+            cache: StateCache::new(limits.cache_bytes),
+        }
+    }
+}
+
+#[derive(Clone, Default)]
+struct Scratch {
+    key: Vec<u32>,
+    runs: Vec<u32>,
+    /// For each content that a closing token can hold, whether the text can end with it.
+    ends: Vec<bool>,
+}
+
+#[derive(Clone)]
+pub(crate) struct JsonMachine {
+    shared: Arc<Shared>,
+    store: Store,
+    scratch: Scratch,
+}
+
+impl JsonMachine {
+    pub(super) fn new(shared: Shared) -> Self {
+        JsonMachine {
+            shared: Arc::new(shared),
+            store: Store::default(),
+            scratch: Scratch::default(),
+        }
+    }
+
+    pub(super) fn plan(&self) -> &Plan {
+        &self.shared.plan
+    }
+
+    #[inline]
+    fn reader(&mut self) -> Reader<'_> {
+        Reader { plan: &self.shared.plan, style: &self.shared.style, store: &mut self.store }
+    }
+}
+
+impl Recognizer for JsonMachine {
+    type State = Cursor;
+
+    fn start(&mut self) -> Cursor {
+        self.reader().start()
+    }
+
+    #[inline]
+    fn step(&mut self, from: Cursor, byte: u8) -> Option<Cursor> {
+        self.reader().step(&from, byte)
+    }
+
+    #[inline]
+    fn end_token(&mut self, before: Cursor, after: Cursor) -> Cursor {
+        let nesting = self.shared.limits.nesting;
+        if after.position.depth as usize > nesting {
+            self.store.error =
+                Some(Error::past_limit("nesting", nesting, "the output is nested too deeply"));
+        }
+        let mut reader = self.reader();
+        let mut values = reader.values(&after);
+        values.compact(before.position);
+        Cursor { position: values.suspend(), ..after }
+    }
+
+    #[inline]
+    fn is_complete(&mut self, at: Cursor) -> bool {
+        self.reader().is_complete(&at)
+    }
+
+    fn next_bytes(&mut self, at: Cursor) -> ByteSet {
+        self.reader().next_bytes(&at)
+    }
+
+    fn fill(&mut self, at: Cursor, mask: &mut [u32]) {
+        let JsonMachine { shared, store, scratch } = self;
+        let reader = Reader { plan: &shared.plan, style: &shared.style, store };
+        let mut fill = Fill { shared, reader, scratch, mask };
+        if at.in_string() { fill.in_string(&at) } else { fill.outside(&at) }
+    }
+
+    fn precompute(&mut self) {
+        precompute::visit_states(self);
+    }
+
+    #[inline]
+    fn take_error(&mut self) -> Option<Error> {
+        self.store.error.take()
+    }
+}

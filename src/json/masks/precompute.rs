@@ -1,0 +1,72 @@
+//! Fills the cache with the states that texts reach, nearest first.
+
+use std::collections::VecDeque;
+
+use rustc_hash::FxHashSet;
+
+use super::JsonMachine;
+use crate::json::spelling::{Cursor, Expect, SPACES};
+use crate::recognizer::Recognizer;
+use crate::vocab::ByteSet;
+
+/// The units of work that a mask is taken to cost.
+const MASK_WORK: u64 = 200;
+
+pub(super) fn visit_states(machine: &mut JsonMachine) {
+    let shared = machine.shared.clone();
+    let mut mask = vec![0; shared.vocabulary.mask_words()];
+    let mut known = FxHashSet::default();
+    let mut pending = VecDeque::from([Vec::new()]);
+    let mut work = 0;
+    while let Some(text) = pending.pop_front() {
+        work += MASK_WORK + 2 * text.len() as u64;
+        if work > shared.limits.compile_work
+            || shared.cache.is_nearly_full()
+            || machine.store.error.is_some()
+        {
+            return;
+        }
+        let start = machine.start();
+        let Some(at) = text.iter().try_fold(start, |at, &byte| machine.step(at, byte)) else {
+            continue;
+        };
+        machine.fill(at, &mut mask);
+        let mut bytes = bytes_to_follow(machine, &at, &text);
+        while let Some(byte) = bytes.pop() {
+            let Some(next) = machine.step(at, byte) else { continue };
+            let mut identity = next.identity().to_vec();
+            let values =
+                machine.reader().values(&next).identify(shared.skeletons.reach, &mut identity);
+            work += identity.len() as u64;
+            if values.is_some() && known.insert(identity) {
+                pending.push_back([&text[..], &[byte]].concat());
+            }
+        }
+    }
+}
+
+/// Leaves out the bytes that only lead to states which are rare or share their masks.
+fn bytes_to_follow(machine: &mut JsonMachine, at: &Cursor, text: &[u8]) -> ByteSet {
+    /// Past this, the digits of a bounded number lead to more states than are worth storing.
+    const DIGITS: usize = 2;
+    let mut bytes = machine.next_bytes(*at);
+    let mut unwanted = ByteSet::EMPTY;
+    if at.in_string() {
+        let mut reader = machine.reader();
+        if reader.values(at).has_text() {
+            unwanted = ByteSet([0, 0, u64::MAX, u64::MAX]);
+            unwanted.insert(b'\\');
+        }
+    } else if machine.shared.style.longest_run > 0 {
+        unwanted = SPACES;
+    }
+    if at.expect == Expect::Word
+        && text.iter().rev().take_while(|byte| byte.is_ascii_digit()).count() >= DIGITS
+    {
+        unwanted |= ByteSet::of(b"123456789");
+    }
+    while let Some(byte) = unwanted.pop() {
+        bytes.remove(byte);
+    }
+    bytes
+}

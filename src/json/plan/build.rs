@@ -1,0 +1,288 @@
+//! Turns the solver's shapes into tables.
+
+use std::sync::{Arc, OnceLock};
+
+use rustc_hash::FxHashMap;
+
+use super::object::{Key, OtherKeys};
+use super::{
+    Array, ArrayId, Items, LazyValue, Literals, LiteralsId, NumberId, Object, ObjectId, ObjectSlot,
+    Tables, Text, TextId, Value, ValueId,
+};
+use crate::error::Result;
+use crate::regular::Language;
+use crate::schema::{
+    ArrayShape, Name, ObjectShape, Solver, Step, Term, Types, UNBOUNDED, constant,
+};
+use crate::vocab::ByteSet;
+
+/// No output holds this many strings.
+const PLENTY: u64 = 1 << 32;
+
+/// A key of an object with a residual.
+#[derive(Clone, Copy)]
+pub(crate) enum Member<'a> {
+    /// By its place in [`Object::keys`].
+    Named(u32),
+    /// By its place in [`Object::others`], with its text if such keys could run out.
+    Other(u32, Option<&'a str>),
+}
+
+type MemberEdges = Arc<[(ValueId, ObjectId)]>;
+
+pub(super) struct Builder {
+    pub solver: Solver,
+    values: FxHashMap<Term, ValueId>,
+    residual_objects: FxHashMap<(Term, usize), Vec<ObjectId>>,
+    residual_arrays: FxHashMap<Term, ArrayId>,
+    member_edges: FxHashMap<(ObjectId, Step), MemberEdges>,
+    after_items: FxHashMap<(ArrayId, Term), ArrayId>,
+}
+
+impl Builder {
+    pub fn new(solver: Solver) -> Self {
+        Builder {
+            solver,
+            values: FxHashMap::default(),
+            residual_objects: FxHashMap::default(),
+            residual_arrays: FxHashMap::default(),
+            member_edges: FxHashMap::default(),
+            after_items: FxHashMap::default(),
+        }
+    }
+
+    pub fn value(&mut self, tables: &Tables, term: Term) -> Result<ValueId> {
+        if let Some(&id) = self.values.get(&term) {
+            return Ok(id);
+        }
+        let mut value = Value::default();
+        for (keyword, first) in [(Types::NULL, b'n'), (Types::TRUE, b't'), (Types::FALSE, b'f')] {
+            if self.solver.allows_keyword(term, keyword)? {
+                value.keywords = Some(value.keywords.map_or(keyword, |others| others.or(keyword)));
+                value.first_bytes.insert(first);
+            }
+        }
+
+        let numbers = self.solver.number_shapes(term)?;
+        let mut numerals = Vec::new();
+        for number in &numbers.constants {
+            numerals.extend(number.value.spellings());
+            numerals.push(self.solver.terms.text(number.text).to_owned());
+        }
+        value.numerals = literals(tables, numerals.iter().map(String::as_str).collect());
+        let sets = numbers.sets.into_iter();
+        value.numbers = sets.map(|set| NumberId(tables.numbers.push(set) as u32)).collect();
+
+        let strings = self.solver.string_shapes(term)?;
+        value.constants = self.names(tables, strings.constants.iter());
+        for set in strings.sets {
+            let excluded = self.names(tables, set.excluded.iter());
+            value.texts.push(text(tables, set.language, excluded));
+        }
+
+        for shape in self.solver.array_shapes(term)? {
+            value.arrays.push(self.array(tables, shape)?);
+        }
+        for shape in self.solver.object_shapes(term)? {
+            let object = OnceLock::from(self.object(tables, shape)?);
+            let slot = ObjectSlot { object, source: (Term::NEVER, Arc::default()) };
+            value.objects.push(ObjectId(tables.objects.push(slot) as u32));
+        }
+
+        for (present, bytes) in [
+            (value.numerals.is_some() || !value.numbers.is_empty(), &b"-0123456789"[..]),
+            (value.constants.is_some() || !value.texts.is_empty(), b"\""),
+            (!value.arrays.is_empty(), b"["),
+            (!value.objects.is_empty(), b"{"),
+        ] {
+            value.first_bytes |= if present { ByteSet::of(bytes) } else { ByteSet::EMPTY };
+        }
+        let id = ValueId(tables.values.push(value) as u32);
+        self.values.insert(term, id);
+        Ok(id)
+    }
+
+    fn names<'a>(
+        &self,
+        tables: &Tables,
+        names: impl Iterator<Item = &'a Name>,
+    ) -> Option<LiteralsId> {
+        literals(tables, names.map(|&name| self.solver.terms.text(name)).collect())
+    }
+
+    fn array(&mut self, tables: &Tables, shape: ArrayShape) -> Result<ArrayId> {
+        let array = match shape {
+            ArrayShape::Positions { prefix, rest, min, max } => {
+                let prefix = prefix.into_iter().map(LazyValue::new).collect();
+                Array { items: Items::Positions { prefix, rest: LazyValue::new(rest) }, min, max }
+            }
+            ArrayShape::Set { item, min, max } => {
+                Array { items: Items::Set(LazyValue::new(item)), min, max }
+            }
+            ArrayShape::Residual(residual) => return self.residual_array(tables, residual),
+        };
+        Ok(ArrayId(tables.arrays.push(array) as u32))
+    }
+
+    fn residual_array(&mut self, tables: &Tables, residual: Term) -> Result<ArrayId> {
+        if let Some(&id) = self.residual_arrays.get(&residual) {
+            return Ok(id);
+        }
+        let ended = self.solver.without_more_items(residual);
+        let min = u64::from(self.solver.is_empty(ended)?);
+        let compares = self.solver.compares_items(residual)?;
+        let items = Items::Residual { residual, compares, edges: OnceLock::new() };
+        let id = ArrayId(tables.arrays.push(Array { items, min, max: UNBOUNDED }) as u32);
+        self.residual_arrays.insert(residual, id);
+        Ok(id)
+    }
+
+    pub fn item_edges(
+        &mut self,
+        tables: &Tables,
+        residual: Term,
+    ) -> Result<Box<[(ValueId, ArrayId)]>> {
+        let edges = self.solver.edges(residual, Step::Item)?.into_iter();
+        edges
+            .map(|edge| {
+                Ok((self.value(tables, edge.value)?, self.residual_array(tables, edge.next)?))
+            })
+            .collect()
+    }
+
+    pub fn after_item(&mut self, tables: &Tables, id: ArrayId, item: &str) -> Result<ArrayId> {
+        let item = constant(&mut self.solver.terms, item)?.meant();
+        if let Some(&known) = self.after_items.get(&(id, item)) {
+            return Ok(known);
+        }
+        let &Array { ref items, min, max } = &tables.arrays[id.0 as usize];
+        let shape = match items {
+            Items::Positions { .. } => return Ok(id),
+            Items::Set(value) => {
+                ArrayShape::Set { item: self.solver.terms.all([value.term, item.not()]), min, max }
+            }
+            Items::Residual { residual, .. } => {
+                ArrayShape::Residual(self.solver.remember(*residual, item)?)
+            }
+        };
+        let next = self.array(tables, shape)?;
+        self.after_items.insert((id, item), next);
+        Ok(next)
+    }
+
+    pub fn dependent(&mut self, tables: &Tables, residual: Term, order: &[Name]) -> Result<Object> {
+        let shape = self.solver.dependent_members(residual, order)?;
+        self.object(tables, shape)
+    }
+
+    fn object(&mut self, tables: &Tables, shape: ObjectShape) -> Result<Object> {
+        let ObjectShape { keys: named, ordered, other_count, min, max, .. } = shape;
+        let name_at = |&position: &u32| self.solver.terms.text(named[position as usize].name);
+        let mut positions: Box<[u32]> = (0..named.len() as u32).collect();
+        positions.sort_unstable_by_key(name_at);
+        let names =
+            LiteralsId(tables.literals.push(Literals::new(positions.iter().map(name_at))) as u32);
+
+        let mut keys: Box<[Key]> = (named.iter())
+            .map(|key| Key {
+                value: (key.value != Term::NEVER).then(|| LazyValue::new(key.value)),
+                required: key.required,
+                rank: 0,
+                next_required: ordered as u32,
+                writable_from_here: 0,
+            })
+            .collect();
+        for (rank, &position) in (0..).zip(&positions) {
+            keys[position as usize].rank = rank;
+        }
+        let (mut next_required, mut writable) = (ordered as u32, 0);
+        for (position, key) in keys[..ordered].iter_mut().enumerate().rev() {
+            next_required = if key.required { position as u32 } else { next_required };
+            writable += u32::from(key.value.is_some());
+            (key.next_required, key.writable_from_here) = (next_required, writable);
+        }
+
+        let mut others = Vec::new();
+        for (region, value) in shape.others {
+            for set in self.solver.string_shapes(region)?.sets {
+                let excluded = match set.excluded.is_empty() {
+                    true => Some(names),
+                    false => {
+                        self.names(tables, named.iter().map(|key| &key.name).chain(&set.excluded))
+                    }
+                };
+                let text = text(tables, set.language, excluded);
+                others.push(OtherKeys { text, value: LazyValue::new(value), region });
+            }
+        }
+        let unordered = keys[ordered..].iter().filter(|key| key.value.is_some()).count() as u64;
+        Ok(Object {
+            names,
+            positions,
+            ordered: ordered as u32,
+            others: others.into(),
+            unordered_members: unordered.saturating_add(other_count),
+            required: keys.iter().filter(|key| key.required).count() as u32,
+            keys,
+            min,
+            max,
+            residual: shape.residual.map(|term| (term, named.iter().map(|key| key.name).collect())),
+        })
+    }
+
+    pub fn member_edges(
+        &mut self,
+        tables: &Tables,
+        id: ObjectId,
+        object: &Object,
+        member: Member,
+    ) -> Result<MemberEdges> {
+        let Some((residual, names)) = &object.residual else { return Ok(Arc::default()) };
+        let (step, position) = match member {
+            Member::Named(position) => (Step::Named(names[position as usize]), position),
+            Member::Other(_, Some(key)) => (Step::Named(self.solver.terms.name(key)), u32::MAX),
+            Member::Other(index, None) => {
+                (Step::Other(object.others[index as usize].region), u32::MAX)
+            }
+        };
+        if let Some(known) = self.member_edges.get(&(id, step)) {
+            return Ok(known.clone());
+        }
+        let (skipped, later) =
+            names[..object.ordered as usize].split_at(position.min(object.ordered) as usize);
+        let later = later.get(1..).unwrap_or_default();
+        let skipped = self.solver.absent(skipped.iter().copied());
+        let residual = self.solver.terms.all([*residual, skipped]);
+        let mut edges = Vec::new();
+        for edge in self.solver.edges(residual, step)? {
+            edges.push((
+                self.value(tables, edge.value)?,
+                self.residual_object(tables, edge.next, later),
+            ));
+        }
+        Ok(self.member_edges.entry((id, step)).or_insert(edges.into()).clone())
+    }
+
+    fn residual_object(&mut self, tables: &Tables, residual: Term, order: &[Name]) -> ObjectId {
+        let alike = self.residual_objects.entry((residual, order.len())).or_default();
+        let known = alike.iter().find(|id| *tables.objects[id.0 as usize].source.1 == *order);
+        known.copied().unwrap_or_else(|| {
+            let slot = ObjectSlot { object: OnceLock::new(), source: (residual, order.into()) };
+            let id = ObjectId(tables.objects.push(slot) as u32);
+            alike.push(id);
+            id
+        })
+    }
+}
+
+fn literals(tables: &Tables, mut texts: Vec<&str>) -> Option<LiteralsId> {
+    texts.sort_unstable();
+    texts.dedup();
+    (!texts.is_empty())
+        .then(|| LiteralsId(tables.literals.push(Literals::new(texts.into_iter())) as u32))
+}
+
+fn text(tables: &Tables, language: Language, excluded: Option<LiteralsId>) -> TextId {
+    let plentiful = language.is_open_ended() || language.count(PLENTY) == PLENTY;
+    TextId(tables.texts.push(Text { language, excluded, plentiful }) as u32)
+}

@@ -1,0 +1,116 @@
+//! Sorted lists of strings, matched by narrowing a range.
+
+/// The literals of a list that start with the text so far.
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+pub(crate) struct Span {
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    #[inline]
+    pub fn is_empty(self) -> bool {
+        self.start == self.end
+    }
+
+    #[inline]
+    pub fn indexes(self) -> std::ops::Range<u32> {
+        self.start..self.end
+    }
+
+    /// The first index at which `holds` is false; it must be true before that and false after.
+    #[inline]
+    fn partition(self, holds: impl Fn(u32) -> bool) -> u32 {
+        let Span { mut start, mut end } = self;
+        while start < end {
+            let middle = start + (end - start) / 2;
+            if holds(middle) { start = middle + 1 } else { end = middle }
+        }
+        start
+    }
+}
+
+pub(crate) struct Literals {
+    text: Box<str>,
+    /// Literal `i` is `text[ends[i]..ends[i + 1]]`.
+    ends: Box<[u32]>,
+}
+
+impl Literals {
+    /// `sorted` is in ascending order, without repeats.
+    pub fn new<'a>(sorted: impl ExactSizeIterator<Item = &'a str> + Clone) -> Self {
+        let mut text = String::with_capacity(sorted.clone().map(str::len).sum());
+        let mut ends = Vec::with_capacity(sorted.len() + 1);
+        ends.push(0);
+        for literal in sorted {
+            text.push_str(literal);
+            ends.push(text.len() as u32);
+        }
+        Literals { text: text.into(), ends: ends.into() }
+    }
+
+    #[inline]
+    pub fn all(&self) -> Span {
+        Span { start: 0, end: self.ends.len() as u32 - 1 }
+    }
+
+    #[inline]
+    pub fn get(&self, index: u32) -> &[u8] {
+        let index = index as usize;
+        &self.text.as_bytes()[self.ends[index] as usize..self.ends[index + 1] as usize]
+    }
+
+    /// The literal of `span` that is exactly the `depth` bytes so far.
+    #[inline]
+    pub fn complete(&self, span: Span, depth: usize) -> Option<u32> {
+        (!span.is_empty() && self.get(span.start).len() == depth).then_some(span.start)
+    }
+
+    #[inline]
+    pub fn next_byte(&self, index: u32, depth: usize) -> Option<u8> {
+        self.get(index).get(depth).copied()
+    }
+
+    #[inline]
+    pub fn with_byte(&self, span: Span, depth: usize, byte: u8) -> Span {
+        let start = span.partition(|index| self.next_byte(index, depth) < Some(byte));
+        let end =
+            Span { start, ..span }.partition(|index| self.next_byte(index, depth) == Some(byte));
+        Span { start, end }
+    }
+
+    #[inline]
+    pub fn with_char(&self, span: Span, depth: usize, c: char) -> Span {
+        match u8::try_from(c) {
+            Ok(byte @ ..0x80) => self.with_byte(span, depth, byte),
+            _ => self.with_char_in(span, depth, c.into(), c.into()),
+        }
+    }
+
+    /// Those of `span` whose next code point is in `low..=high`.
+    pub fn with_char_in(&self, span: Span, depth: usize, low: u32, high: u32) -> Span {
+        let next = |index: u32| {
+            let (start, end) = (self.ends[index as usize], self.ends[index as usize + 1]);
+            self.text.get(start as usize + depth..end as usize)?.chars().next().map(u32::from)
+        };
+        let start = span.partition(|index| next(index) < Some(low));
+        Span { start, end: Span { start, ..span }.partition(|index| next(index) <= Some(high)) }
+    }
+
+    /// The first literal that is not below `text`.
+    pub fn lower_bound(&self, text: &[u8]) -> Option<&[u8]> {
+        let index = self.all().partition(|index| self.get(index) < text);
+        (index < self.all().end).then(|| self.get(index))
+    }
+
+    /// Calls `visit` once with each byte that follows the first `depth` in `span`.
+    #[inline]
+    pub fn each_next_byte(&self, mut span: Span, depth: usize, mut visit: impl FnMut(u8)) {
+        while !span.is_empty() {
+            let next = self.next_byte(span.start, depth);
+            next.into_iter().for_each(&mut visit);
+            span.start += 1;
+            span.start = span.partition(|index| self.next_byte(index, depth) == next);
+        }
+    }
+}

@@ -1,0 +1,236 @@
+//! The tables that the value machine reads, expanded from a schema's terms on first use.
+//!
+//! Reading takes no lock. Only the first visit to a part of the schema takes the builder's.
+
+mod build;
+mod literals;
+mod object;
+
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+
+use crate::error::Result;
+use crate::number::NumberSet;
+use crate::regular::Language;
+use crate::schema::{Name, Solver, Term, Types};
+use crate::vocab::ByteSet;
+use build::Builder;
+pub(super) use build::Member;
+pub(super) use literals::{Literals, Span};
+pub(super) use object::{Object, Progress};
+
+macro_rules! ids {
+    ($($name:ident),*) => {$(
+        #[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
+        pub(crate) struct $name(pub u32);
+    )*};
+}
+
+ids!(ValueId, ObjectId, ArrayId, TextId, NumberId, LiteralsId);
+
+/// The alternatives for one value. None of them is a dead end.
+#[derive(Default)]
+pub(crate) struct Value {
+    /// Those of null, true and false that it can be.
+    pub keywords: Option<Types>,
+    /// The spellings of its number constants.
+    pub numerals: Option<LiteralsId>,
+    pub numbers: SmallVec<[NumberId; 2]>,
+    pub constants: Option<LiteralsId>,
+    pub texts: SmallVec<[TextId; 2]>,
+    pub arrays: SmallVec<[ArrayId; 2]>,
+    pub objects: SmallVec<[ObjectId; 2]>,
+    /// A superset of its first bytes in JSON.
+    pub first_bytes: ByteSet,
+}
+
+/// A term whose [`Value`] is built when it is first needed.
+pub(crate) struct LazyValue {
+    term: Term,
+    id: AtomicU32,
+}
+
+impl LazyValue {
+    const UNBUILT: u32 = u32::MAX;
+
+    fn new(term: Term) -> Self {
+        LazyValue { term, id: AtomicU32::new(Self::UNBUILT) }
+    }
+}
+
+/// Strings that are not constants.
+pub(crate) struct Text {
+    pub language: Language,
+    pub excluded: Option<LiteralsId>,
+    /// Whether there are more strings than an output could use up.
+    pub plentiful: bool,
+}
+
+pub(crate) struct Array {
+    pub items: Items,
+    pub min: u64,
+    pub max: u64,
+}
+
+pub(crate) enum Items {
+    Positions {
+        prefix: Box<[LazyValue]>,
+        rest: LazyValue,
+    },
+    /// The strings seen so far are the matcher's to avoid; any other item leads to a new array.
+    Set(LazyValue),
+    /// Each item leads to a new array. If `compares`, its exact value matters.
+    Residual {
+        residual: Term,
+        compares: bool,
+        edges: OnceLock<Box<[(ValueId, ArrayId)]>>,
+    },
+}
+
+impl Array {
+    /// The count past which nothing changes.
+    pub fn last_count(&self) -> u64 {
+        let fixed = match &self.items {
+            Items::Positions { prefix, .. } => prefix.len() as u64,
+            Items::Set(_) | Items::Residual { .. } => 0,
+        };
+        self.min.max(fixed)
+    }
+}
+
+struct ObjectSlot {
+    object: OnceLock<Object>,
+    /// What to build it from: a residual, and the ordered keys still to come.
+    source: (Term, Arc<[Name]>),
+}
+
+#[derive(Default)]
+struct Tables {
+    values: boxcar::Vec<Value>,
+    objects: boxcar::Vec<ObjectSlot>,
+    arrays: boxcar::Vec<Array>,
+    texts: boxcar::Vec<Text>,
+    numbers: boxcar::Vec<NumberSet>,
+    literals: boxcar::Vec<Literals>,
+}
+
+pub(crate) struct Plan {
+    tables: Tables,
+    builder: Mutex<Builder>,
+    pub root: ValueId,
+    /// Whether items are compared by value, for which the machine keeps the text.
+    pub compares_items: bool,
+    /// An estimate of the bytes that depend on what earlier outputs held.
+    history_bytes: AtomicUsize,
+}
+
+impl Plan {
+    pub fn new(solver: Solver, root: Term) -> Result<Self> {
+        let (tables, compares_items) = (Tables::default(), solver.terms.has_unique());
+        let mut builder = Builder::new(solver);
+        let root = builder.value(&tables, root)?;
+        let (builder, history_bytes) = (Mutex::new(builder), AtomicUsize::new(0));
+        Ok(Plan { tables, builder, root, compares_items, history_bytes })
+    }
+
+    pub fn history_bytes(&self) -> usize {
+        self.history_bytes.load(Ordering::Relaxed)
+    }
+
+    #[inline]
+    pub fn value(&self, id: ValueId) -> &Value {
+        &self.tables.values[id.0 as usize]
+    }
+
+    #[inline]
+    pub fn array(&self, id: ArrayId) -> &Array {
+        &self.tables.arrays[id.0 as usize]
+    }
+
+    #[inline]
+    pub fn text(&self, id: TextId) -> &Text {
+        &self.tables.texts[id.0 as usize]
+    }
+
+    #[inline]
+    pub fn number(&self, id: NumberId) -> &NumberSet {
+        &self.tables.numbers[id.0 as usize]
+    }
+
+    #[inline]
+    pub fn literals(&self, id: LiteralsId) -> &Literals {
+        &self.tables.literals[id.0 as usize]
+    }
+
+    /// The object, if it has been built.
+    #[inline]
+    pub fn built_object(&self, id: ObjectId) -> Option<&Object> {
+        self.tables.objects[id.0 as usize].object.get()
+    }
+
+    #[inline]
+    pub fn object(&self, id: ObjectId) -> Result<&Object> {
+        let slot = &self.tables.objects[id.0 as usize];
+        if let Some(object) = slot.object.get() {
+            return Ok(object);
+        }
+        let (residual, order) = &slot.source;
+        let object =
+            self.build(true, |builder, tables| builder.dependent(tables, *residual, order))?;
+        Ok(slot.object.get_or_init(|| object))
+    }
+
+    #[inline]
+    pub fn resolve(&self, lazy: &LazyValue) -> Result<ValueId> {
+        let id = lazy.id.load(Ordering::Acquire);
+        if id != LazyValue::UNBUILT {
+            return Ok(ValueId(id));
+        }
+        let id = self.build(false, |builder, tables| builder.value(tables, lazy.term))?;
+        lazy.id.store(id.0, Ordering::Release);
+        Ok(id)
+    }
+
+    /// The classes of values for a member of an object with a residual, each with what is left.
+    pub fn member_edges(&self, id: ObjectId, member: Member) -> Result<Arc<[(ValueId, ObjectId)]>> {
+        let object = self.object(id)?;
+        self.build(true, |builder, tables| builder.member_edges(tables, id, object, member))
+    }
+
+    /// The classes of next items of an array with a residual, each with what is left.
+    pub fn item_edges(&self, id: ArrayId) -> Result<&[(ValueId, ArrayId)]> {
+        let Items::Residual { residual, edges, .. } = &self.array(id).items else { return Ok(&[]) };
+        if let Some(edges) = edges.get() {
+            return Ok(edges);
+        }
+        let built = self.build(true, |builder, tables| builder.item_edges(tables, *residual))?;
+        Ok(edges.get_or_init(|| built))
+    }
+
+    /// The array that is left, given that the last item was the JSON text `item`.
+    pub fn after_item(&self, id: ArrayId, item: &str) -> Result<ArrayId> {
+        self.build(true, |builder, tables| builder.after_item(tables, id, item))
+    }
+
+    #[cold]
+    fn build<T>(
+        &self,
+        from_history: bool,
+        build: impl FnOnce(&mut Builder, &Tables) -> Result<T>,
+    ) -> Result<T> {
+        /// A term with its verdict and its share of the tables.
+        const BYTES_PER_TERM: usize = 400;
+        let mut builder = self.builder.lock();
+        builder.solver.begin_step();
+        let before = builder.solver.terms.len();
+        let built = build(&mut builder, &self.tables);
+        if from_history {
+            let added = (builder.solver.terms.len() - before) * BYTES_PER_TERM;
+            self.history_bytes.fetch_add(added, Ordering::Relaxed);
+        }
+        built
+    }
+}

@@ -1,0 +1,122 @@
+//! An object's keys, and which of them can come next.
+
+use std::sync::Arc;
+
+use super::{LazyValue, LiteralsId, Span, TextId};
+use crate::schema::{Name, Term, UNBOUNDED};
+
+pub(crate) struct Object {
+    /// The keys that have a name, in ascending order.
+    pub names: LiteralsId,
+    /// For each of `names`, its place in `keys`.
+    pub positions: Box<[u32]>,
+    /// The first `ordered` come in this order, before all others.
+    pub keys: Box<[Key]>,
+    pub ordered: u32,
+    pub others: Box<[OtherKeys]>,
+    /// The members that can be written after the ordered ones, counted up to `min` at least.
+    pub unordered_members: u64,
+    pub required: u32,
+    pub min: u64,
+    pub max: u64,
+    /// Set if each member leads to a new object: the residual, and the names of `keys`.
+    pub residual: Option<(Term, Arc<[Name]>)>,
+}
+
+pub(crate) struct Key {
+    /// `None` if the key cannot be written.
+    pub value: Option<LazyValue>,
+    pub required: bool,
+    /// Its place in [`Object::names`].
+    pub rank: u32,
+    /// The first required ordered key from here on, or [`Object::ordered`].
+    pub next_required: u32,
+    /// The writable ordered keys from here on.
+    pub writable_from_here: u32,
+}
+
+pub(crate) struct OtherKeys {
+    pub text: TextId,
+    pub value: LazyValue,
+    /// The term that these keys are a part of.
+    pub region: Term,
+}
+
+/// How far an object has come.
+#[derive(Clone, Copy)]
+pub(crate) struct Progress<'a> {
+    /// The first ordered key that is still to come.
+    pub position: u32,
+    pub count: u32,
+    /// The required keys that are still to come.
+    pub missing: u32,
+    /// A bit for each unordered key; empty while none has been written.
+    pub written: &'a [u32],
+}
+
+impl Object {
+    /// The words in [`Progress::written`].
+    #[inline]
+    pub fn written_words(&self) -> usize {
+        (self.keys.len() - self.ordered as usize).div_ceil(32)
+    }
+
+    /// The last ordered key that can come next; `ordered` if the unordered ones can come too.
+    #[inline]
+    fn horizon(&self, progress: Progress) -> u32 {
+        self.keys.get(progress.position as usize).map_or(self.ordered, |key| key.next_required)
+    }
+
+    /// Whether the counts can still be met after a key at `position`.
+    #[inline]
+    fn fits(&self, progress: Progress, position: u32, required: bool) -> bool {
+        if self.min == 0 && self.max == UNBOUNDED {
+            return true;
+        }
+        let ordered = self.keys.get(position as usize).map_or(0, |key| key.writable_from_here);
+        let (count, missing) = (u64::from(progress.count), u64::from(progress.missing));
+        (count + u64::from(ordered)).saturating_add(self.unordered_members) >= self.min
+            && count + missing + u64::from(!required) <= self.max
+    }
+
+    #[inline]
+    pub fn allows_key(&self, progress: Progress, position: u32) -> bool {
+        let key = &self.keys[position as usize];
+        let in_turn = match position.checked_sub(self.ordered) {
+            None => (progress.position..=self.horizon(progress)).contains(&position),
+            Some(bit) => {
+                self.horizon(progress) == self.ordered
+                    && !crate::mask::bits::get(progress.written, bit)
+            }
+        };
+        in_turn && key.value.is_some() && self.fits(progress, position, key.required)
+    }
+
+    #[inline]
+    pub fn allows_others(&self, progress: Progress) -> bool {
+        self.horizon(progress) == self.ordered && self.fits(progress, self.ordered, false)
+    }
+
+    #[inline]
+    pub fn can_close(&self, progress: Progress) -> bool {
+        progress.missing == 0 && u64::from(progress.count) >= self.min
+    }
+
+    /// The names in `span` that can come next.
+    #[inline]
+    pub fn allowed(&self, progress: Progress, span: Span) -> impl Iterator<Item = u32> {
+        // Whichever is shorter is searched: the span, or the keys whose turn it is.
+        let horizon = self.horizon(progress);
+        let end = if horizon == self.ordered { self.keys.len() as u32 } else { horizon + 1 };
+        let by_turn = end - progress.position < span.end - span.start;
+        let candidates = if by_turn { progress.position..end } else { span.indexes() };
+        candidates.filter_map(move |at| {
+            let (position, rank) = if by_turn {
+                (at, self.keys[at as usize].rank)
+            } else {
+                (self.positions[at as usize], at)
+            };
+            (span.indexes().contains(&rank) && self.allows_key(progress, position)).then_some(rank)
+        })
+    }
+}

@@ -1,0 +1,118 @@
+//! The words that identify a position, as far as one token can tell positions apart.
+
+use super::history::History;
+use super::{FrameId, Head, Shape, TOP, Thread, Values, range};
+use crate::schema::UNBOUNDED;
+
+/// How far one token of a vocabulary can go.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Reach {
+    pub closing_brackets: u32,
+    pub commas: u32,
+    pub digits: u32,
+    pub chars: u32,
+}
+
+/// Longer identities are not worth storing.
+const MOST_WORDS: usize = 512;
+
+impl Values<'_> {
+    /// Appends the identity of all threads; `None` if it is too long. Earlier keys and items count
+    /// only by whether there are any.
+    #[inline]
+    pub fn identify(&self, reach: Reach, words: &mut Vec<u32>) -> Option<()> {
+        let length = self.lexeme_len() as u32;
+        for &Thread { head, frame } in self.threads() {
+            match head {
+                Head::Between => words.push(0),
+                Head::Value(value) => words.extend([1, value.0]),
+                Head::Keyword(first) => words.extend([2, first.into(), length]),
+                Head::Numeral { list, span } => words.extend([3, list.0, span.start, length]),
+                Head::Constant { list, span } => words.extend([4, list.0, span.start, length]),
+                Head::NamedKey { span } => words.extend([5, span.start, length]),
+                Head::Number(number) => {
+                    match self.plan.number(number).class(self.lexeme(), reach.digits) {
+                        Some(class) => words.extend([6, number.0, class]),
+                        None => {
+                            words.extend([7, number.0, length]);
+                            words.extend(self.lexeme().iter().map(|&byte| u32::from(byte)));
+                        }
+                    }
+                }
+                Head::Text { text, state, excluded, other } => {
+                    let state =
+                        self.plan.text(text).language.canonical(state, reach.chars).to_bits();
+                    let (start, length) =
+                        if excluded.is_empty() { (u32::MAX, 0) } else { (excluded.start, length) };
+                    let other = other.map_or(u32::MAX, u32::from);
+                    words.extend([
+                        8,
+                        text.0,
+                        state as u32,
+                        (state >> 32) as u32,
+                        start,
+                        length,
+                        other,
+                    ]);
+                }
+            }
+            self.identify_frame(frame, reach.closing_brackets, reach, words)?;
+        }
+        Some(())
+    }
+
+    /// Appends the identity of what follows a text thread's string.
+    #[inline]
+    pub fn identify_after(&self, thread: Thread, reach: Reach, words: &mut Vec<u32>) -> Option<()> {
+        let Head::Text { other, .. } = thread.head else { return None };
+        words.push(other.map_or(u32::MAX, u32::from));
+        self.identify_frame(thread.frame, reach.closing_brackets, reach, words)
+    }
+
+    fn identify_frame(
+        &self,
+        id: FrameId,
+        levels: u32,
+        reach: Reach,
+        words: &mut Vec<u32>,
+    ) -> Option<()> {
+        if id == TOP {
+            words.push(u32::MAX);
+            return Some(());
+        }
+        let frame = self.frame(id);
+        let (kind, shape, last, max) = match frame.shape {
+            Shape::Object(id) => {
+                let counts = self
+                    .plan
+                    .built_object(id)
+                    .map(|o| (o.min, o.max.saturating_sub(o.required.into())));
+                let (min, max) = counts.unwrap_or((0, UNBOUNDED));
+                (0, id.0, min, max)
+            }
+            Shape::Array(id) | Shape::AfterItem(id, _) => {
+                let array = self.plan.array(id);
+                (
+                    1 + u32::from(frame.shape != Shape::Array(id)),
+                    id.0,
+                    array.last_count(),
+                    array.max,
+                )
+            }
+        };
+        // Between the bounds and out of their reach, one count is as good as another.
+        let count = u64::from(frame.count);
+        let is_far = count >= last && count + u64::from(reach.commas) + 2 < max;
+        let parents = if levels == 0 { &[] } else { &self.store.words[range(frame.parents)] };
+        let flags = kind
+            | u32::from(frame.history != History::EMPTY) << 2
+            | u32::from(frame.written.is_empty()) << 3;
+        let count = if is_far { u32::MAX } else { frame.count };
+        words.extend([flags | (parents.len() as u32) << 4, shape, frame.position, count]);
+        words.extend_from_slice(&self.store.words[range(frame.written)]);
+        if words.len() > MOST_WORDS {
+            return None;
+        }
+        parents.iter().try_for_each(|&parent| self.identify_frame(parent, levels - 1, reach, words))
+    }
+}

@@ -1,0 +1,263 @@
+//! The value machine: follows a value through brackets, keys and decoded characters, whatever
+//! their spelling.
+//!
+//! Brackets make the stack deterministic, so all alternatives are at the same depth. Each is a
+//! thread that points into a graph of immutable frames. No thread is ever a dead end, so an event
+//! is allowed exactly when some thread survives it.
+
+mod containers;
+mod history;
+mod identity;
+mod strings;
+mod words;
+
+use super::plan::{ArrayId, LiteralsId, NumberId, ObjectId, Plan, Span, TextId, ValueId};
+use crate::error::{Error, Result};
+use crate::regular::TextState;
+use history::{History, HistoryNode};
+pub(super) use identity::Reach;
+pub(super) use strings::Chars;
+
+pub(super) type FrameId = u32;
+
+/// The frame of the top-level value.
+const TOP: FrameId = u32::MAX;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Head {
+    /// In the frame's container, between its parts.
+    Between,
+    /// Before a value.
+    Value(ValueId),
+    /// In null, true or false, by its first byte.
+    Keyword(u8),
+    Numeral {
+        list: LiteralsId,
+        span: Span,
+    },
+    Number(NumberId),
+    Constant {
+        list: LiteralsId,
+        span: Span,
+    },
+    NamedKey {
+        span: Span,
+    },
+    /// In a string that is no constant. `excluded` follows the strings that it must not become.
+    Text {
+        text: TextId,
+        state: TextState,
+        excluded: Span,
+        other: Option<u16>,
+    },
+}
+
+/// One alternative. While a value is read, `frame` is its container as it will be afterwards.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Thread {
+    pub head: Head,
+    pub frame: FrameId,
+}
+
+#[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
+enum Shape {
+    Object(ObjectId),
+    /// An array whose items are not compared, or whose last item is accounted for.
+    Array(ArrayId),
+    /// An array whose last item, from this offset of the text, is still to be accounted for.
+    AfterItem(ArrayId, u32),
+}
+
+#[derive(Clone, Copy)]
+struct Frame {
+    shape: Shape,
+    position: u32,
+    count: u32,
+    missing: u32,
+    /// In `words`: a bit for each unordered key.
+    written: Span,
+    /// The keys without a name, or the strings of a set, so far.
+    history: History,
+    /// In `words`: the frames that go on once this container closes.
+    parents: Span,
+}
+
+/// A matcher's storage. Nothing in it changes once written, so going back is cutting it short.
+#[derive(Clone, Default)]
+pub(super) struct Store {
+    threads: Vec<Thread>,
+    frames: Vec<Frame>,
+    words: Vec<u32>,
+    history: Vec<HistoryNode>,
+    /// The decoded text of every string and number.
+    decoded: Vec<u8>,
+    /// The whole text, if the plan compares items.
+    text: Vec<u8>,
+    scratch: Vec<(Shape, FrameId)>,
+    probe: String,
+    pub notes: Notes,
+    pub error: Option<Error>,
+}
+
+/// What steps have come across since these were last cleared. Masks use them to learn what an
+/// answer depends on.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Notes {
+    /// A step read earlier keys or items.
+    pub read_history: bool,
+    /// A step failed because every string that it could lead to is taken.
+    pub exhausted: bool,
+    /// A step needed the text of a string that was closed unread, so its answer is void.
+    pub needed_unread: bool,
+    /// Where in the text such a string ends.
+    pub unread_end: u32,
+}
+
+/// A point in the value, and how much of the store leads to it.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Position {
+    threads: Span,
+    frames: u32,
+    words: u32,
+    history: u32,
+    text: u32,
+    /// In `decoded`: the current string or number.
+    lexeme: Span,
+    pub depth: u32,
+}
+
+/// The machine at one position. Each event returns `None` if it is not allowed, after which the
+/// position is of no further use.
+pub(super) struct Values<'a> {
+    pub plan: &'a Plan,
+    pub store: &'a mut Store,
+    pub at: Position,
+}
+
+impl<'a> Values<'a> {
+    /// The machine before the top-level value.
+    pub fn start(plan: &'a Plan, store: &'a mut Store) -> Self {
+        let mut values = Values::resume(plan, store, Position::default());
+        values.store.threads.push(Thread { head: Head::Value(plan.root), frame: TOP });
+        values.at.threads.end = 1;
+        values
+    }
+
+    /// The machine at `at`. Positions that were reached from it are forgotten.
+    #[inline]
+    pub fn resume(plan: &'a Plan, store: &'a mut Store, at: Position) -> Self {
+        store.threads.truncate(at.threads.end as usize);
+        store.frames.truncate(at.frames as usize);
+        store.words.truncate(at.words as usize);
+        store.history.truncate(at.history as usize);
+        store.decoded.truncate(at.lexeme.end as usize);
+        store.text.truncate(at.text as usize);
+        Values { plan, store, at }
+    }
+
+    #[inline]
+    pub fn suspend(self) -> Position {
+        Position {
+            frames: self.store.frames.len() as u32,
+            words: self.store.words.len() as u32,
+            history: self.store.history.len() as u32,
+            text: self.store.text.len() as u32,
+            ..self.at
+        }
+    }
+
+    /// Records a byte of the text, once the events that it caused are done.
+    #[inline]
+    pub fn record(&mut self, byte: u8) {
+        if self.plan.compares_items {
+            self.store.text.push(byte);
+        }
+    }
+
+    /// Frees the threads made between `before` and here.
+    pub fn compact(&mut self, before: Position) {
+        let (threads, free) = (self.at.threads, before.threads.end);
+        if threads.start > free {
+            self.store.threads.copy_within(range(threads), free as usize);
+            self.at.threads = Span { start: free, end: free + threads.end - threads.start };
+        }
+    }
+
+    #[inline]
+    pub fn threads(&self) -> &[Thread] {
+        &self.store.threads[range(self.at.threads)]
+    }
+
+    #[inline]
+    fn lexeme(&self) -> &[u8] {
+        &self.store.decoded[range(self.at.lexeme)]
+    }
+
+    #[inline]
+    fn lexeme_len(&self) -> usize {
+        (self.at.lexeme.end - self.at.lexeme.start) as usize
+    }
+
+    #[inline]
+    fn begin_lexeme(&mut self) {
+        self.at.lexeme.start = self.at.lexeme.end;
+    }
+
+    #[inline]
+    fn extend_lexeme(&mut self, bytes: &[u8]) {
+        match *bytes {
+            [byte] => self.store.decoded.push(byte),
+            _ => self.store.decoded.extend_from_slice(bytes),
+        }
+        self.at.lexeme.end += bytes.len() as u32;
+    }
+
+    /// Replaces each thread by those that `follow` spawns for it.
+    #[inline]
+    fn advance(&mut self, mut follow: impl FnMut(&mut Self, Thread) -> Option<()>) -> Option<()> {
+        let old = self.at.threads;
+        for index in old.indexes() {
+            follow(self, self.store.threads[index as usize]);
+        }
+        self.at.threads = Span { start: old.end, end: self.store.threads.len() as u32 };
+        (!self.at.threads.is_empty()).then_some(())
+    }
+
+    #[inline]
+    fn spawn(&mut self, head: Head, frame: FrameId) -> Option<()> {
+        self.store.threads.push(Thread { head, frame });
+        Some(())
+    }
+
+    /// Spawns the thread that goes on in `frame` after a value, unless another alternative did.
+    #[inline]
+    fn finish_value(&mut self, frame: FrameId) -> Option<()> {
+        let spawned = &self.store.threads[self.at.threads.end as usize..];
+        if spawned.iter().any(|thread| thread.frame == frame) {
+            return Some(());
+        }
+        self.spawn(Head::Between, frame)
+    }
+
+    #[inline]
+    fn frame(&self, id: FrameId) -> &Frame {
+        &self.store.frames[id as usize]
+    }
+
+    #[inline]
+    fn add_frame(&mut self, frame: Frame) -> FrameId {
+        self.store.frames.push(frame);
+        self.store.frames.len() as FrameId - 1
+    }
+
+    /// Keeps the error, if there is one, for the matcher to report.
+    #[inline]
+    fn ok<T>(&mut self, result: Result<T>) -> Option<T> {
+        result.map_err(|error| self.store.error = Some(error)).ok()
+    }
+}
+
+#[inline]
+fn range(span: Span) -> std::ops::Range<usize> {
+    span.start as usize..span.end as usize
+}

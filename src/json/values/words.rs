@@ -1,0 +1,126 @@
+//! The events of numbers, null, true and false.
+
+use super::{Head, Thread, Values};
+use crate::schema::Types;
+use crate::vocab::ByteSet;
+
+const NUMBER_BYTES: ByteSet = ByteSet::of(b"0123456789.eE+-");
+
+#[inline]
+fn keyword(first: u8) -> Option<(Types, &'static [u8])> {
+    match first {
+        b'n' => Some((Types::NULL, b"null")),
+        b't' => Some((Types::TRUE, b"true")),
+        b'f' => Some((Types::FALSE, b"false")),
+        _ => None,
+    }
+}
+
+impl Values<'_> {
+    pub fn begin_word(&mut self, byte: u8) -> Option<()> {
+        self.begin_lexeme();
+        self.extend_lexeme(&[byte]);
+        self.advance(|values, Thread { head, frame }| {
+            let Head::Value(value) = head else { return None };
+            let value = values.plan.value(value);
+            if let Some((kind, _)) = keyword(byte) {
+                return value
+                    .keywords?
+                    .meets(kind)
+                    .then(|| values.spawn(Head::Keyword(byte), frame))?;
+            }
+            for &number in &value.numbers {
+                if values.plan.number(number).allows_prefix(&[byte]) {
+                    values.spawn(Head::Number(number), frame);
+                }
+            }
+            let list = value.numerals?;
+            let numerals = values.plan.literals(list);
+            let span = numerals.with_byte(numerals.all(), 0, byte);
+            (!span.is_empty()).then(|| values.spawn(Head::Numeral { list, span }, frame))?
+        })
+    }
+
+    #[inline]
+    pub fn extend_word(&mut self, byte: u8) -> Option<()> {
+        let depth = self.lexeme_len();
+        self.extend_lexeme(&[byte]);
+        self.advance(|values, Thread { mut head, frame }| {
+            let alive = match &mut head {
+                Head::Keyword(first) => keyword(*first)?.1.get(depth) == Some(&byte),
+                Head::Number(number) => values.plan.number(*number).allows_prefix(values.lexeme()),
+                Head::Numeral { list, span } => {
+                    *span = values.plan.literals(*list).with_byte(*span, depth, byte);
+                    !span.is_empty()
+                }
+                _ => false,
+            };
+            alive.then(|| values.spawn(head, frame))?
+        })
+    }
+
+    pub fn end_word(&mut self) -> Option<()> {
+        self.advance(|values, thread| {
+            values.word_is_whole(thread.head).then(|| values.finish_value(thread.frame))?
+        })
+    }
+
+    pub fn can_end_word(&self) -> bool {
+        self.threads().iter().any(|thread| self.word_is_whole(thread.head))
+    }
+
+    fn word_is_whole(&self, head: Head) -> bool {
+        match head {
+            Head::Keyword(first) => {
+                keyword(first).is_some_and(|(_, word)| word.len() == self.lexeme_len())
+            }
+            Head::Number(number) => self.plan.number(number).allows(self.lexeme()),
+            Head::Numeral { list, span } => {
+                self.plan.literals(list).complete(span, self.lexeme_len()).is_some()
+            }
+            _ => false,
+        }
+    }
+
+    /// A superset of the bytes that extend the word.
+    #[inline]
+    pub fn next_word_bytes(&self) -> ByteSet {
+        let (mut bytes, depth) = (ByteSet::EMPTY, self.lexeme_len());
+        for thread in self.threads() {
+            match thread.head {
+                Head::Keyword(first) => {
+                    let next = keyword(first).and_then(|(_, word)| word.get(depth));
+                    next.into_iter().for_each(|&byte| bytes.insert(byte));
+                }
+                Head::Numeral { list, span } => {
+                    self.plan.literals(list).each_next_byte(span, depth, |byte| bytes.insert(byte));
+                }
+                _ => bytes |= NUMBER_BYTES,
+            }
+        }
+        bytes
+    }
+
+    /// Any run of up to `.0` more digits is allowed, and none of more than `.1`.
+    pub fn digit_run(&self) -> (u32, u32) {
+        self.threads().iter().fold((0, 0), |(sure, most), thread| match thread.head {
+            Head::Number(number) => {
+                let run = self.plan.number(number).digit_run(self.lexeme());
+                (sure.max(run.0), most.max(run.1))
+            }
+            _ => (sure, u32::MAX),
+        })
+    }
+
+    /// A superset of the first bytes of the values that can start here.
+    #[inline]
+    pub fn first_bytes(&self) -> ByteSet {
+        let mut bytes = ByteSet::EMPTY;
+        for thread in self.threads() {
+            if let Head::Value(value) = thread.head {
+                bytes |= self.plan.value(value).first_bytes;
+            }
+        }
+        bytes
+    }
+}

@@ -1,0 +1,184 @@
+//! Arrays.
+
+use std::ops::ControlFlow::{Break, Continue};
+
+use smallvec::SmallVec;
+
+use super::conjunction::Conjunction;
+use super::derive::Step;
+use super::{Proof, Solver};
+use crate::error::Result;
+use crate::schema::term::{Node, Term, Types, UNBOUNDED};
+
+/// One alternative for an array, ready to be followed item by item.
+pub(crate) enum ArrayShape {
+    /// Each position has its own term, and every position below `max` has a value.
+    Positions { prefix: Vec<Term>, rest: Term, min: u64, max: u64 },
+    /// Like items that all differ. There are at least `min` values.
+    Set { item: Term, min: u64, max: u64 },
+    /// The items depend on each other, and each leads to a new residual.
+    Residual(Term),
+}
+
+/// What the atoms of a conjunction say.
+struct Outline {
+    prefix: Vec<Term>,
+    rest: Term,
+    min: u64,
+    max: u64,
+    unique: bool,
+    /// Set if some items must be found: a length that is enough to hold them all.
+    enough: Option<u64>,
+    /// Whether the empty array satisfies what must be found.
+    finds_nothing: bool,
+}
+
+impl Outline {
+    fn is_dependent(&self) -> bool {
+        self.enough.is_some() || (self.unique && !self.prefix.is_empty())
+    }
+}
+
+impl Solver {
+    pub fn array_shapes(&mut self, term: Term) -> Result<Vec<ArrayShape>> {
+        let mut shapes = Vec::new();
+        let Some(whole) = self.conjunction(term, Types::ARRAY)? else { return Ok(shapes) };
+        for branch in self.split_unions(whole)? {
+            for alternative in self.multiply_out(&branch)?.unwrap_or_else(|| vec![branch]) {
+                shapes.extend(self.array_shape(&alternative)?);
+            }
+        }
+        Ok(shapes)
+    }
+
+    fn array_shape(&mut self, conjunction: &Conjunction) -> Result<Option<ArrayShape>> {
+        let outline = self.outline(conjunction)?;
+        if outline.is_dependent() || !conjunction.clauses.is_empty() {
+            let residual = self.term_of(conjunction);
+            return Ok((!self.is_empty(residual)?).then_some(ArrayShape::Residual(residual)));
+        }
+        let Outline { prefix, rest, min, mut max, unique, .. } = outline;
+        for (position, &item) in (0..).zip(prefix.iter().chain([&rest])) {
+            if position < max && self.is_empty(item)? {
+                max = position;
+            }
+        }
+        Ok(if min > max {
+            None
+        } else if unique && max > 1 {
+            (self.count(rest, min)? == min).then_some(ArrayShape::Set { item: rest, min, max })
+        } else {
+            Some(ArrayShape::Positions { prefix, rest, min, max })
+        })
+    }
+
+    fn outline(&mut self, conjunction: &Conjunction) -> Result<Outline> {
+        let (mut min, mut max, mut unique) = (0, UNBOUNDED, false);
+        let (mut fixed, mut sought) = (0, None);
+        let mut lists = SmallVec::<[_; 2]>::new();
+        for &atom in &conjunction.atoms {
+            let mut seek = |count: u64| sought = Some(count.saturating_add(sought.unwrap_or(0)));
+            match *self.terms.node(atom) {
+                Node::ItemCount { min: least, max: most } => {
+                    (min, max) = (min.max(least), max.min(most));
+                }
+                Node::Items { ref prefix, rest } => lists.push((atom, prefix.clone(), rest)),
+                Node::Contains { from, min, .. } => {
+                    fixed = fixed.max(u64::from(from));
+                    seek(min);
+                }
+                Node::Unique if atom.is_negated() => seek(2),
+                Node::Unique => unique = true,
+                _ => {}
+            }
+        }
+        let length = lists.iter().map(|(_, prefix, _)| prefix.len()).max().unwrap_or(0);
+        self.charge((1 + length) * (1 + lists.len()))?;
+        let mut at = |position: usize| {
+            let parts = lists.iter();
+            self.terms
+                .all(parts.map(|(atom, list, rest)| atom.part(*list.get(position).unwrap_or(rest))))
+        };
+        Ok(Outline {
+            prefix: (0..length).map(&mut at).collect(),
+            rest: at(length),
+            min,
+            max,
+            unique,
+            enough: sought.map(|sought| sought.saturating_add(fixed.max(length as u64))),
+            finds_nothing: sought.unwrap_or(0) == 0,
+        })
+    }
+
+    /// The items that the least length asks for, unless one of them has no value.
+    fn required_items(&mut self, outline: &Outline) -> Result<Option<Vec<(Term, u64)>>> {
+        let fixed = outline.prefix.iter().zip(0..outline.min).map(|(&item, _)| (item, 1));
+        let more = outline.min.saturating_sub(outline.prefix.len() as u64);
+        let runs: Vec<_> = fixed.chain((more > 0).then_some((outline.rest, more))).collect();
+        if outline.min > outline.max {
+            return Ok(None);
+        }
+        for &(item, _) in &runs {
+            if self.is_empty(item)? {
+                return Ok(None);
+            }
+        }
+        Ok(Some(runs))
+    }
+
+    /// Whether the required items can be written, and each that must be found has a place.
+    pub(super) fn array_is_plausible(&mut self, conjunction: &Conjunction) -> Result<bool> {
+        let outline = self.outline(conjunction)?;
+        for &atom in &conjunction.atoms {
+            if let Node::Contains { from, item, min: min @ 1.., max } = *self.terms.node(atom) {
+                let places = outline.prefix.iter().skip(from as usize).chain([&outline.rest]);
+                let anywhere = self.terms.any_of(places.copied());
+                let found = self.terms.all([anywhere, atom.part(item).meant()]);
+                if min > max.min(outline.max) || self.is_empty(found)? {
+                    return Ok(false);
+                }
+            }
+        }
+        Ok(self.required_items(&outline)?.is_some())
+    }
+
+    pub(super) fn prove_array(&mut self, leaf: &Conjunction) -> Result<Option<Proof>> {
+        let outline = self.outline(leaf)?;
+        let Outline { rest, min, unique, .. } = outline;
+        if !outline.is_dependent() {
+            let Some(runs) = self.required_items(&outline)? else { return Ok(None) };
+            let enough_values = !unique || self.count(rest, min)? == min;
+            return Ok(enough_values.then_some(Proof::Array { runs, unique }));
+        }
+        if !self.array_is_plausible(leaf)? {
+            return Ok(None);
+        }
+        if min == 0 && outline.finds_nothing {
+            return Ok(Some(Proof::Simple(Types::ARRAY)));
+        }
+        // Some shortest array is within this length, and the bound ends the search.
+        let max = outline.max.min(outline.enough.unwrap_or(0).max(min));
+        let mut bounded = leaf.clone();
+        bounded.atoms.retain(|atom| !matches!(self.terms.node(*atom), Node::ItemCount { .. }));
+        bounded.atoms.push(self.terms.add(Node::ItemCount { min, max }));
+        let residual = self.term_of(&bounded);
+        let found = self.each_edge(residual, Step::Item, &mut |_, _, example| {
+            Ok(Break(Proof::Items { first: example.value, rest: example.next }))
+        })?;
+        Ok(match found {
+            Break(proof) => Some(proof),
+            Continue(()) => None,
+        })
+    }
+
+    /// `residual` for an array that ends here.
+    pub fn without_more_items(&mut self, residual: Term) -> Term {
+        let nothing_more = self.terms.add(Node::ItemCount { min: 0, max: 0 });
+        self.terms.all([residual, nothing_more])
+    }
+
+    /// Whether what may follow an item depends on that item's exact value.
+    pub fn compares_items(&mut self, residual: Term) -> Result<bool> {
+        Ok(self.mentions([residual], Types::ARRAY)?.unique)
+    }
+}

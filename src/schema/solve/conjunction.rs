@@ -1,0 +1,244 @@
+//! Flattens a term, for one type, into the constraints that must hold and the unions still open.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::{Solver, deeper};
+use crate::error::Result;
+use crate::schema::term::{Name, Node, Term, Types, UNBOUNDED};
+
+#[derive(Clone)]
+pub(super) struct Conjunction {
+    /// One kind, or for numbers a part of it.
+    pub types: Types,
+    pub atoms: SmallVec<[Term; 8]>,
+    /// Terms of which one of the [`branches`](Solver::branches) must hold.
+    pub clauses: SmallVec<[Term; 4]>,
+    /// The `properties` that set the key order, and the unions that may hold more of them.
+    pub order: SmallVec<[Term; 4]>,
+}
+
+impl Conjunction {
+    pub fn kind(&self) -> Types {
+        if self.types.meets(Types::NUMBER) { Types::NUMBER } else { self.types }
+    }
+
+    pub fn parts(&self) -> impl Iterator<Item = Term> {
+        self.atoms.iter().chain(&self.clauses).copied()
+    }
+}
+
+fn push_new<const N: usize>(list: &mut SmallVec<[Term; N]>, term: Term)
+where
+    [Term; N]: smallvec::Array<Item = Term>,
+{
+    // Repeats are harmless, so long lists are not searched in full.
+    if !list.iter().take(64).any(|&known| known == term) {
+        list.push(term);
+    }
+}
+
+impl Solver {
+    /// `term` for the values of one kind; `None` if it plainly has none.
+    pub(super) fn conjunction(&mut self, term: Term, kind: Types) -> Result<Option<Conjunction>> {
+        if !self.possible_types(term).meets(kind) {
+            return Ok(None);
+        }
+        let mut conjunction = Conjunction {
+            types: kind,
+            atoms: SmallVec::new(),
+            clauses: SmallVec::new(),
+            order: SmallVec::new(),
+        };
+        Ok(self.conjoin(&mut conjunction, term)?.then_some(conjunction))
+    }
+
+    /// Adds `term`; `false` if that plainly leaves no value.
+    pub(super) fn conjoin(&mut self, conjunction: &mut Conjunction, term: Term) -> Result<bool> {
+        if !self.gathered.is_empty() {
+            self.gathered = Default::default();
+        }
+        self.gather(conjunction, term, 0)
+    }
+
+    /// The term for exactly the values of `conjunction`.
+    pub(super) fn term_of(&mut self, conjunction: &Conjunction) -> Term {
+        let types = self.terms.types(conjunction.types);
+        self.terms.all(std::iter::once(types).chain(conjunction.parts()))
+    }
+
+    /// What a node that only stands for another term stands for.
+    pub(super) fn stand_in(&self, term: Term) -> Option<Term> {
+        Some(match *self.terms.node(term) {
+            Node::Forward(slot) => term.signed(self.terms.target(slot)),
+            Node::Narrowing(inner) if term.is_written() => inner,
+            Node::Narrowing(_) => term.signed(Term::ANY),
+            Node::Between { outer, .. } if term.is_negated() != term.is_wide() => {
+                term.signed(outer)
+            }
+            Node::Between { inner, .. } => term.signed(inner),
+            _ => return None,
+        })
+    }
+
+    fn gather(&mut self, into: &mut Conjunction, term: Term, depth: u32) -> Result<bool> {
+        self.charge(1)?;
+        into.types = into.types.and(self.possible_types(term));
+        if into.types == Types::NONE {
+            return Ok(false);
+        }
+        if !self.possible_types(term.not()).meets(into.types) {
+            return Ok(true);
+        }
+        // Shared parts could otherwise be visited an exponential number of times.
+        if depth > 3 && !self.gathered.insert(term) {
+            return Ok(true);
+        }
+        if let Some(target) = self.stand_in(term) {
+            return deeper(|| self.gather(into, target, depth + 1));
+        }
+        match (self.terms.node(term), term.is_negated()) {
+            (Node::All(parts), false) | (Node::AnyOf(parts), true) => {
+                let parts = parts.clone();
+                return deeper(|| {
+                    for &part in parts.iter() {
+                        if !self.gather(into, term.signed(part), depth + 1)? {
+                            return Ok(false);
+                        }
+                    }
+                    Ok(true)
+                });
+            }
+            (Node::AnyOf(_) | Node::OneOf(_), false) => {
+                if let [only] = *self.branches(term, into.kind())? {
+                    return deeper(|| self.gather(into, only, depth + 1));
+                }
+                if term.is_written() {
+                    push_new(&mut into.order, term);
+                }
+                push_new(&mut into.clauses, term);
+            }
+            (Node::Properties(_), false) if term.is_written() => {
+                push_new(&mut into.order, term);
+                push_new(&mut into.atoms, term);
+            }
+            (Node::If { .. }, _) => push_new(&mut into.clauses, term),
+            (Node::Strings(_) | Node::Numbers(_) | Node::Unique, _)
+            | (Node::Minimum { .. } | Node::Maximum { .. } | Node::MultipleOf(_), _)
+            | (_, false) => push_new(&mut into.atoms, term),
+            (_, true) => push_new(&mut into.clauses, term),
+        }
+        Ok(true)
+    }
+
+    /// The ways for a clause to hold. A negated `Members` has none that are fixed; see
+    /// [`member_branches`](Self::member_branches).
+    pub(super) fn branches(&mut self, clause: Term, kind: Types) -> Result<Arc<[Term]>> {
+        if let Some(known) = self.branches.get(&(clause, kind)) {
+            return Ok(known.clone());
+        }
+        let mut branches = match self.terms.node(clause).clone() {
+            Node::All(parts) | Node::AnyOf(parts) => {
+                parts.iter().map(|&part| clause.signed(part)).collect()
+            }
+            Node::OneOf(parts) => self.one_of_branches(clause, &parts, kind),
+            Node::If { condition, then, otherwise } => {
+                let condition = clause.part(condition).meant();
+                vec![
+                    self.terms.all([condition.not(), clause.signed(otherwise)]),
+                    self.terms.all([condition, clause.signed(then)]),
+                ]
+            }
+            node => self.failures(node)?.into_iter().map(|way| clause.part(way)).collect(),
+        };
+        self.charge(4 * branches.len())?;
+        branches.retain(|&branch| self.possible_types(branch).meets(kind));
+        let branches: Arc<[Term]> = branches.into();
+        self.branches.insert((clause, kind), branches.clone());
+        Ok(branches)
+    }
+
+    fn one_of_branches(&mut self, clause: Term, parts: &[Term], kind: Types) -> Vec<Term> {
+        let parts = parts.iter().map(|&part| clause.part(part));
+        let parts: Vec<Term> = parts.filter(|&p| self.possible_types(p).meets(kind)).collect();
+        // Sharing "none of the later ones" keeps the size linear.
+        let mut none_after = vec![Term::ANY; parts.len() + 1];
+        for (index, part) in parts.iter().enumerate().rev() {
+            none_after[index] = self.terms.all([part.not(), none_after[index + 1]]);
+        }
+        let mut branches = Vec::with_capacity(parts.len() + 1);
+        let mut none_before = Term::ANY;
+        for (&part, &none_after) in parts.iter().zip(&none_after[1..]) {
+            let later = if clause.is_negated() { none_after.not() } else { none_after };
+            branches.push(self.terms.all([part, none_before, later]));
+            none_before = self.terms.all([none_before, part.not()]);
+        }
+        if clause.is_negated() {
+            branches.insert(0, none_before);
+        }
+        branches
+    }
+
+    /// The ways for a value of the right type to fail `node`.
+    fn failures(&mut self, node: Node) -> Result<Vec<Term>> {
+        let mut outside = |min: u64, max: u64, node: &dyn Fn(u64, u64) -> Node| {
+            let below = min.checked_sub(1).map(|most| node(0, most));
+            let above = (max < UNBOUNDED).then(|| node(max + 1, UNBOUNDED));
+            below.into_iter().chain(above).map(|node| self.terms.add(node)).collect()
+        };
+        Ok(match node {
+            Node::Length { min, max } => outside(min, max, &|min, max| Node::Length { min, max }),
+            Node::MemberCount { min, max } => {
+                outside(min, max, &|min, max| Node::MemberCount { min, max })
+            }
+            Node::ItemCount { min, max } => {
+                outside(min, max, &|min, max| Node::ItemCount { min, max })
+            }
+            Node::Contains { from, item, min, max } => {
+                outside(min, max, &|min, max| Node::Contains { from, item, min, max })
+            }
+            Node::Matches(language) => {
+                let others = language.complement(&self.limits)?;
+                others.into_iter().map(|other| self.terms.add(Node::Matches(other))).collect()
+            }
+            Node::Required(names) => names.iter().map(|&name| self.absent([name])).collect(),
+            Node::Properties(properties) => {
+                let declared = properties.declared().iter();
+                declared.map(|&(name, value)| self.present(name, value.not())).collect()
+            }
+            Node::Items { prefix, rest } => {
+                self.charge(prefix.len().pow(2) / 16)?;
+                let from = prefix.len() as u32;
+                let later = Node::Contains { from, item: rest.not(), min: 1, max: UNBOUNDED };
+                let mut ways = Vec::new();
+                let mut items = Vec::new();
+                for &item in prefix.iter() {
+                    items.push(item.not());
+                    let long_enough = Node::ItemCount { min: items.len() as u64, max: UNBOUNDED };
+                    let parts = [self.terms.add(long_enough), self.terms.items(&items, Term::ANY)];
+                    ways.extend((item != Term::ANY).then(|| self.terms.all(parts)));
+                    items.pop();
+                    items.push(Term::ANY);
+                }
+                ways.extend((rest != Term::ANY).then(|| self.terms.add(later)));
+                ways
+            }
+            _ => Vec::new(),
+        })
+    }
+
+    /// The objects that have none of `names`.
+    pub fn absent(&mut self, names: impl IntoIterator<Item = Name>) -> Term {
+        self.terms.properties(names.into_iter().map(|name| (name, Term::NEVER)).collect()).meant()
+    }
+
+    /// The objects that have `name`, with such a `value`.
+    pub(super) fn present(&mut self, name: Name, value: Term) -> Term {
+        if value == Term::NEVER {
+            return value;
+        }
+        let parts = [self.terms.required([name]), self.terms.properties(vec![(name, value)])];
+        self.terms.all(parts).meant()
+    }
+}

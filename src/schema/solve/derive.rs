@@ -1,0 +1,303 @@
+//! What is left of a formula about a container after one more member or item.
+//!
+//! The value is split into classes on which the formula leaves the same residual. Conditions that
+//! the member does not touch stay as they are, so independent ones never multiply.
+
+use std::convert::Infallible;
+use std::ops::ControlFlow::{self, Break, Continue};
+
+use rustc_hash::FxHashMap;
+
+use super::scalars::Scalar;
+use super::{Solver, deeper};
+use crate::error::Result;
+use crate::schema::term::{Name, Node, Term, Types, UNBOUNDED};
+
+#[derive(Clone, Copy, Eq, Hash, PartialEq)]
+pub(crate) enum Step {
+    Named(Name),
+    /// Any key without a name from one of a shape's `others`, if there is no end to them.
+    Other(Term),
+    Item,
+    /// No new item: the last one was this constant.
+    Remember(Term),
+}
+
+/// A class of values, and the residual that follows any of them.
+#[derive(Clone, Copy)]
+pub(crate) struct Edge {
+    pub value: Term,
+    pub next: Term,
+}
+
+/// Called with an edge, and with the edge of one example where the exact value matters.
+type Visit<'a, T> = dyn FnMut(&mut Solver, Edge, Edge) -> Result<ControlFlow<T>> + 'a;
+
+#[derive(Clone, Copy)]
+enum Derived {
+    Known(Term),
+    /// It depends on whether the value satisfies this.
+    Asks(Term),
+    /// The key is one of which a format's subset can say neither yes nor no.
+    Undecidable,
+}
+
+struct Derivation {
+    step: Step,
+    /// The tests that the value is known to pass.
+    passed: Vec<Term>,
+    derived: FxHashMap<Term, Derived>,
+}
+
+impl Derivation {
+    fn new(step: Step) -> Self {
+        Derivation { step, passed: Vec::new(), derived: FxHashMap::default() }
+    }
+
+    fn kind(&self) -> Types {
+        if matches!(self.step, Step::Named(_) | Step::Other(_)) {
+            Types::OBJECT
+        } else {
+            Types::ARRAY
+        }
+    }
+
+    fn test(&self, test: Term, pass: Term, fail: Term) -> Derived {
+        let passed = |test: Term| test == Term::ANY || self.passed.contains(&test);
+        if passed(test) {
+            Derived::Known(pass)
+        } else if passed(test.not()) {
+            Derived::Known(fail)
+        } else {
+            Derived::Asks(test)
+        }
+    }
+}
+
+impl Solver {
+    /// The disjoint classes of values after which the container can still be completed.
+    pub fn edges(&mut self, residual: Term, step: Step) -> Result<Vec<Edge>> {
+        let mut edges = Vec::new();
+        let Continue(()) = self.each_edge::<Infallible>(residual, step, &mut |_, edge, _| {
+            edges.push(edge);
+            Ok(Continue(()))
+        })?;
+        Ok(edges)
+    }
+
+    /// `residual`, given that the item just before it was `constant`.
+    pub fn remember(&mut self, residual: Term, constant: Term) -> Result<Term> {
+        Ok(match self.derive(residual, &mut Derivation::new(Step::Remember(constant)))? {
+            Derived::Known(next) => self.flatten(next, Types::ARRAY, Term::ANY)?,
+            _ => residual,
+        })
+    }
+
+    pub(super) fn each_edge<T>(
+        &mut self,
+        residual: Term,
+        step: Step,
+        visit: &mut Visit<T>,
+    ) -> Result<ControlFlow<T>> {
+        let mut derivation = Derivation::new(step);
+        let mut pending = vec![Vec::new()];
+        while let Some(passed) = pending.pop() {
+            self.charge(8 + passed.len())?;
+            derivation.passed = passed;
+            derivation.derived.clear();
+            let derived = self.derive(residual, &mut derivation)?;
+            if matches!(derived, Derived::Known(Term::NEVER) | Derived::Undecidable) {
+                continue;
+            }
+            let value = self.terms.all(derivation.passed.iter().copied());
+            match derived {
+                // Later tests may declare the keys that a closed object needs.
+                Derived::Asks(_) if self.is_empty(value.meant())? => {}
+                Derived::Asks(test) => {
+                    for answer in [test.not(), test] {
+                        pending.push([&derivation.passed[..], &[answer]].concat());
+                    }
+                }
+                Derived::Known(next) if !self.is_empty(value)? => {
+                    let once =
+                        if let Step::Named(name) = step { self.absent([name]) } else { Term::ANY };
+                    let next = self.flatten(next, derivation.kind(), once)?;
+                    if let Break(found) = self.visit_if_viable(Edge { value, next }, visit)? {
+                        return Ok(Break(found));
+                    }
+                }
+                _ => {}
+            }
+        }
+        Ok(Continue(()))
+    }
+
+    fn flatten(&mut self, residual: Term, kind: Types, also: Term) -> Result<Term> {
+        let both = self.terms.all([residual, also]);
+        Ok(self.conjunction(both, kind)?.map_or(Term::NEVER, |flat| self.term_of(&flat)))
+    }
+
+    fn visit_if_viable<T>(&mut self, edge: Edge, visit: &mut Visit<T>) -> Result<ControlFlow<T>> {
+        let mentions = self.mentions([edge.next], Types::ARRAY)?;
+        if !mentions.unique {
+            let viable = !self.is_empty(edge.next)?;
+            return if viable { visit(self, edge, edge) } else { Ok(Continue(())) };
+        }
+        let ended = self.without_more_items(edge.next);
+        if !self.is_empty(ended)? {
+            return visit(self, edge, Edge { next: ended, ..edge });
+        }
+        // Values that no later constraint tells apart are interchangeable, so one speaks for all.
+        for value in self.cells(edge.value, &mentions.items)? {
+            let example = self.example_constant(value)?;
+            let next = self.remember(edge.next, example)?;
+            if !self.is_empty(next)?
+                && let Break(found) = visit(self, Edge { value, ..edge }, Edge { value, next })?
+            {
+                return Ok(Break(found));
+            }
+        }
+        Ok(Continue(()))
+    }
+
+    fn derive(&mut self, term: Term, derivation: &mut Derivation) -> Result<Derived> {
+        self.charge(2)?;
+        if !self.possible_types(term).meets(derivation.kind()) {
+            return Ok(Derived::Known(Term::NEVER));
+        }
+        if self.certain_types(term).meets(derivation.kind()) {
+            return Ok(Derived::Known(Term::ANY));
+        }
+        if let Some(&known) = derivation.derived.get(&term) {
+            return Ok(known);
+        }
+        let derived = deeper(|| match self.stand_in(term) {
+            Some(target) => self.derive(target, derivation),
+            None if term.is_negated() => Ok(match self.derive(term.not(), derivation)? {
+                Derived::Known(next) => Derived::Known(next.not()),
+                other => other,
+            }),
+            None => self.derive_node(term, derivation),
+        })?;
+        derivation.derived.insert(term, derived);
+        Ok(derived)
+    }
+
+    /// The derived `parts`, or else `decisive` if one of them becomes that, or the first question.
+    fn derive_parts(
+        &mut self,
+        term: Term,
+        parts: &[Term],
+        decisive: Option<Term>,
+        derivation: &mut Derivation,
+    ) -> Result<Result<Vec<Term>, Derived>> {
+        let (mut known, mut open) = (Vec::with_capacity(parts.len()), None);
+        for &part in parts {
+            match self.derive(term.part(part), derivation)? {
+                Derived::Known(next) if Some(next) == decisive => {
+                    return Ok(Err(Derived::Known(next)));
+                }
+                Derived::Known(next) => known.push(next),
+                other => open = open.or(Some(other)),
+            }
+        }
+        Ok(open.map_or(Ok(known), Err))
+    }
+
+    fn derive_node(&mut self, term: Term, derivation: &mut Derivation) -> Result<Derived> {
+        let joined = match self.terms.node(term).clone() {
+            Node::All(parts) => self
+                .derive_parts(term, &parts, Some(Term::NEVER), derivation)?
+                .map(|parts| self.terms.all(parts)),
+            Node::AnyOf(parts) => self
+                .derive_parts(term, &parts, Some(Term::ANY), derivation)?
+                .map(|parts| self.terms.any_of(parts)),
+            Node::OneOf(parts) => self
+                .derive_parts(term, &parts, None, derivation)?
+                .map(|parts| self.terms.one_of(parts)),
+            Node::If { condition, then, otherwise } => {
+                match self.derive(term.part(condition).meant(), derivation)? {
+                    Derived::Known(Term::ANY) => Err(self.derive(term.part(then), derivation)?),
+                    Derived::Known(Term::NEVER) => {
+                        Err(self.derive(term.part(otherwise), derivation)?)
+                    }
+                    Derived::Known(condition) => self
+                        .derive_parts(term, &[then, otherwise], None, derivation)?
+                        .map(|ways| self.terms.if_then_else(condition, ways[0], ways[1])),
+                    other => Err(other),
+                }
+            }
+            node => Err(self.derive_atom(term, node, derivation)?),
+        };
+        Ok(joined.map_or_else(|derived| derived, Derived::Known))
+    }
+
+    fn derive_atom(&mut self, term: Term, node: Node, derivation: &Derivation) -> Result<Derived> {
+        let mut one_fewer = |min: u64, max: u64, node: &dyn Fn(u64, u64) -> Node| match (min, max) {
+            (_, 0) => Term::NEVER,
+            (0 | 1, UNBOUNDED) => Term::ANY,
+            (_, UNBOUNDED) => term.part(self.terms.add(node(min - 1, max))),
+            _ => term.part(self.terms.add(node(min.saturating_sub(1), max - 1))),
+        };
+        Ok(Derived::Known(match (node, derivation.step) {
+            (Node::Unique, Step::Remember(constant)) => {
+                let differ = self.terms.items(&[], constant.not());
+                self.terms.all([term, differ])
+            }
+            (_, Step::Remember(_)) => term,
+            (Node::MemberCount { min, max }, _) => {
+                one_fewer(min, max, &|min, max| Node::MemberCount { min, max })
+            }
+            (Node::ItemCount { min, max }, _) => {
+                one_fewer(min, max, &|min, max| Node::ItemCount { min, max })
+            }
+            (Node::Contains { from: 0, item, min, max }, _) => {
+                let counted =
+                    one_fewer(min, max, &|min, max| Node::Contains { from: 0, item, min, max });
+                return Ok(derivation.test(term.part(item).meant(), counted, term));
+            }
+            (Node::Contains { from, item, min, max }, _) => {
+                term.part(self.terms.add(Node::Contains { from: from - 1, item, min, max }))
+            }
+            (Node::Items { prefix, rest }, _) => {
+                let (&first, later) = prefix.split_first().unwrap_or((&rest, &[]));
+                let next = term.part(self.terms.items(later, rest));
+                return Ok(derivation.test(term.part(first), next, Term::NEVER));
+            }
+            (Node::Required(names), Step::Named(name)) if names.binary_search(&name).is_ok() => {
+                term.part(self.terms.required(names.iter().copied().filter(|&other| other != name)))
+            }
+            (Node::Properties(properties), Step::Named(name)) => {
+                let value = properties.get(name).unwrap_or(Term::ANY);
+                return Ok(derivation.test(term.part(value), term, Term::NEVER));
+            }
+            (Node::Members { except, .. }, Step::Named(name))
+                if except.binary_search(&name).is_ok() =>
+            {
+                term
+            }
+            (Node::Members { keys, value, .. }, step) => {
+                let keys = term.part(keys).meant();
+                if self.includes_key(keys, step)? {
+                    return Ok(derivation.test(term.part(value), term, Term::NEVER));
+                }
+                if !self.includes_key(keys.not(), step)? {
+                    return Ok(Derived::Undecidable);
+                }
+                term
+            }
+            _ => term,
+        }))
+    }
+
+    fn includes_key(&mut self, keys: Term, step: Step) -> Result<bool> {
+        match step {
+            Step::Named(name) => self.holds(keys, Scalar::String(name)),
+            Step::Other(region) => {
+                let both = self.terms.all([region, keys]);
+                Ok(!self.is_empty(both)?)
+            }
+            Step::Item | Step::Remember(_) => Ok(false),
+        }
+    }
+}

@@ -1,0 +1,272 @@
+//! Answers questions about terms: is there a value, which one, and what shapes do the values have.
+//!
+//! A term is never multiplied out to learn whether it is empty. A depth-first search picks one
+//! branch of each union, and recursion is settled as a least fixed point.
+
+mod arrays;
+mod bare;
+mod conjunction;
+mod derive;
+mod mentions;
+mod objects;
+mod scalars;
+mod search;
+mod witness;
+
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::term::{Name, Node, Term, Terms, Types};
+use crate::error::{Error, Result};
+use crate::limits::Limits;
+use crate::options::{GrammarOptions, KeyOrder};
+use crate::regular::Language;
+pub(crate) use arrays::ArrayShape;
+pub(crate) use derive::Step;
+pub(crate) use objects::ObjectShape;
+
+/// The groups of types that are solved apart, cheapest first.
+const KINDS: [Types; 7] = [
+    Types::NULL,
+    Types::TRUE,
+    Types::FALSE,
+    Types::NUMBER,
+    Types::STRING,
+    Types::ARRAY,
+    Types::OBJECT,
+];
+
+/// Why a term is not empty. The terms in a proof were proven before it, so proofs never loop.
+#[derive(Clone)]
+enum Proof {
+    /// Some scalar of this kind, or the empty container.
+    Simple(Types),
+    Object {
+        members: Vec<(Name, Term)>,
+        /// Keys, their value, and how many of them there are.
+        others: Vec<(Term, Term, u64)>,
+    },
+    /// Runs of like items; in a `unique` array the items of a run differ.
+    Array { runs: Vec<(Term, u64)>, unique: bool },
+    /// A first item, and an array of the other items.
+    Items { first: Term, rest: Term },
+}
+
+#[derive(Clone)]
+enum Verdict {
+    Empty,
+    /// Taken as empty until the visit with this number ends.
+    Assumed(u32),
+    Proven(Proof),
+}
+
+/// Supersets of the types that pass a node, and of those that fail it.
+#[derive(Clone, Copy)]
+struct Outcomes {
+    pass: Types,
+    fail: Types,
+}
+
+pub(crate) struct Solver {
+    pub terms: Terms,
+    limits: Limits,
+    closed_objects: bool,
+    ordered_keys: bool,
+    work_left: u64,
+    work_limit: (&'static str, u64),
+    verdicts: FxHashMap<Term, Verdict>,
+    assumed: Vec<Term>,
+    visits: u32,
+    /// The earliest visit whose assumption the current answer rests on.
+    rests_on: u32,
+    outcomes: Vec<Option<Outcomes>>,
+    branches: FxHashMap<(Term, Types), Arc<[Term]>>,
+    gathered: FxHashSet<Term>,
+    intersections: FxHashMap<(Language, Language), Language>,
+}
+
+/// Runs `call` with enough stack for one more level of recursion.
+pub(crate) fn deeper<T>(call: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(128 << 10, 2 << 20, call)
+}
+
+impl Solver {
+    pub fn new(terms: Terms, options: &GrammarOptions) -> Self {
+        Solver {
+            terms,
+            limits: options.limits.clone(),
+            closed_objects: options.closed_objects,
+            ordered_keys: options.key_order == KeyOrder::Declared,
+            work_left: options.limits.compile_work,
+            work_limit: ("compile_work", options.limits.compile_work),
+            verdicts: FxHashMap::default(),
+            assumed: Vec::new(),
+            visits: 0,
+            rests_on: u32::MAX,
+            outcomes: Vec::new(),
+            branches: FxHashMap::default(),
+            gathered: FxHashSet::default(),
+            intersections: FxHashMap::default(),
+        }
+    }
+
+    /// Gives the calls that follow one step's allowance of work.
+    pub fn begin_step(&mut self) {
+        self.work_left = self.limits.step_work;
+        self.work_limit = ("step_work", self.limits.step_work);
+    }
+
+    pub fn charge(&mut self, work: usize) -> Result<()> {
+        let (name, limit) = self.work_limit;
+        let left = self.work_left.checked_sub(work as u64);
+        self.work_left = left.unwrap_or(0);
+        left.map(drop).ok_or_else(|| {
+            Error::past_limit(name, limit, "the schema's keywords take too much work to combine")
+        })
+    }
+
+    /// A superset of the types of the values that satisfy `term`.
+    pub fn possible_types(&mut self, term: Term) -> Types {
+        let outcomes = self.outcomes(term);
+        if term.is_negated() { outcomes.fail } else { outcomes.pass }
+    }
+
+    /// The types of which every value satisfies `term`, as far as its outline shows.
+    pub fn certain_types(&mut self, term: Term) -> Types {
+        self.possible_types(term.not()).complement()
+    }
+
+    fn outcomes(&mut self, term: Term) -> Outcomes {
+        if let Some(&Some(known)) = self.outcomes.get(term.index()) {
+            return known;
+        }
+        let only = |pass: Types, fail: Types| Outcomes { pass, fail };
+        let found = match *self.terms.node(term) {
+            Node::Types(types) => only(types, types.complement()),
+            Node::Strings(_) => only(Types::STRING, Types::ALL),
+            Node::Numbers(_) => only(Types::NUMBER, Types::ALL),
+            ref node => match constrained_type(node) {
+                Some(kind) => only(Types::ALL, kind),
+                None => deeper(|| self.compound_outcomes(term)),
+            },
+        };
+        self.outcomes.resize(self.terms.len(), None);
+        self.outcomes[term.index()] = Some(found);
+        found
+    }
+
+    fn compound_outcomes(&mut self, term: Term) -> Outcomes {
+        let node = self.terms.node(term).clone();
+        let target = if let Node::Forward(slot) = node { self.terms.target(slot) } else { term };
+        let mut of = |part: Term| (self.possible_types(part), self.possible_types(part.not()));
+        let (pass, fail) = match node {
+            Node::All(parts) => parts.iter().fold((Types::ALL, Types::NONE), |all, &part| {
+                let (pass, fail) = of(part);
+                (all.0.and(pass), all.1.or(fail))
+            }),
+            Node::AnyOf(parts) => parts.iter().fold((Types::NONE, Types::ALL), |any, &part| {
+                let (pass, fail) = of(part);
+                (any.0.or(pass), any.1.and(fail))
+            }),
+            Node::OneOf(parts) => {
+                let (mut once, mut twice, mut none) = (Types::NONE, Types::NONE, Types::ALL);
+                for &part in parts.iter() {
+                    let (pass, fail) = of(part);
+                    (once, twice, none) = (once.or(pass), twice.or(once.and(pass)), none.and(fail));
+                }
+                (once, twice.or(none))
+            }
+            Node::If { condition, then, otherwise } => {
+                let ((holds, fails), then, otherwise) = (of(condition), of(then), of(otherwise));
+                let either = |a: Types, b: Types| holds.and(a).or(fails.and(b));
+                (either(then.0, otherwise.0), either(then.1, otherwise.1))
+            }
+            Node::Narrowing(inner) => (Types::ALL, of(inner).1),
+            Node::Between { inner, outer } => (of(outer).0, of(inner).1),
+            _ => of(target),
+        };
+        Outcomes { pass, fail }
+    }
+
+    /// Whether no value of `term` can be written.
+    pub fn is_empty(&mut self, term: Term) -> Result<bool> {
+        if self.possible_types(term) == Types::NONE {
+            return Ok(true);
+        }
+        if self.certain_types(term) != Types::NONE {
+            return Ok(false);
+        }
+        match self.verdicts.get(&term) {
+            Some(Verdict::Proven(_)) => Ok(false),
+            Some(Verdict::Empty) => Ok(true),
+            Some(&Verdict::Assumed(visit)) => {
+                self.rests_on = self.rests_on.min(visit);
+                Ok(true)
+            }
+            None => self.visit(term),
+        }
+    }
+
+    fn visit(&mut self, term: Term) -> Result<bool> {
+        self.visits += 1;
+        let (visit, first_assumed) = (self.visits, self.assumed.len());
+        self.verdicts.insert(term, Verdict::Assumed(visit));
+        self.assumed.push(term);
+        let outer = std::mem::replace(&mut self.rests_on, u32::MAX);
+        let proof = deeper(|| self.prove(term));
+        let rests_on = std::mem::replace(&mut self.rests_on, outer);
+        let empty = matches!(proof, Ok(None));
+        if empty && rests_on < visit {
+            self.verdicts.insert(term, Verdict::Assumed(rests_on));
+            self.rests_on = outer.min(rests_on);
+            return Ok(true);
+        }
+        for assumed in self.assumed.drain(first_assumed..) {
+            if empty {
+                self.verdicts.insert(assumed, Verdict::Empty);
+            } else {
+                self.verdicts.remove(&assumed);
+            }
+        }
+        if let Some(proof) = proof? {
+            self.verdicts.insert(term, Verdict::Proven(proof));
+        }
+        Ok(empty)
+    }
+
+    fn prove(&mut self, term: Term) -> Result<Option<Proof>> {
+        for kind in KINDS {
+            if let Some(conjunction) = self.conjunction(term, kind)?
+                && let Some(proof) = self.satisfy(conjunction)?
+            {
+                return Ok(Some(proof));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Whether `term` allows the one value of `kind`: null, true or false.
+    pub fn allows_keyword(&mut self, term: Term, kind: Types) -> Result<bool> {
+        match self.conjunction(term, kind)? {
+            Some(conjunction) => Ok(self.satisfy(conjunction)?.is_some()),
+            None => Ok(false),
+        }
+    }
+}
+
+/// The one type that `node` constrains, if it lets all others pass.
+fn constrained_type(node: &Node) -> Option<Types> {
+    use Node::*;
+    match node {
+        Length { .. } | Matches(_) => Some(super::term::Types::STRING),
+        Minimum { .. } | Maximum { .. } | MultipleOf(_) => Some(super::term::Types::NUMBER),
+        Properties(_) | Required(_) | Members { .. } | MemberCount { .. } => {
+            Some(super::term::Types::OBJECT)
+        }
+        Items { .. } | Contains { .. } | ItemCount { .. } | Unique => {
+            Some(super::term::Types::ARRAY)
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,208 @@
+//! The depth-first search over the open unions of a conjunction.
+
+use std::ops::ControlFlow::{self, Break, Continue};
+use std::sync::Arc;
+
+use super::conjunction::Conjunction;
+use super::{Proof, Solver, deeper};
+use crate::error::Result;
+use crate::schema::term::{Node, Term, Types};
+
+/// Called on each choice of branches that is not plainly empty.
+pub(super) type Leaf<'a, T> = dyn FnMut(&mut Solver, Conjunction) -> Result<ControlFlow<T>> + 'a;
+
+impl Solver {
+    /// A proof that `conjunction` has a value, if it has one.
+    pub(super) fn satisfy(&mut self, conjunction: Conjunction) -> Result<Option<Proof>> {
+        let found = self.search(conjunction, &mut |solver, leaf| {
+            let kind = leaf.kind();
+            let proof = match kind {
+                Types::OBJECT => solver.prove_object(&leaf)?,
+                Types::ARRAY => solver.prove_array(&leaf)?,
+                _ => solver.has_scalar(&leaf)?.then_some(Proof::Simple(kind)),
+            };
+            Ok(proof.map_or(Continue(()), Break))
+        })?;
+        Ok(found.break_value())
+    }
+
+    /// Visits conjunctions whose union is `conjunction`. The only clauses left are those that are
+    /// quicker to check on each of a list of constants, and those that the bare object satisfies.
+    pub(super) fn search<T>(
+        &mut self,
+        conjunction: Conjunction,
+        leaf: &mut Leaf<T>,
+    ) -> Result<ControlFlow<T>> {
+        self.descend(conjunction, leaf, &mut None)
+    }
+
+    /// `culprit` is the clause that last had no viable branch. Trying it first after backtracking
+    /// keeps a conflict from being found again under every choice for unrelated clauses.
+    fn descend<T>(
+        &mut self,
+        mut conjunction: Conjunction,
+        leaf: &mut Leaf<T>,
+        culprit: &mut Option<Term>,
+    ) -> Result<ControlFlow<T>> {
+        let clause = loop {
+            let open = match conjunction.clauses.len() {
+                1.. if conjunction.types == Types::OBJECT => self.open_clauses(&mut conjunction)?,
+                all => all,
+            };
+            if open == 0 || self.constants_of(&conjunction).is_some() {
+                return leaf(self, conjunction);
+            }
+            let clauses = &conjunction.clauses[..open];
+            let next = clauses.iter().position(|&clause| Some(clause) == *culprit);
+            // Positive clauses add what makes the negated ones hold for free.
+            let next = next.or_else(|| clauses.iter().position(|clause| !clause.is_negated()));
+            let clause = conjunction.clauses.remove(next.unwrap_or(0));
+            if !self.implies(&conjunction, clause)? {
+                break clause;
+            }
+        };
+        let mut any_viable = false;
+        for &branch in self.branches_in(&conjunction, clause)?.iter() {
+            let Some(narrower) = self.choose(&conjunction, branch)? else { continue };
+            any_viable = true;
+            if let Break(found) = deeper(|| self.descend(narrower, leaf, culprit))? {
+                return Ok(Break(found));
+            }
+        }
+        if !any_viable {
+            *culprit = Some(clause);
+        }
+        Ok(Continue(()))
+    }
+
+    /// Whether `clause` says that some member, of no fixed name, fails a constraint.
+    pub(super) fn wants_some_member(&self, clause: Term) -> bool {
+        matches!(self.terms.node(clause), Node::Members { .. })
+    }
+
+    fn branches_in(&mut self, conjunction: &Conjunction, clause: Term) -> Result<Arc<[Term]>> {
+        if self.wants_some_member(clause) {
+            let (mut branches, named) = self.member_branches(conjunction, clause)?;
+            branches.extend(named);
+            return Ok(branches.into());
+        }
+        self.branches(clause, conjunction.kind())
+    }
+
+    /// `conjunction` with `branch`, unless their atoms conflict.
+    pub(super) fn choose(
+        &mut self,
+        conjunction: &Conjunction,
+        branch: Term,
+    ) -> Result<Option<Conjunction>> {
+        self.charge(4 + (conjunction.atoms.len() + conjunction.clauses.len()) / 4)?;
+        let mut narrower = conjunction.clone();
+        if !self.conjoin(&mut narrower, branch)? {
+            return Ok(None);
+        }
+        let viable = match narrower.kind() {
+            Types::OBJECT => self.object_is_plausible(&narrower)?,
+            Types::ARRAY => self.array_is_plausible(&narrower)?,
+            _ => narrower.clauses.is_empty() || self.has_scalar(&narrower)?,
+        };
+        Ok(viable.then_some(narrower))
+    }
+
+    /// Whether a negated `clause` holds for every value that the atoms allow. This is how the
+    /// branches of a `oneOf` are found to be disjoint.
+    pub(super) fn implies(&mut self, conjunction: &Conjunction, clause: Term) -> Result<bool> {
+        if !clause.is_negated() || self.wants_some_member(clause) {
+            return Ok(false);
+        }
+        // As meant, because a closed object could hide a value that a later branch opens up.
+        let atoms = conjunction.atoms.iter().map(|atom| atom.meant()).collect();
+        let (clauses, order) = Default::default();
+        let atoms = Conjunction { types: conjunction.types, atoms, clauses, order };
+        let outer = std::mem::replace(&mut self.rests_on, u32::MAX);
+        let both = match self.choose(&atoms, clause.not().wide()) {
+            Ok(Some(both)) => deeper(|| self.satisfy(both)),
+            other => other.map(|_| None),
+        };
+        // Emptiness that is only assumed for now proves nothing.
+        let certain = std::mem::replace(&mut self.rests_on, outer) == u32::MAX;
+        Ok(both?.is_none() && certain)
+    }
+
+    /// `conjunction` as a short list of conjunctions without clauses, if there is one.
+    pub(super) fn multiply_out(
+        &mut self,
+        conjunction: &Conjunction,
+    ) -> Result<Option<Vec<Conjunction>>> {
+        /// Each alternative is followed on every byte, so more would be slower than a residual.
+        const MOST: usize = 24;
+        let (mut done, mut pending) = (Vec::new(), vec![conjunction.clone()]);
+        let mut splits = 0;
+        while let Some(mut next) = pending.pop() {
+            let positive = next.clauses.iter().position(|clause| !clause.is_negated());
+            let Some(index) = positive.or(next.clauses.len().checked_sub(1)) else {
+                done.push(next);
+                continue;
+            };
+            let clause = next.clauses.remove(index);
+            if self.implies(&next, clause)? {
+                pending.push(next);
+                continue;
+            }
+            let branches = if self.wants_some_member(clause) {
+                let (unnamed, named) = self.member_branches(&next, clause)?;
+                for branch in unnamed {
+                    if self.choose(&next, branch)?.is_some() {
+                        return Ok(None);
+                    }
+                }
+                named.into()
+            } else {
+                self.branches(clause, next.kind())?
+            };
+            for &branch in branches.iter().rev() {
+                pending.extend(self.choose(&next, branch)?);
+                if done.len() + pending.len() > MOST {
+                    return Ok(None);
+                }
+            }
+            splits += 1;
+            if splits > 16 * MOST {
+                return Ok(None);
+            }
+        }
+        Ok(Some(done))
+    }
+
+    /// Splits `conjunction` on the unions that the schema's author wrote, so that each branch
+    /// keeps its own key order.
+    pub(super) fn split_unions(&mut self, conjunction: Conjunction) -> Result<Vec<Conjunction>> {
+        /// A product of unions that is larger than this stays in the clauses.
+        const MOST: usize = 64;
+        let (mut done, mut pending) = (Vec::new(), vec![(conjunction, 1)]);
+        while let Some((mut next, product)) = pending.pop() {
+            let union = next.order.iter().position(|term| next.clauses.contains(term));
+            let Some(position) = union else {
+                done.push(next);
+                continue;
+            };
+            let union = next.order[position];
+            let branches = self.branches(union, next.kind())?;
+            // A union within the branch of another adds alternatives; one beside it multiplies.
+            let beside = next.order[position + 1..].iter().any(|term| next.clauses.contains(term));
+            if product > 1 && product * branches.len() > MOST {
+                done.push(next);
+                continue;
+            }
+            let product = if beside { product * branches.len() } else { product };
+            next.clauses.retain(|clause| *clause != union);
+            let later: Vec<Term> = next.order.drain(position..).skip(1).collect();
+            for &branch in branches.iter().rev() {
+                if let Some(mut narrower) = self.choose(&next, branch)? {
+                    narrower.order.extend_from_slice(&later);
+                    pending.push((narrower, product));
+                }
+            }
+        }
+        Ok(done)
+    }
+}
