@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange};
 
-use super::UNBOUNDED;
+use super::{UNBOUNDED, deeper};
 
 /// The index of an expression in its [`Exprs`].
 pub(super) type ExprId = usize;
@@ -38,6 +38,7 @@ pub(super) enum Side {
 struct Entry {
     expr: Expr,
     width: Option<u64>,
+    min_width: u64,
     size: u64,
 }
 
@@ -79,6 +80,11 @@ impl Exprs {
         self.entries[id].width
     }
 
+    /// No match is shorter than this.
+    pub fn min_width(&self, id: ExprId) -> u64 {
+        self.entries[id].min_width
+    }
+
     /// The number of leaves once repeats are unrolled.
     pub fn size(&self, id: ExprId) -> u64 {
         self.entries[id].size
@@ -106,7 +112,17 @@ impl Exprs {
                 (width.and_then(|w| w.checked_mul(min)), self.size(body).saturating_mul(copies))
             }
         };
-        self.entries.push(Entry { expr, width, size });
+        let min_width = match expr {
+            Expr::Concat(ref items) => {
+                items.iter().map(|&item| self.min_width(item)).fold(0, u64::saturating_add)
+            }
+            Expr::Either(ref items) => {
+                items.iter().map(|&item| self.min_width(item)).min().unwrap_or(0)
+            }
+            Expr::Repeat { body, min, .. } => self.min_width(body).saturating_mul(min),
+            _ => width.unwrap_or(0),
+        };
+        self.entries.push(Entry { expr, width, min_width, size });
         self.entries.len() - 1
     }
 
@@ -155,7 +171,31 @@ impl Exprs {
         self.push(Expr::Concat(items))
     }
 
+    /// Branches share their common beginnings, so that a search for many words has few threads.
     pub fn either(&mut self, branches: Vec<ExprId>) -> ExprId {
+        if let [only] = branches[..] {
+            return only;
+        }
+        let mut sequences: Vec<_> =
+            branches.iter().map(|branch| self.items(branch).to_vec()).collect();
+        sequences.sort_unstable();
+        sequences.dedup();
+        self.factor(&sequences, 0)
+    }
+
+    /// The choice among sorted `sequences`, without the `done` items that they all begin with.
+    fn factor(&mut self, sequences: &[Vec<ExprId>], done: usize) -> ExprId {
+        let groups = sequences.chunk_by(|a, b| a.get(done) == b.get(done));
+        let branches = groups.map(|group| match group {
+            [first, .., last] => {
+                let shared = first[done..].iter().zip(&last[done..]).take_while(|(a, b)| a == b);
+                let end = done + shared.count();
+                let rest = deeper(|| self.factor(group, end));
+                self.concat(&[&first[done..end], &[rest]].concat())
+            }
+            _ => self.concat(&group[0][done..]),
+        });
+        let branches: Vec<_> = branches.collect();
         if let [only] = branches[..] { only } else { self.push(Expr::Either(branches)) }
     }
 

@@ -66,6 +66,14 @@ pub(super) fn lift_lengths(exprs: &mut Exprs, root: ExprId, lengths: &mut (u64, 
             _ => break,
         }
     }
+    for item in &mut items {
+        // A count that the length rules out anyway need not be counted.
+        if let Expr::Repeat { body, min, max: max @ SMALL_COUNT..UNBOUNDED } = *exprs.get(*item)
+            && exprs.min_width(body).saturating_mul(max + 1) > lengths.1
+        {
+            *item = exprs.repeat(body, min, UNBOUNDED);
+        }
+    }
     if let Some((index, body, (min, max))) = lone_repeat(exprs, &items) {
         items[index] = exprs.repeat(body, 0, UNBOUNDED);
         *lengths = (lengths.0.max(min), lengths.1.min(max));

@@ -166,6 +166,9 @@ fn large_counts_cost_no_states() {
     {
         assert!(ecma(pattern).table().states() <= 4, "{pattern}");
     }
+    let labels = ecma(r"^(?=.{1,255}$)(.{1,63}\.){1,127}$");
+    assert!(labels.matches(&"a.".repeat(127)) && !labels.matches(&"a.".repeat(128)));
+    assert!(!ecma(r"^(?=.{1,256}$)(a\.){1,127}$").matches(&"a.".repeat(128)));
     let language = ecma("^ab[0-9]{1,5000}c$");
     for (digits, fits) in [(0, false), (1, true), (5000, true), (5001, false)] {
         assert_eq!(language.matches(&format!("ab{}c", "7".repeat(digits))), fits);

@@ -47,6 +47,15 @@ impl Piece<'_> {
         }
     }
 
+    pub fn remove_from(&self, mask: &mut [u32]) {
+        match self {
+            Piece::Plane(words) => {
+                mask.iter_mut().zip(*words).for_each(|(word, other)| *word &= !other)
+            }
+            Piece::List(tokens) => tokens.iter().for_each(|&token| bits::clear(mask, token)),
+        }
+    }
+
     pub fn add_to(&self, mask: &mut [u32]) {
         match self {
             Piece::Plane(words) => bits::unite(mask, words),

@@ -25,7 +25,7 @@ use crate::regular::{Language, Partial, TextState};
 use crate::vocab::{ByteSet, Vocabulary};
 
 /// A trie walk that takes more steps than this is given up for the sieve.
-const NARROW_STEPS: usize = 1500;
+const NARROW_STEPS: usize = 2500;
 /// A mask of its own is stored where a bound on length leaves more tokens than this in doubt.
 const MOST_IN_DOUBT: usize = 512;
 
@@ -76,8 +76,13 @@ impl Write {
 }
 
 impl TextMasks {
+    /// It comes prepared for JSON strings.
     pub fn of(vocabulary: &Vocabulary) -> Arc<TextMasks> {
-        vocabulary.table(|_| TextMasks { tables: Default::default(), cache: Cache::default() })
+        vocabulary.table(|vocabulary| {
+            let masks = TextMasks { tables: Default::default(), cache: Cache::default() };
+            masks.prepare(vocabulary, Encoding::JsonString);
+            masks
+        })
     }
 
     /// Builds the vocabulary's tables for `encoding` now, so that no step waits for them.

@@ -10,6 +10,9 @@ const MOST_STATES: usize = 48;
 /// Two classes are alike if this many characters cannot tell them apart.
 const PROBE: usize = 12;
 
+/// This many tokens are quicker to try than to reason about.
+pub(super) const FEW: u64 = 200;
+
 /// Whether each class belongs.
 pub(super) type Classes = SmallVec<[bool; 64]>;
 
@@ -50,17 +53,29 @@ impl Outlook {
             return outlook;
         };
         let occurring = classes.clone();
+        // The classes that lead where `main` does, and those that only last as long.
+        let mut alike = classes.clone();
         let chain = |from| std::iter::successors(from, move |&at| language.step_class(at, main));
         for at in chain(Some(state)).take(3) {
             let usual = language.step_class(at, main);
             let run = |from| chain(from).take(PROBE).count();
             let usual_run = run(usual);
-            classes.retain(|&mut class| {
+            classes.retain(|&mut class| language.step_class(at, class) == usual);
+            alike.retain(|&mut class| {
                 let target = language.step_class(at, class);
                 target == usual || run(target) == usual_run
             });
         }
-        (outlook.allowed_to, outlook.refused_past) = depths(language, state, main, &mut classes);
+        let mut found = depths(language, state, main, &mut classes);
+        let weight =
+            |classes: &[Class]| classes.iter().map(|&class| weights[class as usize]).sum::<u64>();
+        if weight(&alike) > weight(&classes) + FEW {
+            let wider = depths(language, state, main, &mut alike);
+            if wider.0 >= found.0.min(PROBE as u64) && weight(&alike) > weight(&classes) {
+                (found, classes) = (wider, alike);
+            }
+        }
+        (outlook.allowed_to, outlook.refused_past) = found;
         occurring.iter().for_each(|&class| outlook.common[class as usize] = false);
         classes.iter().for_each(|&class| outlook.common[class as usize] = true);
         outlook

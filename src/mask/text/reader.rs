@@ -38,6 +38,9 @@ impl Reader<'_> {
         (state, partial): (TextState, Partial),
         byte: u8,
     ) -> Option<(TextState, Partial)> {
+        if partial.is_none() && matches!(byte, b' '..0x80) && byte != b'"' && byte != b'\\' {
+            return Some((self.language.step(state, byte.into())?, partial));
+        }
         match self.encoding.feed(partial, byte) {
             Fed::Char(c, _) => Some((self.language.step(state, c)?, Partial::NONE)),
             Fed::Pending(partial) => Some((state, partial)),
@@ -48,8 +51,12 @@ impl Reader<'_> {
     #[inline]
     pub fn allows(&self, state: TextState, partial: Partial, token: TokenId) -> bool {
         let Some(text) = self.vocabulary.text(token) else { return false };
-        let end = text.iter().try_fold((state, partial), |at, &byte| self.step(at, byte));
-        end.is_some_and(|(state, partial)| self.language.allows_partial(state, partial))
+        let mut at = (state, partial);
+        for &byte in text {
+            let Some(next) = self.step(at, byte) else { return false };
+            at = next;
+        }
+        self.language.allows_partial(at.0, at.1)
     }
 
     /// Adds the allowed tokens that begin with one of `firsts`. Returns `false` if that takes more

@@ -9,7 +9,7 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::index::{Index, Piece, Symbol};
-use super::outlook::{self, Classes, Outlook};
+use super::outlook::{self, Classes, FEW, Outlook};
 use super::reader::Reader;
 use super::tables::Tables;
 use crate::mask::bits;
@@ -44,7 +44,10 @@ pub(super) fn sift(
         firsts.extend(sieve.runs.iter().filter_map(target));
     } else {
         for byte in 0..=u8::MAX {
-            match (reader.encoding.feed(partial, byte), byte.is_ascii_alphanumeric()) {
+            match (
+                reader.encoding.feed(partial, byte),
+                byte.is_ascii_alphanumeric() || byte == b'/',
+            ) {
                 (Fed::Char(c, _), true) => {
                     let symbol = tables.chars.binary_search(&byte.into()).ok();
                     firsts.extend(
@@ -61,7 +64,7 @@ pub(super) fn sift(
     }
     bits::set_all(&mut doubtful, &tables.escaped);
     if !language.is_ascii() {
-        bits::unite(&mut doubtful, &tables.ragged);
+        doubt_ragged(tables, language, &mut doubtful);
     }
     doubtful.iter_mut().zip(&*mask).for_each(|(doubt, allowed)| *doubt &= !allowed);
     let allowed = bits::ones(&doubtful).filter(|&token| reader.allows(state, partial, token));
@@ -73,10 +76,32 @@ pub(super) fn sift(
     }
 }
 
+/// An unfinished character is indexed as the lowest that it can become, which says too little if
+/// the language tells its possibilities apart.
+fn doubt_ragged(tables: &Tables, language: &Language, doubtful: &mut [u32]) {
+    let mut ends = language.table().alphabet.runs(0, u32::MAX).map(|(_, last, _)| u32::from(last));
+    let mut end = 0;
+    for &((lo, hi), token) in &tables.ragged {
+        if end < lo {
+            end = ends.find(|&end| end >= lo).unwrap_or(u32::MAX);
+        }
+        if end < hi {
+            bits::set(doubtful, token);
+        }
+    }
+}
+
 /// Neighbouring symbols of one class.
 type Run = (Range<Symbol>, Class);
 /// For each class of second character that is allowed, the index of the outlook after it.
 type Plan = SmallVec<[Option<u32>; 32]>;
+
+/// The way in which a set of tokens may be inexact.
+#[derive(Clone, Copy, Eq, PartialEq)]
+enum Bias {
+    More,
+    Fewer,
+}
 
 struct Sieve<'a> {
     tables: &'a Tables,
@@ -89,7 +114,7 @@ struct Sieve<'a> {
     outlooks: Vec<Outlook>,
     outlook_of: Vec<(TextState, u32)>,
     /// The tokens that have a later character outside each set.
-    outside: Vec<(Classes, Vec<u32>)>,
+    outside: Vec<(Classes, Option<Bias>, Vec<u32>)>,
 }
 
 /// The index of the first item that is `wanted`, after adding one if there is none.
@@ -208,27 +233,41 @@ impl<'a> Sieve<'a> {
         extend(&mut others, start..self.tables.chars.len());
         let (inside, outside) = (index.pieces(symbols), index.pieces(&others));
         let cost = |pieces: &[Piece]| pieces.iter().map(Piece::cost).sum::<usize>();
-        selected.fill(0);
         if cost(&inside) <= cost(&outside) {
+            selected.fill(0);
             inside.iter().for_each(|piece| piece.add_to(selected));
         } else {
-            outside.iter().for_each(|piece| piece.add_to(selected));
-            selected
-                .iter_mut()
-                .zip(&self.tables.indexed)
-                .for_each(|(word, all)| *word = all & !*word);
+            selected.copy_from_slice(&self.tables.indexed);
+            outside.iter().for_each(|piece| piece.remove_from(selected));
         }
     }
 
     /// The index in `outside` for `classes`.
-    fn outside(&mut self, classes: &Classes) -> usize {
+    fn outside(&mut self, classes: &Classes, bias: Bias) -> usize {
+        let (later, symbols) = (&self.tables.later, self.tables.chars.len());
+        let ascii = self.tables.chars.partition_point(char::is_ascii);
+        let mut rare = symbols_of(&self.runs, |class| classes[class]);
+        rare.retain(|range| range.end > ascii);
+        rare.iter_mut().for_each(|range| range.start = range.start.max(ascii));
+        // A class such as `\s` has a few members beyond ASCII. Working round them would take every
+        // block's plane where one plane nearly does.
+        let weight: u64 = rare.iter().map(|range| later.weight(range)).sum();
+        let bias = Some(bias).filter(|_| !rare.is_empty() && weight <= 4 * FEW);
         let make = || {
             let mut tokens = vec![0; self.tables.indexed.len()];
-            let symbols = symbols_of(&self.runs, |class| !classes[class]);
-            self.tables.later.pieces(&symbols).iter().for_each(|piece| piece.add_to(&mut tokens));
-            (classes.clone(), tokens)
+            let mut ranges = symbols_of(&self.runs, |class| !classes[class]);
+            if bias.is_some() {
+                ranges.retain(|range| range.start < ascii);
+                ranges.iter_mut().for_each(|range| range.end = range.end.min(ascii));
+                extend(&mut ranges, ascii..symbols);
+            }
+            later.pieces(&ranges).iter().for_each(|piece| piece.add_to(&mut tokens));
+            if bias == Some(Bias::Fewer) {
+                later.pieces(&rare).iter().for_each(|piece| piece.remove_from(&mut tokens));
+            }
+            (classes.clone(), bias, tokens)
         };
-        find_or_add(&mut self.outside, |known| known.0 == *classes, make)
+        find_or_add(&mut self.outside, |known| known.0 == *classes && known.1 == bias, make)
     }
 
     /// Decides the tokens that begin with one of `symbols`.
@@ -248,10 +287,10 @@ impl<'a> Sieve<'a> {
             let seconds = symbols_of(&self.runs, |class| plan[class] == Some(index as u32));
             self.select(&tables.second, &seconds, &mut second);
             let outlook = self.outlooks[index].clone();
+            let uncommon = self.outside(&outlook.common, Bias::More);
+            let impossible = self.outside(&outlook.possible, Bias::Fewer);
             let [uncommon, impossible] =
-                [&outlook.common, &outlook.possible].map(|set| self.outside(set));
-            let (uncommon, impossible) =
-                (&self.outside[uncommon].1[..words], &self.outside[impossible].1[..words]);
+                [uncommon, impossible].map(|at| &self.outside[at].2[..words]);
             let surely_short = &tables.at_most(outlook.allowed_to.saturating_add(2)).0[..words];
             let maybe_short = &tables.covering(outlook.refused_past.saturating_add(2))[..words];
             let in_reach = &tables.covering(outlook.longest.saturating_add(2))[..words];

@@ -21,9 +21,9 @@ pub(super) struct Tables {
     pub later: Index,
     /// The tokens in the indexes: all but `escaped`.
     pub indexed: Vec<u32>,
-    /// The tokens that end inside a UTF-8 character.
-    pub ragged: Vec<u32>,
-    /// The tokens that end inside an escape, or have a `\u`.
+    /// The tokens that end inside a UTF-8 character, after the range that it lies in, in order.
+    pub ragged: Vec<((u32, u32), TokenId)>,
+    /// The tokens that end inside an escape, or have one that is not needed.
     pub escaped: Vec<TokenId>,
     /// In bytes.
     pub longest_token: u32,
@@ -38,7 +38,7 @@ pub(super) struct Tables {
 
 enum Decoded {
     Whole,
-    Ragged,
+    Ragged((u32, u32)),
     Escaped,
 }
 
@@ -48,7 +48,7 @@ fn decode(text: &[u8], encoding: Encoding, chars: &mut Vec<u32>) -> Option<Decod
         partial = match encoding.feed(partial, byte) {
             Fed::Char(c, spelling) => {
                 chars.push(c.into());
-                if spelling == Spelling::Unicode {
+                if spelling != Spelling::Plain {
                     kind = Decoded::Escaped;
                 }
                 Partial::NONE
@@ -60,9 +60,10 @@ fn decode(text: &[u8], encoding: Encoding, chars: &mut Vec<u32>) -> Option<Decod
     if partial.is_none() {
         return Some(kind);
     }
-    chars.push(partial.ranges().into_iter().find(|(lo, hi)| lo <= hi)?.0);
+    let range = partial.ranges().into_iter().find(|(lo, hi)| lo <= hi)?;
+    chars.push(range.0);
     let is_escaped = partial.is_escape() || matches!(kind, Decoded::Escaped);
-    Some(if is_escaped { Decoded::Escaped } else { Decoded::Ragged })
+    Some(if is_escaped { Decoded::Escaped } else { Decoded::Ragged(range) })
 }
 
 /// Replaces code points by their symbols, and returns the characters of those.
@@ -82,7 +83,7 @@ fn to_symbols(points: &mut [u32]) -> Vec<char> {
 impl Tables {
     pub fn new(vocabulary: &Vocabulary, encoding: Encoding) -> Self {
         let words = vocabulary.mask_words();
-        let (mut indexed, mut ragged, mut escaped) = (vec![0; words], vec![0; words], Vec::new());
+        let (mut indexed, mut ragged, mut escaped) = (vec![0; words], Vec::new(), Vec::new());
         let (mut symbols, mut spans, mut lengths, mut long) = (vec![], vec![], vec![], vec![]);
         for (token, text) in vocabulary.texts() {
             if text.len() as u64 > SHORT {
@@ -93,16 +94,17 @@ impl Tables {
             lengths.extend(kind.is_some().then_some((token, symbols.len() - start)));
             match kind {
                 Some(Decoded::Escaped) => escaped.push(token),
-                Some(Decoded::Ragged) => bits::set(&mut ragged, token),
+                Some(Decoded::Ragged(range)) => ragged.push((range, token)),
                 Some(Decoded::Whole) | None => {}
             }
-            if let Some(Decoded::Whole | Decoded::Ragged) = kind {
+            if let Some(Decoded::Whole | Decoded::Ragged(_)) = kind {
                 bits::set(&mut indexed, token);
                 spans.push((token, start as u32, symbols.len() as u32));
             } else {
                 symbols.truncate(start);
             }
         }
+        ragged.sort_unstable();
         long.sort_unstable_by_key(|&(_, bytes)| Reverse(bytes));
         let longest_token = long.first().map_or(SHORT as u32, |&(_, bytes)| bytes);
 
