@@ -105,7 +105,7 @@ impl Partial {
             _ if !self.is_none() => self.feed_multibyte(byte),
             b'"' => Fed::Close,
             b'\\' => Fed::Pending(Partial::new(BACKSLASH, 0)),
-            0..0x20 => Fed::Invalid,
+            0..=0x1F => Fed::Invalid,
             0x20..0x80 => Fed::Char(byte.into(), Spelling::Plain),
             _ => self.feed_multibyte(byte),
         }
@@ -141,7 +141,7 @@ impl Partial {
             (BACKSLASH | HIGH_BACKSLASH, b'u') | (HIGH, b'\\') => {
                 Fed::Pending(Partial::new(self.stage() + 1, self.payload()))
             }
-            (HEX..HIGH | LOW_HEX.., _) => self.feed_hex(byte),
+            (stage, _) if (HEX..HIGH).contains(&stage) || stage >= LOW_HEX => self.feed_hex(byte),
             _ => Fed::Invalid,
         }
     }
@@ -150,13 +150,13 @@ impl Partial {
         let Some(digit) = char::from(byte).to_digit(16) else { return Fed::Invalid };
         let (high, unit) = (self.payload() >> 12, (self.payload() & 0xFFF) << 4 | digit);
         match (self.stage(), unit) {
-            (stage, 0xD800..0xDC00) if stage == HEX + 3 => {
+            (stage, 0xD800..=0xDBFF) if stage == HEX + 3 => {
                 Fed::Pending(Partial::new(HIGH, (unit - 0xD800) << 12))
             }
             (stage, _) if stage == HEX + 3 => {
                 // A control's escape can have a letter only as its last digit.
                 let is_plain =
-                    !byte.is_ascii_uppercase() && matches!(unit, 0..=7 | 0xB | 0xE..0x20);
+                    !byte.is_ascii_uppercase() && matches!(unit, 0..=7 | 0xB | 0xE..=0x1F);
                 finished(unit, if is_plain { Spelling::Plain } else { Spelling::Unicode })
             }
             (stage, _) if stage == LOW_HEX + 3 => {

@@ -68,7 +68,8 @@ pub(super) fn lift_lengths(exprs: &mut Exprs, root: ExprId, lengths: &mut (u64, 
     }
     for item in &mut items {
         // A count that the length rules out anyway need not be counted.
-        if let Expr::Repeat { body, min, max: max @ SMALL_COUNT..UNBOUNDED } = *exprs.get(*item)
+        if let Expr::Repeat { body, min, max } = *exprs.get(*item)
+            && (SMALL_COUNT..UNBOUNDED).contains(&max)
             && exprs.min_width(body).saturating_mul(max + 1) > lengths.1
         {
             *item = exprs.repeat(body, min, UNBOUNDED);

@@ -95,7 +95,7 @@ impl Window {
     #[inline]
     pub fn fits(&self, dfa: &Dfa, state: StateId, length: u64) -> bool {
         if length >= self.min {
-            return length + u64::from(dfa.shortest[state as usize]) <= self.max;
+            return length.saturating_add(dfa.shortest[state as usize].into()) <= self.max;
         }
         match (&self.short, dfa.longest[state as usize]) {
             (Some(short), _) => has(short.row(self.min - length), state),

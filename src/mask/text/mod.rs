@@ -25,7 +25,7 @@ use crate::regular::{Language, Partial, TextState};
 use crate::vocab::{ByteSet, Vocabulary};
 
 /// A trie walk that takes more steps than this is given up for the sieve.
-const NARROW_STEPS: usize = 2500;
+const NARROW_STEPS: usize = 5000;
 /// A mask of its own is stored where a bound on length leaves more tokens than this in doubt.
 const MOST_IN_DOUBT: usize = 512;
 
@@ -224,7 +224,7 @@ impl TextMasks {
     fn build(&self, reader: Reader, state: TextState, partial: Partial) -> Entry {
         let (vocabulary, mut tokens) = (reader.vocabulary, Vec::new());
         let tables = self.tables(vocabulary, reader.encoding);
-        let is_narrow = !(partial.is_none() && sieve::takes_any_word(reader.language, state))
+        let is_narrow = !reader.takes_any_word(state, partial)
             && reader.walk(state, partial, ByteSet::ALL, NARROW_STEPS, &mut tokens);
         // A list is quicker to apply than a copy until it has about one token for 16 words.
         if is_narrow && tokens.len() <= 16 + vocabulary.mask_words() / 16 {

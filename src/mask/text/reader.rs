@@ -50,7 +50,18 @@ impl Reader<'_> {
 
     #[inline]
     pub fn allows(&self, state: TextState, partial: Partial, token: TokenId) -> bool {
-        let Some(text) = self.vocabulary.text(token) else { return false };
+        self.vocabulary.text(token).is_some_and(|text| self.reads(state, partial, text))
+    }
+
+    /// Whether arbitrary words can come next, so that a walk would be long.
+    pub fn takes_any_word(&self, state: TextState, partial: Partial) -> bool {
+        // The last one also finishes an escape.
+        let gibberish = [b"qzjx", b" qzj", b"Qzjx", b" Qzj", b"fqzj"];
+        gibberish.iter().any(|&text| self.reads(state, partial, text))
+    }
+
+    #[inline]
+    fn reads(&self, state: TextState, partial: Partial, text: &[u8]) -> bool {
         let mut at = (state, partial);
         for &byte in text {
             let Some(next) = self.step(at, byte) else { return false };

@@ -19,12 +19,6 @@ use crate::vocab::ByteSet;
 /// A group that is expected to have fewer tokens than this is not worth an outlook.
 const SMALL_GROUP: u64 = 48;
 
-/// Whether `state` allows arbitrary words, so that a trie walk would be long.
-pub(super) fn takes_any_word(language: &Language, state: TextState) -> bool {
-    let reads = |text: &&str| text.chars().try_fold(state, |at, c| language.step(at, c)).is_some();
-    ["qzj", " qz", "Qzj", " Qz"].iter().any(reads)
-}
-
 /// Sets the allowed tokens in `mask`, which is empty.
 pub(super) fn sift(
     tables: &Tables,
