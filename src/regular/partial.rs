@@ -28,7 +28,8 @@ pub(crate) enum Fed {
 #[derive(Clone, Copy, Debug, Default, Eq, Hash, PartialEq)]
 pub(crate) struct Partial(u32);
 
-// A UTF-8 stage is `4 * (length - 1) + missing bytes`, which is below 16.
+/// A UTF-8 stage is `4 * (length - 1) + missing bytes`.
+const LAST_UTF8: u32 = 15;
 const BACKSLASH: u32 = 16;
 /// After `\u`. The next three stages have one more digit each.
 const HEX: u32 = 17;
@@ -117,7 +118,7 @@ impl Partial {
             (0, 0xC2..=0xDF) => Fed::Pending(Partial::new(4 + 1, bits & 0x1F)),
             (0, 0xE0..=0xEF) => Fed::Pending(Partial::new(8 + 2, bits & 0x0F)),
             (0, 0xF0..=0xF4) => Fed::Pending(Partial::new(12 + 3, bits & 0x07)),
-            (stage @ 1..BACKSLASH, 0x80..=0xBF) => {
+            (stage @ 1..=LAST_UTF8, 0x80..=0xBF) => {
                 let value = self.payload() << 6 | bits & 0x3F;
                 match stage % 4 {
                     1 => finished(value, Spelling::Plain),
@@ -172,7 +173,7 @@ impl Partial {
         let [(lo, hi), (astral_lo, astral_hi)] = self.ranges();
         let shape = match stage {
             // A few lead bytes restrict the byte after them. Their bits are never 1.
-            1..BACKSLASH => {
+            1..=LAST_UTF8 => {
                 let size = (hi + 1).saturating_sub(lo) + (astral_hi + 1).saturating_sub(astral_lo);
                 if size == 1 << (6 * (stage % 4)) { Partial::new(stage, 1) } else { self }
             }
@@ -194,7 +195,7 @@ impl Partial {
         let paired = |high: u32, low: u32| 0x10000 + (high << 10 | low & 0x3FF);
         match self.stage() {
             0 | BACKSLASH | HEX => scalars((0, u32::MAX)),
-            stage @ 1..BACKSLASH => {
+            stage @ 1..=LAST_UTF8 => {
                 let least = [0, 0x80, 0x800, 0x10000][stage as usize / 4];
                 scalars(overlap(extensions(self.payload(), 6 * (stage % 4)), (least, u32::MAX)))
             }
