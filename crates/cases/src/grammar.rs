@@ -7,8 +7,6 @@ use anyhow::{Context, Result, bail};
 use maskwright::{Grammar, GrammarOptions};
 use serde::Deserialize;
 
-use crate::pending::Pending;
-
 /// The language that a grammar is written in.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
@@ -45,7 +43,7 @@ impl Kind {
     pub fn build(self, text: &str, options: &GrammarOptions) -> Result<Grammar> {
         match self {
             Kind::JsonSchema => Ok(Grammar::from_json_schema_with(text, options)?),
-            Kind::Regex => Ok(Grammar::from_regex(text)?),
+            Kind::Regex => Ok(Grammar::from_regex_with(text, options)?),
             Kind::Gbnf => bail!("GBNF grammars are not supported"),
             Kind::Lark => bail!("Lark grammars are not supported"),
             Kind::StructuralTag => bail!("structural tags are not supported"),

@@ -5,7 +5,6 @@
 mod case;
 mod engine;
 mod grammar;
-pub mod pending;
 mod replay;
 mod settings;
 mod tokenizer;

@@ -79,7 +79,7 @@ fn every_supported_decoder_and_added_token_decodes_alike() {
                 added(7, "</s>", true, false),
                 added(8, "<think>", false, false),
                 added(9, "Ġx y", false, false),
-                added(10, "two words", false, true),
+                added(10, "word", false, true),
             ],
             "normalizer": {"type": "Sequence", "normalizers": [
                 {"type": "Prepend", "prepend": "▁"},

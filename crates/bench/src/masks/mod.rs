@@ -17,7 +17,6 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use indicatif::ProgressIterator;
-use maskwright_cases::pending::Pending;
 use maskwright_cases::{Maskwright, Settings, Text, Tokenizer, read_cases};
 
 use peer::Llguidance;

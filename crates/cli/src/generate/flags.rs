@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use anyhow::Result;
 use maskwright::{Grammar, GrammarOptions, SamplerOptions, TokenId};
 use maskwright_cases::Kind;
-use maskwright_cases::pending::Pending;
 
 use crate::grammar_text::GrammarText;
 
@@ -42,7 +41,7 @@ impl GrammarFlags {
         } else if let Some(text) = self.regex.clone() {
             GrammarText { origin: "--regex".into(), kind: Kind::Regex, text }.build(options)
         } else if !self.choice.is_empty() {
-            Ok(Grammar::from_choices(&self.choice)?)
+            Ok(Grammar::from_choices_with(&self.choice, options)?)
         } else if self.json {
             Ok(Grammar::any_json_object(options)?)
         } else if self.json_value {
