@@ -1,8 +1,11 @@
 //! The sampler, against known values and a reference that sorts.
 
-use maskwright::{ErrorKind, Sampler, SamplerOptions, TokenId, apply_mask};
+use maskwright::{
+    BatchRow, ErrorKind, Grammar, LogitProcessor, Matcher, Sampler, SamplerOptions, Token, TokenId,
+    TokenMask, Vocabulary, apply_mask, sample_batch,
+};
 use rand::rngs::Xoshiro256PlusPlus as Random;
-use rand::seq::IndexedRandom;
+use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{RngExt, SeedableRng};
 
 const INF: f32 = f32::INFINITY;
@@ -369,4 +372,71 @@ fn a_warm_call_allocates_nothing() {
         });
         assert!(!drawn || allocations.count_total == 0, "{case:?}");
     }
+}
+
+/// A matcher over the tokens `a`, `b`, `ab`, `1` and end-of-sequence.
+fn matcher(regex: &str) -> Matcher {
+    let texts = ["a", "b", "ab", "1", "</s>"].map(|text| Token::Text(text.into()));
+    let vocabulary = Vocabulary::new(texts, &[4]).unwrap();
+    Grammar::from_regex(regex).unwrap().compile(&vocabulary).unwrap().matcher()
+}
+
+#[test]
+fn the_processor_follows_its_grammar_and_masks_padding() {
+    let allowed = |processor: &mut LogitProcessor| {
+        let mut logits = [0.5; 70];
+        processor.process(&mut logits).unwrap();
+        assert!(logits.iter().all(|&logit| logit == 0.5 || logit == -INF));
+        (0..70).filter(|&token| logits[token] == 0.5).collect::<Vec<_>>()
+    };
+    let mut processor = LogitProcessor::new(matcher("ab1?"));
+    assert_eq!(allowed(&mut processor), [0, 2]);
+    assert!(!processor.accept_token(1).unwrap());
+    assert!(processor.accept_token(2).unwrap());
+    assert_eq!(allowed(&mut processor), [3, 4]);
+
+    let mut too_few = [0.5; 3];
+    assert_eq!(processor.process(&mut too_few).unwrap_err().kind(), ErrorKind::NoToken);
+    assert_eq!(too_few, [0.5; 3]);
+
+    processor.matcher_mut().rollback(1).unwrap();
+    assert_eq!(allowed(&mut processor), [0, 2]);
+}
+
+#[test]
+fn a_row_draws_the_same_tokens_alone_and_anywhere_among_failing_rows() {
+    const STEPS: usize = 30;
+    let logits = [0.3, 0.1, 0.2, 0.9, 0.0, 0.4];
+    let request = |number: u64| {
+        let options = options().seed(number).top_p(0.9).frequency_penalty(0.1 * number as f32);
+        // The vocabulary has no `z`, and the last row's logits are NaN.
+        let regex = [Some("[ab]{99}"), None, Some("(1a?){99}"), Some("z"), Some("a+")];
+        let logits = if number == 4 { [f32::NAN; 6] } else { logits };
+        (number, logits, sampler(options), regex[number as usize].map(matcher))
+    };
+
+    let mut requests = Vec::from_iter((0..5).map(request));
+    let mut outputs = vec![Vec::new(); 5];
+    let mut random = Random::seed_from_u64(6);
+    for _ in 0..STEPS {
+        requests.shuffle(&mut random);
+        let results =
+            sample_batch(requests.iter_mut().map(|(_, logits, sampler, matcher)| {
+                BatchRow::new(logits, sampler, matcher.as_mut())
+            }));
+        for (request, result) in requests.iter().zip(results) {
+            outputs[request.0 as usize].push(result.map_err(|error| error.kind()));
+        }
+    }
+
+    for (number, logits, mut sampler, mut matcher) in (0..3).map(request) {
+        for drawn in &outputs[number as usize] {
+            let mask = matcher.as_mut().map(|matcher| matcher.mask().unwrap());
+            let token = sampler.sample(&logits, mask.as_ref().map(TokenMask::words)).unwrap();
+            assert!(matcher.as_mut().is_none_or(|matcher| matcher.accept_token(token).unwrap()));
+            sampler.accept(token);
+            assert_eq!(*drawn, Ok(token));
+        }
+    }
+    assert_eq!(outputs[3..], [[Err(ErrorKind::NoToken); STEPS]; 2]);
 }
