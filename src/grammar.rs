@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use crate::cfg::read_gbnf;
 use crate::compiled::{CompiledGrammar, Source};
 use crate::error::{Result, Warning};
 use crate::json::JsonSource;
@@ -69,6 +70,21 @@ impl Grammar {
         let choices: Vec<_> = choices.into_iter().collect();
         let choices: Vec<&str> = choices.iter().map(AsRef::as_ref).collect();
         Ok(Grammar(Arc::new(RegexSource::from_choices(&choices, &options.limits)?)))
+    }
+
+    /// The texts of the rule `root` in a GBNF grammar, as llama.cpp and XGrammar read it.
+    ///
+    /// ```
+    /// let list = maskwright::Grammar::from_gbnf(r#"root ::= "[" (root ("," root)*)? "]""#)?;
+    /// # Ok::<(), maskwright::Error>(())
+    /// ```
+    pub fn from_gbnf(grammar: &str) -> Result<Self> {
+        Self::from_gbnf_with(grammar, &GrammarOptions::default())
+    }
+
+    /// Like [`from_gbnf`](Self::from_gbnf), under the limits of `options`.
+    pub fn from_gbnf_with(grammar: &str, options: &GrammarOptions) -> Result<Self> {
+        Ok(Grammar(Arc::new(read_gbnf(grammar, &options.limits)?)))
     }
 
     /// Joins the grammar with a vocabulary.

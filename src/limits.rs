@@ -16,6 +16,9 @@ pub struct Limits {
     /// Units of work to expand one part of a grammar when a step first needs it.
     /// Default: 20,000,000.
     pub step_work: u64,
+    /// Partial readings of the text that the parser of a context-free grammar handles at one byte.
+    /// Only a badly ambiguous grammar has many. Default: 50,000.
+    pub parser_items: usize,
     /// Bytes of masks and states that one compiled grammar keeps for later requests.
     /// Default: 16 MiB.
     pub cache_bytes: usize,
@@ -29,6 +32,7 @@ impl Default for Limits {
             automaton_states: 100_000,
             compile_work: 20_000_000,
             step_work: 20_000_000,
+            parser_items: 50_000,
             cache_bytes: 16 << 20,
         }
     }

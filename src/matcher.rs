@@ -172,7 +172,7 @@ impl<R: Recognizer> Progress<R> {
         if self.drops_space_now() {
             text = text.strip_prefix(b" ").unwrap_or(text);
         }
-        let next = text.iter().try_fold(from, |state, &byte| self.recognizer.step(state, byte))?;
+        let next = self.recognizer.step_text(from, token, text)?;
         Some((self.recognizer.end_token(from, next), false))
     }
 

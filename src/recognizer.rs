@@ -16,6 +16,17 @@ pub(crate) trait Recognizer: Clone + Send + Sync + 'static {
 
     fn step(&mut self, from: Self::State, byte: u8) -> Option<Self::State>;
 
+    /// The steps on a whole text token. A grammar that names tokens needs to know its id.
+    #[inline]
+    fn step_text(
+        &mut self,
+        from: Self::State,
+        _token: TokenId,
+        text: &[u8],
+    ) -> Option<Self::State> {
+        text.iter().try_fold(from, |state, &byte| self.step(state, byte))
+    }
+
     /// A step on a control token that the grammar names.
     fn step_control(&mut self, _from: Self::State, _token: TokenId) -> Option<Self::State> {
         None

@@ -8,6 +8,7 @@ impl Vocabulary {
     /// otherwise wait for. A server calls this once, at its start.
     pub fn prepare(&self) {
         crate::json::prepare(self);
+        crate::cfg::prepare(self);
         for encoding in [Encoding::JsonString, Encoding::Utf8] {
             TextMasks::of(self).prepare(self, encoding);
         }

@@ -1,14 +1,35 @@
 //! Context-free grammars.
 //!
-//! A front end writes [`Rules`], and `CfgSource::new(rules, root, &limits)` makes them a grammar.
+//! A front end (`gbnf`, `lark`) writes [`Rules`], and [`CfgSource`] makes them a grammar: `simplify`
+//! turns what recursion it can into `loops`, and `lower` builds a `network` of automata whose
+//! terminals are the regular parts that `merge` picks. The `machine` follows that with a `thread`
+//! for each terminal under way and a graph of `stacks`, and `masks` reads both.
 
+mod bound;
+mod budget;
 mod embed;
+mod gbnf;
+mod json;
+mod loops;
+mod lower;
+mod machine;
+mod masks;
+mod merge;
+mod network;
 mod regular;
 mod rules;
+mod scanner;
+mod simplify;
+mod source;
+mod stacks;
+mod thread;
 mod tokens;
 
 pub(crate) use embed::{Embed, Embeddable, Ending, Guest, guest};
+pub(crate) use gbnf::read_gbnf;
+pub(crate) use masks::prepare;
 pub(crate) use rules::{Expr, Rules};
+pub(crate) use source::CfgSource;
 pub(crate) use tokens::{TokenName, TokenSet};
 
 /// Runs one level of a recursion whose depth the input decides.

@@ -59,9 +59,16 @@ impl Rules {
 
     /// `expr` as a regex, if it is made of characters alone and has at most `room` nodes.
     pub(super) fn to_hir(&self, expr: Expr, room: &mut usize) -> Option<Hir> {
+        // `Hir` compares its parts by recursion, on whatever stack is left.
+        const DEEPEST: usize = 100;
+        self.hir_within(expr, room, DEEPEST)
+    }
+
+    fn hir_within(&self, expr: Expr, room: &mut usize, depth: usize) -> Option<Hir> {
         *room = room.checked_sub(1)?;
+        let depth = depth.checked_sub(1)?;
         let mut all = |parts: &[Expr]| -> Option<Vec<Hir>> {
-            deeper(|| parts.iter().map(|&part| self.to_hir(part, room)).collect())
+            deeper(|| parts.iter().map(|&part| self.hir_within(part, room, depth)).collect())
         };
         Some(match self.node(expr) {
             Node::Literal(text) => {

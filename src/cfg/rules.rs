@@ -81,6 +81,18 @@ impl Rules {
         }
     }
 
+    /// `root` and all that it is made of, nearest first.
+    pub(super) fn reachable(&self, root: Expr) -> Vec<Expr> {
+        let (mut found, mut is_found, mut done) = (vec![root], vec![false; self.nodes.len()], 0);
+        is_found[root.index()] = true;
+        while let Some(&expr) = found.get(done) {
+            let is_new = |part: &&Expr| !std::mem::replace(&mut is_found[part.index()], true);
+            found.extend(self.parts(expr).iter().filter(is_new));
+            done += 1;
+        }
+        found
+    }
+
     /// Exactly this text, in any tokenisation. It never matches a control token.
     pub fn literal(&mut self, text: &str) -> Expr {
         if text.is_empty() { Expr::EMPTY } else { self.intern(Node::Literal(text.into())) }

@@ -6,5 +6,5 @@ mod source;
 mod spelling;
 mod values;
 
-pub(crate) use masks::prepare;
+pub(crate) use masks::{JsonMachine, prepare};
 pub(crate) use source::JsonSource;

@@ -71,7 +71,12 @@ pub(crate) struct Cursor {
 }
 
 impl Cursor {
-    pub(super) fn in_string(&self) -> bool {
+    /// The number of open brackets.
+    pub(crate) fn depth(&self) -> u32 {
+        self.position.depth
+    }
+
+    pub(crate) fn in_string(&self) -> bool {
         matches!(self.expect, Expect::KeyChar | Expect::StringChar)
     }
 

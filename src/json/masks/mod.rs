@@ -80,6 +80,11 @@ impl JsonMachine {
         }
     }
 
+    /// Whether earlier outputs have grown the plan past the cache's limit.
+    pub(crate) fn has_overgrown_plan(&self) -> bool {
+        self.plan().history_bytes() > self.shared.limits.cache_bytes
+    }
+
     pub(super) fn plan(&self) -> &Plan {
         &self.shared.plan
     }

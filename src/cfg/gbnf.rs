@@ -1,0 +1,234 @@
+//! Reads GBNF, as llama.cpp and XGrammar write it.
+
+use std::collections::HashMap;
+
+use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange};
+
+use super::deeper;
+use super::regular::class_of;
+use super::rules::{Expr, Rules};
+use super::scanner::{KnownTokens, Scanner, clean};
+use super::source::CfgSource;
+use crate::error::Result;
+use crate::limits::Limits;
+
+/// The work of reading one element.
+const ELEMENT_WORK: u64 = 8;
+
+pub(crate) fn read_gbnf(text: &str, limits: &Limits) -> Result<CfgSource> {
+    let text = clean(text, limits)?;
+    let mut reader = Reader {
+        scanner: Scanner::new(&text, limits),
+        rules: Rules::new(),
+        names: HashMap::new(),
+        tokens: KnownTokens::default(),
+    };
+    reader.space();
+    while reader.scanner.peek().is_some() {
+        reader.rule()?;
+    }
+    let Reader { scanner, rules, names, .. } = reader;
+    let undefined = names.iter().filter(|(_, name)| !name.is_defined);
+    if let Some((text, name)) = undefined.min_by_key(|(_, name)| name.offset) {
+        return Err(scanner.invalid(name.offset, format!("the rule `{text}` is not defined")));
+    }
+    let root =
+        names.get("root").ok_or_else(|| scanner.invalid(0, "there is no rule named `root`"))?;
+    scanner.finish(rules, root.rule, root.offset)
+}
+
+struct Name {
+    rule: Expr,
+    is_defined: bool,
+    /// Where it is defined, or first used.
+    offset: usize,
+}
+
+struct Reader<'t> {
+    scanner: Scanner<'t>,
+    rules: Rules,
+    names: HashMap<&'t str, Name>,
+    tokens: KnownTokens<'t>,
+}
+
+impl<'t> Reader<'t> {
+    /// Line ends are space too: a rule ends where the next one begins.
+    fn space(&mut self) {
+        self.scanner.take_while(char::is_whitespace);
+        while self.scanner.eat("#") {
+            self.scanner.take_while(|c| c != '\n');
+            self.scanner.take_while(char::is_whitespace);
+        }
+    }
+
+    fn name(&mut self) -> &'t str {
+        self.scanner.take_while(|c| c.is_alphanumeric() || c == '-' || c == '_')
+    }
+
+    fn entry(&mut self, text: &'t str, offset: usize) -> &mut Name {
+        self.names.entry(text).or_insert_with(|| Name {
+            rule: self.rules.declare(),
+            is_defined: false,
+            offset,
+        })
+    }
+
+    fn rule(&mut self) -> Result<()> {
+        let (offset, text) = (self.scanner.offset, self.name());
+        if text.is_empty() {
+            return Err(self.scanner.expected("a rule"));
+        }
+        self.space();
+        self.scanner.expect("::=")?;
+        let body = self.choice()?;
+        // XGrammar's note on what follows a rule speeds up its masks, and matches nothing.
+        if self.scanner.eat("(=") {
+            self.group()?;
+            self.space();
+        }
+        let name = self.entry(text, offset);
+        if std::mem::replace(&mut name.is_defined, true) {
+            return Err(self
+                .scanner
+                .invalid(offset, format!("the rule `{text}` is defined twice")));
+        }
+        name.offset = offset;
+        let rule = name.rule;
+        self.rules.define(rule, body);
+        Ok(())
+    }
+
+    fn choice(&mut self) -> Result<Expr> {
+        let mut branches = vec![self.sequence()?];
+        while self.scanner.eat("|") {
+            branches.push(self.sequence()?);
+        }
+        Ok(self.rules.choice(branches))
+    }
+
+    fn sequence(&mut self) -> Result<Expr> {
+        let mut parts = Vec::new();
+        self.space();
+        while let Some(mut part) = self.element()? {
+            while let Some((min, max)) = self.repeat()? {
+                part = self.rules.repeat(part, min, max);
+            }
+            parts.push(part);
+        }
+        Ok(self.rules.sequence(parts))
+    }
+
+    fn repeat(&mut self) -> Result<Option<(u64, Option<u64>)>> {
+        self.scanner.spend(ELEMENT_WORK)?;
+        self.space();
+        if self.scanner.eat("{") {
+            return self.scanner.counts().map(Some);
+        }
+        let marks = [("*", (0, None)), ("+", (1, None)), ("?", (0, Some(1)))];
+        Ok(marks.into_iter().find(|(mark, _)| self.scanner.eat(mark)).map(|(_, counts)| counts))
+    }
+
+    fn group(&mut self) -> Result<Expr> {
+        self.scanner.open()?;
+        let inside = deeper(|| self.choice())?;
+        self.scanner.close(")")?;
+        Ok(inside)
+    }
+
+    fn element(&mut self) -> Result<Option<Expr>> {
+        let start = self.scanner.offset;
+        Ok(Some(if self.scanner.eat("\"") {
+            self.literal(start)?
+        } else if self.scanner.eat("[") {
+            self.class(start)?
+        } else if self.scanner.eat(".") {
+            self.rules.chars(&class_of(&[('\0', char::MAX)]))
+        } else if self.scanner.rest().starts_with("(=") {
+            return Ok(None);
+        } else if self.scanner.eat("(") {
+            self.group()?
+        } else if ["<", "!<"].iter().any(|mark| self.scanner.rest().starts_with(mark)) {
+            let is_negated = self.scanner.eat("!");
+            let set = self.scanner.token(is_negated)?;
+            let span = (start, self.scanner.offset);
+            self.tokens.get(&mut self.scanner, span, set, &mut self.rules)?
+        } else {
+            return self.reference();
+        }))
+    }
+
+    fn reference(&mut self) -> Result<Option<Expr>> {
+        const MACROS: [&str; 4] = ["TagDispatch", "TokenTagDispatch", "Token", "ExcludeToken"];
+        let (start, text) = (self.scanner.offset, self.name());
+        if MACROS.contains(&text) && self.scanner.peek() == Some('(') {
+            let cause = format!("XGrammar's `{text}` is not supported: use a structural tag");
+            return Err(self.scanner.unsupported(start, cause));
+        }
+        self.space();
+        if text.is_empty() || self.scanner.rest().starts_with("::=") {
+            self.scanner.offset = start;
+            return Ok(None);
+        }
+        Ok(Some(self.entry(text, start).rule))
+    }
+
+    fn literal(&mut self, start: usize) -> Result<Expr> {
+        let mut text = String::new();
+        while !self.scanner.eat("\"") {
+            let (offset, point) = (self.scanner.offset, self.point(start, "literal")?);
+            let cause = "a surrogate is not a character: write the whole code point with \\U";
+            text.push(char::from_u32(point).ok_or_else(|| self.scanner.invalid(offset, cause))?);
+        }
+        Ok(self.rules.literal(&text))
+    }
+
+    fn class(&mut self, start: usize) -> Result<Expr> {
+        let (is_negated, mut ranges) = (self.scanner.eat("^"), Vec::new());
+        while !self.scanner.eat("]") {
+            let (offset, first) = (self.scanner.offset, self.point(start, "class")?);
+            let is_range = !self.scanner.rest().starts_with("-]") && self.scanner.eat("-");
+            let last = if is_range { self.point(start, "class")? } else { first };
+            if first > last {
+                return Err(self.scanner.invalid(offset, "the range runs backwards"));
+            }
+            // No text holds a surrogate.
+            let first = char::from_u32(first).unwrap_or('\u{E000}');
+            let last = char::from_u32(last).unwrap_or('\u{D7FF}');
+            ranges.extend((first <= last).then(|| ClassUnicodeRange::new(first, last)));
+        }
+        let mut class = ClassUnicode::new(ranges);
+        if is_negated {
+            class.negate();
+        }
+        Ok(self.rules.chars(&class))
+    }
+
+    /// One code point of the literal or class that begins at `start`.
+    fn point(&mut self, start: usize, what: &str) -> Result<u32> {
+        let (offset, scanner) = (self.scanner.offset, &mut self.scanner);
+        let is_escape = scanner.eat("\\");
+        let Some(c) = scanner.bump() else {
+            return Err(scanner.invalid(start, format!("this {what} is never closed")));
+        };
+        let point = match c {
+            _ if !is_escape || c.is_ascii_punctuation() => c.into(),
+            'x' => scanner.hex(2)?,
+            'u' => scanner.hex(4)?,
+            'U' => scanner.hex(8)?,
+            '0' => 0,
+            'a' => 0x07,
+            'b' => 0x08,
+            't' => 0x09,
+            'n' => 0x0A,
+            'v' => 0x0B,
+            'f' => 0x0C,
+            'r' => 0x0D,
+            'e' => 0x1B,
+            _ => return Err(scanner.invalid(offset, format!("`\\{c}` is not an escape in GBNF"))),
+        };
+        if point > char::MAX.into() {
+            return Err(scanner.invalid(offset, "the code point is past the end of Unicode"));
+        }
+        Ok(point)
+    }
+}

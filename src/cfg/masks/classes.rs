@@ -1,0 +1,129 @@
+//! Coarse classes of bytes, by which a walk decides whole subtrees of the token trie.
+
+use crate::cfg::network::{Network, Symbol, Terminal};
+use crate::regular::Language;
+use crate::vocab::{ByteSet, NodeId, Vocabulary};
+
+/// A set of classes, one bit each.
+pub(super) type Classes = u64;
+
+/// Every ASCII mark is a class of its own, and so are space, tab, CR and LF.
+const OF_BYTE: [Classes; 256] = {
+    let (mut table, mut byte, mut marks) = ([0; 256], 0, 9);
+    while byte < 256 {
+        table[byte] = 1
+            << match byte as u8 {
+                0x80.. => 0,
+                b'0'..=b'9' => 2,
+                b'a'..=b'f' => 3,
+                b'g'..=b'z' => 4,
+                b'A'..=b'F' => 5,
+                b'G'..=b'Z' => 6,
+                0x7F => 7,
+                b'\t' | b'\n' | b'\r' | b' '.. => {
+                    marks += 1;
+                    marks
+                }
+                _ => 8,
+            };
+        byte += 1;
+    }
+    table
+};
+const NOT_ASCII: Classes = 1 << 0;
+/// Marks a token that is not the beginning of UTF-8 text.
+const BROKEN: Classes = 1 << 1;
+/// The bits above the classes hold a height.
+const CLASS_BITS: u32 = 48;
+
+#[inline]
+pub(super) fn of_byte(byte: u8) -> Classes {
+    OF_BYTE[byte as usize]
+}
+
+pub(super) fn of_bytes(mut bytes: ByteSet) -> Classes {
+    std::iter::from_fn(|| bytes.pop()).fold(0, |classes, byte| classes | of_byte(byte))
+}
+
+/// The classes in which every character leads from the automaton's state `node` back to it.
+pub(super) fn looping(language: &Language, node: u32) -> Classes {
+    let table = language.table();
+    let leaves = |class| table.target(node, class) != node;
+    let ascii = (0..0x80).filter(|&byte| leaves(table.alphabet.class(char::from(byte))));
+    let mut others = table.alphabet.runs(0x80, char::MAX.into());
+    let beyond = if others.any(|(.., class)| leaves(class)) { NOT_ASCII } else { 0 };
+    !ascii.fold(BROKEN | beyond, |classes, byte| classes | of_byte(byte))
+}
+
+/// The classes of all the bytes that a terminal can read.
+fn used_by(terminal: &Terminal) -> Classes {
+    match terminal {
+        Terminal::Literal(text) => text.iter().fold(0, |classes, &byte| classes | of_byte(byte)),
+        Terminal::Text { language, .. } => {
+            let table = language.table();
+            let states = table.states() as u32;
+            let is_used = |class| (0..states).any(|state| table.target(state, class) < states);
+            let used: Vec<_> = (0..table.alphabet.count() as u32).map(is_used).collect();
+            let ascii =
+                (0..0x80).filter(|&byte| used[table.alphabet.class(char::from(byte)) as usize]);
+            let mut others = table.alphabet.runs(0x80, char::MAX.into());
+            let beyond = if others.any(|(.., class)| used[class as usize]) { NOT_ASCII } else { 0 };
+            ascii.fold(beyond, |classes, byte| classes | of_byte(byte))
+        }
+        Terminal::Tokens(_) => 0,
+        Terminal::Guest(_) => Classes::MAX,
+    }
+}
+
+/// For each byte, the classes that the terminals which begin with it can read.
+pub(super) fn opened_by(network: &Network) -> Box<[Classes; 256]> {
+    let mut opened = Box::new([0; 256]);
+    for (index, terminal) in (0..).zip(&network.terminals) {
+        let (mut first, used) = (network.first(Symbol::terminal(index)).bytes, used_by(terminal));
+        std::iter::from_fn(|| first.pop()).for_each(|byte| opened[byte as usize] |= used);
+    }
+    opened
+}
+
+/// What lies below each node of a vocabulary's trie.
+pub(super) struct Subtrees {
+    below: Vec<u64>,
+    /// The bytes of the longest token.
+    pub longest: u32,
+}
+
+impl Subtrees {
+    pub fn new(vocabulary: &Vocabulary) -> Self {
+        let trie = vocabulary.trie();
+        let is_broken = |&token| {
+            let text = vocabulary.text(token).unwrap_or_default();
+            str::from_utf8(text).is_err_and(|error| error.error_len().is_some())
+        };
+        let longest = vocabulary.texts().map(|(_, text)| text.len() as u32).max().unwrap_or(0);
+        let mut subtrees = Subtrees { below: vec![0; trie.node_count()], longest };
+        for node in (0..trie.node_count() as NodeId).rev() {
+            let broken = trie.tokens(trie.own(node)).first().is_some_and(is_broken);
+            let (mut classes, mut height) = (if broken { BROKEN } else { 0 }, 0);
+            for child in trie.children(node) {
+                classes |= subtrees.classes(child) | of_byte(trie.label(child));
+                height = height.max((subtrees.below[child as usize] >> CLASS_BITS) + 1);
+            }
+            subtrees.below[node as usize] = height.min(u16::MAX.into()) << CLASS_BITS | classes;
+        }
+        subtrees
+    }
+
+    #[inline]
+    pub fn classes(&self, node: NodeId) -> Classes {
+        self.below[node as usize] & ((1 << CLASS_BITS) - 1)
+    }
+
+    /// At least the most bytes that a token has after `node`.
+    #[inline]
+    pub fn height(&self, node: NodeId) -> u64 {
+        match self.below[node as usize] >> CLASS_BITS {
+            0xFFFF => self.longest.into(),
+            height => height,
+        }
+    }
+}

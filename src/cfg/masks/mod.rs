@@ -1,0 +1,171 @@
+//! The masks of a context-free grammar.
+//!
+//! A token may end one terminal, close some rules and begin others. So a mask is put together from
+//! the top of the stack down. Each frame is asked which tokens end within its rule, given the *cuts*
+//! at which the part above it ends inside tokens, and passes its own cuts on. It stops where no token
+//! reaches. An answer depends on one state and one set of cuts, never on the rest of the stack, so
+//! a few hundred answers serve every text.
+
+mod classes;
+mod guest;
+mod memo;
+mod precompute;
+mod solve;
+mod text;
+
+use std::sync::Arc;
+
+use parking_lot::RwLock;
+
+use super::bound::Bound;
+use super::budget::Budget;
+use super::embed::Guest;
+use super::network::Symbol;
+use super::stacks::{FrameId, Frames, OUTSIDE, Seen, too_ambiguous};
+use super::thread::{Position, Thread};
+use crate::error::Result;
+use crate::mask::{TextMasks, bits};
+use crate::vocab::{NodeId, TokenId, Vocabulary};
+use classes::{Classes, Subtrees};
+use guest::GuestWalk;
+use memo::{Answer, Cuts, ListId, Memo, Question, Tokens};
+use solve::Solver;
+
+/// Builds the tables that context-free grammars need of a vocabulary.
+pub(crate) fn prepare(vocabulary: &Vocabulary) {
+    vocabulary.table(Subtrees::new);
+}
+
+pub(super) struct Masks {
+    pub bound: Bound,
+    subtrees: Arc<Subtrees>,
+    texts: Arc<TextMasks>,
+    opened_by: Box<[Classes; 256]>,
+    memo: RwLock<Arc<Memo>>,
+}
+
+/// What a walk over the trie has found.
+#[derive(Clone, Default)]
+struct Found {
+    tokens: Vec<TokenId>,
+    cuts: Vec<NodeId>,
+    steps: usize,
+}
+
+/// A matcher's space for making masks.
+#[derive(Clone, Default)]
+pub(super) struct Scratch {
+    pending: Vec<(Symbol, FrameId, Cuts)>,
+    seen: Seen<(Symbol, FrameId, Cuts)>,
+    tokens: Vec<Tokens>,
+    written: Vec<ListId>,
+    found: Found,
+    guest_mask: Vec<u32>,
+}
+
+/// Runs one level of a walk. Only a very long token comes near the end of the stack.
+#[inline]
+fn descend<T>(depth: u32, level: impl FnOnce() -> T) -> T {
+    if depth % 32 == 31 { super::deeper(level) } else { level() }
+}
+
+impl Masks {
+    pub fn new(bound: Bound) -> Self {
+        Masks {
+            subtrees: bound.vocabulary.table(Subtrees::new),
+            texts: TextMasks::of(&bound.vocabulary),
+            opened_by: classes::opened_by(&bound.network),
+            memo: RwLock::new(Arc::new(Memo::new(bound.vocabulary.mask_words()))),
+            bound,
+        }
+    }
+
+    /// A full memo is left to the masks that are being made, and a new one begins. No matcher holds
+    /// any of its ids between steps.
+    #[inline]
+    fn memo(&self) -> Arc<Memo> {
+        let memo = self.memo.read().clone();
+        if memo.bytes() <= self.bound.limits.cache_bytes {
+            return memo;
+        }
+        let fresh = Arc::new(Memo::new(self.bound.vocabulary.mask_words()));
+        *self.memo.write() = fresh.clone();
+        fresh
+    }
+
+    fn guest_walk<'a>(
+        &'a self,
+        symbol: Symbol,
+        guest: &'a mut dyn Guest,
+        found: &'a mut Found,
+    ) -> GuestWalk<'a> {
+        let follow = self.bound.network.follow(symbol).bytes;
+        GuestWalk {
+            trie: self.bound.vocabulary.trie(),
+            subtrees: &self.subtrees,
+            guest,
+            follow,
+            found,
+        }
+    }
+
+    pub fn fill(
+        &self,
+        threads: &[Thread],
+        frames: &Frames,
+        guests: &mut [Box<dyn Guest>],
+        scratch: &mut Scratch,
+        mask: &mut [u32],
+    ) -> Result<()> {
+        let Bound { network, limits, reserved, .. } = &self.bound;
+        let Scratch { pending, seen, tokens, written, found, guest_mask } = scratch;
+        let memo = &*self.memo();
+        let mut solver = Solver { masks: self, memo, budget: Budget::for_mask(limits) };
+        let mut has_guest = false;
+        pending.clear();
+        seen.clear();
+        tokens.clear();
+        for &Thread { terminal, frame, at } in threads {
+            let answer = match at {
+                Position::Guest { slot, mark } => {
+                    let guest = &mut *guests[slot as usize];
+                    if std::mem::replace(&mut has_guest, true) {
+                        guest_mask.resize(mask.len(), 0);
+                        guest.fill(mark, guest_mask);
+                        bits::unite(mask, guest_mask);
+                    } else {
+                        guest.fill(mark, mask);
+                    }
+                    self.guest_walk(terminal, guest, found).exits(mark, memo);
+                    let exits = solver.exits(found)?.with_front(guest.is_complete(mark));
+                    guest.take_error().map_or(Ok(Answer { exits, ..Answer::default() }), Err)?
+                }
+                _ => solver.within(terminal, at)?,
+            };
+            tokens.push(answer.tokens);
+            pending.extend((answer.exits != Cuts::NONE).then_some((terminal, frame, answer.exits)));
+        }
+        let mut items = 0;
+        while let Some((symbol, frame, cuts)) = pending.pop() {
+            let state = frames.state(frame);
+            let answer = solver.ask(Question::After(state, symbol, cuts))?;
+            tokens.push(answer.tokens);
+            let (rule, callers) = (network.state(state).rule, frames.callers(frame));
+            if answer.exits != Cuts::NONE && callers != [OUTSIDE] {
+                let returns = callers.iter().map(|&caller| (rule, caller, answer.exits));
+                pending.extend(returns.filter(|&item| seen.insert(item)));
+                items += callers.len();
+                if items > limits.parser_items {
+                    return Err(too_ambiguous(limits));
+                }
+            }
+        }
+        tokens.sort_unstable();
+        tokens.dedup();
+        if has_guest {
+            reserved.iter().for_each(|&token| bits::clear(mask, token));
+        }
+        memo.write(tokens, has_guest, written, mask);
+        Ok(())
+    }
+}

@@ -1,0 +1,86 @@
+//! Walks the token trie through one regular terminal.
+
+use super::classes::{self, Classes, Subtrees};
+use super::{Found, descend};
+use crate::cfg::thread::InText;
+use crate::regular::Language;
+use crate::vocab::{ByteSet, NodeId, Trie};
+
+/// Finds the tokens that stay in the text, and the cuts at which the text ends in the others.
+///
+/// A cut is left out where the rest of the grammar cannot read the byte at which the token leaves
+/// the text. The walk carries down what it can read: the classes that are `opened` so far.
+pub(super) struct TextWalk<'a> {
+    pub trie: &'a Trie,
+    pub subtrees: &'a Subtrees,
+    pub language: &'a Language,
+    pub follow: ByteSet,
+    pub follow_classes: Classes,
+    pub opened_by: &'a [Classes; 256],
+    /// Whether the tokens are wanted, and not only the cuts.
+    pub collects: bool,
+    /// The classes that loop, for the states of the automaton that were seen to.
+    pub looping: Vec<(u32, Classes)>,
+    pub found: Found,
+}
+
+impl TextWalk<'_> {
+    /// Reads the byte that leads to `node`. Returns whether a token at or below it leaves the text
+    /// with a byte that is opened.
+    #[inline]
+    pub fn enter(&mut self, node: NodeId, from: InText, opened: Classes, depth: u32) -> bool {
+        self.found.steps += 1;
+        let byte = self.trie.label(node);
+        let Some(at) = from.step(self.language, byte) else {
+            return opened & classes::of_byte(byte) != 0;
+        };
+        let below = self.subtrees.classes(node);
+        if !self.collects && opened == 0 && below & self.follow_classes == 0 {
+            return false;
+        }
+        let all_stay = below == 0 || self.all_stay(node, from, at);
+        if self.collects {
+            let positions = if all_stay { self.trie.subtree(node) } else { self.trie.own(node) };
+            self.found.tokens.extend_from_slice(self.trie.tokens(positions));
+        }
+        !all_stay && descend(depth, || self.children(node, at, opened, depth + 1))
+    }
+
+    pub fn children(&mut self, node: NodeId, at: InText, opened: Classes, depth: u32) -> bool {
+        let can_end = depth > 0 && at.is_complete(self.language);
+        let mut any_leaves = false;
+        for child in self.trie.children(node) {
+            let byte = self.trie.label(child);
+            let ends = can_end && self.follow.contains(byte);
+            let opened =
+                if ends || opened != 0 { opened | self.opened_by[byte as usize] } else { 0 };
+            if self.enter(child, at, opened, depth) {
+                any_leaves = true;
+                self.found.cuts.extend(ends.then_some(child));
+            }
+        }
+        any_leaves
+    }
+
+    /// Whether every token below `node` is known to loop in the state that the step led to.
+    #[inline]
+    fn all_stay(&mut self, node: NodeId, from: InText, at: InText) -> bool {
+        let state = at.state.node();
+        if !at.partial().is_none() || at.tokens_left == 0 {
+            return false;
+        }
+        let looping = match self.looping.iter().find(|known| known.0 == state) {
+            Some(&(_, looping)) => looping,
+            None if from.state.node() == state && self.looping.len() < 16 => {
+                self.looping.push((state, classes::looping(self.language, state)));
+                self.looping[self.looping.len() - 1].1
+            }
+            None => return false,
+        };
+        let has_room =
+            |reserve| self.language.room(at.state) >= reserve + self.subtrees.height(node);
+        self.subtrees.classes(node) & !looping == 0
+            && (self.language.lengths() == (0, u64::MAX)
+                || self.language.reserve(at.state).is_some_and(has_room))
+    }
+}

@@ -1,0 +1,55 @@
+//! Rules as a grammar.
+
+use std::sync::Arc;
+
+use super::bound::Bound;
+use super::budget::Budget;
+use super::lower::lower;
+use super::machine::CfgMachine;
+use super::masks::Masks;
+use super::network::Network;
+use super::rules::{Expr, Rules};
+use super::simplify::simplify;
+use crate::compiled::{CompiledGrammar, Source};
+use crate::error::{Error, ErrorKind, Result, Warning};
+use crate::limits::Limits;
+use crate::matcher::Matcher;
+use crate::vocab::Vocabulary;
+
+pub(crate) struct CfgSource {
+    network: Arc<Network>,
+    limits: Limits,
+}
+
+impl CfgSource {
+    /// The texts of `root`. The error for there being none has no place.
+    pub fn new(mut rules: Rules, root: Expr, limits: &Limits) -> Result<Self> {
+        let budget = &mut Budget::for_compile(limits);
+        let root = simplify(&mut rules, root, budget)?;
+        if root == Expr::NOTHING {
+            let cause = "every way through it needs a part that matches nothing or never ends";
+            return Err(Error::new(ErrorKind::Unsatisfiable, cause));
+        }
+        Ok(CfgSource {
+            network: Arc::new(lower(rules, root, limits, budget)?),
+            limits: limits.clone(),
+        })
+    }
+
+    /// A recogniser with an empty cache, which its clones share.
+    pub fn machine(&self, vocabulary: &Vocabulary) -> Result<CfgMachine> {
+        let bound = Bound::new(self.network.clone(), vocabulary, &self.limits)?;
+        Ok(CfgMachine::new(Arc::new(Masks::new(bound))))
+    }
+}
+
+impl Source for CfgSource {
+    fn compile(&self, vocabulary: &Vocabulary) -> Result<CompiledGrammar> {
+        let (machine, vocabulary) = (self.machine(vocabulary)?, vocabulary.clone());
+        Ok(CompiledGrammar::new(move || Matcher::new(machine.clone(), vocabulary.clone())))
+    }
+
+    fn warnings(&self) -> Vec<Warning> {
+        self.network.embeds.iter().flat_map(|source| source.warnings()).collect()
+    }
+}
