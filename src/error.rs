@@ -23,6 +23,8 @@ pub enum ErrorKind {
     Argument,
     /// No token of the vocabulary can come next.
     NoToken,
+    /// No complete text fits in [`max_tokens`](crate::Matcher::max_tokens).
+    Budget,
 }
 
 /// Where in the caller's input an error or warning lies.
@@ -72,12 +74,19 @@ struct Detail {
     cause: String,
     place: Option<Place>,
     limit: Option<&'static str>,
+    needed_tokens: Option<usize>,
 }
 
 impl Error {
     #[cold]
     pub(crate) fn new(kind: ErrorKind, cause: impl Into<String>) -> Self {
-        Error(Box::new(Detail { kind, cause: cause.into(), place: None, limit: None }))
+        Error(Box::new(Detail {
+            kind,
+            cause: cause.into(),
+            place: None,
+            limit: None,
+            needed_tokens: None,
+        }))
     }
 
     /// `name` is the field of [`Limits`](crate::Limits) that `subject` passed.
@@ -85,6 +94,22 @@ impl Error {
     pub(crate) fn past_limit(name: &'static str, value: impl fmt::Display, subject: &str) -> Self {
         let mut error = Error::new(ErrorKind::Limit, format!("{subject} ({name} is {value})"));
         error.0.limit = Some(name);
+        error
+    }
+
+    #[cold]
+    pub(crate) fn over_budget(max_tokens: usize, needed: Option<usize>) -> Self {
+        let cause = match needed {
+            Some(needed) => format!(
+                "max_tokens is {max_tokens}, but a complete text needs {needed}, end-of-sequence included"
+            ),
+            None => {
+                "no complete text was found that is under 1 MiB and that these tokens can spell"
+                    .into()
+            }
+        };
+        let mut error = Error::new(ErrorKind::Budget, cause);
+        error.0.needed_tokens = needed;
         error
     }
 
@@ -112,6 +137,11 @@ impl Error {
     pub fn limit(&self) -> Option<&'static str> {
         self.0.limit
     }
+
+    /// The smallest budget that is accepted, for [`ErrorKind::Budget`], unless none is.
+    pub fn needed_tokens(&self) -> Option<usize> {
+        self.0.needed_tokens
+    }
 }
 
 impl fmt::Display for Detail {
@@ -128,7 +158,7 @@ impl fmt::Display for Detail {
             ErrorKind::Unsatisfiable => "no text satisfies this grammar",
             ErrorKind::Limit => "a limit was passed",
             ErrorKind::Vocabulary => "the tokenizer is not valid",
-            ErrorKind::Argument | ErrorKind::NoToken => "the call failed",
+            ErrorKind::Argument | ErrorKind::NoToken | ErrorKind::Budget => "the call failed",
         };
         write!(f, "{headline}\n  at {place}: {}", self.cause)
     }

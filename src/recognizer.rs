@@ -1,7 +1,7 @@
 //! The interface that each kind of grammar implements.
 
 use crate::error::Error;
-use crate::vocab::{ByteSet, TokenId};
+use crate::vocab::{ByteSet, TokenId, Vocabulary};
 
 /// Reads one request's text. Masks, rollback and the rest are written once, against this.
 ///
@@ -48,6 +48,28 @@ pub(crate) trait Recognizer: Clone + Send + Sync + 'static {
     /// next. End-of-sequence is the matcher's job.
     fn fill(&mut self, at: Self::State, mask: &mut [u32]);
 
+    /// Whether some token can come next as a whole, and not by its bytes.
+    fn takes_whole_token(&mut self, at: Self::State, vocabulary: &Vocabulary) -> bool {
+        vocabulary.controls().any(|(token, _)| self.step_control(at, token).is_some())
+    }
+
+    /// Appends to `out` a short text that completes `at`, the same on every call. A budget replays it
+    /// before relying on it, and allows no token after which there is none.
+    fn complete(&mut self, _at: Self::State, _out: &mut Completion) -> Option<()> {
+        None
+    }
+
+    /// After any one token, [`complete`](Self::complete) writes at most this many bytes and whole
+    /// tokens. It must be certain and quick: a budget with that much room checks nothing else.
+    fn completion_bound(&mut self, _at: Self::State) -> Option<usize> {
+        None
+    }
+
+    /// Appends the words of a class of states, so that a budget finds one completion for them all.
+    fn classify(&mut self, _at: Self::State, _words: &mut Vec<u32>) -> Likeness {
+        Likeness::Unknown
+    }
+
     /// Stores the masks of the reachable states, as far as the cache has room.
     fn precompute(&mut self);
 
@@ -55,4 +77,35 @@ pub(crate) trait Recognizer: Clone + Send + Sync + 'static {
     fn take_error(&mut self) -> Option<Error> {
         None
     }
+}
+
+/// The rest of a text.
+pub(crate) struct Completion {
+    pub text: Vec<u8>,
+    /// The tokens that are matched whole, each with its offset in `text`.
+    pub tokens: Vec<(usize, TokenId)>,
+    /// A longer text is of no use, so the search for one is given up.
+    pub most_bytes: usize,
+    /// Whether it depends on something that the state's class does not hold.
+    pub is_particular: bool,
+}
+
+impl Completion {
+    pub const MOST_BYTES: usize = 1 << 20;
+
+    pub fn new(most_bytes: usize) -> Self {
+        Completion { text: Vec::new(), tokens: Vec::new(), most_bytes, is_particular: false }
+    }
+}
+
+/// What the states of one class have in common.
+#[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
+pub(crate) enum Likeness {
+    /// The state has no class.
+    Unknown,
+    /// Their completion.
+    Ending,
+    /// That, and a byte that leads from one of them to such a class leads there from all. This is for
+    /// the inside of a text, where most tokens are allowed.
+    Run,
 }

@@ -10,7 +10,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 use crate::mask::{Encoding, TextMasks};
 use crate::matcher::Matcher;
-use crate::recognizer::Recognizer;
+use crate::recognizer::{Completion, Likeness, Recognizer};
 use crate::regular::{Fed, Language, Partial, TextState};
 use crate::vocab::{ByteSet, Vocabulary};
 
@@ -99,6 +99,19 @@ impl Recognizer for RegexRecognizer {
     fn fill(&mut self, (state, partial): Self::State, mask: &mut [u32]) {
         let language = &self.source.language;
         self.masks.fill(&self.vocabulary, language, state, partial, Encoding::Utf8, mask);
+    }
+
+    fn complete(&mut self, (state, partial): Self::State, out: &mut Completion) -> Option<()> {
+        self.source.language.end_utf8(state, partial, &mut out.text, out.most_bytes)
+    }
+
+    fn completion_bound(&mut self, _: Self::State) -> Option<usize> {
+        Some(self.source.language.most_utf8_bytes())
+    }
+
+    fn classify(&mut self, (state, partial): Self::State, words: &mut Vec<u32>) -> Likeness {
+        words.extend(self.source.language.position_class(state, partial));
+        Likeness::Run
     }
 
     fn precompute(&mut self) {

@@ -8,6 +8,7 @@ mod alphabet;
 mod budget;
 mod dfa;
 mod ecma;
+mod ending;
 mod expr;
 mod formats;
 mod hir;

@@ -3,6 +3,7 @@
 mod decoder;
 mod file;
 mod listing;
+mod spelling;
 mod tiktoken;
 mod tokenizer_json;
 mod trie;
@@ -11,7 +12,7 @@ use std::any::{Any, TypeId};
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 
 use crate::error::{Error, ErrorKind, Result};
 pub(crate) use trie::{ByteSet, NodeId, Trie};
@@ -45,6 +46,7 @@ struct Inner {
     eos: Vec<TokenId>,
     drops_leading_space: bool,
     trie: Trie,
+    encoder: RwLock<Option<Arc<spelling::Encoder>>>,
     tables: Mutex<Vec<(TypeId, Table)>>,
 }
 
@@ -86,8 +88,9 @@ impl Vocabulary {
         let texts = (0..).zip(starts.windows(2));
         let texts = texts.map(|(id, ends)| (&bytes[ends[0] as usize..ends[1] as usize], id));
         let trie = Trie::new(texts.filter(|(text, _)| !text.is_empty()).collect());
-        let tables = Mutex::default();
-        let inner = Inner { bytes, starts, controls, eos, drops_leading_space, trie, tables };
+        let (encoder, tables) = Default::default();
+        let inner =
+            Inner { bytes, starts, controls, eos, drops_leading_space, trie, encoder, tables };
         Ok(Vocabulary(Arc::new(inner)))
     }
 

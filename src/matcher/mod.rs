@@ -1,5 +1,9 @@
 //! One request's progress through a compiled grammar.
 
+mod budget;
+mod drafts;
+mod forced;
+
 use std::fmt;
 
 use crate::error::{Error, ErrorKind, Result};
@@ -111,7 +115,17 @@ trait Run: Send + Sync {
     fn drop_leading_space(&mut self, drop: bool);
     fn fill_mask(&mut self, mask: &mut [u32]) -> Result<()>;
     fn accept_token(&mut self, token: TokenId) -> Result<bool>;
+    /// Accepts a token that is about to be taken back.
+    fn try_token(&mut self, token: TokenId) -> Result<bool> {
+        self.accept_token(token)
+    }
     fn keep(&mut self, tokens: usize);
+    fn with_budget(self: Box<Self>, tokens: usize) -> Result<Box<dyn Run>>;
+    fn budget_shaped(&self) -> bool {
+        false
+    }
+    fn forced_bytes(&mut self) -> Result<Vec<u8>>;
+    fn forced_tokens(&mut self) -> Result<Vec<TokenId>>;
     fn fork(&self) -> Box<dyn Run>;
     fn is_complete(&mut self) -> bool;
     fn is_finished(&self) -> bool;
@@ -226,6 +240,20 @@ impl<R: Recognizer> Run for Progress<R> {
             (self.state, self.finished) = earlier;
             self.earlier.truncate(tokens);
         }
+    }
+
+    fn with_budget(self: Box<Self>, tokens: usize) -> Result<Box<dyn Run>> {
+        Ok(Box::new(budget::Budgeted::new(*self, tokens)?))
+    }
+
+    fn forced_bytes(&mut self) -> Result<Vec<u8>> {
+        let (text, _) = self.forced_run();
+        self.within_limits().map(|()| text)
+    }
+
+    fn forced_tokens(&mut self) -> Result<Vec<TokenId>> {
+        let tokens = self.settled_tokens();
+        self.within_limits().map(|()| tokens)
     }
 
     fn fork(&self) -> Box<dyn Run> {

@@ -1,0 +1,70 @@
+//! From text to tokens.
+
+use super::{TokenId, Trie, Vocabulary};
+
+pub(super) type Encoder = dyn Fn(&str) -> Vec<TokenId> + Send + Sync;
+
+impl Vocabulary {
+    /// Gives this vocabulary and its clones the tokenizer's own encoding, which
+    /// [`Matcher::forced_tokens`](crate::Matcher::forced_tokens) then uses.
+    ///
+    /// `encode` gets a part of an output, so it should add no control token and no leading space.
+    /// An answer that does not spell the text is not used.
+    pub fn set_encoder(&self, encode: impl Fn(&str) -> Vec<TokenId> + Send + Sync + 'static) {
+        *self.0.encoder.write() = Some(std::sync::Arc::new(encode));
+    }
+
+    /// Tokens for as much of `text` as they can spell: the tokenizer's own, or else the fewest.
+    pub(crate) fn encode(&self, text: &[u8]) -> Vec<TokenId> {
+        let encoder = self.0.encoder.read().clone();
+        let whole_characters = text.utf8_chunks().next().map_or("", |chunk| chunk.valid());
+        let spells = |tokens: &Vec<TokenId>| {
+            let read = |rest: &'_ [u8], token| {
+                self.text(token).filter(|text| rest.starts_with(text)).map(<[u8]>::len)
+            };
+            let end = tokens.iter().try_fold(0, |at, &token| Some(at + read(&text[at..], token)?));
+            end == Some(whole_characters.len())
+        };
+        let own = encoder.filter(|_| !whole_characters.is_empty());
+        own.map(|encode| encode(whole_characters)).filter(spells).unwrap_or_else(|| {
+            let mut tokens = Vec::new();
+            self.spell(text, &mut tokens);
+            tokens
+        })
+    }
+
+    /// Appends the fewest tokens for the longest start of `text` that tokens can spell, and returns
+    /// its length.
+    pub(crate) fn spell(&self, text: &[u8], tokens: &mut Vec<TokenId>) -> usize {
+        #[derive(Clone, Copy)]
+        struct Way {
+            count: usize,
+            last: TokenId,
+            from: usize,
+        }
+        let trie = self.trie();
+        let mut ways = vec![None; text.len() + 1];
+        ways[0] = Some(Way { count: 0, last: 0, from: 0 });
+        let mut reached = 0;
+        for from in 0..=text.len() {
+            let Some(Way { count, .. }) = ways[from] else { continue };
+            reached = from;
+            let mut node = Trie::ROOT;
+            for (way, &byte) in ways[from + 1..].iter_mut().zip(&text[from..]) {
+                let Some(child) = trie.child(node, byte) else { break };
+                node = child;
+                // Of tokens with the same bytes, SentencePiece's byte fallback has the lower id.
+                if let Some(&last) = trie.tokens(trie.own(node)).last()
+                    && way.is_none_or(|known| count < known.count)
+                {
+                    *way = Some(Way { count: count + 1, last, from });
+                }
+            }
+        }
+        let start = tokens.len();
+        let back = std::iter::successors(ways[reached], |way| ways[way.from]);
+        tokens.extend(back.take_while(|way| way.count > 0).map(|way| way.last));
+        tokens[start..].reverse();
+        reached
+    }
+}
