@@ -128,16 +128,25 @@ impl Walk<'_, '_> {
         }
         let bytes = self.known_bytes(at, false);
         self.each_child(node, bytes, |walk, child, byte| {
-            walk.reader.store.notes.exhausted = false;
-            let next = walk.reader.step(at, byte);
-            if walk.reader.store.notes.exhausted {
-                walk.edit(Edit::Forbid, walk.trie.subtree(child));
-                next.into_iter().for_each(|next| walk.all(child, &next));
-            } else if let Some(next) = next {
+            if let Some(next) = walk.step_known(child, at, byte) {
                 walk.edit(Edit::Allow, walk.trie.own(child));
                 walk.known_prefixes(child, &next);
             }
         });
+    }
+
+    /// Steps to `child`. If that leaves some text with only rivals, its mask was wrong about the
+    /// whole subtree, which is then decided here.
+    #[inline]
+    fn step_known(&mut self, child: NodeId, at: &Cursor, byte: u8) -> Option<Cursor> {
+        self.reader.store.notes.exhausted = false;
+        let next = self.reader.step(at, byte);
+        if !self.reader.store.notes.exhausted {
+            return next;
+        }
+        self.edit(Edit::Forbid, self.trie.subtree(child));
+        self.all(child, &next?);
+        None
     }
 
     /// Decides the tokens that close the string on a constant, a named key or a rival.
@@ -155,7 +164,7 @@ impl Walk<'_, '_> {
         }
         let bytes = self.known_bytes(at, true);
         self.each_child(node, bytes, |walk, child, byte| {
-            if let Some(next) = walk.reader.step(at, byte) {
+            if let Some(next) = walk.step_known(child, at, byte) {
                 walk.known_ends(child, &next);
             }
         });
