@@ -116,8 +116,10 @@ impl NumberRules {
     fn span(&self, negative: bool) -> Option<Span> {
         let [lows, highs] = self.bounds(negative);
         let largest_float = Cut::after(Decimal::from_digits(b"17976931348623157", 309));
+        // Typed readers take `-0` for a float.
+        let zero = Cut { after: negative && self.kind == NumberKind::Integer, ..Cut::default() };
         Span::new(
-            lows.map(|(value, after)| Cut { value, after }).fold(Cut::default(), Cut::max),
+            lows.map(|(value, after)| Cut { value, after }).fold(zero, Cut::max),
             highs.map(|(value, open)| Cut { value, after: !open }).fold(largest_float, Cut::min),
         )
     }

@@ -63,7 +63,7 @@ fn keeps(words: &str, text: &str) -> bool {
             let (value, other) = aligned(text, operand);
             let is_apart = !is_float || float != operand.parse::<f64>().unwrap();
             match operator {
-                "integer" => !is_float,
+                "integer" => !is_float && text != "-0",
                 "fraction" => value % other != BigInt::ZERO && (has_step || float.fract() != 0.0),
                 ">=" => value >= other,
                 "<=" => value <= other,

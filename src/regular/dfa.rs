@@ -8,6 +8,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::alphabet::{Alphabet, Class};
 use super::budget::Budget;
 use crate::error::Result;
+use crate::vocab::ByteSet;
 
 /// The index of a state. The start is 0.
 pub(crate) type StateId = u32;
@@ -153,6 +154,8 @@ pub(super) struct Dfa {
     pub longest_finite: Option<u32>,
     /// Whether each class has a transition.
     pub used: Vec<bool>,
+    /// The first UTF-8 bytes of each class.
+    pub leads: Vec<ByteSet>,
     pub is_ascii: bool,
     fingerprint: OnceLock<[u64; 2]>,
 }
@@ -166,7 +169,13 @@ impl Dfa {
         let mut used = vec![false; table.alphabet.count()];
         incoming.edges.iter().for_each(|&(class, _)| used[class as usize] = true);
         let is_ascii = table.alphabet.runs(0x80, u32::MAX).all(|(.., class)| !used[class as usize]);
+        let lead = |c: char| c.encode_utf8(&mut [0; 4]).as_bytes()[0];
+        let mut leads = vec![ByteSet::EMPTY; used.len()];
+        for (first, last, class) in table.alphabet.runs(0, char::MAX.into()) {
+            (lead(first)..=lead(last)).for_each(|byte| leads[class as usize].insert(byte));
+        }
         Dfa {
+            leads,
             is_ascii,
             used,
             hash: FxBuildHasher.hash_one(&table),

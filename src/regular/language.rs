@@ -158,12 +158,6 @@ impl Language {
         self.table().states() == 0
     }
 
-    /// Whether this is the language of all strings.
-    #[inline]
-    pub fn is_any(&self) -> bool {
-        self.bounds_only_length() && self.0.window.is_open()
-    }
-
     /// Whether every string within [`lengths`](Self::lengths) belongs.
     #[inline]
     pub fn bounds_only_length(&self) -> bool {

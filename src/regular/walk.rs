@@ -1,5 +1,7 @@
 //! Reading a text, one character at a time.
 
+use std::ops::RangeInclusive;
+
 use super::UNBOUNDED;
 use super::alphabet::Class;
 use super::budget::STATE_BITS;
@@ -100,15 +102,19 @@ impl Language {
     }
 
     /// A superset of the first UTF-8 bytes of the characters that can come next.
+    #[inline]
     pub fn next_bytes(&self, state: TextState) -> ByteSet {
-        let lead = |c: char| c.encode_utf8(&mut [0; 4]).as_bytes()[0];
         let mut bytes = ByteSet::EMPTY;
-        for (first, last, class) in self.table().alphabet.runs(0, char::MAX.into()) {
-            if self.step_class(state, class).is_some() {
-                (lead(first)..=lead(last)).for_each(|byte| bytes.insert(byte));
-            }
+        for (&target, &leads) in self.table().row(state.node()).iter().zip(&self.0.dfa.leads) {
+            bytes |= if target == DEAD { ByteSet::EMPTY } else { leads };
         }
         bytes
+    }
+
+    /// The least and the most characters that the bounds on length allow before the end.
+    #[inline]
+    pub fn lengths_left(&self, state: TextState) -> RangeInclusive<u64> {
+        self.0.window.min.saturating_sub(state.length())..=self.room(state)
     }
 
     /// How many more characters the upper bound on length allows; `u64::MAX` if there is none.

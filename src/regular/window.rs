@@ -86,11 +86,6 @@ impl Window {
         Ok(window.fits(dfa, 0, 0).then_some(window))
     }
 
-    #[inline]
-    pub fn is_open(&self) -> bool {
-        self.min == 0 && self.max == UNBOUNDED
-    }
-
     /// Whether a text that is in `state` after `length` characters can end within the window.
     #[inline]
     pub fn fits(&self, dfa: &Dfa, state: StateId, length: u64) -> bool {

@@ -25,6 +25,9 @@ fn each_branch_of_a_union_keeps_its_own_order() {
     let branch = |first: &str, second: &str, tag: u8| json!({"properties": {first: {"const": tag}, second: {"const": tag}}, "required": [first, second]});
     let schema = json!({"oneOf": [branch("a", "b", 1), branch("b", "a", 2)]}).to_string();
     check(&schema, &[r#"{"a":1,"b":1}"#, r#"{"b":2,"a":2}"#, r#"{"b":|1,"a":1}"#]);
+    let beside = r#"{"anyOf": [{"properties": {"extra": {}, "answer": {"const": 1}}}, {"required": ["z"]}],
+        "properties": {"reason": {}, "answer": {}}}"#;
+    check(beside, &[r#"{"reason":0,"answer":1,"extra":0}"#, r#"{"answer":1,"reason|":0}"#]);
 }
 
 #[test]

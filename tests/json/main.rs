@@ -6,6 +6,7 @@ mod generated;
 mod keywords;
 mod masks;
 mod messages;
+mod producers;
 mod requests;
 mod spellings;
 

@@ -85,7 +85,7 @@ fn constants_have_their_plain_spelling() {
 
 #[test]
 fn integers_have_no_fraction() {
-    check(r#"{"type": "integer"}"#, &["-12", "1|.0", "1|e2", "0|1"]);
+    check(r#"{"type": "integer"}"#, &["-12", "1|.0", "1|e2", "0|1", "-|0"]);
     check(r#"{"type": "integer", "enum": [1.0]}"#, &["1", "1|.0"]);
 }
 

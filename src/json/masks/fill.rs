@@ -91,16 +91,24 @@ impl<'a> Fill<'a> {
     /// Adds the tokens that close a text, as if it had no rivals.
     fn close_text(&mut self, at: &Cursor, thread: Thread, language: &Language, state: TextState) {
         let skeletons = &*self.shared.skeletons;
-        let any_content = language.bounds_only_length()
-            && language.is_accepting(state)
-            && language.free_run(state) >= skeletons.longest_content;
+        let lengths = language.bounds_only_length().then(|| language.lengths_left(state));
+        let any_content = (lengths.as_ref())
+            .is_some_and(|left| *left.start() == 0 && *left.end() >= skeletons.longest_content);
         let mut ends = std::mem::take(&mut self.scratch.ends);
         ends.clear();
-        if !any_content {
-            ends.extend(skeletons.contents.iter().map(|content| {
-                let end = content.chars().try_fold(state, |state, c| language.step(state, c));
-                end.is_some_and(|end| language.is_accepting(end))
-            }));
+        match lengths {
+            _ if any_content => {}
+            Some(left) => {
+                ends.extend(skeletons.content_lengths.iter().map(|length| left.contains(length)))
+            }
+            None => {
+                let first_bytes = language.next_bytes(state);
+                ends.extend(skeletons.contents.iter().map(|content| {
+                    content.bytes().next().is_none_or(|byte| first_bytes.contains(byte))
+                        && (content.chars().try_fold(state, |state, c| language.step(state, c)))
+                            .is_some_and(|end| language.is_accepting(end))
+                }));
+            }
         }
         if any_content || ends.contains(&true) {
             self.find_runs(Part::Tails, at, Some(thread), |fill| {

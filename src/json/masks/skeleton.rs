@@ -37,6 +37,8 @@ pub(super) struct Skeletons {
     pub digit_heights: Vec<Option<u8>>,
     /// The decoded texts that tokens hold before a closing quote, in ascending order.
     pub contents: Vec<String>,
+    /// The length of each of `contents`, in characters.
+    pub content_lengths: Vec<u64>,
     /// For each position of [`Table::Tails`], its token's index in `contents`.
     pub content_at: Vec<u32>,
     pub longest_content: u64,
@@ -127,17 +129,16 @@ impl Skeletons {
         let mut contents: Vec<String> = content_of.values().cloned().collect();
         contents.sort_unstable();
         contents.dedup();
+        let content_lengths: Vec<u64> =
+            contents.iter().map(|text| text.chars().count() as u64).collect();
         let (outside, tails) = (outside.trie(), tails.trie());
         let index_of =
             |token| contents.partition_point(|content| *content < content_of[token]) as u32;
         Skeletons {
             digit_heights: digit_heights(&outside),
             content_at: tails.order().iter().map(index_of).collect(),
-            longest_content: contents
-                .iter()
-                .map(|text| text.chars().count() as u64)
-                .max()
-                .unwrap_or(0),
+            longest_content: content_lengths.iter().copied().max().unwrap_or(0),
+            content_lengths,
             contents,
             tries: [outside, tails, closers.trie(), Trie::new(quoted)],
             longest_stay,

@@ -174,33 +174,28 @@ impl Solver {
     }
 
     /// Splits `conjunction` on the unions that the schema's author wrote, so that each branch
-    /// keeps its own key order.
+    /// keeps its own key order, after the keys that are declared beside the union.
     pub(super) fn split_unions(&mut self, conjunction: Conjunction) -> Result<Vec<Conjunction>> {
         /// A product of unions that is larger than this stays in the clauses.
         const MOST: usize = 64;
         let (mut done, mut pending) = (Vec::new(), vec![(conjunction, 1)]);
         while let Some((mut next, product)) = pending.pop() {
-            let union = next.order.iter().position(|term| next.clauses.contains(term));
-            let Some(position) = union else {
+            let unions = next.order.iter().copied().filter(|term| next.clauses.contains(term));
+            let unions: Vec<Term> = unions.take(2).collect();
+            let Some(&union) = unions.first() else {
                 done.push(next);
                 continue;
             };
-            let union = next.order[position];
             let branches = self.branches(union, next.kind())?;
-            // A union within the branch of another adds alternatives; one beside it multiplies.
-            let beside = next.order[position + 1..].iter().any(|term| next.clauses.contains(term));
             if product > 1 && product * branches.len() > MOST {
                 done.push(next);
                 continue;
             }
-            let product = if beside { product * branches.len() } else { product };
+            // A union within the branch of another adds alternatives; one beside it multiplies.
+            let product = if unions.len() > 1 { product * branches.len() } else { product };
             next.clauses.retain(|clause| *clause != union);
-            let later: Vec<Term> = next.order.drain(position..).skip(1).collect();
             for &branch in branches.iter().rev() {
-                if let Some(mut narrower) = self.choose(&next, branch)? {
-                    narrower.order.extend_from_slice(&later);
-                    pending.push((narrower, product));
-                }
+                pending.extend(self.choose(&next, branch)?.map(|narrower| (narrower, product)));
             }
         }
         Ok(done)
