@@ -147,7 +147,7 @@ impl NumberSet {
                 .max()
                 .unwrap_or(0)
         });
-        let zero_twice = self.allows(b"0") || self.allows(b"0.0");
+        let zero_twice = self.allows(b"-0") || self.allows(b"-0.0");
         (u128::from(counts[0]) + u128::from(counts[1]) - u128::from(zero_twice)).min(cap.into())
             as u64
     }

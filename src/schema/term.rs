@@ -109,6 +109,11 @@ impl Term {
         self.with(MEANT | WIDE, 0)
     }
 
+    /// Whether one of the two is the negation of the other, however each is read.
+    pub fn contradicts(self, other: Term) -> bool {
+        (self.0 ^ other.0) & !(MEANT | WIDE) == NEGATED
+    }
+
     /// `inner`, a part of this term's node, read as this term is read but for its negation.
     pub fn part(self, inner: Term) -> Term {
         inner.with(self.0 & (MEANT | WIDE), 0)

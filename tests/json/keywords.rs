@@ -173,6 +173,12 @@ fn contains_keeps_room_for_what_must_be_found() {
 }
 
 #[test]
+fn a_recursive_schema_contradicts_its_own_negation() {
+    let schema = r##"{"uniqueItems": true, "contains": {"properties": {"a": {"$ref": "#"}}}, "minContains": 3}"##;
+    check(schema, &["[1,2,3]", r#"[1,2,{"a":[]}|]"#]);
+}
+
+#[test]
 fn a_branch_without_a_value_is_never_entered() {
     let schema = r##"{"properties": {"loop": {"$ref": "#/$defs/loop"}, "lot": {}}, "additionalProperties": false,
         "$defs": {"loop": {"type": "object", "properties": {"next": {"$ref": "#/$defs/loop"}}, "required": ["next"]}}}"##;

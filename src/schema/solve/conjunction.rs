@@ -17,9 +17,26 @@ pub(super) struct Conjunction {
     pub clauses: SmallVec<[Term; 4]>,
     /// The `properties` that set the key order, and the unions that may hold more of them.
     pub order: SmallVec<[Term; 4]>,
+    /// The first terms that went into it, at any depth.
+    held: SmallVec<[Term; 12]>,
 }
 
+/// Repeats are harmless, and contradictions show later, so no list is searched past this length.
+const SEARCHED: usize = 64;
+
 impl Conjunction {
+    fn new(types: Types) -> Self {
+        let (atoms, clauses, order, held) = Default::default();
+        Conjunction { types, atoms, clauses, order, held }
+    }
+
+    /// The atoms alone, by the specification's meaning.
+    pub fn atoms_as_meant(&self) -> Self {
+        let atoms: SmallVec<_> = self.atoms.iter().map(|atom| atom.meant()).collect();
+        let held = atoms.iter().copied().take(SEARCHED).collect();
+        Conjunction { atoms, held, ..Conjunction::new(self.types) }
+    }
+
     pub fn kind(&self) -> Types {
         if self.types.meets(Types::NUMBER) { Types::NUMBER } else { self.types }
     }
@@ -29,28 +46,13 @@ impl Conjunction {
     }
 }
 
-fn push_new<const N: usize>(list: &mut SmallVec<[Term; N]>, term: Term)
-where
-    [Term; N]: smallvec::Array<Item = Term>,
-{
-    // Repeats are harmless, so long lists are not searched in full.
-    if !list.iter().take(64).any(|&known| known == term) {
-        list.push(term);
-    }
-}
-
 impl Solver {
     /// `term` for the values of one kind; `None` if it plainly has none.
     pub(super) fn conjunction(&mut self, term: Term, kind: Types) -> Result<Option<Conjunction>> {
         if !self.possible_types(term).meets(kind) {
             return Ok(None);
         }
-        let mut conjunction = Conjunction {
-            types: kind,
-            atoms: SmallVec::new(),
-            clauses: SmallVec::new(),
-            order: SmallVec::new(),
-        };
+        let mut conjunction = Conjunction::new(kind);
         Ok(self.conjoin(&mut conjunction, term)?.then_some(conjunction))
     }
 
@@ -59,7 +61,7 @@ impl Solver {
         if !self.gathered.is_empty() {
             self.gathered = Default::default();
         }
-        self.gather(conjunction, term, 0)
+        self.gather(conjunction, term)
     }
 
     /// The term for exactly the values of `conjunction`.
@@ -82,7 +84,7 @@ impl Solver {
         })
     }
 
-    fn gather(&mut self, into: &mut Conjunction, term: Term, depth: u32) -> Result<bool> {
+    fn gather(&mut self, into: &mut Conjunction, term: Term) -> Result<bool> {
         self.charge(1)?;
         into.types = into.types.and(self.possible_types(term));
         if into.types == Types::NONE {
@@ -91,19 +93,24 @@ impl Solver {
         if !self.possible_types(term.not()).meets(into.types) {
             return Ok(true);
         }
+        if into.held.iter().any(|held| held.contradicts(term)) {
+            return Ok(false);
+        }
         // Shared parts could otherwise be visited an exponential number of times.
-        if depth > 3 && !self.gathered.insert(term) {
+        let is_full = into.held.len() == SEARCHED;
+        if into.held.contains(&term) || (is_full && !self.gathered.insert(term)) {
             return Ok(true);
         }
+        into.held.extend((!is_full).then_some(term));
         if let Some(target) = self.stand_in(term) {
-            return deeper(|| self.gather(into, target, depth + 1));
+            return deeper(|| self.gather(into, target));
         }
         match (self.terms.node(term), term.is_negated()) {
             (Node::All(parts), false) | (Node::AnyOf(parts), true) => {
                 let parts = parts.clone();
                 return deeper(|| {
                     for &part in parts.iter() {
-                        if !self.gather(into, term.signed(part), depth + 1)? {
+                        if !self.gather(into, term.signed(part))? {
                             return Ok(false);
                         }
                     }
@@ -112,22 +119,22 @@ impl Solver {
             }
             (Node::AnyOf(_) | Node::OneOf(_), false) => {
                 if let [only] = *self.branches(term, into.kind())? {
-                    return deeper(|| self.gather(into, only, depth + 1));
+                    return deeper(|| self.gather(into, only));
                 }
                 if term.is_written() {
-                    push_new(&mut into.order, term);
+                    into.order.push(term);
                 }
-                push_new(&mut into.clauses, term);
+                into.clauses.push(term);
             }
             (Node::Properties(_), false) if term.is_written() => {
-                push_new(&mut into.order, term);
-                push_new(&mut into.atoms, term);
+                into.order.push(term);
+                into.atoms.push(term);
             }
-            (Node::If { .. }, _) => push_new(&mut into.clauses, term),
+            (Node::If { .. }, _) => into.clauses.push(term),
             (Node::Strings(_) | Node::Numbers(_) | Node::Unique, _)
             | (Node::Minimum { .. } | Node::Maximum { .. } | Node::MultipleOf(_), _)
-            | (_, false) => push_new(&mut into.atoms, term),
-            (_, true) => push_new(&mut into.clauses, term),
+            | (_, false) => into.atoms.push(term),
+            (_, true) => into.clauses.push(term),
         }
         Ok(true)
     }

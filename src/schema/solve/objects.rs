@@ -131,16 +131,17 @@ impl Solver {
                 Node::Properties(ref properties) => {
                     parts.extend(properties.get(name).map(|value| atom.part(value)));
                 }
-                Node::Members { ref except, keys, value } => {
-                    if except.binary_search(&name).is_err()
-                        && !self.holds(atom.part(keys).not(), Scalar::String(name))?
-                    {
-                        parts.push(atom.part(value));
-                    }
+                Node::Members { ref except, keys, value }
+                    if except.binary_search(&name).is_err() =>
+                {
+                    let is_exempt = self.holds(atom.part(keys).not(), Scalar::String(name))?;
+                    parts.extend((!is_exempt).then(|| atom.part(value)));
                 }
                 _ => {}
             }
         }
+        // Only written parts set an order. With the others sorted, equal values get equal terms.
+        parts.sort_by_key(|part| (!part.is_written()).then_some(*part));
         Ok(self.terms.all(parts))
     }
 

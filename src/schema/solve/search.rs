@@ -115,9 +115,7 @@ impl Solver {
             return Ok(false);
         }
         // As meant, because a closed object could hide a value that a later branch opens up.
-        let atoms = conjunction.atoms.iter().map(|atom| atom.meant()).collect();
-        let (clauses, order) = Default::default();
-        let atoms = Conjunction { types: conjunction.types, atoms, clauses, order };
+        let atoms = conjunction.atoms_as_meant();
         let outer = std::mem::replace(&mut self.rests_on, u32::MAX);
         let both = match self.choose(&atoms, clause.not().wide()) {
             Ok(Some(both)) => deeper(|| self.satisfy(both)),
