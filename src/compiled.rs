@@ -1,5 +1,6 @@
 //! A grammar joined with a vocabulary.
 
+use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
@@ -8,7 +9,7 @@ use crate::matcher::Matcher;
 use crate::vocab::Vocabulary;
 
 /// One kind of grammar, parsed and checked.
-pub(crate) trait Source: Send + Sync {
+pub(crate) trait Source: Any + Send + Sync {
     fn compile(&self, vocabulary: &Vocabulary) -> Result<CompiledGrammar>;
 
     fn warnings(&self) -> Vec<Warning> {

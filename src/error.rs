@@ -118,6 +118,11 @@ impl Error {
         self
     }
 
+    pub(crate) fn with_cause(mut self, cause: String) -> Self {
+        self.0.cause = cause;
+        self
+    }
+
     /// The kind of cause.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind

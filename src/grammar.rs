@@ -13,7 +13,7 @@ use crate::vocab::Vocabulary;
 
 /// A parsed and checked grammar, independent of any vocabulary.
 #[derive(Clone)]
-pub struct Grammar(Arc<dyn Source>);
+pub struct Grammar(pub(crate) Arc<dyn Source>);
 
 impl Grammar {
     /// The JSON texts that satisfy a JSON Schema.

@@ -5,6 +5,7 @@
 
 mod cfg;
 mod compiled;
+mod compose;
 mod error;
 mod grammar;
 mod json;
@@ -23,6 +24,7 @@ mod tables;
 mod vocab;
 
 pub use compiled::CompiledGrammar;
+pub use compose::{Reasoning, ToolChoice, ToolFormat, Tools};
 pub use error::{Error, ErrorKind, Place, Result, Warning};
 pub use grammar::Grammar;
 pub use limits::Limits;

@@ -1,6 +1,7 @@
 //! What a caller can choose about a grammar.
 
 use crate::Limits;
+use crate::regular::Language;
 
 /// The order in which an object's keys may be written.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
@@ -53,6 +54,10 @@ pub struct GrammarOptions {
     pub(crate) formats: Vec<(String, String)>,
     pub(crate) documents: Vec<(String, String)>,
     pub(crate) limits: Limits,
+    /// The only strings that the surrounding format can hold.
+    pub(crate) strings: Option<Language>,
+    /// The top-level value must be an object, as a tool's arguments are.
+    pub(crate) objects_only: bool,
 }
 
 impl GrammarOptions {

@@ -44,6 +44,10 @@ impl RegexSource {
         Self::new(language, limits, "the list of choices is empty")
     }
 
+    pub fn language(&self) -> &Language {
+        &self.language
+    }
+
     fn new(language: Language, limits: &Limits, if_empty: &str) -> Result<Self> {
         let start =
             language.start().ok_or_else(|| Error::new(ErrorKind::Unsatisfiable, if_empty))?;

@@ -20,6 +20,7 @@ mod regular;
 mod rules;
 mod scanner;
 mod simplify;
+mod snapshot;
 mod source;
 mod stacks;
 mod thread;

@@ -60,7 +60,7 @@ impl Rules {
         }
     }
 
-    fn intern(&mut self, node: Node) -> Expr {
+    pub(super) fn intern(&mut self, node: Node) -> Expr {
         *self.ids.entry(node).or_insert_with_key(|node| {
             self.nodes.push(node.clone());
             Expr(self.nodes.len() as u32 - 1)

@@ -10,6 +10,7 @@ use super::masks::Masks;
 use super::network::Network;
 use super::rules::{Expr, Rules};
 use super::simplify::simplify;
+use super::snapshot::Snapshot;
 use crate::compiled::{CompiledGrammar, Source};
 use crate::error::{Error, ErrorKind, Result, Warning};
 use crate::limits::Limits;
@@ -19,12 +20,14 @@ use crate::vocab::Vocabulary;
 pub(crate) struct CfgSource {
     network: Arc<Network>,
     limits: Limits,
+    written: Snapshot,
 }
 
 impl CfgSource {
     /// The texts of `root`. The error for there being none has no place.
     pub fn new(mut rules: Rules, root: Expr, limits: &Limits) -> Result<Self> {
         let budget = &mut Budget::for_compile(limits);
+        let written = Snapshot::of(&rules, root);
         let root = simplify(&mut rules, root, budget)?;
         if root == Expr::NOTHING {
             let cause = "every way through it needs a part that matches nothing or never ends";
@@ -33,7 +36,13 @@ impl CfgSource {
         Ok(CfgSource {
             network: Arc::new(lower(rules, root, limits, budget)?),
             limits: limits.clone(),
+            written,
         })
+    }
+
+    /// Its texts, as an expression of other rules.
+    pub fn copy_into(&self, rules: &mut Rules) -> Expr {
+        self.written.copy_into(rules)
     }
 
     /// A recogniser with an empty cache, which its clones share.

@@ -1,10 +1,12 @@
 //! JSON texts: the machine for a schema's values, their spelling, and their masks.
 
+mod markup;
 mod masks;
 mod plan;
 mod source;
 mod spelling;
 mod values;
 
+pub(crate) use markup::{MARKUPS, Markup, MarkupMachine, MarkupSource};
 pub(crate) use masks::{JsonMachine, prepare};
 pub(crate) use source::JsonSource;

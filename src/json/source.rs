@@ -8,10 +8,10 @@ use super::masks::{JsonMachine, Shared};
 use super::plan::Plan;
 use super::spelling::Style;
 use crate::compiled::{CompiledGrammar, Source};
-use crate::error::{Result, Warning};
+use crate::error::{Error, ErrorKind, Place, Result, Warning};
 use crate::matcher::Matcher;
 use crate::options::GrammarOptions;
-use crate::schema::{self, Solver};
+use crate::schema::{self, Solver, Term, Types};
 use crate::vocab::Vocabulary;
 
 #[derive(Clone)]
@@ -30,7 +30,22 @@ fn plan(text: &str, options: &GrammarOptions) -> Result<Arc<Plan>> {
     if solver.is_empty(reading.root)? {
         return Err(schema::unsatisfiable(text, options));
     }
-    Plan::new(solver, reading.root).map(Arc::new)
+    let root =
+        if options.objects_only { objects(&mut solver, reading.root)? } else { reading.root };
+    Plan::new(solver, root).map(Arc::new)
+}
+
+fn objects(solver: &mut Solver, root: Term) -> Result<Term> {
+    if solver.possible_types(root) == Types::OBJECT {
+        return Ok(root);
+    }
+    let object = solver.terms.types(Types::OBJECT);
+    let objects = solver.terms.all([root, object]);
+    if solver.is_empty(objects)? {
+        let cause = "arguments are an object, and this schema allows none";
+        return Err(Error::new(ErrorKind::Unsatisfiable, cause).at(Place::Pointer(String::new())));
+    }
+    Ok(objects)
 }
 
 impl JsonSource {
@@ -39,13 +54,21 @@ impl JsonSource {
         Ok(JsonSource(Arc::new(Inner { text: text.into(), options: options.clone(), style, plan })))
     }
 
+    pub(super) fn options(&self) -> &GrammarOptions {
+        &self.0.options
+    }
+
+    pub(super) fn style(&self) -> &Style {
+        &self.0.style
+    }
+
     fn is_overgrown(&self, plan: &Plan) -> bool {
         plan.history_bytes() > self.0.options.limits.cache_bytes
     }
 
     /// The plan for new requests. One that earlier outputs have grown past the cache's limit is
     /// left to the matchers that still use it.
-    fn current_plan(&self) -> Arc<Plan> {
+    pub(super) fn current_plan(&self) -> Arc<Plan> {
         let current = self.0.plan.read().clone();
         if self.is_overgrown(&current)
             && let Ok(fresh) = plan(&self.0.text, &self.0.options)

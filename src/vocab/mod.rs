@@ -3,6 +3,7 @@
 mod decoder;
 mod file;
 mod listing;
+mod markers;
 mod spelling;
 mod tiktoken;
 mod tokenizer_json;
@@ -15,6 +16,7 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::{Mutex, RwLock};
 
 use crate::error::{Error, ErrorKind, Result};
+pub(crate) use markers::Piece;
 pub(crate) use trie::{ByteSet, NodeId, Trie};
 
 /// A token's index in its vocabulary.

@@ -193,6 +193,13 @@ impl<'a> Values<'a> {
         })
     }
 
+    /// Keeps only the constants and named keys.
+    pub fn drop_texts(&mut self) -> Option<()> {
+        self.advance(|values, Thread { head, frame }| {
+            (!matches!(head, Head::Text { .. })).then(|| values.spawn(head, frame))?
+        })
+    }
+
     /// Whether the string so far is a rival of a text.
     fn is_rival(&mut self, thread: Thread) -> bool {
         let Head::Text { text, excluded, .. } = thread.head else { return false };

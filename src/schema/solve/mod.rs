@@ -72,6 +72,8 @@ pub(crate) struct Solver {
     pub terms: Terms,
     limits: Limits,
     closed_objects: bool,
+    /// If set, no other string exists.
+    strings: Option<Language>,
     ordered_keys: bool,
     work_left: u64,
     work_limit: (&'static str, u64),
@@ -97,6 +99,7 @@ impl Solver {
             terms,
             limits: options.limits.clone(),
             closed_objects: options.closed_objects,
+            strings: options.strings.clone(),
             ordered_keys: options.key_order == KeyOrder::Declared,
             work_left: options.limits.compile_work,
             work_limit: ("compile_work", options.limits.compile_work),

@@ -103,7 +103,8 @@ impl Solver {
             if kept.len() == most {
                 break;
             }
-            if self.all_hold(conjunction, list, Scalar::String(name))? {
+            let exists = self.strings.as_ref().is_none_or(|all| all.matches(self.terms.text(name)));
+            if exists && self.all_hold(conjunction, list, Scalar::String(name))? {
                 kept.push(name);
             }
         }
@@ -197,7 +198,7 @@ impl Solver {
     }
 
     fn string_set(&mut self, conjunction: &Conjunction) -> Result<Option<StringSet>> {
-        let (mut language, mut excluded) = (None, Vec::new());
+        let (mut language, mut excluded) = (self.strings.clone(), Vec::new());
         let (mut shortest, mut longest) = (0, UNBOUNDED);
         for &atom in &conjunction.atoms {
             match self.terms.node(atom) {

@@ -1,0 +1,117 @@
+//! The public ways to make a grammar of other grammars.
+
+use super::lower::Lowering;
+use super::marker::Marker;
+use super::part::{FreeText, Kind, Part, SpanCount, TokenRef};
+use crate::cfg::Expr;
+use crate::error::{Error, ErrorKind, Result};
+use crate::grammar::Grammar;
+use crate::limits::Limits;
+
+fn parts(grammars: impl IntoIterator<Item = Grammar>) -> Result<Vec<Part>> {
+    grammars.into_iter().map(|grammar| Part::of(&grammar)).collect()
+}
+
+fn triggered(spans: Vec<(String, Part)>, count: SpanCount) -> Result<Grammar> {
+    let triggers: Vec<_> = spans.iter().map(|(trigger, _)| trigger.clone()).collect();
+    if triggers.iter().any(String::is_empty) {
+        return Err(Error::new(ErrorKind::Argument, "a trigger or marker cannot be empty"));
+    }
+    let spans = spans.into_iter().map(|(trigger, part)| (Marker::new(&trigger), part)).collect();
+    let kind = Kind::Triggered { text: FreeText::default(), triggers, spans, count };
+    Part::new(kind).into_grammar(&Limits::default())
+}
+
+/// The regular grammar that `operate` makes of some others.
+fn regular<const N: usize>(
+    operands: [&Grammar; N],
+    operate: impl FnOnce(&mut Lowering, [Expr; N], &Limits) -> Result<Expr>,
+) -> Result<Grammar> {
+    let (limits, parts) = (Limits::default(), parts(operands.map(Grammar::clone))?);
+    let (mut lowering, mut exprs) = (Lowering::new(None, &limits), [Expr::NOTHING; N]);
+    for (expr, part) in exprs.iter_mut().zip(&parts) {
+        *expr = lowering.lower(part)?;
+    }
+    let result = operate(&mut lowering, exprs, &limits)?;
+    if result == Expr::NOTHING {
+        return Err(Error::new(
+            ErrorKind::Unsatisfiable,
+            "the intersection or negation leaves no text",
+        ));
+    }
+    let languages = lowering.rules.languages(result, &limits)?.into_iter();
+    Part::choice(languages.map(|language| Part::new(Kind::Language(language))))
+        .into_grammar(&limits)
+}
+
+/// Composition. A part keeps the options that it was made with, and the whole has the default
+/// [`Limits`].
+///
+/// ```
+/// use maskwright::Grammar;
+///
+/// let thought = [Grammar::literal("<think>"), Grammar::text_until("</think>")?];
+/// let answer = Grammar::from_json_schema(r#"{"type": "integer"}"#)?;
+/// let grammar = Grammar::sequence([Grammar::sequence(thought)?.repeat(0, Some(1))?, answer])?;
+/// # Ok::<(), maskwright::Error>(())
+/// ```
+impl Grammar {
+    /// Exactly this text, in any tokenisation. It never matches a control token.
+    pub fn literal(text: &str) -> Self {
+        let marker = Marker::default().then_plain(text);
+        Part::new(Kind::Marker(marker)).into_checked_grammar(&Limits::default())
+    }
+
+    /// The control token of this name, or else the one token with this text. The compile fails if
+    /// the vocabulary has neither.
+    pub fn control_token(name: &str) -> Self {
+        let listed = vec![TokenRef::Name(name.into())];
+        Part::new(Kind::Token { listed, is_negated: false, place: None })
+            .into_checked_grammar(&Limits::default())
+    }
+
+    /// Any text up to the first `marker`, and that marker. A control token's name in the marker
+    /// means that token.
+    pub fn text_until(marker: &str) -> Result<Self> {
+        triggered(vec![(marker.into(), Part::sequence([]))], SpanCount::One)
+    }
+
+    /// Any text, in which each trigger is followed by a text of its grammar. A control token's name
+    /// in a trigger means that token.
+    pub fn triggered(
+        spans: impl IntoIterator<Item = (impl Into<String>, Grammar)>,
+    ) -> Result<Self> {
+        let spans = spans.into_iter().map(|(trigger, rest)| Ok((trigger.into(), Part::of(&rest)?)));
+        triggered(spans.collect::<Result<_>>()?, SpanCount::Any)
+    }
+
+    /// A text of each grammar, one after the other.
+    pub fn sequence(grammars: impl IntoIterator<Item = Grammar>) -> Result<Self> {
+        Part::sequence(parts(grammars)?).into_grammar(&Limits::default())
+    }
+
+    /// A text of any one of the grammars.
+    pub fn choice(grammars: impl IntoIterator<Item = Grammar>) -> Result<Self> {
+        Part::choice(parts(grammars)?).into_grammar(&Limits::default())
+    }
+
+    /// From `min` to `max` texts of this grammar. `None` is no upper bound.
+    pub fn repeat(&self, min: u64, max: Option<u64>) -> Result<Self> {
+        if let Some(max) = max.filter(|&max| max < min) {
+            let cause = format!("a repeat's minimum {min} is above its maximum {max}");
+            return Err(Error::new(ErrorKind::Argument, cause));
+        }
+        Part::of(self)?.repeat(min, max).into_grammar(&Limits::default())
+    }
+
+    /// The texts of both grammars. Each must be a regex, a list of choices, a literal, an
+    /// intersection, a complement, or a [`choice`](Self::choice) of those.
+    pub fn intersection(&self, other: &Grammar) -> Result<Self> {
+        regular([self, other], |lowering, [a, b], limits| lowering.rules.intersection(a, b, limits))
+    }
+
+    /// All texts but this grammar's. It must be regular, as for [`intersection`](Self::intersection).
+    pub fn complement(&self) -> Result<Self> {
+        regular([self], |lowering, [only], limits| lowering.rules.complement(only, limits))
+    }
+}

@@ -1,0 +1,118 @@
+//! Schemas, in any style, and other embedded texts as parts.
+
+use std::sync::Arc;
+
+use super::free_text::FreeTexts;
+use super::part::{Kind, Part};
+use crate::cfg::{Embed, Embeddable, Ending, Guest, guest};
+use crate::compiled::Source;
+use crate::error::{Error, ErrorKind, Place, Result, Warning};
+use crate::json::{JsonSource, MARKUPS, Markup, MarkupMachine, MarkupSource};
+use crate::options::GrammarOptions;
+use crate::regular::Language;
+use crate::vocab::{ByteSet, Vocabulary};
+
+/// The style of this name; `None` is JSON.
+pub(super) fn style_named(name: &str) -> Result<Option<&'static Markup>> {
+    let found = MARKUPS.iter().find(|markup| markup.name == name);
+    if found.is_some() || name == "json" {
+        return Ok(found);
+    }
+    let names: Vec<_> = MARKUPS.iter().map(|markup| markup.name).collect();
+    let cause = format!("{name:?} is not a style; the styles are json, {}", names.join(", "));
+    Err(Error::new(ErrorKind::Invalid, cause))
+}
+
+/// The values of the schema at `pointer`, none of whose strings holds one of `excludes`.
+pub(super) fn schema_part(
+    schema: &str,
+    pointer: &str,
+    style: Option<&'static Markup>,
+    mut excludes: Vec<String>,
+    mut options: GrammarOptions,
+    free_texts: &mut FreeTexts,
+) -> Result<Part> {
+    let build = || {
+        excludes.extend(style.map(|markup| markup.stop.to_owned()));
+        let strings = free_texts.without(excludes, &options.limits)?;
+        options.strings = (strings != Language::any()).then_some(strings);
+        let part = |source: Arc<dyn Embed>| Part::new(Kind::Schema(source, pointer.into()));
+        let Some(markup) = style else {
+            return Ok(part(Arc::new(JsonSource::new(schema, &options)?)));
+        };
+        let source = MarkupSource::new(schema, markup, &options)?;
+        // The parser reads the last whitespace, so that the elements end at a marker.
+        let spaces = if markup.is_braced { 0 } else { source.longest_gap };
+        Ok(Part::sequence([part(Arc::new(source)), Part::new(Kind::Spaces(spaces))]))
+    };
+    embedded(build(), pointer)
+}
+
+/// Places the error of a text that is embedded at `pointer`. Being unsatisfiable is no error yet,
+/// since the part may be one branch of several.
+pub(super) fn embedded(part: Result<Part>, pointer: &str) -> Result<Part> {
+    part.or_else(|error| {
+        let error = match error.place() {
+            Some(place @ Place::Pointer(_)) => error.clone().at(within(pointer, place)),
+            Some(place) => {
+                let cause = format!("{place}: {}", error.cause());
+                error.with_cause(cause).at(Place::Pointer(pointer.into()))
+            }
+            None => error.at(Place::Pointer(pointer.into())),
+        };
+        match error.kind() {
+            ErrorKind::Unsatisfiable => Ok(Part::new(Kind::Nothing(error))),
+            _ => Err(error),
+        }
+    })
+}
+
+/// A place in a schema, as a place in the text that has the schema at `pointer`.
+pub(super) fn within(pointer: &str, place: &Place) -> Place {
+    match place {
+        Place::Pointer(inner) if inner.is_empty() || inner.starts_with('/') => {
+            Place::Pointer(format!("{pointer}{inner}"))
+        }
+        other => other.clone(),
+    }
+}
+
+impl Embed for MarkupSource {
+    fn first_bytes(&self) -> ByteSet {
+        MarkupSource::first_bytes(self)
+    }
+
+    fn matches_empty(&self) -> bool {
+        MarkupSource::matches_empty(self)
+    }
+
+    fn machine(&self, vocabulary: &Vocabulary) -> Box<dyn Guest> {
+        guest(MarkupSource::machine(self, vocabulary))
+    }
+
+    fn warnings(&self) -> Vec<Warning> {
+        Source::warnings(&self.json)
+    }
+}
+
+impl Embeddable for MarkupMachine {
+    fn ending(&mut self, at: Self::State) -> Option<Ending> {
+        let Some(needed) = self.stop_bytes_needed(at) else {
+            return Some(Ending { last: ByteSet::EMPTY, count: 1, holds: None });
+        };
+        let (markup, depth) = (self.markup(), self.depth(at));
+        if markup.is_braced && depth > 0 {
+            let holds = (needed > 0).then_some(b'>');
+            return Some(Ending { last: ByteSet::of(b"]}"), count: depth, holds });
+        }
+        let mut last = ByteSet::of(markup.stop.as_bytes());
+        last |= ByteSet::of(b"</>");
+        // Each count costs a search of the vocabulary, so they are few.
+        let count = if needed >= 4 { 4 } else { 1 };
+        (needed > 0 || !markup.is_braced).then_some(Ending { last, count, holds: Some(b'>') })
+    }
+
+    fn is_overgrown(&self) -> bool {
+        self.has_overgrown_plan()
+    }
+}

@@ -1,0 +1,148 @@
+//! The styles in which models write the arguments of a tool.
+
+use crate::vocab::ByteSet;
+
+/// How a value is written once its opener has been.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Content {
+    /// A string, without quotes or escapes.
+    Raw,
+    /// JSON that begins with one of these bytes.
+    Json(ByteSet),
+    /// An object's members, as elements.
+    Members,
+    /// An array's items, as elements.
+    Items,
+}
+
+/// How one style spells a value.
+///
+/// A member is `key_open`, the key, `key_close`, one of the `openers` with its content, and then
+/// `stop` and `after_stop`. The top-level object is its members alone.
+pub(crate) struct Markup {
+    /// As structural tags call it.
+    pub name: &'static str,
+    pub(super) key_open: &'static str,
+    pub(super) key_close: &'static str,
+    /// The characters, besides control characters, that only a declared key may hold.
+    pub(super) not_in_keys: &'static str,
+    pub(super) item_open: &'static str,
+    /// Where several are spelled alike and a text fits more than one, the first counts.
+    pub(super) openers: &'static [(&'static str, Content)],
+    pub(super) has_gap_before_opener: bool,
+    /// What ends a raw string, and so what no string can hold.
+    pub stop: &'static str,
+    pub(super) after_stop: &'static str,
+    /// Whether an element ends with its name and `key_close` again.
+    pub(super) repeats_name: bool,
+    /// Whether one line feed on each side of a raw string is no part of it.
+    pub(super) trims_newline: bool,
+    /// There are no elements: it is JSON with bare keys, and with raw strings between two `stop`s.
+    pub is_braced: bool,
+}
+
+const NOT_STRING: Content = Content::Json(ByteSet::of(b"[{-0123456789tfn"));
+const SCALAR: Content = Content::Json(ByteSet::of(b"-0123456789tfn"));
+const NUMBER: Content = Content::Json(ByteSet::of(b"-0123456789"));
+
+const PLAIN: Markup = Markup {
+    name: "",
+    key_open: "",
+    key_close: "\">",
+    not_in_keys: "<>\"",
+    item_open: "",
+    openers: &[("", NOT_STRING), ("", Content::Raw)],
+    has_gap_before_opener: false,
+    stop: "</parameter>",
+    after_stop: "",
+    repeats_name: false,
+    trims_newline: false,
+    is_braced: false,
+};
+
+const DEEPSEEK: Markup = Markup {
+    name: "deepseek_xml",
+    key_open: "<｜DSML｜parameter name=\"",
+    key_close: "\" string=\"",
+    openers: &[("true\">", Content::Raw), ("false\">", NOT_STRING)],
+    stop: "</｜DSML｜parameter>",
+    ..PLAIN
+};
+
+pub(crate) static MARKUPS: [Markup; 9] = [
+    Markup {
+        name: "qwen_xml",
+        key_open: "<parameter=",
+        key_close: ">",
+        trims_newline: true,
+        ..PLAIN
+    },
+    Markup { name: "minimax_xml", key_open: "<parameter name=\"", trims_newline: true, ..PLAIN },
+    Markup {
+        name: "minimax_m3_xml",
+        key_open: "]<]minimax[>[<",
+        key_close: ">",
+        not_in_keys: "<>\"/",
+        item_open: "]<]minimax[>[<item>",
+        openers: &[("", SCALAR), ("", Content::Items), ("", Content::Members), ("", Content::Raw)],
+        stop: "]<]minimax[>[",
+        after_stop: "</",
+        repeats_name: true,
+        ..PLAIN
+    },
+    DEEPSEEK,
+    Markup {
+        name: "deepseek_v4_1_xml",
+        key_open: "<｜DSML｜ parameter name=\"",
+        stop: "</｜DSML｜ parameter>",
+        ..DEEPSEEK
+    },
+    Markup {
+        name: "glm_xml",
+        key_open: "<arg_key>",
+        key_close: "</arg_key>",
+        openers: &[("<arg_value>", NOT_STRING), ("<arg_value>", Content::Raw)],
+        has_gap_before_opener: true,
+        stop: "</arg_value>",
+        ..PLAIN
+    },
+    Markup {
+        name: "cohere_xml",
+        key_open: "<cofl:value name=\"",
+        key_close: "\" type=\"",
+        item_open: "<cofl:value type=\"",
+        openers: &[
+            ("raw\">", Content::Raw),
+            ("json\">", SCALAR),
+            ("dict\">", Content::Members),
+            ("list\">", Content::Items),
+        ],
+        stop: "</cofl:value>",
+        ..PLAIN
+    },
+    Markup {
+        name: "kimi_k3_xml",
+        key_open: "<|open|>argument key=\"",
+        key_close: "\" type=\"",
+        openers: &[
+            ("string\"<|sep|>", Content::Raw),
+            ("number\"<|sep|>", NUMBER),
+            ("integer\"<|sep|>", NUMBER),
+            ("boolean\"<|sep|>", Content::Json(ByteSet::of(b"tf"))),
+            ("null\"<|sep|>", Content::Json(ByteSet::of(b"n"))),
+            ("object\"<|sep|>", Content::Json(ByteSet::of(b"{"))),
+            ("array\"<|sep|>", Content::Json(ByteSet::of(b"["))),
+        ],
+        stop: "<|close|>argument<|sep|>",
+        ..PLAIN
+    },
+    Markup {
+        name: "gemma",
+        key_close: ":",
+        not_in_keys: "<>\" :,[]{}",
+        openers: &[],
+        stop: "<|\"|>",
+        is_braced: true,
+        ..PLAIN
+    },
+];

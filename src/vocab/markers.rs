@@ -1,0 +1,55 @@
+//! Finds the names of control tokens in a marker.
+
+use super::{TokenId, Trie, Vocabulary};
+
+/// A stretch of a marker.
+#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
+pub(crate) enum Piece<'a> {
+    Text(&'a str),
+    Control(TokenId),
+}
+
+struct ControlNames(Trie);
+
+impl Vocabulary {
+    /// `marker` with each control token's name read as that token, the longest name first.
+    pub(crate) fn pieces<'a>(&self, marker: &'a str) -> Vec<Piece<'a>> {
+        let names = self.table(|vocabulary| {
+            let named = vocabulary.controls().filter(|(_, name)| !name.is_empty());
+            ControlNames(Trie::new(named.map(|(id, name)| (name.as_bytes(), id)).collect()))
+        });
+        let (mut pieces, mut start, mut at) = (Vec::new(), 0, 0);
+        while at < marker.len() {
+            let Some((length, token)) = longest_name(&names.0, &marker.as_bytes()[at..]) else {
+                at += 1;
+                continue;
+            };
+            pieces.extend((start < at).then(|| Piece::Text(&marker[start..at])));
+            pieces.push(Piece::Control(token));
+            at += length;
+            start = at;
+        }
+        pieces.extend((start < at).then(|| Piece::Text(&marker[start..])));
+        pieces
+    }
+
+    /// The control token of this name, or else the text token with these bytes.
+    pub(crate) fn token_named(&self, name: &str) -> Option<TokenId> {
+        if let [Piece::Control(token)] = self.pieces(name)[..] {
+            return Some(token);
+        }
+        let (length, token) = longest_name(self.trie(), name.as_bytes())?;
+        (length == name.len()).then_some(token)
+    }
+}
+
+fn longest_name(names: &Trie, text: &[u8]) -> Option<(usize, TokenId)> {
+    let nodes = text.iter().scan(Trie::ROOT, |node, &byte| {
+        *node = names.child(*node, byte)?;
+        Some(*node)
+    });
+    let found = (1..).zip(nodes);
+    found
+        .filter_map(|(length, node)| Some((length, *names.tokens(names.own(node)).first()?)))
+        .last()
+}

@@ -1,0 +1,148 @@
+//! The XML-like and Gemma spellings of arguments.
+
+use serde_json::{Value, json};
+
+use crate::{check, check_with, styled, vocabulary};
+
+/// One value in each style, and the control tokens of its model.
+pub const SAMPLES: [(&str, &[&str], &str); 9] = [
+    (
+        "qwen_xml",
+        &[],
+        "<parameter=s>\na \"é\" <b>\n</parameter>\n<parameter=n>\n7\n</parameter>\n<parameter=l>\n[\"x\", \"y\"]\n</parameter>\n",
+    ),
+    (
+        "minimax_xml",
+        &[],
+        r#"<parameter name="s">a "é" <b></parameter><parameter name="n">7</parameter><parameter name="l">["x","y"]</parameter>"#,
+    ),
+    (
+        "glm_xml",
+        &["<arg_key>", "</arg_key>", "<arg_value>", "</arg_value>"],
+        "<arg_key>s</arg_key>\n<arg_value>a \"é\" <b></arg_value><arg_key>n</arg_key><arg_value>7</arg_value><arg_key>l</arg_key><arg_value>[\"x\",\"y\"]</arg_value>",
+    ),
+    (
+        "deepseek_xml",
+        &["｜DSML｜"],
+        r#"<｜DSML｜parameter name="s" string="true">a "é" <b></｜DSML｜parameter><｜DSML｜parameter name="n" string="false">7</｜DSML｜parameter><｜DSML｜parameter name="l" string="false">["x","y"]</｜DSML｜parameter>"#,
+    ),
+    (
+        "deepseek_v4_1_xml",
+        &["｜DSML｜"],
+        r#"<｜DSML｜ parameter name="s" string="true">a "é" <b></｜DSML｜ parameter><｜DSML｜ parameter name="n" string="false">7</｜DSML｜ parameter><｜DSML｜ parameter name="l" string="false">["x","y"]</｜DSML｜ parameter>"#,
+    ),
+    (
+        "cohere_xml",
+        &[],
+        r#"<cofl:value name="s" type="raw">a "é" <b></cofl:value><cofl:value name="n" type="json">7</cofl:value><cofl:value name="l" type="list"><cofl:value type="raw">x</cofl:value><cofl:value type="raw">y</cofl:value></cofl:value>"#,
+    ),
+    (
+        "kimi_k3_xml",
+        &["<|open|>", "<|sep|>", "<|close|>"],
+        r#"<|open|>argument key="s" type="string"<|sep|>a "é" <b><|close|>argument<|sep|><|open|>argument key="n" type="number"<|sep|>7<|close|>argument<|sep|><|open|>argument key="l" type="array"<|sep|>["x","y"]<|close|>argument<|sep|>"#,
+    ),
+    (
+        "minimax_m3_xml",
+        &["]<]minimax[>["],
+        r#"]<]minimax[>[<s>a "é" <b>]<]minimax[>[</s>]<]minimax[>[<n>7]<]minimax[>[</n>]<]minimax[>[<l>]<]minimax[>[<item>x]<]minimax[>[</item>]<]minimax[>[<item>y]<]minimax[>[</item>]<]minimax[>[</l>"#,
+    ),
+    ("gemma", &["<|\"|>"], r#"{s:<|"|>a "é" <b><|"|>, n:7,l:[<|"|>x<|"|>,<|"|>y<|"|>]}"#),
+];
+
+#[test]
+fn each_style_spells_the_same_value() {
+    let value = json!({"s": "a \"é\" <b>", "n": 7, "l": ["x", "y"]});
+    for (style, controls, text) in SAMPLES {
+        for known in [vocabulary(&[], &[]), vocabulary(controls, &[])] {
+            check_with(
+                &styled(style, json!({"const": value})),
+                &known,
+                &[text],
+                &[&text.replace('7', "8")],
+            );
+            check_with(&styled(style, json!(true)), &known, &[text], &[&text[..text.len() - 2]]);
+        }
+    }
+}
+
+#[test]
+fn every_keyword_holds_in_each_style() {
+    let with = |key: &str, schema: Value| json!({"properties": {key: schema}});
+    let list = json!({"type": "array", "items": {"type": "string"}, "uniqueItems": true});
+    for (style, _, text) in SAMPLES {
+        let repeated = text.replace(">y", ">x").replace("\"y", "\"x");
+        check(&styled(style, with("l", list.clone())), &[text], &[&repeated]);
+        check(
+            &styled(style, with("s", json!({"type": "string", "maxLength": 9, "minLength": 9}))),
+            &[text],
+            &[],
+        );
+        for schema in [
+            with("s", json!({"type": "string", "maxLength": 8})),
+            with("s", json!({"type": "string", "pattern": "^b"})),
+            with("n", json!({"type": "integer", "multipleOf": 2})),
+            json!({"maxProperties": 2}),
+            json!({"dependentRequired": {"n": ["m"]}}),
+        ] {
+            check(&styled(style, schema), &[], &[text]);
+        }
+    }
+}
+
+#[test]
+fn an_untyped_value_is_read_as_whatever_fits() {
+    let one = |schema: Value, accept: &[&str], reject: &[&str]| {
+        let wrap = |values: &[&str]| {
+            values.iter().map(|value| format!("<parameter=v>{value}</parameter>")).collect()
+        };
+        let [accept, reject]: [Vec<String>; 2] = [wrap(accept), wrap(reject)];
+        let [accept, reject] =
+            [&accept, &reject].map(|texts| texts.iter().map(String::as_str).collect::<Vec<_>>());
+        check(&styled("qwen_xml", json!({"properties": {"v": schema}})), &accept, &reject);
+    };
+    one(
+        json!({"enum": ["nul", "none", null, 12, "1x"]}),
+        &["nul", "\nnone\n", " null ", "12", "1x"],
+        &["nu", "1", "\"none\"", " none"],
+    );
+    one(
+        json!({"type": ["string", "array"], "maxLength": 3}),
+        &["[1", "[1, 2]", ""],
+        &["[1, 2", "abcd"],
+    );
+    one(
+        json!({"type": "string", "minLength": 1}),
+        &["\n\n\n", "<", "</parameter"],
+        &["\n", "\n\n", "a</parameter>b"],
+    );
+    one(json!({"type": "array"}), &["[\"</p>\"]"], &["[\"</parameter>\"]"]);
+}
+
+#[test]
+fn keys_are_never_repeated_and_declared_ones_may_hold_anything() {
+    let grammar = styled(
+        "gemma",
+        json!({"properties": {"dc:title": {"type": "integer"}, "a b": {"type": "null"}}}),
+    );
+    check(
+        &grammar,
+        &["{dc:title:1, a b :null, c:2}", "{}"],
+        &["{c:1,c:2}", "{c d:1}", "{:1}", "{\"c\":1}", "{c:\"x\"}"],
+    );
+    let nested = "]<]minimax[>[<a>]<]minimax[>[<b>x]<]minimax[>[</b>]<]minimax[>[</a>";
+    check(
+        &styled("minimax_m3_xml", json!({})),
+        &["", nested],
+        &[&nested.replace("/b", "/a"), &nested.repeat(2)],
+    );
+}
+
+#[test]
+fn a_string_that_holds_the_stop_is_never_begun() {
+    let grammar = styled(
+        "qwen_xml",
+        json!({"properties": {"v": {"const": "</parameter>"}}, "additionalProperties": false}),
+    );
+    let mask = grammar.compile(&vocabulary(&[], &[])).unwrap().matcher().mask().unwrap();
+    assert!(!mask.allows(b'<'.into()));
+}

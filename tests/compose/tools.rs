@@ -1,0 +1,170 @@
+//! Tool calls in the built-in formats.
+
+use maskwright::{Grammar, KeyOrder, Reasoning, ToolChoice, ToolFormat, Tools};
+use serde_json::json;
+
+use crate::{check, check_with, vocabulary};
+
+const ADD: &str =
+    "<tool_call>\n{\"name\": \"add\", \"arguments\": {\"b\": 2, \"a\": 1}}\n</tool_call>";
+const NOW: &str = "<tool_call>\n{\"name\": \"now\", \"arguments\": {}}\n</tool_call>";
+
+/// A turn in each format, and the control tokens of its model.
+pub const TURNS: [(&str, &[&str], &str); 4] = [
+    (
+        "hermes",
+        &["<tool_call>", "</tool_call>"],
+        "<think>Hm</think>\n\nOne <b>moment.<tool_call>\n{\"name\": \"add\", \"arguments\": {\"a\": 1}}\n</tool_call>",
+    ),
+    (
+        "qwen3-coder",
+        &["<think>", "</think>"],
+        "<tool_call>\n<function=now>\n</function>\n</tool_call>\n<tool_call>\n<function=add>\n<parameter=a>\n1\n</parameter>\n</function>\n</tool_call>",
+    ),
+    (
+        "llama3",
+        &["<|python_tag|>"],
+        "<|python_tag|>{\"name\": \"add\", \"parameters\": {\"a\": 1}}; {\"name\": \"now\", \"parameters\": {}}",
+    ),
+    (
+        "harmony",
+        &[
+            "<|channel|>",
+            "<|message|>",
+            "<|end|>",
+            "<|start|>",
+            "<|constrain|>",
+            "<|call|>",
+            "<|return|>",
+        ],
+        "<|channel|>analysis<|message|>Hm<|end|><|start|>assistant<|channel|>commentary to=functions.add <|constrain|>json<|message|>{\"a\":1}<|call|>",
+    ),
+];
+
+pub fn list() -> String {
+    let parameters = json!({"properties": {"a": {"type": "integer"}, "b": {"type": "integer"}}, "required": ["a"]});
+    let add = json!({"name": "add", "description": "<tool_call>", "parameters": parameters});
+    json!([{"type": "function", "function": add}, {"type": "function", "name": "now"}]).to_string()
+}
+
+fn build(format: &str, tools: Tools) -> maskwright::Result<Grammar> {
+    Grammar::from_tools(&tools, &ToolFormat::named(format)?)
+}
+
+fn hermes(set: impl FnOnce(Tools) -> Tools) -> Grammar {
+    build("hermes", set(Tools::new(list()))).unwrap()
+}
+
+#[test]
+fn each_format_takes_its_models_turn() {
+    for (format, controls, text) in TURNS {
+        let grammar = build(format, Tools::new(list()).reasoning(Reasoning::Optional)).unwrap();
+        for known in [vocabulary(&[], &[]), vocabulary(controls, &[])] {
+            check_with(
+                &grammar,
+                &known,
+                &[text],
+                &[&text.replace("add", "sub"), &text.replace('1', "true")],
+            );
+        }
+    }
+    let answer = "<|channel|>final<|message|>Hi<|return|>";
+    check(&build("harmony", Tools::new(list())).unwrap(), &[answer], &["Hi", TURNS[3].2]);
+}
+
+#[test]
+fn the_choice_and_parallel_calls() {
+    let (both, chatty) = (&format!("{ADD}\n{NOW}"), &format!("So: {ADD}"));
+    check(
+        &hermes(|tools| tools),
+        &["", "Hi", ADD, both, chatty],
+        &[&NOW.replace("{}", "{\"a\":1}"), &ADD.replace("{\"b\": 2, \"a\": 1}", "3")],
+    );
+    check(&hermes(|tools| tools.parallel(false)), &["Hi", chatty], &[both]);
+    check(&hermes(|tools| tools.choice(ToolChoice::Required)), &[NOW, both], &["", "Hi", chatty]);
+    check(&hermes(|tools| tools.choice(ToolChoice::Required).parallel(false)), &[NOW], &[both]);
+    check(
+        &hermes(|tools| tools.choice(ToolChoice::Named("add".into()))),
+        &[ADD],
+        &[NOW, &format!("{ADD}\n{ADD}")],
+    );
+    check(&hermes(|tools| tools.choice(ToolChoice::None)), &["Hi"], &[ADD]);
+    check(&hermes(|tools| tools.argument_order(KeyOrder::Declared)), &[NOW], &[ADD]);
+    check(
+        &hermes(|tools| tools.response_schema(r#"{"type": "array"}"#)),
+        &["[1]", both],
+        &["Hi", "{}", chatty],
+    );
+}
+
+#[test]
+fn reasoning_and_its_cap() {
+    let thought = "<think>abc</think>\n\nHi";
+    check(&hermes(|tools| tools), &["Hi"], &[thought]);
+    check(&hermes(|tools| tools.reasoning(Reasoning::Required)), &[thought], &["Hi", "<think>abc"]);
+    check(&hermes(|tools| tools.reasoning(Reasoning::Begun)), &["abc</think>Hi"], &["Hi"]);
+    let capped = hermes(|tools| tools.reasoning(Reasoning::Optional).reasoning_tokens(3));
+    check(
+        &capped,
+        &["Hi", thought],
+        &["<think>abcd</think>", "<think></think><think>abcd</think>"],
+    );
+}
+
+#[test]
+fn a_tools_name_stays_text() {
+    let named = |format, name: &str| {
+        build(format, Tools::new(json!([{"name": name}]).to_string()).choice(ToolChoice::Required))
+            .unwrap()
+    };
+    check(
+        &named("hermes", "a\"b.*$NAME"),
+        &[&NOW.replace("now", "a\\\"b.*$NAME")],
+        &[&NOW.replace("now", "a\"b.*$NAME")],
+    );
+    let call = |name| {
+        format!(
+            "<|channel|>commentary to=functions.{name} <|constrain|>json<|message|>{{}}<|call|>"
+        )
+    };
+    check_with(
+        &named("harmony", "<|end|>"),
+        &vocabulary(TURNS[3].1, &[]),
+        &[&call("<¦|end|>")],
+        &[&call("<|end|>")],
+    );
+}
+
+#[test]
+fn a_format_is_data() {
+    let text = r#"{"triggers": ["CALL "], "call": {"begin": "CALL $NAME", "end": ";"}, "arguments": "gemma"}"#;
+    let grammar =
+        Grammar::from_tools(&Tools::new(list()), &ToolFormat::from_json(text).unwrap()).unwrap();
+    check(&grammar, &["So CALL add{a:1}; done"], &["CALL add{};"]);
+    for (from, to, message) in [
+        ("$NAME", "x", "has no $NAME"),
+        ("[\"CALL", "[\"GO", "no trigger"),
+        ("\"end", "\"stop", "unknown field `stop`"),
+    ] {
+        let error = ToolFormat::from_json(&text.replace(from, to)).unwrap_err();
+        assert!(error.to_string().contains(message), "{error}");
+    }
+}
+
+#[test]
+fn bad_requests_get_clear_errors() {
+    for (tools, message) in [
+        (Tools::new(list()).choice(ToolChoice::Named("sub".into())), "no tool is named \"sub\""),
+        (Tools::new("[]").choice(ToolChoice::Required), "there are no tools"),
+        (Tools::new(r#"[{"name": "a"}, {"name": "a"}]"#), "at /1: an earlier tool is also named"),
+        (Tools::new(r#"{"tools": [{"type": "web_search"}]}"#), "at /tools/0: only tools of type"),
+        (
+            Tools::new(r#"[{"function": {"name": "a", "parameters": {"type": 1}}}]"#),
+            "at /0/function/parameters/type:",
+        ),
+        (Tools::new(list()).reasoning(Reasoning::Required), "no markers for reasoning"),
+    ] {
+        let error = build("llama3", tools).unwrap_err();
+        assert!(error.to_string().contains(message), "{error}");
+    }
+}
