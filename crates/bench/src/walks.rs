@@ -166,16 +166,23 @@ fn judge(text: &[u8], validator: Option<&Validator>, tally: &mut Tally) -> Optio
     match validator.map(|validator| validator.validate(&value)) {
         Some(Ok(())) => tally.valid += 1,
         Some(Err(error)) if !is_rounded(error.instance()) => {
-            return Some(format!("at {}: {error:.300}", error.instance_path()));
+            return Some(format!("at {}: {}", error.instance_path(), error.masked()));
         }
         _ => tally.unjudged += 1,
     }
     None
 }
 
-/// Whether `value` is a number that may have lost digits in parsing.
+/// Whether `value` holds a number that may have lost digits in parsing.
 fn is_rounded(value: &Value) -> bool {
-    value.is_f64()
-        && value.to_string().bytes().take_while(|&b| b != b'e').filter(u8::is_ascii_digit).count()
-            > 15
+    match value {
+        Value::Array(items) => items.iter().any(is_rounded),
+        Value::Object(members) => members.values().any(is_rounded),
+        Value::Number(number) if number.is_f64() => {
+            let text = number.to_string();
+            let digits = text.bytes().take_while(|&byte| byte != b'e').filter(u8::is_ascii_digit);
+            digits.count() > 15 || number.as_f64().is_some_and(|float| float.abs() >= 1e15)
+        }
+        _ => false,
+    }
 }
