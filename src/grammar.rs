@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::cfg::read_gbnf;
+use crate::cfg::{read_gbnf, read_lark};
 use crate::compiled::{CompiledGrammar, Source};
 use crate::error::{Result, Warning};
 use crate::json::JsonSource;
@@ -85,6 +85,21 @@ impl Grammar {
     /// Like [`from_gbnf`](Self::from_gbnf), under the limits of `options`.
     pub fn from_gbnf_with(grammar: &str, options: &GrammarOptions) -> Result<Self> {
         Ok(Grammar(Arc::new(read_gbnf(grammar, &options.limits)?)))
+    }
+
+    /// The texts of the rule `start` in a Lark grammar, with llguidance's additions.
+    ///
+    /// ```
+    /// let call = maskwright::Grammar::from_lark(r#"start: "wait " %json {"type": "integer"}"#)?;
+    /// # Ok::<(), maskwright::Error>(())
+    /// ```
+    pub fn from_lark(grammar: &str) -> Result<Self> {
+        Self::from_lark_with(grammar, &GrammarOptions::default())
+    }
+
+    /// Like [`from_lark`](Self::from_lark), with options for its limits and its schemas.
+    pub fn from_lark_with(grammar: &str, options: &GrammarOptions) -> Result<Self> {
+        Ok(Grammar(Arc::new(read_lark(grammar, options)?)))
     }
 
     /// Joins the grammar with a vocabulary.

@@ -10,6 +10,7 @@ mod budget;
 mod embed;
 mod gbnf;
 mod json;
+mod lark;
 mod loops;
 mod lower;
 mod machine;
@@ -28,6 +29,7 @@ mod tokens;
 
 pub(crate) use embed::{Embed, Embeddable, Ending, Guest, guest};
 pub(crate) use gbnf::read_gbnf;
+pub(crate) use lark::read_lark;
 pub(crate) use masks::prepare;
 pub(crate) use rules::{Expr, Rules};
 pub(crate) use source::CfgSource;

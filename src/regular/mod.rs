@@ -29,6 +29,7 @@ mod window;
 pub(crate) use alphabet::Class;
 pub(crate) use dfa::DEAD;
 pub(crate) use formats::{Format, format, format_before_draft_7};
+pub(crate) use hir::parse as parse_regex;
 pub(crate) use language::Language;
 pub(crate) use partial::{Fed, Partial, Spelling};
 pub(crate) use rivals::{escape_rivals, first_outside};

@@ -1,5 +1,6 @@
 //! Measures Maskwright beside its peers.
 
+mod growth;
 mod masks;
 mod sampler;
 mod walks;
@@ -11,6 +12,8 @@ use clap::Parser;
 enum Benchmark {
     /// Time to the first mask and time per step, beside llguidance
     Masks(masks::Arguments),
+    /// Time per step near the 1,000th and the 10,000th token of an output
+    Growth(growth::Arguments),
     /// Masking and sampling 128k logits, beside a full sort and candle
     Sampler,
     /// Random walks through each schema's masks, checked by a validator
@@ -20,6 +23,7 @@ enum Benchmark {
 fn main() -> std::process::ExitCode {
     let result = match Benchmark::parse() {
         Benchmark::Masks(arguments) => masks::run(&arguments),
+        Benchmark::Growth(arguments) => growth::run(&arguments),
         Benchmark::Sampler => sampler::run(),
         Benchmark::Walks(arguments) => walks::run(&arguments),
     };

@@ -17,10 +17,8 @@ pub enum Kind {
     /// A regex that the whole output matches.
     Regex,
     /// llama.cpp's GBNF.
-    #[value(hide = true)]
     Gbnf,
     /// A Lark grammar.
-    #[value(hide = true)]
     Lark,
     /// XGrammar's structural tag.
     #[value(hide = true)]
@@ -44,8 +42,8 @@ impl Kind {
         match self {
             Kind::JsonSchema => Ok(Grammar::from_json_schema_with(text, options)?),
             Kind::Regex => Ok(Grammar::from_regex_with(text, options)?),
-            Kind::Gbnf => bail!("GBNF grammars are not supported"),
-            Kind::Lark => bail!("Lark grammars are not supported"),
+            Kind::Gbnf => Ok(Grammar::from_gbnf_with(text, options)?),
+            Kind::Lark => Ok(Grammar::from_lark_with(text, options)?),
             Kind::StructuralTag => bail!("structural tags are not supported"),
         }
     }

@@ -3,16 +3,16 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, anyhow};
 use maskwright::{Grammar, GrammarOptions, Token, Vocabulary};
 use maskwright_cases::{Kind, Settings};
 
 use crate::Status;
-use crate::grammar_text::GrammarText;
+use crate::grammar_text::{GrammarText, kind_of};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A JSON Schema (.json) or a regex (.regex)
+    /// A JSON Schema (.json), a regex (.regex) or a grammar (.gbnf, .lark)
     file: PathBuf,
     /// The kind of grammar, where the extension does not say
     #[arg(long)]
@@ -22,9 +22,9 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { file, kind, settings }: &Arguments) -> Result<Status> {
-    let kind = kind.or_else(|| Kind::of_file(file)).with_context(|| {
-        format!("{} ends in neither .json nor .regex: give its --kind", file.display())
-    })?;
+    let kind = kind
+        .map_or_else(|| kind_of(file), Ok)
+        .map_err(|error| anyhow!("{error}: give its --kind"))?;
     let text = GrammarText::read(file, kind)?;
     let grammar = text.build(&settings.apply(GrammarOptions::new()));
     let checked = grammar.and_then(|grammar| first_mask(&grammar).map_err(|e| text.explain(e)));

@@ -16,6 +16,12 @@ pub struct GrammarText {
     pub text: String,
 }
 
+/// The kind of grammar that a file's extension stands for.
+pub fn kind_of(file: &Path) -> Result<Kind> {
+    let unknown = || anyhow!("{} does not end in .json, .regex, .gbnf or .lark", file.display());
+    Kind::of_file(file).ok_or_else(unknown)
+}
+
 impl GrammarText {
     pub fn read(path: &Path, kind: Kind) -> Result<Self> {
         Ok(GrammarText { origin: path.display().to_string(), kind, text: read_grammar(path)? })

@@ -6,7 +6,7 @@ use anyhow::Result;
 use maskwright::{Grammar, GrammarOptions, SamplerOptions, TokenId};
 use maskwright_cases::Kind;
 
-use crate::grammar_text::GrammarText;
+use crate::grammar_text::{GrammarText, kind_of};
 
 #[derive(clap::Args)]
 #[group(multiple = false)]
@@ -21,6 +21,9 @@ pub struct GrammarFlags {
     /// A file that holds such a regex
     #[arg(long, value_name = "FILE")]
     regex_file: Option<PathBuf>,
+    /// A grammar file, whose extension gives its kind, such as .gbnf or .lark
+    #[arg(long, value_name = "FILE")]
+    grammar: Option<PathBuf>,
     /// One of the texts that the output may be; give it once for each
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     choice: Vec<String>,
@@ -38,6 +41,8 @@ impl GrammarFlags {
             GrammarText::read(file, Kind::JsonSchema)?.build(options)
         } else if let Some(file) = &self.regex_file {
             GrammarText::read(file, Kind::Regex)?.build(options)
+        } else if let Some(file) = &self.grammar {
+            GrammarText::read(file, kind_of(file)?)?.build(options)
         } else if let Some(text) = self.regex.clone() {
             GrammarText { origin: "--regex".into(), kind: Kind::Regex, text }.build(options)
         } else if !self.choice.is_empty() {
