@@ -34,8 +34,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             let grammar =
                 case.kind.build(&case.grammar, &case.options.apply(GrammarOptions::new()))?;
             let compiled = grammar.compile(tokenizer.vocabulary())?;
-            let texts = case.accept.iter().map(|text| tokenizer.encode(text));
-            let texts = texts.collect::<Result<Vec<_>, _>>()?;
+            let texts: Vec<_> =
+                case.accept.iter().filter_map(|text| tokenizer.encode(text)).collect();
             let splits = texts.iter().filter_map(|text| repeatable(&compiled, text));
             let Some((before, stretch)) = splits.max_by_key(|(_, stretch)| stretch.len()) else {
                 writeln!(out, "{:<24}{:>10}", case.id, "none")?;
