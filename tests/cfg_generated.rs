@@ -143,7 +143,7 @@ fn check(seed: u64) -> usize {
     let gbnf = format!("root ::= r0\n{}", String::from_iter(lines));
     let mut limits = Limits::default();
     limits.parser_items = usize::MAX;
-    limits.cache_bytes = if seed % 5 == 0 { 2000 } else { limits.cache_bytes };
+    limits.cache_bytes = if seed.is_multiple_of(5) { 2000 } else { limits.cache_bytes };
     let grammar = match Grammar::from_gbnf_with(&gbnf, &GrammarOptions::new().limits(limits)) {
         Ok(grammar) => grammar,
         Err(error) => {
@@ -154,7 +154,7 @@ fn check(seed: u64) -> usize {
     };
     let vocabulary = vocabulary(random);
     let compiled = grammar.compile(&vocabulary).unwrap();
-    if seed % 7 == 0 {
+    if seed.is_multiple_of(7) {
         compiled.precompute().unwrap();
     }
     let (mut matcher, mut tokens, mut compared) = (compiled.matcher(), Vec::new(), 0);
