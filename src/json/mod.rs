@@ -1,5 +1,6 @@
 //! JSON texts: the machine for a schema's values, their spelling, and their masks.
 
+mod completion;
 mod markup;
 mod masks;
 mod plan;

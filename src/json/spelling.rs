@@ -19,7 +19,7 @@ pub(super) struct Style {
     /// The longest run of free whitespace.
     pub longest_run: u16,
     /// The whitespace that must follow a comma, and that which must follow a colon.
-    gaps: [Box<[u8]>; 2],
+    pub gaps: [Box<[u8]>; 2],
     pub escaped_constants: bool,
 }
 
@@ -41,6 +41,12 @@ impl Style {
             Whitespace::Separators { comma, colon } => (0, [gap(comma, ',')?, gap(colon, ':')?]),
         };
         Ok(Style { longest_run, gaps, escaped_constants: options.escaped_constants })
+    }
+
+    /// The whitespace that must come next.
+    pub fn rest_of_gap(&self, at: &Cursor) -> &[u8] {
+        let gap = &self.gaps[usize::from(at.gap)];
+        &gap[gap.len().saturating_sub(at.run.into())..]
     }
 }
 

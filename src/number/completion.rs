@@ -32,6 +32,20 @@ impl NumberSet {
         out.extend(whole.iter().skip(text.len()));
     }
 
+    /// No completion has more bytes.
+    pub(crate) fn most_bytes(&self) -> usize {
+        let starts = [&b""[..], b"-"].into_iter().filter_map(split).map(|(start, _)| start);
+        let digits = |start: Mantissa| {
+            self.side(&start)
+                .grids(&start)
+                .map(|grid| grid.span.high.point().max(1) + grid.decimals)
+                .max()
+        };
+        starts.filter_map(digits).max().unwrap_or(0) as usize
+            + "-.e-".len()
+            + EXPONENT_DIGITS as usize
+    }
+
     /// Completes `text` with `depth` more digits or signs, if that can be done.
     fn extend(&self, text: &mut Vec<u8>, depth: u32) -> bool {
         if depth == 0 {

@@ -5,6 +5,7 @@ mod budget;
 mod common;
 mod drafts;
 mod forced;
+mod json;
 
 use maskwright::{Matcher, TokenId, Vocabulary};
 

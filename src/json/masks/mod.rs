@@ -14,12 +14,12 @@ use std::sync::Arc;
 
 use super::plan::Plan;
 use super::spelling::{Cursor, Reader, Style};
-use super::values::Store;
+use super::values::{Endings, Store};
 use crate::error::Error;
 use crate::limits::Limits;
 use crate::mask::{StateCache, TextMasks};
 use crate::options::Whitespace;
-use crate::recognizer::Recognizer;
+use crate::recognizer::{Completion, Likeness, Recognizer};
 use crate::vocab::{ByteSet, Vocabulary};
 use fill::Fill;
 use skeleton::Skeletons;
@@ -40,6 +40,7 @@ pub(super) struct Shared {
     skeletons: Arc<Skeletons>,
     texts: Arc<TextMasks>,
     cache: StateCache,
+    endings: Endings,
 }
 
 impl Shared {
@@ -52,6 +53,7 @@ impl Shared {
             skeletons: Skeletons::of(vocabulary, style.longest_run),
             texts: TextMasks::of(vocabulary),
             cache: StateCache::new(limits.cache_bytes),
+            endings: Endings::new(&style.gaps, limits.nesting),
         }
     }
 }
@@ -134,6 +136,25 @@ impl Recognizer for JsonMachine {
         let reader = Reader { plan: &shared.plan, style: &shared.style, store };
         let mut fill = Fill { shared, reader, scratch, mask };
         if at.in_string() { fill.in_string(&at) } else { fill.outside(&at) }
+    }
+
+    fn complete(&mut self, at: Cursor, out: &mut Completion) -> Option<()> {
+        let JsonMachine { shared, store, .. } = self;
+        Reader { plan: &shared.plan, style: &shared.style, store }.complete(
+            &shared.endings,
+            &at,
+            out,
+        )
+    }
+
+    #[inline]
+    fn completion_bound(&mut self, at: Cursor) -> Option<usize> {
+        let Shared { plan, style, endings, vocabulary, .. } = &*self.shared;
+        Reader { plan, style, store: &mut self.store }.completion_bound(endings, &at, vocabulary)
+    }
+
+    fn classify(&mut self, at: Cursor, words: &mut Vec<u32>) -> Likeness {
+        self.reader().classify(&at, words)
     }
 
     fn precompute(&mut self) {

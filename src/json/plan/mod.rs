@@ -4,6 +4,7 @@
 
 mod build;
 mod literals;
+mod needed;
 mod object;
 
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};

@@ -28,6 +28,7 @@ impl Store {
         if history == History::UNREAD {
             return history;
         }
+        self.longest_remembered = self.longest_remembered.max(range(text).len());
         // The finaliser of MurmurHash3, on a number that differs for each string.
         let mut priority = self.history.len() as u32 + 1;
         priority = (priority ^ (priority >> 16)).wrapping_mul(0x85eb_ca6b);

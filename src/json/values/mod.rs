@@ -6,6 +6,7 @@
 //! is allowed exactly when some thread survives it.
 
 mod containers;
+mod ending;
 mod history;
 mod identity;
 mod strings;
@@ -14,6 +15,7 @@ mod words;
 use super::plan::{ArrayId, LiteralsId, NumberId, ObjectId, Plan, Span, TextId, ValueId};
 use crate::error::{Error, Result};
 use crate::regular::TextState;
+pub(super) use ending::{Endings, Stage, Stride};
 use history::{History, HistoryNode};
 pub(super) use identity::Reach;
 pub(super) use strings::Chars;
@@ -95,6 +97,8 @@ pub(super) struct Store {
     text: Vec<u8>,
     scratch: Vec<(Shape, FrameId)>,
     probe: String,
+    /// No string in any history is longer.
+    longest_remembered: usize,
     pub notes: Notes,
     pub error: Option<Error>,
 }

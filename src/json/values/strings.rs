@@ -43,7 +43,7 @@ impl<'a> Values<'a> {
         Some(())
     }
 
-    fn spawn_strings(&mut self, value: ValueId, frame: FrameId) -> Option<()> {
+    pub(super) fn spawn_strings(&mut self, value: ValueId, frame: FrameId) -> Option<()> {
         let value = self.plan.value(value);
         for &text in &value.texts {
             self.spawn_text(text, None, frame);
@@ -78,7 +78,7 @@ impl<'a> Values<'a> {
 
     /// The earlier strings that the thread's string must differ from.
     #[inline]
-    fn history_of(&self, thread: Thread) -> History {
+    pub(super) fn history_of(&self, thread: Thread) -> History {
         match thread.head {
             Head::Text { other: Some(_), .. } => self.frame(thread.frame).history,
             _ => self.set_history(thread.frame).unwrap_or(History::EMPTY),
@@ -122,7 +122,7 @@ impl<'a> Values<'a> {
     }
 
     #[inline]
-    fn names_of(&mut self, frame: FrameId) -> Option<&'a Literals> {
+    pub(super) fn names_of(&mut self, frame: FrameId) -> Option<&'a Literals> {
         Some(self.plan.literals(self.object_of(frame)?.names))
     }
 
@@ -233,7 +233,11 @@ impl<'a> Values<'a> {
         })
     }
 
-    fn finish_key(&mut self, Thread { head, frame }: Thread, unread: bool) -> Option<()> {
+    pub(super) fn finish_key(
+        &mut self,
+        Thread { head, frame }: Thread,
+        unread: bool,
+    ) -> Option<()> {
         let object = self.object_of(frame)?;
         let (text, index) = match head {
             Head::NamedKey { span } => {

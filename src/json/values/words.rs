@@ -7,7 +7,7 @@ use crate::vocab::ByteSet;
 const NUMBER_BYTES: ByteSet = ByteSet::of(b"0123456789.eE+-");
 
 #[inline]
-fn keyword(first: u8) -> Option<(Types, &'static [u8])> {
+pub(super) fn keyword(first: u8) -> Option<(Types, &'static [u8])> {
     match first {
         b'n' => Some((Types::NULL, b"null")),
         b't' => Some((Types::TRUE, b"true")),

@@ -1,0 +1,81 @@
+//! Finishes a JSON text from a cursor.
+
+use super::spelling::{Cursor, Expect, Reader};
+use super::values::{Endings, Stage, Stride};
+use crate::recognizer::{Completion, Likeness};
+use crate::vocab::{ByteSet, Vocabulary};
+
+/// What a half-written character can go on with, the likeliest to finish it first.
+const CHARACTER_BYTES: &[u8] = b"n\"\\/trbfu0123456789acde";
+
+impl Reader<'_> {
+    pub fn complete(&mut self, endings: &Endings, at: &Cursor, out: &mut Completion) -> Option<()> {
+        let mut at = self.after_word(at);
+        while !at.partial.is_none() {
+            let mut bytes = (0x80..=0xbf).chain(CHARACTER_BYTES.iter().copied());
+            let byte;
+            (byte, at) = bytes.find_map(|byte| Some((byte, self.step(&at, byte)?)))?;
+            out.text.push(byte);
+        }
+        for &byte in self.style.rest_of_gap(&at) {
+            at = self.step(&at, byte)?;
+            out.text.push(byte);
+        }
+        let stage = match at.expect {
+            Expect::ItemOrClose | Expect::KeyOrClose => Stage::Opened,
+            Expect::Key => Stage::BeforeKey,
+            Expect::KeyChar => Stage::InKey,
+            Expect::Colon => Stage::BeforeColon,
+            Expect::Value | Expect::Word | Expect::StringChar | Expect::CommaOrClose => {
+                Stage::Value
+            }
+        };
+        self.values(&at).complete(endings, stage, out)
+    }
+
+    #[inline]
+    pub fn completion_bound(
+        &mut self,
+        endings: &Endings,
+        at: &Cursor,
+        vocabulary: &Vocabulary,
+    ) -> Option<usize> {
+        self.values(at).completion_bound(endings, || *vocabulary.table(stride))
+    }
+
+    pub fn classify(&mut self, at: &Cursor, words: &mut Vec<u32>) -> Likeness {
+        let at = self.after_word(at);
+        let gap = self.style.rest_of_gap(&at).len() as u32;
+        words.push(at.expect as u32 | gap << 8);
+        match self.values(&at).classify(at.partial, words) {
+            None => Likeness::Unknown,
+            Some(()) if at.in_string() => Likeness::Run,
+            Some(()) => Likeness::Ending,
+        }
+    }
+
+    /// A number that can end does, so that all its spellings share a completion.
+    fn after_word(&mut self, at: &Cursor) -> Cursor {
+        let mut values = self.values(at);
+        if at.expect != Expect::Word || values.end_word().is_none() {
+            return *at;
+        }
+        Cursor { position: values.suspend(), expect: Expect::CommaOrClose, ..*at }
+    }
+}
+
+fn stride(vocabulary: &Vocabulary) -> Stride {
+    let mut stride = Stride { brackets: 0, bytes: 0, before_quote: ByteSet::EMPTY };
+    for (_, text) in vocabulary.texts() {
+        stride.bytes = stride.bytes.max(text.len());
+        // A brace that another bracket follows opens nothing.
+        let opens = |at: usize| {
+            text[at] == b'[' || (text[at] == b'{' && !matches!(text.get(at + 1), Some(b'{' | b'[')))
+        };
+        stride.brackets =
+            stride.brackets.max((0..text.len()).filter(|&at| opens(at)).count() as u32);
+        let quotes = text.windows(2).filter(|pair| pair[1] == b'"');
+        quotes.for_each(|pair| stride.before_quote.insert(pair[0]));
+    }
+    stride
+}

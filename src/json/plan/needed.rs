@@ -1,0 +1,63 @@
+//! Which keys an object with a residual cannot do without.
+
+use std::cmp::Reverse;
+use std::collections::VecDeque;
+
+use super::{Object, Plan};
+use crate::error::Result;
+use crate::schema::{Name, Solver, Term};
+
+const MOST_SETS: usize = 8;
+
+impl Plan {
+    /// A few sets of places in [`Object::keys`], in ascending order. Each is enough to finish the
+    /// object, perhaps with keys that have no name, and has no key to spare.
+    pub fn sufficient_keys(&self, object: &Object) -> Result<Vec<Vec<u32>>> {
+        let Some((residual, names)) = &object.residual else { return Ok(Vec::new()) };
+        let writable = (0..).zip(&object.keys).filter(|(_, key)| key.value.is_some());
+        let mut order: Vec<_> = writable.map(|(at, _)| (at, names[at as usize])).collect();
+        self.build(true, |builder, _| {
+            let solver = &mut builder.solver;
+            order.sort_by_key(|&(_, name)| Reverse(solver.terms.text(name).len()));
+            let (mut sets, mut pending) = (Vec::new(), VecDeque::from([*residual]));
+            // Doing without a key of one set leads to another.
+            for _ in 0..MOST_SETS {
+                let Some(term) = pending.pop_front() else { break };
+                let mut kept = Vec::new();
+                leave_out(solver, term, &order, &mut kept)?;
+                kept.sort_unstable();
+                if sets.contains(&kept) {
+                    continue;
+                }
+                for &position in &kept {
+                    let absent = solver.absent([names[position as usize]]);
+                    let without = solver.terms.all([term, absent]);
+                    pending.extend((!solver.is_empty(without)?).then_some(without));
+                }
+                sets.push(kept);
+            }
+            Ok(sets)
+        })
+    }
+}
+
+/// `term` without as many of `keys` as it can spare, the first ones first.
+fn leave_out(
+    solver: &mut Solver,
+    term: Term,
+    keys: &[(u32, Name)],
+    kept: &mut Vec<u32>,
+) -> Result<Term> {
+    let absent = solver.absent(keys.iter().map(|&(_, name)| name));
+    let without = solver.terms.all([term, absent]);
+    if keys.is_empty() || !solver.is_empty(without)? {
+        return Ok(without);
+    }
+    if let &[(position, _)] = keys {
+        kept.push(position);
+        return Ok(term);
+    }
+    let (first, second) = keys.split_at(keys.len() / 2);
+    let term = leave_out(solver, term, first, kept)?;
+    leave_out(solver, term, second, kept)
+}

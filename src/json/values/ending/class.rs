@@ -1,0 +1,100 @@
+//! The words that positions share only if they end alike.
+
+use smallvec::SmallVec;
+
+use crate::json::values::history::History;
+use crate::json::values::{FrameId, Head, Shape, TOP, Thread, Values, range};
+use crate::regular::Partial;
+
+/// A string with more words of rivals has no class.
+const MOST_WORDS: usize = 1 << 16;
+
+type Level = SmallVec<[FrameId; 4]>;
+
+/// The place of `frame` in `level`, which it joins if it is new.
+fn place(level: &mut Level, frame: FrameId) -> u32 {
+    level.iter().position(|&known| known == frame).unwrap_or_else(|| {
+        level.push(frame);
+        level.len() - 1
+    }) as u32
+}
+
+impl Values<'_> {
+    /// Appends the class of this position. Of earlier keys and items it holds only those that the
+    /// current string could still become.
+    pub fn classify(&self, partial: Partial, words: &mut Vec<u32>) -> Option<()> {
+        let mut level = Level::new();
+        words.push(self.threads().len() as u32);
+        for &thread in self.threads() {
+            self.classify_head(thread, partial, words)?;
+            words.push(place(&mut level, thread.frame));
+        }
+        while level[0] != TOP {
+            let mut above = Level::new();
+            for frame in level.iter().map(|&id| self.frame(id)) {
+                let (kind, shape) = match frame.shape {
+                    Shape::Object(id) => (0, id.0),
+                    Shape::Array(id) => (1, id.0),
+                    Shape::AfterItem(id, _) => (2, id.0),
+                };
+                let [written, parents] =
+                    [frame.written, frame.parents].map(|span| &self.store.words[range(span)]);
+                let flags = kind
+                    | u32::from(frame.history != History::EMPTY) << 2
+                    | (parents.len() as u32) << 3;
+                words.extend([flags, shape, frame.position, frame.count, written.len() as u32]);
+                words.extend_from_slice(written);
+                words.extend(parents.iter().map(|&parent| place(&mut above, parent)));
+            }
+            level = above;
+        }
+        Some(())
+    }
+
+    fn classify_head(&self, thread: Thread, partial: Partial, words: &mut Vec<u32>) -> Option<()> {
+        let (length, half_read) = (self.lexeme_len() as u32, partial.to_bits());
+        match thread.head {
+            Head::Between => words.push(0),
+            Head::Value(value) => words.extend([1, value.0]),
+            Head::Keyword(first) => words.extend([2, first.into(), length]),
+            Head::Numeral { list, span } => words.extend([3, list.0, span.start, length]),
+            Head::Number(number) => {
+                words.extend([4, number.0, length]);
+                words.extend(self.lexeme().iter().map(|&byte| u32::from(byte)));
+            }
+            Head::NamedKey { span } => words.extend([5, span.start, length, half_read]),
+            Head::Constant { list, span } => {
+                words.extend([6, list.0, span.start, length, half_read]);
+                self.classify_rivals(thread, words)?;
+            }
+            Head::Text { text, state, excluded, other } => {
+                words.extend([7, text.0, other.map_or(u32::MAX, u32::from)]);
+                words.extend(self.plan.text(text).language.position_class(state, partial));
+                let has_rivals = self.classify_rivals(thread, words)? || !excluded.is_empty();
+                words.push(if has_rivals { half_read } else { u32::MAX });
+                words.extend(if excluded.is_empty() {
+                    [u32::MAX, 0]
+                } else {
+                    [excluded.start, length]
+                });
+            }
+        }
+        Some(())
+    }
+
+    /// Appends the rest of each earlier string that starts with this one; says if there is any.
+    fn classify_rivals(&self, thread: Thread, words: &mut Vec<u32>) -> Option<bool> {
+        let (history, so_far, start) = (self.history_of(thread), self.lexeme(), words.len());
+        let mut next = self.store.lower_bound(history, so_far);
+        while let Some(rest) = next.and_then(|rival| rival.strip_prefix(so_far)) {
+            if words.len() > MOST_WORDS {
+                return None;
+            }
+            words.push(rest.len() as u32);
+            words.extend(rest.iter().map(|&byte| u32::from(byte)));
+            next = self.store.lower_bound(history, &[so_far, rest, &[0]].concat());
+        }
+        words.push(u32::MAX);
+        Some(words.len() > start + 1)
+    }
+}

@@ -1,0 +1,304 @@
+//! Short JSON texts that finish a value.
+//!
+//! The shortest text of a whole value is searched for once, under a length that doubles, so that
+//! recursion ends. What is under way is then finished with the machine's own events, one thread at a
+//! time: no thread is a dead end, so each choice is only about length.
+
+mod bound;
+mod class;
+mod containers;
+mod scalars;
+
+use std::sync::Arc;
+
+use parking_lot::RwLock;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::{FrameId, Head, Position, Store, TOP, Thread, Values, range};
+use crate::json::plan::{ObjectId, ValueId};
+use crate::recognizer::Completion;
+pub(crate) use bound::Stride;
+use bound::{Extent, Part};
+
+type Threads = SmallVec<[Thread; 4]>;
+
+/// What is known of a plan's short texts, shared by its matchers.
+pub(crate) struct Endings {
+    /// A comma and a colon, each with the whitespace that must follow it.
+    separators: [Box<[u8]>; 2],
+    nesting: usize,
+    texts: RwLock<FxHashMap<ValueId, Shortest>>,
+    key_sets: RwLock<FxHashMap<ObjectId, Arc<[Vec<u32>]>>>,
+    extents: RwLock<FxHashMap<Part, Extent>>,
+}
+
+#[derive(Clone)]
+enum Shortest {
+    Text(Arc<[u8]>),
+    LongerThan(usize),
+}
+
+impl Endings {
+    pub fn new(gaps: &[Box<[u8]>; 2], nesting: usize) -> Self {
+        Endings {
+            separators: [[b",", &*gaps[0]].concat().into(), [b":", &*gaps[1]].concat().into()],
+            nesting,
+            texts: RwLock::default(),
+            key_sets: RwLock::default(),
+            extents: RwLock::default(),
+        }
+    }
+}
+
+/// What the threads alone do not tell of a position.
+#[derive(Clone, Copy, Eq, PartialEq)]
+pub(crate) enum Stage {
+    /// After an opening bracket.
+    Opened,
+    /// After an object's comma.
+    BeforeKey,
+    InKey,
+    BeforeColon,
+    /// Before, in or after a value.
+    Value,
+}
+
+impl Values<'_> {
+    /// Appends a short text that finishes the top-level value.
+    pub fn complete(self, endings: &Endings, stage: Stage, out: &mut Completion) -> Option<()> {
+        self.store.notes.read_history = false;
+        let threads = Threads::from_slice(self.threads());
+        let mut writer = Writer::new(self, endings, out.most_bytes.checked_sub(out.text.len())?);
+        let done =
+            writer.cheapest(&threads, |writer, thread| Some((writer.finish(thread, stage)?, 0)));
+        out.is_particular |= writer.values.store.notes.read_history;
+        out.text.append(&mut writer.text);
+        done.map(|((), _)| ())
+    }
+}
+
+/// Writes text and steps the machine along. Each method fails if the text would pass `limit`.
+struct Writer<'a> {
+    values: Values<'a>,
+    endings: &'a Endings,
+    text: Vec<u8>,
+    limit: usize,
+    /// The searches that this one is a part of.
+    depth: usize,
+    /// Whether a choice in a residual is judged by writing the rest, in which choices are guessed.
+    looks_ahead: bool,
+    /// The cheapest of each list of parents, by where the list starts.
+    parents: FxHashMap<u32, FrameId>,
+}
+
+#[derive(Clone, Copy)]
+struct Mark(Position, usize);
+
+impl<'a> Writer<'a> {
+    fn new(values: Values<'a>, endings: &'a Endings, limit: usize) -> Self {
+        Writer { values, endings, text: Vec::new(), limit, depth: 0, looks_ahead: true, parents: FxHashMap::default() }
+    }
+
+    fn room(&self) -> usize {
+        self.limit.saturating_sub(self.text.len())
+    }
+
+    fn write(&mut self, bytes: &[u8]) -> Option<()> {
+        (bytes.len() <= self.room()).then(|| {
+            self.text.extend_from_slice(bytes);
+            bytes.iter().for_each(|&byte| self.values.record(byte));
+        })
+    }
+
+    fn comma(&mut self) -> Option<()> {
+        self.write(&self.endings.separators[0])
+    }
+
+    fn colon(&mut self) -> Option<()> {
+        self.write(&self.endings.separators[1])
+    }
+
+    fn mark(&mut self) -> Mark {
+        let Values { plan, store, at } = &mut self.values;
+        Mark(Values { plan, store, at: *at }.suspend(), self.text.len())
+    }
+
+    fn go_back(&mut self, Mark(at, length): Mark) {
+        self.values.at = Values::resume(self.values.plan, self.values.store, at).at;
+        self.text.truncate(length);
+    }
+
+    /// The threads that `event` spawns.
+    fn spawned<T>(&mut self, event: impl FnOnce(&mut Values<'a>) -> T) -> Threads {
+        let start = self.values.store.threads.len();
+        event(&mut self.values);
+        self.values.store.threads.drain(start..).collect()
+    }
+
+    /// The option for which `write` writes least, counting the bytes that it expects to follow.
+    fn best<O: Copy, T>(
+        &mut self,
+        options: &[O],
+        write: impl Fn(&mut Self, O) -> Option<(T, usize)>,
+    ) -> Option<O> {
+        if let &[only] = options {
+            return Some(only);
+        }
+        let (mark, limit, mut best) = (self.mark(), self.limit, None);
+        for &option in options {
+            let cost = write(self, option).map(|(_, later)| self.text.len().saturating_add(later));
+            if let Some(cost) = cost.filter(|&cost| best.is_none_or(|(_, least)| cost < least)) {
+                best = Some((option, cost));
+                self.limit = limit.min(cost.saturating_sub(1));
+            }
+            self.go_back(mark);
+        }
+        self.limit = limit;
+        best.map(|(option, _)| option)
+    }
+
+    /// Writes the [`best`](Self::best) option.
+    fn cheapest<O: Copy, T>(
+        &mut self,
+        options: &[O],
+        write: impl Fn(&mut Self, O) -> Option<(T, usize)>,
+    ) -> Option<(T, usize)> {
+        let best = self.best(options, &write)?;
+        write(self, best)
+    }
+
+    fn finish(&mut self, thread: Thread, stage: Stage) -> Option<()> {
+        if stage == Stage::BeforeColon {
+            self.colon()?;
+        }
+        let frame = match thread.head {
+            Head::Between if stage != Stage::Value => {
+                self.container(thread.frame, stage)?;
+                self.parent(thread.frame)?
+            }
+            Head::Between => thread.frame,
+            Head::Value(value) => self.value(value, thread.frame)?,
+            Head::Keyword(_) | Head::Numeral { .. } | Head::Number(_) => {
+                self.end_word(thread.head).map(|()| thread.frame)?
+            }
+            _ if stage == Stage::InKey => self.member_under_way(thread)?,
+            _ => self.end_string(thread).map(|()| self.values.after_string(thread.frame, false))?,
+        };
+        self.close_all(frame)
+    }
+
+    /// Finishes every open container, from just after a value in `frame`.
+    fn close_all(&mut self, mut frame: FrameId) -> Option<()> {
+        while frame != TOP {
+            self.container(frame, Stage::Value)?;
+            frame = self.parent(frame)?;
+        }
+        Some(())
+    }
+
+    fn parent(&mut self, frame: FrameId) -> Option<FrameId> {
+        let span = self.values.frame(frame).parents;
+        let parents = SmallVec::<[_; 4]>::from_slice(&self.values.store.words[range(span)]);
+        if parents.len() == 1 {
+            return parents.first().copied();
+        }
+        self.parents.get(&span.start).copied().or_else(|| {
+            let best =
+                deeper(|| self.best(&parents, |writer, up| Some((writer.close_all(up)?, 0))));
+            Some(*self.parents.entry(span.start).or_insert(best.unwrap_or(*parents.first()?)))
+        })
+    }
+
+    /// Writes a whole value, and gives the frame that goes on after it.
+    fn value(&mut self, id: ValueId, frame: FrameId) -> Option<FrameId> {
+        let text = self.shortest(id, self.room())?;
+        let Some(history) = self.values.set_history(frame).filter(|_| text.starts_with(b"\""))
+        else {
+            return self.write(&text).map(|()| frame);
+        };
+        self.values.store.consult(history);
+        self.values.begin_lexeme();
+        let strings = self.spawned(|values| values.spawn_strings(id, frame));
+        if strings.is_empty() {
+            let text = self.search(id, self.room(), false)?;
+            return self.write(&text).map(|()| frame);
+        }
+        self.write(b"\"")?;
+        self.cheapest(&strings, |writer, thread| Some((writer.end_string(thread)?, 0)))?;
+        Some(self.values.after_string(frame, false))
+    }
+
+    /// The shortest text of a value, if it has at most `limit` bytes.
+    fn shortest(&mut self, id: ValueId, limit: usize) -> Option<Arc<[u8]>> {
+        loop {
+            let known = self.endings.texts.read().get(&id).cloned();
+            let tried = match known.unwrap_or(Shortest::LongerThan(0)) {
+                Shortest::Text(text) => return Some(text).filter(|text| text.len() <= limit),
+                Shortest::LongerThan(tried)
+                    if tried < limit && self.depth <= self.endings.nesting =>
+                {
+                    tried
+                }
+                Shortest::LongerThan(_) => return None,
+            };
+            let cap = (2 * tried).max(64).min(limit);
+            let found = deeper(|| self.search(id, cap, true));
+            if self.values.store.error.is_some() {
+                return None;
+            }
+            // The first text that is found stays, so that every request sees the same one.
+            let mut texts = self.endings.texts.write();
+            let known = texts.entry(id).or_insert(Shortest::LongerThan(0));
+            if let Shortest::LongerThan(tried) = *known {
+                *known = found.map_or(Shortest::LongerThan(cap.max(tried)), |text| {
+                    Shortest::Text(text.into())
+                });
+            }
+        }
+    }
+
+    /// Tries each alternative of a value in a machine of its own.
+    fn search(&mut self, id: ValueId, limit: usize, with_strings: bool) -> Option<Vec<u8>> {
+        let (plan, mut store) = (self.values.plan, Store::default());
+        let values = Values::start(plan, &mut store);
+        values.store.threads[0].head = Head::Value(id);
+        let mut writer =
+            Writer { depth: self.depth + 1, ..Writer::new(values, self.endings, limit) };
+        let (start, mut best) = (writer.mark(), None);
+        let mut keep = |writer: &mut Writer, written: Option<()>| {
+            if written.is_some() {
+                writer.limit = writer.text.len() - 1;
+                best = Some(writer.text.clone());
+            }
+        };
+        let written = writer.word(id);
+        keep(&mut writer, written);
+        let first_bytes = plan.value(id).first_bytes;
+        for first in (*b"\"[{").into_iter().skip(usize::from(!with_strings)) {
+            writer.go_back(start);
+            let begun = first_bytes.contains(first).then(|| match first {
+                b'"' => writer.values.begin_string(),
+                _ => writer.values.open(first == b'{'),
+            });
+            if begun.flatten().and_then(|()| writer.write(&[first])).is_none() {
+                continue;
+            }
+            let opened = writer.mark();
+            for thread in Threads::from_slice(writer.values.threads()) {
+                let written = match first {
+                    b'"' => writer.end_string(thread),
+                    _ => writer.container(thread.frame, Stage::Opened),
+                };
+                keep(&mut writer, written);
+                writer.go_back(opened);
+            }
+        }
+        self.values.store.error = store.error.or(self.values.store.error.take());
+        best
+    }
+}
+
+fn deeper<T>(level: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(256 << 10, 2 << 20, level)
+}

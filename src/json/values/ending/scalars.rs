@@ -1,0 +1,140 @@
+//! Short strings, numbers and keywords.
+
+use std::borrow::Cow;
+
+use super::Writer;
+use crate::json::plan::{Literals, Span, Text, ValueId};
+use crate::json::values::history::History;
+use crate::json::values::words::keyword;
+use crate::json::values::{Head, Thread};
+use crate::regular::{TextState, escape_rivals};
+
+/// What a string is made to differ from its rivals with.
+const LETTERS: &[u8; 62] = b"abcdefghijklmnopqrstuvwxyz0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+
+/// The plain spelling of whole characters inside a string.
+pub(super) fn escaped(text: &[u8]) -> Cow<'_, [u8]> {
+    if text.iter().all(|&byte| byte >= b' ' && byte != b'"' && byte != b'\\') {
+        return text.into();
+    }
+    let quoted = serde_json::Value::from(String::from_utf8_lossy(text)).to_string();
+    quoted.as_bytes()[1..quoted.len() - 1].to_vec().into()
+}
+
+/// The empty string, and then every string of [`LETTERS`] by length.
+fn numbered(mut number: usize) -> String {
+    let mut text = String::new();
+    while number > 0 {
+        text.push(LETTERS[(number - 1) % LETTERS.len()].into());
+        number = (number - 1) / LETTERS.len();
+    }
+    text
+}
+
+fn shortest_of(list: &Literals, span: Span) -> Option<&[u8]> {
+    span.indexes().map(|index| list.get(index)).min_by_key(|text| text.len())
+}
+
+impl Writer<'_> {
+    /// Writes the shortest number or keyword of a value.
+    pub(super) fn word(&mut self, id: ValueId) -> Option<()> {
+        let (plan, value) = (self.values.plan, self.values.plan.value(id));
+        let numbers = value.numbers.iter().map(|&number| {
+            let mut text = Vec::new();
+            plan.number(number).shortest_completion(b"", &mut text);
+            Cow::from(text)
+        });
+        let numerals = value.numerals.map(|list| plan.literals(list));
+        let numeral = numerals.and_then(|list| shortest_of(list, list.all()));
+        let keywords = (*b"ntf").into_iter().filter_map(keyword);
+        let keywords =
+            keywords.filter(|&(kind, _)| value.keywords.is_some_and(|all| all.meets(kind)));
+        let constants = numeral.into_iter().chain(keywords.map(|(_, word)| word));
+        self.write(&numbers.chain(constants.map(Cow::from)).min_by_key(|text| text.len())?)
+    }
+
+    pub(super) fn end_word(&mut self, head: Head) -> Option<()> {
+        let (plan, length, mut rest) = (self.values.plan, self.values.lexeme_len(), Vec::new());
+        match head {
+            Head::Keyword(first) => rest.extend(&keyword(first)?.1[length..]),
+            Head::Numeral { list, span } => {
+                rest.extend(&shortest_of(plan.literals(list), span)?[length..])
+            }
+            Head::Number(number) => {
+                plan.number(number).shortest_completion(self.values.lexeme(), &mut rest)
+            }
+            _ => return None,
+        }
+        self.write(&rest)
+    }
+
+    /// Writes the rest of a string and its quote. A named key's span must start with that key.
+    pub(super) fn end_string(&mut self, thread: Thread) -> Option<()> {
+        let (plan, length) = (self.values.plan, self.values.lexeme_len());
+        let history = self.values.history_of(thread);
+        let rest: Cow<[u8]> = match thread.head {
+            Head::NamedKey { span } => {
+                self.values.names_of(thread.frame)?.get(span.start)[length..].into()
+            }
+            Head::Constant { list, span } => {
+                let constants = span.indexes().map(|index| plan.literals(list).get(index));
+                let unused = constants.filter(|constant| !self.values.store.has(history, constant));
+                unused
+                    .map(|constant| &constant[length..])
+                    .min_by_key(|rest| escaped(rest).len())?
+                    .into()
+            }
+            Head::Text { text, state, excluded, .. } => {
+                let text = plan.text(text);
+                let rest = if excluded.is_empty() && history == History::EMPTY {
+                    self.rest_of_text(text, state, String::new())
+                } else {
+                    self.rest_among_rivals(text, state, history)
+                };
+                rest?.into_bytes().into()
+            }
+            _ => return None,
+        };
+        self.write(&escaped(&rest))?;
+        self.values.extend_lexeme(&rest);
+        self.write(b"\"")
+    }
+
+    /// `start`, which has led to `state`, and a shortest completion.
+    fn rest_of_text(&self, text: &Text, state: TextState, mut start: String) -> Option<String> {
+        if !text.language.is_accepting(state) {
+            if text.language.fewest_chars(state) > self.room() as u64 {
+                return None;
+            }
+            text.language.shortest_completion(state, &mut start);
+        }
+        Some(start)
+    }
+
+    fn rest_among_rivals(&self, text: &Text, state: TextState, history: History) -> Option<String> {
+        let (language, store) = (&text.language, &*self.values.store);
+        let excluded = text.excluded.map(|list| self.values.plan.literals(list));
+        let first_rival = |text: &[u8]| {
+            let rivals = [
+                excluded.and_then(|list| list.lower_bound(text)),
+                store.lower_bound(history, text),
+            ];
+            rivals.into_iter().flatten().min()
+        };
+        let so_far = std::str::from_utf8(self.values.lexeme()).ok()?;
+        let tries = if language.is_any() { usize::MAX } else { LETTERS.len() };
+        let mut readable = (0..=tries).map(numbered).filter_map(|start| {
+            let state = start.chars().try_fold(state, |state, c| language.step(state, c))?;
+            self.rest_of_text(text, state, start)
+        });
+        let is_new = |rest: &String| {
+            let whole = [so_far, rest].concat();
+            first_rival(whole.as_bytes()) != Some(whole.as_bytes())
+        };
+        readable.find(is_new).or_else(|| {
+            let mut whole = so_far.to_owned();
+            let state = escape_rivals(language, state, &mut whole, None, first_rival)?;
+            self.rest_of_text(text, state, whole.split_off(so_far.len()))
+        })
+    }
+}

@@ -1,0 +1,184 @@
+//! Budgets for JSON Schemas.
+
+use maskwright::{CompiledGrammar, Grammar, GrammarOptions, KeyOrder, Vocabulary, Whitespace};
+use rand::SeedableRng;
+use rand::rngs::StdRng;
+use rand::seq::IteratorRandom;
+use serde_json::Value;
+
+use crate::budget::{needed, walk};
+use crate::common::json::{crossing_tokens, validator};
+use crate::common::vocabularies::{real, single_bytes};
+use crate::{byte_tokens, feed};
+
+/// Each schema, with one of its shortest texts.
+const SCHEMAS: &[(&str, &str)] = &[
+    ("true", "0"),
+    (r#"{"enum":["a long one",false,"\n\n",[1,2,3]]}"#, "false"),
+    (r#"{"type":"number","minimum":123.5,"multipleOf":0.25}"#, "124"),
+    (r#"{"type":"string","format":"date"}"#, r#""2000-01-01""#),
+    (r#"{"type":"string","pattern":"^é+\\t","minLength":3}"#, r#""é\ta""#),
+    (r#"{"type":"string","maxLength":2,"not":{"enum":["","a"]}}"#, r#""b""#),
+    (
+        r#"{"type":"object","required":["b","x\""],"properties":{"a":{"minLength":40,"type":"string"},
+            "b":{"type":"array","minItems":2,"items":{"type":"boolean"}},"c":{"type":"integer"}}}"#,
+        r#"{"b":[true,true],"x\"":0}"#,
+    ),
+    (r#"{"type":"object","minProperties":3}"#, r#"{"":0,"a":0,"b":0}"#),
+    (
+        r#"{"type":"object","minProperties":2,"patternProperties":{"^x[12]?$":{"type":"null"}},
+            "additionalProperties":false}"#,
+        r#"{"x":null,"x1":null}"#,
+    ),
+    (r#"{"type":"array","minItems":3,"uniqueItems":true}"#, "[0,1,2]"),
+    (
+        r#"{"type":"array","minItems":3,"uniqueItems":true,"items":{"type":"string"}}"#,
+        r#"["","a","b"]"#,
+    ),
+    (
+        r#"{"type":"array","minItems":2,"uniqueItems":true,"items":{"enum":["a","b","the longest"]}}"#,
+        r#"["a","b"]"#,
+    ),
+    (
+        r#"{"type":"array","minItems":3,"uniqueItems":true,"items":{"enum":["a",false,null]}}"#,
+        r#"["a",null,false]"#,
+    ),
+    (
+        r#"{"type":"array","minItems":2,"uniqueItems":true,"items":{"type":"object","required":["a"],
+            "properties":{"a":{"type":"string"}}}}"#,
+        r#"[{"a":""},{"a":"a"}]"#,
+    ),
+    (
+        r#"{"type":"array","minItems":3,"contains":{"const":"needle"},"minContains":2}"#,
+        r#"[0,"needle","needle"]"#,
+    ),
+    (
+        r#"{"type":"array","prefixItems":[{"const":"ab"},{"type":"object"}],"items":false,"minItems":1}"#,
+        r#"["ab"]"#,
+    ),
+    (
+        r##"{"anyOf":[{"type":"array","minItems":1,"items":{"$ref":"#"}},
+            {"type":"object","required":["a"],"properties":{"a":{"$ref":"#"}}},
+            {"type":"string","minLength":70,"maxLength":70,"pattern":"^a*$"}]}"##,
+        r#""aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa""#,
+    ),
+    (
+        r#"{"type":"object","oneOf":[{"required":["a","b","c"]},{"required":["ab"]},{"required":["x1","b"]}],
+            "not":{"additionalProperties":{"not":{"const":"a long witness"}}}}"#,
+        r#"{"ab":"a long witness"}"#,
+    ),
+    (
+        r#"{"type":"object","not":{"additionalProperties":{"not":{"const":"a long witness"}}}}"#,
+        r#"{"":"a long witness"}"#,
+    ),
+    (
+        r#"{"anyOf":[{"type":"array","prefixItems":[{"type":"object"},{"const":"a long one"}],"minItems":2},
+            {"type":"array","prefixItems":[{"type":"object"},{"const":1}],"minItems":2}]}"#,
+        "[{},1]",
+    ),
+];
+
+fn compile(schema: &str, options: &GrammarOptions, vocabulary: &Vocabulary) -> CompiledGrammar {
+    Grammar::from_json_schema_with(schema, options).unwrap().compile(vocabulary).unwrap()
+}
+
+fn spellings() -> [GrammarOptions; 3] {
+    let spaced = Whitespace::Separators { comma: ",\n ".into(), colon: ": ".into() };
+    [
+        GrammarOptions::new(),
+        GrammarOptions::new().whitespace(spaced).escaped_constants(true),
+        GrammarOptions::new().whitespace(Whitespace::Compact).key_order(KeyOrder::Any),
+    ]
+}
+
+#[track_caller]
+fn check_valid(schema: &str, text: &str) {
+    let value: Value = serde_json::from_str(text).unwrap_or_else(|error| panic!("{text}: {error}"));
+    assert!(validator(&serde_json::from_str(schema).unwrap()).is_valid(&value), "{schema}: {text}");
+}
+
+#[test]
+fn the_smallest_budget_is_that_of_a_shortest_text() {
+    for &(schema, shortest) in SCHEMAS {
+        check_valid(schema, shortest);
+        let compiled = compile(schema, &GrammarOptions::new(), &single_bytes());
+        assert_eq!(
+            needed(&compiled),
+            shortest.len() + 1,
+            "{schema}: {}",
+            walk(&compiled, needed(&compiled), 0)
+        );
+    }
+}
+
+#[test]
+fn walks_end_valid_and_in_time() {
+    let vocabulary = crossing_tokens();
+    for &(schema, _) in SCHEMAS {
+        for (options, spare) in spellings().into_iter().zip([6, 0, 12]) {
+            let compiled = compile(schema, &options, &vocabulary);
+            check_valid(schema, &walk(&compiled, needed(&compiled) + spare, spare as u64));
+        }
+    }
+}
+
+#[test]
+fn a_walk_on_a_real_vocabulary_ends_valid_and_in_time() {
+    let schema = SCHEMAS[6].0;
+    let compiled = compile(schema, &GrammarOptions::new(), &real("mistral"));
+    assert!(needed(&compiled) < 16);
+    check_valid(schema, &walk(&compiled, needed(&compiled) + 3, 1));
+}
+
+#[test]
+fn a_far_off_budget_leaves_masks_alone() {
+    let vocabulary = crossing_tokens();
+    let mut random = StdRng::seed_from_u64(5);
+    for &(schema, _) in SCHEMAS {
+        let compiled = compile(schema, &GrammarOptions::new(), &vocabulary);
+        let mut matchers = [compiled.matcher(), compiled.matcher().max_tokens(100_000).unwrap()];
+        for _ in 0..5 {
+            let [free, budgeted] = matchers.each_mut().map(|matcher| matcher.mask().unwrap());
+            assert_eq!(free, budgeted, "{schema}");
+            let crossing = free.allowed().filter(|&token| token > 256).choose(&mut random);
+            let token = crossing.or(free.allowed().last()).unwrap();
+            matchers.iter_mut().for_each(|matcher| feed(matcher, &[token]));
+        }
+        assert!(!matchers[1].budget_shaped());
+    }
+}
+
+#[test]
+fn a_string_is_closed_at_the_last_moment() {
+    let schema = r#"{"type":"object","required":["a"],"properties":{"a":{"type":"string"}}}"#;
+    let compiled = compile(schema, &GrammarOptions::new(), &single_bytes());
+    let mut matcher = compiled.matcher().max_tokens(14).unwrap();
+    feed(&mut matcher, &byte_tokens(r#"{"a":"abcd"#));
+    let mask = matcher.mask().unwrap();
+    assert!(mask.allows(b'e'.into()) && !mask.allows(b'\\'.into()) && !mask.allows(0xc3));
+    feed(&mut matcher, &byte_tokens("e"));
+    assert_eq!(Vec::from_iter(matcher.mask().unwrap().allowed()), byte_tokens("\""));
+}
+
+#[test]
+fn huge_texts_are_refused_quickly_or_left_out() {
+    for huge in [
+        r#"{"type":"array","minItems":1000000000000}"#,
+        r#"{"type":"string","minLength":1000000000}"#,
+    ] {
+        let matcher = compile(huge, &GrammarOptions::new(), &single_bytes()).matcher();
+        assert_eq!(matcher.max_tokens(usize::MAX).unwrap_err().needed_tokens(), None);
+        let either = format!(r#"{{"anyOf":[{huge},{{"const":null}}]}}"#);
+        assert_eq!(
+            walk(&compile(&either, &GrammarOptions::new(), &single_bytes()), 1 << 30, 0),
+            "null"
+        );
+    }
+}
+
+#[test]
+fn deep_nesting_is_closed() {
+    let compiled = compile("true", &GrammarOptions::new(), &single_bytes());
+    let mut matcher = compiled.matcher().max_tokens(801).unwrap();
+    assert_eq!(matcher.count_allowed(&[b'['.into(); 500]).unwrap(), 400);
+}
