@@ -1,7 +1,8 @@
 //! Random walks through the masks of every schema in a case file.
 //!
 //! Replaying examples cannot show that a mask allows nothing wrong. Here no walk may meet an empty
-//! mask, and the `jsonschema` crate must accept every text that a walk finishes.
+//! mask, and the `jsonschema` crate must accept every text that a walk finishes. With a budget, every
+//! walk must finish, and in time.
 
 use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
@@ -10,7 +11,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use indicatif::ProgressIterator;
 use jsonschema::{Draft, Validator};
-use maskwright::{ErrorKind, GrammarOptions, Matcher, Token, TokenId, Vocabulary};
+use maskwright::{CompiledGrammar, ErrorKind, GrammarOptions, Matcher, Token, TokenId, Vocabulary};
 use maskwright_cases::{Case, Kind, Settings, read_cases};
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
@@ -29,6 +30,9 @@ pub struct Arguments {
     /// Walks on each schema
     #[arg(long, value_name = "N", default_value_t = 2)]
     walks: u64,
+    /// Walk under budgets of these multiples of the smallest one that is accepted, such as 1,2,10
+    #[arg(long, value_name = "TIMES", value_delimiter = ',')]
+    budgets: Vec<NonZeroUsize>,
     /// Take only every Nth case
     #[arg(long, value_name = "N", default_value = "1")]
     every: NonZeroUsize,
@@ -63,10 +67,16 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         let compiled = grammar.compile(&vocabulary(case)?)?;
         let validator = validator(&case.grammar);
         tally.schemas += 1;
-        for seed in 0..arguments.walks {
+        let budgets = arguments.budgets.iter().copied().map(Some);
+        let budgets = budgets.chain(arguments.budgets.is_empty().then_some(None));
+        let walks = budgets.flat_map(|times| (0..arguments.walks).map(move |_| times));
+        for (seed, times) in (0..).zip(walks) {
             let mut text = Vec::new();
-            let fault = match walk(compiled.matcher(), seed, &mut text) {
+            let end = start(&compiled, times)
+                .and_then(|(matcher, most_tokens)| walk(matcher, most_tokens, seed, &mut text));
+            let fault = match end {
                 Ok(true) => judge(&text, validator.as_ref(), &mut tally),
+                Ok(false) if times.is_some() => Some("the walk is not finished in time".into()),
                 Ok(false) => {
                     tally.unfinished += 1;
                     None
@@ -92,7 +102,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         "{schemas} schemas: {valid} valid texts, {unjudged} that the validator cannot judge, \
          {unfinished} unfinished, {past_limit} past a limit, {faults} faults"
     );
-    ensure!(faults == 0, "{faults} walks met an empty mask or wrote an invalid text");
+    ensure!(faults == 0, "{faults} walks met an empty mask, ran late or wrote an invalid text");
     Ok(())
 }
 
@@ -116,12 +126,28 @@ fn validator(schema: &str) -> Option<Validator> {
     options().build(&schema).ok().or_else(|| older.find_map(build))
 }
 
+/// A matcher with `times` its smallest budget, and the most tokens that a walk may take.
+fn start(
+    compiled: &CompiledGrammar,
+    times: Option<NonZeroUsize>,
+) -> maskwright::Result<(Matcher, usize)> {
+    let Some(times) = times else { return Ok((compiled.matcher(), MOST_TOKENS)) };
+    let refusal = compiled.matcher().max_tokens(0).expect_err("end-of-sequence takes a token");
+    let budget = times.get() * refusal.needed_tokens().ok_or(refusal)?;
+    Ok((compiled.matcher().max_tokens(budget)?, budget))
+}
+
 /// Whether the walk reached end-of-sequence.
-fn walk(mut matcher: Matcher, seed: u64, text: &mut Vec<u8>) -> maskwright::Result<bool> {
+fn walk(
+    mut matcher: Matcher,
+    most_tokens: usize,
+    seed: u64,
+    text: &mut Vec<u8>,
+) -> maskwright::Result<bool> {
     let vocabulary = matcher.vocabulary().clone();
     let mut random = StdRng::seed_from_u64(seed);
     let wander = random.random_range(0..WANDER);
-    for step in 0..MOST_TOKENS {
+    for step in 0..most_tokens {
         let allowed: Vec<TokenId> = matcher.mask()?.allowed().collect();
         let favours: fn(&[u8]) -> bool =
             match random.random_range(0..if step < wander { 8 } else { 40 }) {

@@ -39,12 +39,26 @@ pub struct Maskwright<'a> {
     tokenizer: &'a Tokenizer,
     overrides: &'a Settings,
     mask: TokenMask,
+    max_tokens: Option<usize>,
 }
 
 impl<'a> Maskwright<'a> {
     /// `overrides` go before each case's own options.
     pub fn new(tokenizer: &'a Tokenizer, overrides: &'a Settings) -> Self {
-        Maskwright { tokenizer, overrides, mask: TokenMask::new(tokenizer.vocabulary().size()) }
+        let mask = TokenMask::new(tokenizer.vocabulary().size());
+        Maskwright { tokenizer, overrides, mask, max_tokens: None }
+    }
+
+    /// Gives each request a budget. A grammar that does not fit in it is refused.
+    pub fn max_tokens(self, max_tokens: Option<usize>) -> Self {
+        Maskwright { max_tokens, ..self }
+    }
+
+    fn matcher(&self, compiled: &CompiledGrammar) -> maskwright::Result<Matcher> {
+        match self.max_tokens {
+            Some(tokens) => compiled.matcher().max_tokens(tokens),
+            None => Ok(compiled.matcher()),
+        }
     }
 
     /// Whether any token can come next.
@@ -75,12 +89,13 @@ impl Engine for Maskwright<'_> {
                 Some(ErrorKind::Unsatisfiable) => Stop::Unsatisfiable(error.to_string()),
                 _ => Stop::Refused(error.to_string()),
             })?;
-        self.fill(&mut compiled.matcher())?;
+        let matcher = self.matcher(&compiled).map_err(|error| Stop::Refused(error.to_string()));
+        self.fill(&mut matcher?)?;
         Ok(compiled)
     }
 
     fn start(&mut self, compiled: &CompiledGrammar) -> Matcher {
-        compiled.matcher()
+        self.matcher(compiled).expect("the compile has checked the budget")
     }
 
     fn step(&mut self, matcher: &mut Matcher, token: TokenId) -> Result<bool, Stop> {

@@ -50,13 +50,14 @@ fn a_bias_picks_the_choice_and_a_last_token_that_ends_the_text_is_not_cut_short(
 }
 
 #[test]
-fn output_that_is_cut_short_is_an_error_even_where_it_is_valid() {
-    for grammar in [&["--json"][..], &["--regex", "(?s).*"]] {
-        let run =
-            generate(&[grammar, &["--max-tokens", "1", "--temp", "0"]].concat(), "Tell a story.");
-        assert_eq!(run.status, 3, "{run:?}");
-        assert!(run.stderr.contains("cut short") && run.stdout.len() > 1, "{run:?}");
-    }
+fn a_budget_finishes_the_output_or_names_the_number_needed() {
+    let run = generate(&["--json", "--max-tokens", "6", "--temp", "0"], "Tell a story in JSON.");
+    assert!(run.status == 0 && run.stderr.contains("shaped the output"), "{run:?}");
+    assert!(serde_json::from_str::<Value>(&run.stdout).unwrap().is_object());
+
+    let run = generate(&["--regex", "[0-9]{3}", "--max-tokens", "2"], "Say a number.");
+    assert_eq!(run.status, 2, "{run:?}");
+    assert!(run.stderr.contains("--max-tokens is 2, but a complete output needs 3"), "{run:?}");
 }
 
 #[test]

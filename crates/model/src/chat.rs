@@ -87,6 +87,15 @@ impl Chat {
         Ok(prompt)
     }
 
+    /// Encodes a part of an output, in which a control token's name is text.
+    pub(crate) fn text_encoder(&self) -> impl Fn(&str) -> Vec<TokenId> + use<> {
+        let mut tokenizer = self.tokenizer.clone();
+        tokenizer.set_encode_special_tokens(true);
+        move |text| {
+            tokenizer.encode_fast(text, false).map_or(Vec::new(), |all| all.get_ids().into())
+        }
+    }
+
     fn render(&self, messages: &[Message], mark: char) -> Result<String, minijinja::Error> {
         let messages = messages.iter().map(|Message { role, content }| {
             let content = self.controls.values().fold(content.to_string(), |content, name| {

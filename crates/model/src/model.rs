@@ -21,9 +21,12 @@ impl Model {
     pub fn load(files: &ModelFiles, eos_ids: &[TokenId]) -> Result<Self> {
         let architecture = Architecture::new(files.json("config.json")?).about(files.name())?;
         let tokenizer = files.tokenizer()?;
+        let vocabulary = Vocabulary::from_file(&tokenizer, eos_ids).map_err(Error::new)?;
+        let chat = Chat::load(files, &tokenizer)?;
+        vocabulary.set_encoder(chat.text_encoder());
         Ok(Model {
-            vocabulary: Vocabulary::from_file(&tokenizer, eos_ids).map_err(Error::new)?,
-            chat: Chat::load(files, &tokenizer)?,
+            vocabulary,
+            chat,
             network: architecture.load(&files.weights()?)?,
             context_tokens: architecture.context_tokens(),
             position: 0,

@@ -108,7 +108,10 @@ impl<R: Recognizer> Budgeted<R> {
     }
 
     fn look_ahead(&mut self) -> Effect {
-        if self.progress.finished || self.planner.is_far_off(&mut self.progress, self.max_tokens) {
+        let left = self.tokens_left();
+        if self.progress.finished
+            || self.planner.bound(&mut self.progress).is_some_and(|most| most < left)
+        {
             self.forget_plan();
             return Effect::FarOff;
         }

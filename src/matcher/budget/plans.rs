@@ -67,16 +67,13 @@ impl Planner {
         }
     }
 
-    /// Whether any token leaves room for a completion, even if that is written byte by byte.
+    /// No plan after the next token is longer, even if it is written byte by byte.
     #[inline]
-    pub fn is_far_off<R: Recognizer>(&self, progress: &mut Progress<R>, max_tokens: usize) -> bool {
-        // The next token and end-of-sequence are no part of the completion.
-        let room = max_tokens.checked_sub(progress.earlier.len() + 2);
-        room.is_some_and(|room| {
-            self.has_common_bytes
-                && (progress.recognizer.completion_bound(progress.state))
-                    .is_some_and(|bytes| bytes <= room.min(self.most_bytes))
-        })
+    pub fn bound<R: Recognizer>(&self, progress: &mut Progress<R>) -> Option<usize> {
+        let bytes = self
+            .has_common_bytes
+            .then(|| progress.recognizer.completion_bound(progress.state))??;
+        (bytes <= self.most_bytes).then(|| bytes + 1)
     }
 
     pub fn plan_here<R: Recognizer>(&mut self, progress: &mut Progress<R>) -> Option<Plan> {

@@ -58,8 +58,12 @@ impl Survey {
             }
             unsettled.iter_mut().zip(&self.staying).for_each(|(word, staying)| *word &= !staying);
         }
+        // Far-off budgets trust the bound blindly, so debug builds check it here.
+        let bound = cfg!(debug_assertions).then(|| planner.bound(progress)).flatten();
         for token in bits::ones(&unsettled) {
-            if planner.plan_after(progress, token).plan.is_none_or(|plan| plan.len() > room) {
+            let length = planner.plan_after(progress, token).plan.map(|plan| plan.len());
+            debug_assert!(length.zip(bound).is_none_or(|(length, bound)| length <= bound));
+            if length.is_none_or(|length| length > room) {
                 visit(mask, token);
             }
         }

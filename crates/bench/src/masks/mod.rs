@@ -36,6 +36,9 @@ pub struct Arguments {
     /// Take only the cases whose id contains this
     #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
     only: String,
+    /// Give each of our matchers this budget, which should be far off
+    #[arg(long, value_name = "N")]
+    max_tokens: Option<usize>,
     /// How many of our slowest cases to list
     #[arg(long, value_name = "N", default_value_t = 5)]
     slowest: usize,
@@ -57,7 +60,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 
     let (_, our_ms) = milliseconds(|| vocabulary.prepare());
     let (theirs, their_ms) = milliseconds(|| Llguidance::new(tokenizer.clone()));
-    let (mut ours, mut theirs) = (Maskwright::new(&tokenizer, &arguments.settings), theirs?);
+    let ours = Maskwright::new(&tokenizer, &arguments.settings).max_tokens(arguments.max_tokens);
+    let (mut ours, mut theirs) = (ours, theirs?);
 
     let mut outcomes = [BTreeMap::new(), BTreeMap::new()];
     let (mut passed, mut all_texts) = (Vec::new(), Vec::new());

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use maskwright::{GrammarOptions, Matcher, Sampler, TokenId, TokenMask};
 use maskwright_candle::{Message, Model, ModelFiles};
@@ -32,7 +32,7 @@ pub struct Arguments {
     /// The end-of-sequence ids, in place of the model's own
     #[arg(long, value_name = "ID", value_delimiter = ',')]
     eos: Vec<TokenId>,
-    /// Stop after this many tokens, with exit status 3 if the output is not at its end
+    /// Finish the output within this many tokens
     #[arg(
         long,
         short = 'n',
@@ -66,8 +66,9 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     let prompt = model.chat_prompt(&messages)?;
     let vocabulary = model.vocabulary();
     let matcher = grammar.compile(vocabulary)?.matcher();
+    let matcher = matcher.drop_leading_space(vocabulary.drops_leading_space());
     let mut generation = Generation {
-        matcher: matcher.drop_leading_space(vocabulary.drops_leading_space()),
+        matcher: with_budget(matcher, arguments.max_tokens.get())?,
         sampler: Sampler::new(&sampling, &prompt)?,
         model,
         model_time: Duration::ZERO,
@@ -75,7 +76,7 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
         sampler_time: Duration::ZERO,
     };
 
-    let end = generation.stream(&prompt, arguments.max_tokens.get(), &mut io::stdout().lock())?;
+    let end = generation.stream(&prompt, &mut io::stdout().lock())?;
     let Generation { matcher, model_time, mask_time, sampler_time, .. } = generation;
     let tokens = matcher.accepted_tokens() - usize::from(matcher.is_finished());
     eprintln!(
@@ -83,12 +84,24 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
          sampling {sampler_time:.2?}",
         prompt.len(),
     );
+    if matcher.budget_shaped() {
+        eprintln!("note: --max-tokens shaped the output, to make it finish in time");
+    }
     match end {
         End::Complete => return Ok(Status::Done),
-        End::MaxTokens => eprintln!("error: the output is cut short: raise --max-tokens"),
         End::Context => eprintln!("error: the output is cut short: the model's context is full"),
     }
     Ok(Status::CutShort)
+}
+
+/// The flag counts the output alone, and the matcher end-of-sequence too.
+fn with_budget(matcher: Matcher, max_tokens: usize) -> Result<Matcher> {
+    matcher.max_tokens(max_tokens.saturating_add(1)).map_err(|error| match error.needed_tokens() {
+        Some(needed) => {
+            anyhow!("--max-tokens is {max_tokens}, but a complete output needs {}", needed - 1)
+        }
+        None => error.into(),
+    })
 }
 
 fn load_model(arguments: &Arguments) -> Result<Model> {
@@ -107,7 +120,6 @@ fn load_model(arguments: &Arguments) -> Result<Model> {
 
 enum End {
     Complete,
-    MaxTokens,
     Context,
 }
 
@@ -122,12 +134,7 @@ struct Generation {
 
 impl Generation {
     /// Writes the output as it comes, in whole characters, and then a line feed.
-    fn stream(
-        &mut self,
-        prompt: &[TokenId],
-        max_tokens: usize,
-        out: &mut impl Write,
-    ) -> Result<End> {
+    fn stream(&mut self, prompt: &[TokenId], out: &mut impl Write) -> Result<End> {
         let vocabulary = self.model.vocabulary().clone();
         let mut mask = TokenMask::new(vocabulary.size());
         let (mut input, mut unwritten) = (prompt.to_vec(), Vec::new());
@@ -135,9 +142,8 @@ impl Generation {
             let position = self.matcher.accepted_tokens();
             timed(&mut self.mask_time, || self.matcher.fill_mask(mask.words_mut()))?;
             if mask.allowed().all(|token| vocabulary.eos_ids().contains(&token)) {
+                self.matcher.accept_token(vocabulary.eos_ids()[0])?;
                 break End::Complete;
-            } else if position == max_tokens {
-                break End::MaxTokens;
             } else if position > 0 && self.model.context_left() == 0 {
                 break End::Context;
             }

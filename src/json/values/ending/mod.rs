@@ -97,7 +97,15 @@ struct Mark(Position, usize);
 
 impl<'a> Writer<'a> {
     fn new(values: Values<'a>, endings: &'a Endings, limit: usize) -> Self {
-        Writer { values, endings, text: Vec::new(), limit, depth: 0, looks_ahead: true, parents: FxHashMap::default() }
+        Writer {
+            values,
+            endings,
+            text: Vec::new(),
+            limit,
+            depth: 0,
+            looks_ahead: true,
+            parents: FxHashMap::default(),
+        }
     }
 
     fn room(&self) -> usize {
