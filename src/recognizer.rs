@@ -53,6 +53,11 @@ pub(crate) trait Recognizer: Clone + Send + Sync + 'static {
         vocabulary.controls().any(|(token, _)| self.step_control(at, token).is_some())
     }
 
+    /// Whether a text token is nowhere more or less than its bytes.
+    fn reads_by_bytes(&self, _token: TokenId) -> bool {
+        true
+    }
+
     /// Appends to `out` a short text that completes `at`, the same on every call. A budget replays it
     /// before relying on it, and allows no token after which there is none.
     fn complete(&mut self, _at: Self::State, _out: &mut Completion) -> Option<()> {
@@ -95,6 +100,17 @@ impl Completion {
 
     pub fn new(most_bytes: usize) -> Self {
         Completion { text: Vec::new(), tokens: Vec::new(), most_bytes, is_particular: false }
+    }
+
+    /// Its bytes and whole tokens.
+    pub fn length(&self) -> usize {
+        self.text.len() + self.tokens.len()
+    }
+
+    pub fn append(&mut self, other: &Completion) {
+        let start = self.text.len();
+        self.tokens.extend(other.tokens.iter().map(|&(offset, token)| (start + offset, token)));
+        self.text.extend_from_slice(&other.text);
     }
 }
 

@@ -1,10 +1,11 @@
 //! A network joined with a vocabulary: what the matchers of one compiled grammar share.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
 use super::embed::Guest;
+use super::ending::Endings;
 use super::network::Network;
 use crate::error::Result;
 use crate::limits::Limits;
@@ -18,6 +19,8 @@ pub(super) struct Bound {
     pub token_masks: Vec<Arc<[u32]>>,
     /// The text tokens that the grammar treats as control tokens, in ascending order.
     pub reserved: Vec<TokenId>,
+    /// Built for the first budget.
+    pub endings: OnceLock<Endings>,
     /// An unused recogniser for each embedded source that has been needed.
     prototypes: Vec<Mutex<Option<Box<dyn Guest>>>>,
 }
@@ -35,7 +38,15 @@ impl Bound {
         reserved.dedup();
         let prototypes = network.embeds.iter().map(|_| Mutex::default()).collect();
         let (vocabulary, limits) = (vocabulary.clone(), limits.clone());
-        Ok(Bound { network, vocabulary, limits, token_masks, reserved, prototypes })
+        Ok(Bound {
+            network,
+            vocabulary,
+            limits,
+            token_masks,
+            reserved,
+            endings: OnceLock::new(),
+            prototypes,
+        })
     }
 
     /// A recogniser at its start, which shares its masks with the others of its source.

@@ -1,7 +1,7 @@
 //! Other recognisers as terminals of a grammar.
 
 use crate::error::{Error, Warning};
-use crate::recognizer::Recognizer;
+use crate::recognizer::{Completion, Likeness, Recognizer};
 use crate::vocab::{ByteSet, TokenId, Vocabulary};
 
 /// The source of an embedded recogniser. Some text must satisfy it.
@@ -58,6 +58,9 @@ pub(crate) trait Guest: Send + Sync {
     fn next_bytes(&mut self, at: Mark) -> ByteSet;
     fn ending(&mut self, at: Mark) -> Option<Ending>;
     fn fill(&mut self, at: Mark, mask: &mut [u32]);
+    fn complete(&mut self, at: Mark, out: &mut Completion) -> Option<()>;
+    fn completion_bound(&mut self, at: Mark) -> Option<usize>;
+    fn classify(&mut self, at: Mark, words: &mut Vec<u32>) -> Likeness;
     fn precompute(&mut self);
     fn take_error(&mut self) -> Option<Error>;
     fn is_overgrown(&self) -> bool;
@@ -124,6 +127,18 @@ impl<R: Embeddable> Guest for Marked<R> {
 
     fn fill(&mut self, at: Mark, mask: &mut [u32]) {
         self.recognizer.fill(self.states[at as usize], mask);
+    }
+
+    fn complete(&mut self, at: Mark, out: &mut Completion) -> Option<()> {
+        self.recognizer.complete(self.states[at as usize], out)
+    }
+
+    fn completion_bound(&mut self, at: Mark) -> Option<usize> {
+        self.recognizer.completion_bound(self.states[at as usize])
+    }
+
+    fn classify(&mut self, at: Mark, words: &mut Vec<u32>) -> Likeness {
+        self.recognizer.classify(self.states[at as usize], words)
     }
 
     fn precompute(&mut self) {

@@ -8,14 +8,15 @@ use std::sync::Arc;
 
 use super::bound::Bound;
 use super::embed::{Guest, Mark};
+use super::ending::Point;
 use super::masks::{Masks, Scratch};
 use super::network::{Network, Next, Symbol, Terminal};
 use super::stacks::{FrameId, Frames, OUTSIDE, Reduction, too_ambiguous};
 use super::thread::{Position, Thread};
 use crate::error::{Error, Result};
 use crate::mask::bits;
-use crate::recognizer::Recognizer;
-use crate::vocab::{ByteSet, TokenId};
+use crate::recognizer::{Completion, Likeness, Recognizer};
+use crate::vocab::{ByteSet, TokenId, Vocabulary};
 
 /// A point in the text, and how much of the store leads to it.
 #[derive(Clone, Copy)]
@@ -209,6 +210,11 @@ impl CfgMachine {
     pub(super) fn new(masks: Arc<Masks>) -> Self {
         CfgMachine { masks, store: Store::default(), scratch: Scratch::default() }
     }
+
+    fn point(&mut self, at: Cursor) -> Point<'_> {
+        let Store { threads, frames, guests, .. } = &mut self.store;
+        Point { bound: &self.masks.bound, threads: &threads[at.threads()], frames, guests }
+    }
 }
 
 impl Recognizer for CfgMachine {
@@ -319,6 +325,31 @@ impl Recognizer for CfgMachine {
         let filled =
             self.masks.fill(&threads[at.threads()], frames, guests, &mut self.scratch, mask);
         self.store.keep_error(filled);
+    }
+
+    fn takes_whole_token(&mut self, at: Cursor, _: &Vocabulary) -> bool {
+        let own = |terminal: &Terminal, at: Option<Position>| {
+            matches!((terminal, at), (Terminal::Tokens(_), None)).then_some(Position::Done)
+        };
+        let next = self.store.advance(&self.masks.bound, at, Next::Token, own, |_, _| None);
+        !next.threads().is_empty()
+    }
+
+    #[inline]
+    fn reads_by_bytes(&self, token: TokenId) -> bool {
+        self.masks.bound.reads_by_bytes(token)
+    }
+
+    fn complete(&mut self, at: Cursor, out: &mut Completion) -> Option<()> {
+        self.point(at).complete(out)
+    }
+
+    fn completion_bound(&mut self, at: Cursor) -> Option<usize> {
+        self.point(at).completion_bound()
+    }
+
+    fn classify(&mut self, at: Cursor, words: &mut Vec<u32>) -> Likeness {
+        self.point(at).classify(words)
     }
 
     fn precompute(&mut self) {

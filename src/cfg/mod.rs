@@ -8,6 +8,7 @@
 mod bound;
 mod budget;
 mod embed;
+mod ending;
 mod gbnf;
 mod json;
 mod lark;

@@ -131,7 +131,8 @@ pub(super) struct Network {
     pub embeds: Vec<Arc<dyn Embed>>,
     /// Sorted, so that the edges of a state are together.
     pub edges: Vec<(StateId, Option<Symbol>, StateId)>,
-    starts: Vec<StateId>,
+    /// The first state of each rule.
+    pub starts: Vec<StateId>,
     first: Vec<Lookahead>,
     /// What can come after each terminal, and after each rule.
     follow: [Vec<Lookahead>; 2],

@@ -1,8 +1,13 @@
 //! Short ways to end a text that is under way, and how long they can be.
 
-use super::{Fed, Language, Partial, TextState};
+use super::{Fed, Language, Partial, TextState, UNBOUNDED};
 
 impl Language {
+    /// Whether this is the language of all strings.
+    pub fn is_any(&self) -> bool {
+        self.bounds_only_length() && self.lengths() == (0, UNBOUNDED)
+    }
+
     /// No completion of `state` has fewer characters.
     pub fn fewest_chars(&self, state: TextState) -> u64 {
         let to_minimum = self.0.window.min.saturating_sub(state.length());

@@ -14,6 +14,10 @@ impl Vocabulary {
         *self.0.encoder.write() = Some(std::sync::Arc::new(encode));
     }
 
+    pub(crate) fn longest_token(&self) -> usize {
+        self.0.starts.windows(2).map(|ends| (ends[1] - ends[0]) as usize).max().unwrap_or(0)
+    }
+
     /// Tokens for as much of `text` as they can spell: the tokenizer's own, or else the fewest.
     pub(crate) fn encode(&self, text: &[u8]) -> Vec<TokenId> {
         let encoder = self.0.encoder.read().clone();

@@ -1,6 +1,7 @@
 //! Budgets, forced tokens and drafts.
 
 mod budget;
+mod cfg;
 #[path = "../common/mod.rs"]
 mod common;
 mod drafts;

@@ -38,7 +38,7 @@ impl Coverage {
         let is_token =
             |byte| trie.child(Trie::ROOT, byte).is_some_and(|at| !trie.own(at).is_empty());
         Coverage {
-            longest_token: vocabulary.texts().map(|(_, text)| text.len()).max().unwrap_or(0),
+            longest_token: vocabulary.longest_token(),
             has_common_bytes: common.all(is_token),
         }
     }

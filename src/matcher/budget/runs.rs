@@ -106,7 +106,8 @@ impl Automaton {
         token: TokenId,
     ) -> Option<usize> {
         let Progress { recognizer, vocabulary, state, .. } = progress;
-        let (text, mut class) = (vocabulary.text(token)?, 0);
+        let (text, mut class) =
+            (vocabulary.text(token).filter(|_| recognizer.reads_by_bytes(token))?, 0);
         for (index, &byte) in text.iter().enumerate() {
             let mut next = self.next[class][usize::from(byte)];
             if next == UNSEEN {

@@ -1,0 +1,162 @@
+//! The shortest way from each state to the end of its rule.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use crate::cfg::bound::Bound;
+use crate::cfg::network::{Network, StateId, Symbol, Terminal};
+use crate::mask::bits;
+use crate::recognizer::Completion;
+use crate::regular::{Language, Partial};
+
+/// The length of what cannot be written.
+pub(super) const NEVER: usize = usize::MAX;
+
+pub(in crate::cfg) struct Endings {
+    /// A shortest text of each terminal.
+    terminals: Vec<Option<Completion>>,
+    /// For each state, the length of the rest of its rule and the edge that starts it.
+    ways: Vec<(usize, Option<usize>)>,
+    /// No terminal that is under way needs more, if that is known.
+    pub(super) longest_terminal: Option<usize>,
+    /// No frame needs more: the shortest way through it ends each rule once at most.
+    pub(super) longest_frame: usize,
+    pub(super) longest_token: usize,
+    /// The tokens that are matched whole somewhere.
+    pub(super) whole_tokens: Vec<u32>,
+}
+
+impl Endings {
+    pub fn new(bound: &Bound) -> Self {
+        let network = &*bound.network;
+        let (terminals, mosts): (Vec<_>, Vec<_>) =
+            network.terminals.iter().map(|terminal| measure(bound, terminal)).unzip();
+        let ways = shortest_ways(network, &terminals);
+        let mut longest = vec![0; network.starts.len()];
+        for (state, &(length, _)) in network.states.iter().zip(&ways) {
+            longest[state.rule.index()] = longest[state.rule.index()].max(length);
+        }
+        let mut whole_tokens = vec![0; bound.vocabulary.mask_words()];
+        bound.token_masks.iter().for_each(|mask| bits::unite(&mut whole_tokens, mask));
+        bits::set_all(&mut whole_tokens, &bound.reserved);
+        Endings {
+            terminals,
+            ways,
+            longest_terminal: mosts.into_iter().try_fold(0, |most, next| Some(next?.max(most))),
+            longest_frame: longest.into_iter().fold(0, usize::saturating_add),
+            longest_token: bound.vocabulary.longest_token(),
+            whole_tokens,
+        }
+    }
+
+    pub(super) fn length(&self, state: StateId) -> usize {
+        self.ways[state as usize].0
+    }
+
+    /// Appends the rest of the rule of `state`.
+    pub(super) fn write(&self, network: &Network, state: StateId, out: &mut Completion) {
+        let mut pending = vec![state];
+        while let Some(state) = pending.pop() {
+            let Some(edge) = self.ways[state as usize].1 else { continue };
+            let (_, symbol, target) = network.edges[edge];
+            pending.push(target);
+            match symbol {
+                Some(rule) if rule.is_rule() => pending.push(network.starts[rule.index()]),
+                Some(terminal) => {
+                    self.terminals[terminal.index()].iter().for_each(|text| out.append(text))
+                }
+                None => {}
+            }
+        }
+    }
+}
+
+/// A terminal's shortest text that is not empty, and the most that it needs once it has begun.
+fn measure(bound: &Bound, terminal: &Terminal) -> (Option<Completion>, Option<usize>) {
+    let mut out = Completion::new(Completion::MOST_BYTES);
+    let (found, most) = match terminal {
+        Terminal::Literal(text) => {
+            out.text.extend_from_slice(text);
+            (Some(()), Some(text.len()))
+        }
+        Terminal::Text { language, max_tokens } => {
+            // A cap on tokens may cut the text off before its end.
+            let is_sure = max_tokens.is_none() || language.most_chars() == 0;
+            (shortest_text(language, &mut out), is_sure.then(|| language.most_utf8_bytes()))
+        }
+        &Terminal::Tokens(set) => {
+            let tokens = bits::ones(&bound.token_masks[set as usize]);
+            // A stop id would end the text there.
+            let token = tokens.min_by_key(|token| bound.vocabulary.eos_ids().contains(token));
+            (token.map(|token| out.tokens.push((0, token))), Some(0))
+        }
+        &Terminal::Guest(source) => {
+            let mut guest = bound.guest(source);
+            let most = guest.completion_bound(0);
+            let mut start = Some(0);
+            if guest.is_complete(0) {
+                let mut bytes = guest.next_bytes(0);
+                start = std::iter::from_fn(|| bytes.pop())
+                    .find_map(|byte| guest.step(0, byte).inspect(|_| out.text.push(byte)));
+            }
+            (start.and_then(|mark| guest.complete(mark, &mut out)), most)
+        }
+    };
+    (found.map(|()| out), most)
+}
+
+fn shortest_text(language: &Language, out: &mut Completion) -> Option<()> {
+    let mut state = language.start()?;
+    if language.is_accepting(state) {
+        let steps = language.completion_chars().filter_map(|c| Some((c, language.step(state, c)?)));
+        let first;
+        (first, state) = steps.min_by_key(|&(_, next)| language.fewest_chars(next))?;
+        out.text.extend(first.encode_utf8(&mut [0; 4]).bytes());
+    }
+    language.end_utf8(state, Partial::NONE, &mut out.text, out.most_bytes)
+}
+
+/// Dijkstra's algorithm as Knuth extends it to grammars: an edge counts once both its target and the
+/// start of its rule are settled.
+fn shortest_ways(
+    network: &Network,
+    terminals: &[Option<Completion>],
+) -> Vec<(usize, Option<usize>)> {
+    let start_of = |symbol: Option<Symbol>| {
+        symbol.filter(|s| s.is_rule()).map(|rule| network.starts[rule.index()])
+    };
+    let mut waiting = vec![Vec::new(); network.states.len()];
+    for (edge, &(_, symbol, target)) in network.edges.iter().enumerate() {
+        start_of(symbol)
+            .into_iter()
+            .chain([target])
+            .for_each(|state| waiting[state as usize].push(edge));
+    }
+    let ends = (0..).zip(&network.states).filter(|(_, state)| state.ends);
+    let mut pending =
+        BinaryHeap::from_iter(ends.map(|(id, _): (StateId, _)| Reverse((0, None, id))));
+    let mut ways = vec![(NEVER, None); network.states.len()];
+    while let Some(Reverse((length, edge, state))) = pending.pop() {
+        if ways[state as usize].0 != NEVER {
+            continue;
+        }
+        ways[state as usize] = (length, edge);
+        for &edge in &waiting[state as usize] {
+            let (from, symbol, target) = network.edges[edge];
+            let own = match (start_of(symbol), symbol) {
+                (Some(start), _) => ways[start as usize].0,
+                (None, Some(terminal)) => {
+                    terminals[terminal.index()].as_ref().map_or(NEVER, Completion::length)
+                }
+                (None, None) => 0,
+            };
+            let length = own.saturating_add(ways[target as usize].0);
+            pending.extend((length <= Completion::MOST_BYTES).then_some(Reverse((
+                length,
+                Some(edge),
+                from,
+            ))));
+        }
+    }
+    ways
+}
