@@ -3,6 +3,7 @@
 //! A [`Markup`] describes a style. The `reader` turns its text into JSON's, so every keyword holds
 //! as it does there.
 
+mod completion;
 mod fill;
 mod notation;
 mod outlook;
@@ -15,12 +16,12 @@ use std::sync::Arc;
 use super::plan::Plan;
 use super::source::JsonSource;
 use super::spelling::{Reader, SPACES, Style};
-use super::values::Store;
+use super::values::{Endings, Store};
 use crate::error::{Error, Result};
 use crate::limits::Limits;
 use crate::mask::{StateCache, TextMasks};
 use crate::options::{GrammarOptions, Whitespace};
-use crate::recognizer::Recognizer;
+use crate::recognizer::{Completion, Likeness, Recognizer};
 use crate::regular::Language;
 use crate::vocab::{ByteSet, TokenId, Vocabulary};
 use fill::{Fill, Scratch};
@@ -76,6 +77,7 @@ impl MarkupSource {
             vocabulary: vocabulary.clone(),
             texts: TextMasks::of(vocabulary),
             cache: StateCache::new(limits.cache_bytes),
+            endings: Endings::new(&self.json.style().gaps, limits.nesting),
         });
         MarkupMachine {
             shared,
@@ -96,6 +98,7 @@ struct Shared {
     vocabulary: Vocabulary,
     texts: Arc<TextMasks>,
     cache: StateCache,
+    endings: Endings,
 }
 
 #[derive(Clone)]
@@ -180,6 +183,15 @@ impl Recognizer for MarkupMachine {
 
     fn fill(&mut self, at: Place, mask: &mut [u32]) {
         self.filler().fill(at, mask);
+    }
+
+    fn complete(&mut self, at: Place, out: &mut Completion) -> Option<()> {
+        let Fill { shared, mut reader, .. } = self.filler();
+        reader.complete(&shared.endings, at, out)
+    }
+
+    fn classify(&mut self, at: Place, words: &mut Vec<u32>) -> Likeness {
+        self.reader().classify(&at, words)
     }
 
     fn precompute(&mut self) {

@@ -1,0 +1,176 @@
+//! Finishes a text in a style, by spelling out the JSON reader's own completion piece by piece.
+
+use super::notation::{
+    CLOSE, CONTROLS, FIRST_OPENER, KEY_CLOSE, KEY_OPEN, LEAVE, Markers, Unit, each,
+};
+use super::reader::{MarkupReader, Phase, Place};
+use super::strings::Pending;
+use super::styles::Content;
+use crate::json::spelling::{Cursor, Expect};
+use crate::json::values::Endings;
+use crate::recognizer::{Completion, Likeness};
+use crate::regular::{Fed, Partial};
+
+/// What is tried where a style cannot spell JSON's choice, such as an empty key.
+const OTHER_BYTES: &[u8] = b"0tnf[{a\n";
+
+/// The bytes of a JSON string up to its closing quote, with the escapes decoded.
+fn unescaped(json: &[u8]) -> Vec<Unit> {
+    let (mut text, mut escape) = (Vec::new(), Partial::NONE);
+    for &byte in json {
+        if escape.is_none() && !byte.is_ascii() {
+            text.push(byte);
+            continue;
+        }
+        match std::mem::take(&mut escape).feed_json(byte) {
+            Fed::Char(c, _) => text.extend(c.encode_utf8(&mut [0; 4]).bytes()),
+            Fed::Pending(next) => escape = next,
+            Fed::Close | Fed::Invalid => break,
+        }
+    }
+    text.into_iter().map(Unit::from).collect()
+}
+
+impl MarkupReader<'_> {
+    pub fn complete(
+        &mut self,
+        endings: &Endings,
+        mut at: Place,
+        out: &mut Completion,
+    ) -> Option<()> {
+        while !self.is_complete(at) {
+            let units;
+            (at, units) = self.next_piece(endings, at, out)?;
+            let start = out.length();
+            for unit in units {
+                let Some(next) = self.step(at, unit) else { break };
+                let is_new_phase =
+                    std::mem::discriminant(&at.phase) != std::mem::discriminant(&next.phase);
+                match u8::try_from(unit) {
+                    Ok(byte) => out.text.push(byte),
+                    Err(_) => out.tokens.push((out.text.len(), unit - CONTROLS)),
+                }
+                at = next;
+                if is_new_phase {
+                    break;
+                }
+            }
+            if out.length() == start && !self.is_complete(at) {
+                let mut bytes = OTHER_BYTES.iter().copied().chain(0..=u8::MAX);
+                let byte;
+                (byte, at) = bytes.find_map(|byte| Some((byte, self.step(at, byte.into())?)))?;
+                out.text.push(byte);
+            }
+            (out.length() <= out.most_bytes).then_some(())?;
+        }
+        Some(())
+    }
+
+    /// The units to write next, and a place that reads them as `at` would.
+    fn next_piece(
+        &mut self,
+        endings: &Endings,
+        at: Place,
+        out: &mut Completion,
+    ) -> Option<(Place, Vec<Unit>)> {
+        let notation = self.notation;
+        let mut guide = |reader: &mut Self, json: Cursor| {
+            let mut rest = Completion::new(out.most_bytes);
+            let found = reader.json.complete(endings, &json, &mut rest);
+            out.is_particular |= rest.is_particular;
+            found.map(|()| rest.text)
+        };
+        let or_else =
+            |units: Vec<Unit>, end: &[Unit]| if units.is_empty() { end.to_vec() } else { units };
+        let units = match at.phase {
+            Phase::Name => vec![self.units[at.names.start as usize]],
+            Phase::Marker { alive, read } => {
+                let marker = match alive.is_power_of_two() {
+                    true => alive,
+                    false => {
+                        guide(self, at.json)?.first().map(|&byte| self.marker_for(alive, byte))?
+                    }
+                };
+                if marker == KEY_OPEN && self.may_begin_key(alive, read) {
+                    let key = self.after_marker(at, KEY_OPEN)?;
+                    return self.next_piece(endings, key, out);
+                }
+                notation.units(marker)[read.into()..].to_vec()
+            }
+            Phase::Undecided(mut openers) => {
+                if at.held.is_empty() {
+                    let byte = *guide(self, at.json)?.first()?;
+                    openers = self.marker_for(openers, byte);
+                }
+                let reading = each(openers).find_map(|opener| self.replay(at, opener))?;
+                return self.next_piece(endings, reading, out);
+            }
+            Phase::Key { .. } => {
+                or_else(unescaped(&guide(self, at.json)?), &notation.units(KEY_CLOSE)[..1])
+            }
+            Phase::Raw(pending) => {
+                let stop = &notation.stop[pending.read.into()..];
+                if self.emit(at.json, b"\"").is_some() {
+                    stop.to_vec()
+                } else {
+                    let json = self.flushed(at.json, pending).unwrap_or(at.json);
+                    let rest = unescaped(&guide(self, json)?);
+                    or_else(rest, if pending == Pending::NONE { stop } else { &notation.stop })
+                }
+            }
+            Phase::Json { floor, .. } => {
+                let rest = guide(self, at.json)?;
+                let is_word = at.json.position.depth == floor && at.json.expect == Expect::Word;
+                match rest.first() {
+                    Some(b',' | b']' | b'}') if is_word => notation.units(CLOSE)[..1].to_vec(),
+                    _ => rest.into_iter().map(Unit::from).collect(),
+                }
+            }
+            Phase::Braced => {
+                let rest = guide(self, at.json)?;
+                let bare = rest.iter().take_while(|&&byte| byte != b'"').map(|&byte| byte.into());
+                match (rest.first(), at.json.expect) {
+                    (Some(b'"'), Expect::Key | Expect::KeyOrClose) => unescaped(&rest[1..]),
+                    _ => or_else(bare.collect(), &notation.stop[..1]),
+                }
+            }
+        };
+        Some((at, units))
+    }
+
+    /// The one of several markers that stands for this next byte of JSON, or else the first.
+    fn marker_for(&self, markers: Markers, byte: u8) -> Markers {
+        let stands_for = |&marker: &Markers| match marker.trailing_zeros().checked_sub(FIRST_OPENER)
+        {
+            None => (marker == LEAVE) == matches!(byte, b']' | b'}'),
+            Some(index) => match self.notation.markup.openers[index as usize].1 {
+                Content::Raw => byte == b'"',
+                Content::Json(firsts) => firsts.contains(byte),
+                Content::Members => byte == b'{',
+                Content::Items => byte == b'[',
+            },
+        };
+        each(markers).find(stands_for).unwrap_or(1 << markers.trailing_zeros())
+    }
+
+    pub fn classify(&mut self, at: &Place, words: &mut Vec<u32>) -> Likeness {
+        words.extend(match at.phase {
+            Phase::Marker { alive, read } => [0, alive.into(), read.into()],
+            Phase::Name => [1, 0, 0],
+            Phase::Key { is_empty } => [2, is_empty.into(), 0],
+            Phase::Raw(raw) => {
+                [3, 2 * u32::from(raw.is_fresh) + u32::from(raw.has_newline), raw.read.into()]
+            }
+            Phase::Json { floor, opener } => [4, floor, opener.into()],
+            Phase::Braced => [5, 0, 0],
+            Phase::Undecided(openers) => [6, openers.into(), 0],
+        });
+        for span in [at.names, at.held] {
+            words.push(span.end - span.start);
+            words.extend(&self.units[span.start as usize..span.end as usize]);
+        }
+        // A number that can end shares its JSON class with what follows it, but not its next unit.
+        words.push(at.json.expect as u32);
+        self.json.classify(&at.json, words)
+    }
+}
