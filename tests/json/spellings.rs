@@ -87,6 +87,7 @@ fn constants_have_their_plain_spelling() {
 fn integers_have_no_fraction() {
     check(r#"{"type": "integer"}"#, &["-12", "1|.0", "1|e2", "0|1", "-|0"]);
     check(r#"{"type": "integer", "enum": [1.0]}"#, &["1", "1|.0"]);
+    check(r#"{"type": "integer", "const": 1e21}"#, &["1000000000000000000000", "1|e+21"]);
 }
 
 #[test]

@@ -9,7 +9,7 @@ use super::{
     Array, ArrayId, Items, LazyValue, Literals, LiteralsId, NumberId, Object, ObjectId, ObjectSlot,
     Tables, Text, TextId, Value, ValueId,
 };
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::regular::Language;
 use crate::schema::{
     ArrayShape, Name, ObjectShape, Solver, Step, Term, Types, UNBOUNDED, constant,
@@ -66,8 +66,12 @@ impl Builder {
         let numbers = self.solver.number_shapes(term)?;
         let mut numerals = Vec::new();
         for number in &numbers.constants {
-            numerals.extend(number.value.spellings());
-            numerals.push(self.solver.terms.text(number.text).to_owned());
+            let text = self.solver.terms.text(number.text);
+            // What the schema spells as an integer is written as one, however large it is.
+            if text.contains(['.', 'e', 'E']) || text == "-0" {
+                numerals.extend(number.value.spellings());
+            }
+            numerals.push(text.to_owned());
         }
         value.numerals = literals(tables, numerals.iter().map(String::as_str).collect());
         let sets = numbers.sets.into_iter();
@@ -214,6 +218,10 @@ impl Builder {
                 let text = text(tables, set.language, excluded);
                 others.push(OtherKeys { text, value: LazyValue::new(value), region });
             }
+        }
+        if others.len() >= usize::from(u16::MAX) {
+            let cause = "an object's patterns split its keys into more than 65,534 classes";
+            return Err(Error::new(ErrorKind::Limit, cause));
         }
         let unordered = keys[ordered..].iter().filter(|key| key.value.is_some()).count() as u64;
         Ok(Object {
