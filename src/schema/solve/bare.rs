@@ -7,23 +7,25 @@ use crate::error::Result;
 use crate::schema::term::{Name, Node, Term, Types};
 
 impl Solver {
-    /// Moves to the front the clauses that the bare object may fail, and counts them.
-    pub(super) fn open_clauses(&mut self, conjunction: &mut Conjunction) -> Result<usize> {
+    /// The first of `candidates`, which index the clauses, that the bare object may fail.
+    pub(super) fn first_open_clause(
+        &mut self,
+        conjunction: &Conjunction,
+        mut candidates: impl Iterator<Item = usize>,
+    ) -> Result<Option<usize>> {
         let counts = self.counts(conjunction);
         if counts.min > counts.required.len() as u64 {
-            return Ok(conjunction.clauses.len());
+            return Ok(candidates.next());
         }
-        let mut open = 0;
-        for index in 0..conjunction.clauses.len() {
+        for index in candidates {
             let clause = conjunction.clauses[index];
             // The branch that is taken decides which keys a closed object has.
             let declares_keys = self.closed_objects && conjunction.order.contains(&clause);
             if declares_keys || self.bare_passes(clause, &counts.required)? != Some(true) {
-                conjunction.clauses.swap(open, index);
-                open += 1;
+                return Ok(Some(index));
             }
         }
-        Ok(open)
+        Ok(None)
     }
 
     /// Whether an object with exactly `keys` satisfies `term`; `None` if its values decide.
@@ -40,8 +42,10 @@ impl Solver {
                 Some(names.iter().all(|name| keys.binary_search(name).is_ok()))
             }
             &Node::MemberCount { min, max } => Some((min..=max).contains(&(keys.len() as u64))),
-            Node::Members { except, .. } => {
-                keys.iter().all(|key| except.binary_search(key).is_ok()).then_some(true)
+            Node::Members { except, keys: governed, value } => {
+                let has_others = keys.iter().any(|key| except.binary_search(key).is_err());
+                let forbids_others = (*governed, *value) == (Term::ANY, Term::NEVER);
+                (!has_others || forbids_others).then_some(!has_others)
             }
             Node::Properties(properties) => {
                 let mut values = keys.iter().filter_map(|&key| properties.get(key));

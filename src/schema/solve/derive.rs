@@ -38,7 +38,7 @@ enum Derived {
     Known(Term),
     /// It depends on whether the value satisfies this.
     Asks(Term),
-    /// The key is one of which a format's subset can say neither yes nor no.
+    /// The key or value lies between what a schema means and what we would write for it.
     Undecidable,
 }
 
@@ -46,12 +46,14 @@ struct Derivation {
     step: Step,
     /// The tests that the value is known to pass.
     passed: Vec<Term>,
+    /// The last of them, if it is one string or number, which answers every other test.
+    constant: Option<Node>,
     derived: FxHashMap<Term, Derived>,
 }
 
 impl Derivation {
     fn new(step: Step) -> Self {
-        Derivation { step, passed: Vec::new(), derived: FxHashMap::default() }
+        Derivation { step, passed: Vec::new(), constant: None, derived: FxHashMap::default() }
     }
 
     fn kind(&self) -> Types {
@@ -59,17 +61,6 @@ impl Derivation {
             Types::OBJECT
         } else {
             Types::ARRAY
-        }
-    }
-
-    fn test(&self, test: Term, pass: Term, fail: Term) -> Derived {
-        let passed = |test: Term| test == Term::ANY || self.passed.contains(&test);
-        if passed(test) {
-            Derived::Known(pass)
-        } else if passed(test.not()) {
-            Derived::Known(fail)
-        } else {
-            Derived::Asks(test)
         }
     }
 }
@@ -103,8 +94,9 @@ impl Solver {
         let mut pending = vec![Vec::new()];
         while let Some(passed) = pending.pop() {
             self.charge(8 + passed.len())?;
-            derivation.passed = passed;
-            derivation.derived.clear();
+            if !self.assume(&mut derivation, passed)? {
+                continue;
+            }
             let derived = self.derive(residual, &mut derivation)?;
             if matches!(derived, Derived::Known(Term::NEVER) | Derived::Undecidable) {
                 continue;
@@ -130,6 +122,47 @@ impl Solver {
             }
         }
         Ok(Continue(()))
+    }
+
+    /// Starts over for the values that pass all of `passed`; `false` if plainly none does.
+    fn assume(&mut self, derivation: &mut Derivation, mut passed: Vec<Term>) -> Result<bool> {
+        derivation.derived.clear();
+        let last = passed.last().copied().filter(|last| !last.is_negated());
+        let node = last.map(|last| self.terms.node(last));
+        derivation.constant = node.filter(|node| Scalar::only(node).is_some()).cloned();
+        if let Some(value) = derivation.constant.as_ref().and_then(Scalar::only) {
+            for &test in &passed {
+                if !self.holds(test, value)? {
+                    return Ok(false);
+                }
+            }
+            // Only written tests can still bear on its spelling.
+            passed.retain(|&test| test.is_written() || Some(test) == last);
+        }
+        derivation.passed = passed;
+        Ok(true)
+    }
+
+    /// `pass` or `fail`, if it is known whether the value satisfies `test`.
+    fn test(
+        &mut self,
+        derivation: &mut Derivation,
+        test: Term,
+        pass: Term,
+        fail: Term,
+    ) -> Result<Derived> {
+        let passed = |test: Term| test == Term::ANY || derivation.passed.contains(&test);
+        Ok(match derivation.constant.as_ref().and_then(Scalar::only) {
+            _ if passed(test) => Derived::Known(pass),
+            _ if passed(test.not()) => Derived::Known(fail),
+            None => Derived::Asks(test),
+            Some(value) if self.holds(test, value)? => {
+                derivation.passed.extend(test.is_written().then_some(test));
+                Derived::Known(pass)
+            }
+            Some(value) if self.holds(test.not(), value)? => Derived::Known(fail),
+            Some(_) => Derived::Undecidable,
+        })
     }
 
     fn flatten(&mut self, residual: Term, kind: Types, also: Term) -> Result<Term> {
@@ -232,7 +265,12 @@ impl Solver {
         Ok(joined.map_or_else(|derived| derived, Derived::Known))
     }
 
-    fn derive_atom(&mut self, term: Term, node: Node, derivation: &Derivation) -> Result<Derived> {
+    fn derive_atom(
+        &mut self,
+        term: Term,
+        node: Node,
+        derivation: &mut Derivation,
+    ) -> Result<Derived> {
         let mut one_fewer = |min: u64, max: u64, node: &dyn Fn(u64, u64) -> Node| match (min, max) {
             (_, 0) => Term::NEVER,
             (0 | 1, UNBOUNDED) => Term::ANY,
@@ -254,7 +292,7 @@ impl Solver {
             (Node::Contains { from: 0, item, min, max }, _) => {
                 let counted =
                     one_fewer(min, max, &|min, max| Node::Contains { from: 0, item, min, max });
-                return Ok(derivation.test(term.part(item).meant(), counted, term));
+                return self.test(derivation, term.part(item).meant(), counted, term);
             }
             (Node::Contains { from, item, min, max }, _) => {
                 term.part(self.terms.add(Node::Contains { from: from - 1, item, min, max }))
@@ -262,14 +300,14 @@ impl Solver {
             (Node::Items { prefix, rest }, _) => {
                 let (&first, later) = prefix.split_first().unwrap_or((&rest, &[]));
                 let next = term.part(self.terms.items(later, rest));
-                return Ok(derivation.test(term.part(first), next, Term::NEVER));
+                return self.test(derivation, term.part(first), next, Term::NEVER);
             }
             (Node::Required(names), Step::Named(name)) if names.binary_search(&name).is_ok() => {
                 term.part(self.terms.required(names.iter().copied().filter(|&other| other != name)))
             }
             (Node::Properties(properties), Step::Named(name)) => {
                 let value = properties.get(name).unwrap_or(Term::ANY);
-                return Ok(derivation.test(term.part(value), term, Term::NEVER));
+                return self.test(derivation, term.part(value), term, Term::NEVER);
             }
             (Node::Members { except, .. }, Step::Named(name))
                 if except.binary_search(&name).is_ok() =>
@@ -279,7 +317,7 @@ impl Solver {
             (Node::Members { keys, value, .. }, step) => {
                 let keys = term.part(keys).meant();
                 if self.includes_key(keys, step)? {
-                    return Ok(derivation.test(term.part(value), term, Term::NEVER));
+                    return self.test(derivation, term.part(value), term, Term::NEVER);
                 }
                 if !self.includes_key(keys.not(), step)? {
                     return Ok(Derived::Undecidable);

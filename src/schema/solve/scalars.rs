@@ -274,7 +274,16 @@ impl Solver {
     }
 }
 
-impl Scalar<'_> {
+impl<'a> Scalar<'a> {
+    /// The value of a node that has just one.
+    pub fn only(node: &'a Node) -> Option<Self> {
+        match node {
+            Node::Strings(names) if names.len() == 1 => Some(Scalar::String(names[0])),
+            Node::Numbers(numbers) if numbers.len() == 1 => Some(Scalar::Number(&numbers[0].value)),
+            _ => None,
+        }
+    }
+
     fn type_of(self) -> Types {
         match self {
             Scalar::String(_) => Types::STRING,

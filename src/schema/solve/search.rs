@@ -45,18 +45,10 @@ impl Solver {
         culprit: &mut Option<Term>,
     ) -> Result<ControlFlow<T>> {
         let clause = loop {
-            let open = match conjunction.clauses.len() {
-                1.. if conjunction.types == Types::OBJECT => self.open_clauses(&mut conjunction)?,
-                all => all,
-            };
-            if open == 0 || self.constants_of(&conjunction).is_some() {
+            let Some(next) = self.next_clause(&conjunction, *culprit)? else {
                 return leaf(self, conjunction);
-            }
-            let clauses = &conjunction.clauses[..open];
-            let next = clauses.iter().position(|&clause| Some(clause) == *culprit);
-            // Positive clauses add what makes the negated ones hold for free.
-            let next = next.or_else(|| clauses.iter().position(|clause| !clause.is_negated()));
-            let clause = conjunction.clauses.remove(next.unwrap_or(0));
+            };
+            let clause = conjunction.clauses.remove(next);
             if !self.implies(&conjunction, clause)? {
                 break clause;
             }
@@ -73,6 +65,27 @@ impl Solver {
             *culprit = Some(clause);
         }
         Ok(Continue(()))
+    }
+
+    /// The index of the clause to branch on, unless none needs it.
+    fn next_clause(
+        &mut self,
+        conjunction: &Conjunction,
+        culprit: Option<Term>,
+    ) -> Result<Option<usize>> {
+        let clauses = &conjunction.clauses;
+        if clauses.is_empty() || self.constants_of(conjunction).is_some() {
+            return Ok(None);
+        }
+        let with_sign =
+            |negated| (0..clauses.len()).filter(move |&at| clauses[at].is_negated() == negated);
+        let culprit = clauses.iter().position(|&clause| Some(clause) == culprit);
+        // Positive clauses add what makes the negated ones hold for free.
+        let mut candidates = culprit.into_iter().chain(with_sign(false)).chain(with_sign(true));
+        match conjunction.types {
+            Types::OBJECT => self.first_open_clause(conjunction, candidates),
+            _ => Ok(candidates.next()),
+        }
     }
 
     /// Whether `clause` says that some member, of no fixed name, fails a constraint.
