@@ -75,6 +75,11 @@ pub(crate) trait Recognizer: Clone + Send + Sync + 'static {
         Likeness::Unknown
     }
 
+    /// Whether the class after any characters that JSON does not escape depends only on their number.
+    fn counts_plain_chars(&mut self, _at: Self::State) -> bool {
+        false
+    }
+
     /// Stores the masks of the reachable states, as far as the cache has room.
     fn precompute(&mut self);
 

@@ -61,6 +61,7 @@ pub(crate) trait Guest: Send + Sync {
     fn complete(&mut self, at: Mark, out: &mut Completion) -> Option<()>;
     fn completion_bound(&mut self, at: Mark) -> Option<usize>;
     fn classify(&mut self, at: Mark, words: &mut Vec<u32>) -> Likeness;
+    fn counts_plain_chars(&mut self, at: Mark) -> bool;
     fn precompute(&mut self);
     fn take_error(&mut self) -> Option<Error>;
     fn is_overgrown(&self) -> bool;
@@ -139,6 +140,10 @@ impl<R: Embeddable> Guest for Marked<R> {
 
     fn classify(&mut self, at: Mark, words: &mut Vec<u32>) -> Likeness {
         self.recognizer.classify(self.states[at as usize], words)
+    }
+
+    fn counts_plain_chars(&mut self, at: Mark) -> bool {
+        self.recognizer.counts_plain_chars(self.states[at as usize])
     }
 
     fn precompute(&mut self) {

@@ -352,6 +352,14 @@ impl Recognizer for CfgMachine {
         self.point(at).classify(words)
     }
 
+    fn counts_plain_chars(&mut self, at: Cursor) -> bool {
+        let Point { threads, guests, .. } = self.point(at);
+        threads.iter().all(|thread| match thread.at {
+            Position::Guest { slot, mark } => guests[slot as usize].counts_plain_chars(mark),
+            _ => false,
+        })
+    }
+
     fn precompute(&mut self) {
         self.masks.precompute();
     }

@@ -182,3 +182,33 @@ fn deep_nesting_is_closed() {
     let mut matcher = compiled.matcher().max_tokens(801).unwrap();
     assert_eq!(matcher.count_allowed(&[b'['.into(); 500]).unwrap(), 400);
 }
+
+/// A mask judges tokens by their classes, and a draft judges each alone.
+#[test]
+fn a_narrowed_mask_agrees_with_single_steps() {
+    let vocabulary = crossing_tokens();
+    for (schema, start) in [
+        (r#"{"items":{"type":"string","minLength":5,"maxLength":7}}"#, r#"["a"#),
+        (r#"{"required":["ab"],"properties":{"aa":{"const":"a long one"}}}"#, r#"{"ab":0,"x":0,""#),
+        (r#"{"uniqueItems":true,"minItems":3,"items":{"type":"string"}}"#, r#"["a","b"#),
+        (r#"{"uniqueItems":true,"items":{"type":"string","maxLength":2}}"#, r#"["a","ab",""#),
+    ] {
+        let (compiled, start) =
+            (compile(schema, &GrammarOptions::new(), &vocabulary), byte_tokens(start));
+        let mut narrowed = 0;
+        for max_tokens in start.len() + 2..start.len() + 9 {
+            let Ok(mut matcher) = compiled.matcher().max_tokens(max_tokens) else { continue };
+            if matcher.count_allowed(&start).unwrap() < start.len() {
+                continue;
+            }
+            feed(&mut matcher, &start);
+            let mask = matcher.mask().unwrap();
+            for token in 0..vocabulary.size() as u32 {
+                let is_allowed = matcher.count_allowed(&[token]).unwrap() == 1;
+                assert_eq!(mask.allows(token), is_allowed, "{schema}, {max_tokens}: {token}");
+            }
+            narrowed += usize::from(!mask.allows(b'\\'.into()));
+        }
+        assert!(narrowed > 0, "{schema}");
+    }
+}

@@ -157,6 +157,10 @@ impl Recognizer for JsonMachine {
         self.reader().classify(&at, words)
     }
 
+    fn counts_plain_chars(&mut self, at: Cursor) -> bool {
+        at.partial.is_none() && self.reader().values(&at).counts_chars()
+    }
+
     fn precompute(&mut self) {
         precompute::visit_states(self);
     }

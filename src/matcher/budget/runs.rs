@@ -9,7 +9,7 @@ use super::plans::Planner;
 use crate::mask::bits;
 use crate::matcher::Progress;
 use crate::recognizer::{Likeness, Recognizer};
-use crate::vocab::TokenId;
+use crate::vocab::{TokenId, Vocabulary};
 
 type ClassId = u16;
 
@@ -44,6 +44,11 @@ impl Survey {
         if is_run {
             if class != self.class || self.staying.is_empty() || self.longest > room {
                 *self = Survey { class, staying: vec![0; mask.len()], longest: 0 };
+                if progress.recognizer.counts_plain_chars(progress.state) {
+                    let too_long = self.add_plain_tokens(progress, planner, room, &unsettled);
+                    too_long.into_iter().for_each(|token| visit(mask, token));
+                    remove(&mut unsettled, &self.staying);
+                }
                 let mut automaton = Automaton::new(&self.class);
                 for token in bits::ones(&unsettled) {
                     let Some(length) = automaton.plan_length(progress, planner, token) else {
@@ -56,7 +61,7 @@ impl Survey {
                     }
                 }
             }
-            unsettled.iter_mut().zip(&self.staying).for_each(|(word, staying)| *word &= !staying);
+            remove(&mut unsettled, &self.staying);
         }
         // Far-off budgets trust the bound blindly, so debug builds check it here.
         let bound = cfg!(debug_assertions).then(|| planner.bound(progress)).flatten();
@@ -67,6 +72,60 @@ impl Survey {
                 visit(mask, token);
             }
         }
+    }
+
+    /// Lets one plain token of each length stand for all. Gives the allowed ones that do not fit.
+    fn add_plain_tokens<R: Recognizer>(
+        &mut self,
+        progress: &mut Progress<R>,
+        planner: &mut Planner,
+        room: usize,
+        mask: &[u32],
+    ) -> Vec<TokenId> {
+        let (plain, mut too_long) = (progress.vocabulary.table(PlainTokens::new), Vec::new());
+        self.staying.copy_from_slice(&plain.mask);
+        for tokens in &plain.by_chars {
+            let mut allowed =
+                tokens.iter().copied().filter(|&token| bits::get(mask, token)).peekable();
+            let Some(&first) = allowed.peek() else { continue };
+            let outlook = planner.plan_after(progress, first);
+            if outlook.is_particular {
+                allowed.for_each(|token| bits::clear(&mut self.staying, token));
+                continue;
+            }
+            let length = outlook.plan.map_or(usize::MAX, |plan| plan.len());
+            self.longest = self.longest.max(length);
+            if length > room {
+                too_long.extend(allowed);
+            }
+        }
+        too_long
+    }
+}
+
+fn remove(mask: &mut [u32], tokens: &[u32]) {
+    mask.iter_mut().zip(tokens).for_each(|(word, tokens)| *word &= !tokens);
+}
+
+/// The tokens of whole characters that a JSON string holds without escapes.
+struct PlainTokens {
+    mask: Vec<u32>,
+    by_chars: Vec<Vec<TokenId>>,
+}
+
+impl PlainTokens {
+    fn new(vocabulary: &Vocabulary) -> Self {
+        let (mut mask, mut by_chars) = (vec![0; vocabulary.mask_words()], Vec::new());
+        for (token, text) in vocabulary.texts() {
+            let Ok(text) = std::str::from_utf8(text) else { continue };
+            if text.chars().all(|c| c >= ' ' && c != '"' && c != '\\') {
+                let chars = text.chars().count();
+                by_chars.resize(by_chars.len().max(chars + 1), Vec::new());
+                by_chars[chars].push(token);
+                bits::set(&mut mask, token);
+            }
+        }
+        PlainTokens { mask, by_chars }
     }
 }
 

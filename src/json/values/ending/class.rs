@@ -51,6 +51,17 @@ impl Values<'_> {
         Some(())
     }
 
+    /// Whether this is a string in which only the number of further characters matters.
+    pub fn counts_chars(&self) -> bool {
+        self.threads().iter().all(|&thread| {
+            let Head::Text { text, excluded, .. } = thread.head else { return false };
+            let rival = self.store.lower_bound(self.history_of(thread), self.lexeme());
+            self.plan.text(text).language.bounds_only_length()
+                && excluded.is_empty()
+                && rival.is_none_or(|rival| !rival.starts_with(self.lexeme()))
+        })
+    }
+
     fn classify_head(&self, thread: Thread, partial: Partial, words: &mut Vec<u32>) -> Option<()> {
         let (length, half_read) = (self.lexeme_len() as u32, partial.to_bits());
         match thread.head {
