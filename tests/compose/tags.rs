@@ -25,14 +25,14 @@ fn two_tags() -> Value {
 #[test]
 fn repeats_choices_and_grammars() {
     let elements = json!([
-        {"type": "optional", "content": text("a")},
+        {"type": "optional", "content": {"type": "grammar", "syntax": "lark", "grammar": "start: %json {\"const\": 1} | \"a\""}},
         {"type": "plus", "content": {"type": "or", "elements": [text("b"), text("c")]}},
         {"type": "star", "content": {"type": "grammar", "grammar": "root ::= \"(\" root? \")\""}},
         {"type": "repeat", "min": 1, "max": 2, "content": text("d")},
         {"type": "repeat", "min": 2, "max": -1, "content": text("e")},
     ]);
     let grammar = tag(json!({"type": "sequence", "elements": elements}));
-    check(&grammar, &["bdee", "acb(())()ddeeee"], &["adee", "b(dee", "bdddee", "bde"]);
+    check(&grammar, &["bdee", "1bdee", "acb(())()ddeeee"], &["adee", "b(dee", "bdddee", "bde"]);
 }
 
 #[test]

@@ -33,6 +33,13 @@ pub struct Case {
     pub options: Settings,
 }
 
+impl Case {
+    /// A case with valid texts alone, and the default options.
+    pub fn new(id: String, kind: Kind, grammar: String, accept: Vec<String>) -> Self {
+        Case { id, kind, grammar, accept, reject: Vec::new(), options: Settings::default() }
+    }
+}
+
 /// Unknown fields are refused, because a misspelt `reject` would pass while testing nothing.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a case, as one JSON object on one line")]

@@ -1,11 +1,13 @@
 //! The kinds of grammar, and their files.
 
+use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use maskwright::{Grammar, GrammarOptions};
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
 /// The language that a grammar is written in.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, clap::ValueEnum)]
@@ -21,7 +23,6 @@ pub enum Kind {
     /// A Lark grammar.
     Lark,
     /// XGrammar's structural tag.
-    #[value(hide = true)]
     StructuralTag,
 }
 
@@ -37,6 +38,17 @@ impl Kind {
         }
     }
 
+    /// Tells a structural tag from a schema, since both are `.json` files.
+    pub fn of_json(text: &str) -> Self {
+        let fields: HashMap<String, &RawValue> = serde_json::from_str(text).unwrap_or_default();
+        let begins =
+            |key, start| fields.get(key).is_some_and(|value| value.get().starts_with(start));
+        let is_tag = begins("type", "\"structural_tag\"")
+            || begins("format", "{")
+            || begins("structures", "[");
+        if is_tag { Kind::StructuralTag } else { Kind::JsonSchema }
+    }
+
     /// Builds a grammar of this kind. The library's errors come through as [`maskwright::Error`].
     pub fn build(self, text: &str, options: &GrammarOptions) -> Result<Grammar> {
         match self {
@@ -44,7 +56,7 @@ impl Kind {
             Kind::Regex => Ok(Grammar::from_regex_with(text, options)?),
             Kind::Gbnf => Ok(Grammar::from_gbnf_with(text, options)?),
             Kind::Lark => Ok(Grammar::from_lark_with(text, options)?),
-            Kind::StructuralTag => bail!("structural tags are not supported"),
+            Kind::StructuralTag => Ok(Grammar::from_structural_tag_with(text, options)?),
         }
     }
 

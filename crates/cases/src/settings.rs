@@ -57,13 +57,19 @@ impl TryFrom<serde_json::Value> for Spacing {
 }
 
 impl Settings {
+    /// The order of keys, if it is set.
+    pub fn key_order(&self) -> Option<KeyOrder> {
+        self.key_order.map(|order| match order {
+            Order::Declared => KeyOrder::Declared,
+            Order::Any => KeyOrder::Any,
+        })
+    }
+
     /// `options`, with the settings that are set here replaced.
     pub fn apply(&self, mut options: GrammarOptions) -> GrammarOptions {
-        options = match self.key_order {
-            Some(Order::Declared) => options.key_order(KeyOrder::Declared),
-            Some(Order::Any) => options.key_order(KeyOrder::Any),
-            None => options,
-        };
+        if let Some(order) = self.key_order() {
+            options = options.key_order(order);
+        }
         if let Some(Spacing(whitespace)) = &self.whitespace {
             options = options.whitespace(whitespace.clone());
         }

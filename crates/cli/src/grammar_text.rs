@@ -16,10 +16,13 @@ pub struct GrammarText {
     pub text: String,
 }
 
-/// The kind of grammar that a file's extension stands for.
+/// The kind of grammar that a file's extension stands for. A `.json` file is read to tell.
 pub fn kind_of(file: &Path) -> Result<Kind> {
     let unknown = || anyhow!("{} does not end in .json, .regex, .gbnf or .lark", file.display());
-    Kind::of_file(file).ok_or_else(unknown)
+    Ok(match Kind::of_file(file).ok_or_else(unknown)? {
+        Kind::JsonSchema => Kind::of_json(&read_grammar(file).unwrap_or_default()),
+        kind => kind,
+    })
 }
 
 impl GrammarText {
@@ -29,7 +32,12 @@ impl GrammarText {
 
     /// Builds the grammar, and prints its warnings.
     pub fn build(&self, options: &GrammarOptions) -> Result<Grammar> {
-        let grammar = self.kind.build(&self.text, options).map_err(|error| self.explain(error))?;
+        self.report(self.kind.build(&self.text, options))
+    }
+
+    /// Shows the error or the warnings of a grammar that was built from this text.
+    pub fn report(&self, grammar: Result<Grammar>) -> Result<Grammar> {
+        let grammar = grammar.map_err(|error| self.explain(error))?;
         for warning in grammar.warnings() {
             eprintln!("warning: {warning}\n{}", self.excerpt(Some(warning.place())));
         }

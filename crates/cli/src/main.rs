@@ -5,6 +5,7 @@ mod check;
 mod generate;
 mod grammar_text;
 mod test;
+mod tools;
 
 use std::io;
 use std::process::ExitCode;

@@ -36,6 +36,16 @@ impl<'a> Message<'a> {
     }
 }
 
+/// What a chat template is told about the turn that it opens.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Turn {
+    /// The entries of OpenAI's `tools`.
+    pub tools: Vec<Value>,
+    /// Whether the model may reason first. Most grammars leave no room for that.
+    pub reasons: bool,
+}
+
 pub(crate) struct Chat {
     tokenizer: Tokenizer,
     templates: Environment<'static>,
@@ -64,9 +74,9 @@ impl Chat {
 
     /// Only the template may write control tokens. Their names in messages are broken with a mark
     /// for the template's sake, and the stretches that hold a mark are then encoded as plain text.
-    pub(crate) fn prompt(&mut self, messages: &[Message]) -> Result<Vec<TokenId>> {
-        let mark = unused_character(messages)?;
-        let text = self.render(messages, mark).about("the chat template failed")?;
+    pub(crate) fn prompt(&mut self, messages: &[Message], turn: &Turn) -> Result<Vec<TokenId>> {
+        let mark = unused_character(messages, &turn.tools)?;
+        let text = self.render(messages, turn, mark).about("the chat template failed")?;
         let whole = self.encode(&text, false)?;
         let (ids, offsets) = (whole.get_ids(), whole.get_offsets());
 
@@ -96,20 +106,45 @@ impl Chat {
         }
     }
 
-    fn render(&self, messages: &[Message], mark: char) -> Result<String, minijinja::Error> {
+    fn render(
+        &self,
+        messages: &[Message],
+        turn: &Turn,
+        mark: char,
+    ) -> Result<String, minijinja::Error> {
         let messages = messages.iter().map(|Message { role, content }| {
-            let content = self.controls.values().fold(content.to_string(), |content, name| {
-                let Some((second, _)) = name.char_indices().nth(1) else { return content };
-                content.replace(name, &format!("{}{mark}{}", &name[..second], &name[second..]))
-            });
-            context! { role => *role, content => content }
+            context! { role => *role, content => self.marked(content, mark) }
         });
-        // A grammar leaves no room for a reasoning block, so templates that can omit one are told to.
+        let tools: Vec<_> = turn.tools.iter().map(|tool| self.marked_json(tool, mark)).collect();
         self.templates.get_template("chat")?.render(context! {
             messages => messages.collect::<Vec<_>>(),
+            tools => (!tools.is_empty()).then_some(tools),
             add_generation_prompt => true,
-            enable_thinking => false,
+            enable_thinking => turn.reasons,
         })
+    }
+
+    fn marked(&self, text: &str, mark: char) -> String {
+        self.controls.values().fold(text.to_owned(), |text, name| {
+            let Some((second, _)) = name.char_indices().nth(1) else { return text };
+            text.replace(name, &format!("{}{mark}{}", &name[..second], &name[second..]))
+        })
+    }
+
+    fn marked_json(&self, json: &Value, mark: char) -> minijinja::Value {
+        let inner = |json| self.marked_json(json, mark);
+        match json {
+            Value::Null => ().into(),
+            Value::Bool(truth) => (*truth).into(),
+            Value::Number(n) => n.as_i64().map_or_else(|| n.as_f64().into(), Into::into),
+            Value::String(text) => self.marked(text, mark).into(),
+            Value::Array(items) => items.iter().map(inner).collect::<Vec<_>>().into(),
+            Value::Object(members) => {
+                let members =
+                    members.iter().map(|(key, value)| (self.marked(key, mark), inner(value)));
+                members.collect::<BTreeMap<_, _>>().into()
+            }
+        }
     }
 
     fn encode(&mut self, text: &str, as_plain_text: bool) -> Result<Encoding> {
@@ -143,9 +178,11 @@ fn environment(template: String, config: &Value) -> Result<Environment<'static>,
     Ok(templates)
 }
 
-/// A private-use character that no message has.
-fn unused_character(messages: &[Message]) -> Result<char> {
-    let used: HashSet<_> = messages.iter().flat_map(|message| message.content.chars()).collect();
+/// A private-use character that no message or tool has.
+fn unused_character(messages: &[Message], tools: &[Value]) -> Result<char> {
+    let mut used: HashSet<_> =
+        messages.iter().flat_map(|message| message.content.chars()).collect();
+    tools.iter().for_each(|tool| used.extend(tool.to_string().chars()));
     let unused = ('\u{F0000}'..=char::MAX).find(|character| !used.contains(character));
     unused.ok_or_else(|| Error::new("the messages hold every private-use character"))
 }

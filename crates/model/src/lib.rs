@@ -24,7 +24,7 @@ mod files;
 mod model;
 mod network;
 
-pub use chat::Message;
+pub use chat::{Message, Turn};
 pub use error::{Error, Result};
 pub use files::ModelFiles;
 pub use model::Model;

@@ -2,7 +2,7 @@
 
 use maskwright::{TokenId, Vocabulary};
 
-use crate::chat::{Chat, Message};
+use crate::chat::{Chat, Message, Turn};
 use crate::error::{Context, Error, Result};
 use crate::files::ModelFiles;
 use crate::network::{Architecture, Network};
@@ -41,7 +41,12 @@ impl Model {
     /// The tokens that ask the model to answer `messages`, through its chat template. A control
     /// token's name inside a message stays text.
     pub fn chat_prompt(&mut self, messages: &[Message]) -> Result<Vec<TokenId>> {
-        self.chat.prompt(messages)
+        self.chat_prompt_with(messages, &Turn::default())
+    }
+
+    /// Like [`chat_prompt`](Self::chat_prompt), with tools or reasoning.
+    pub fn chat_prompt_with(&mut self, messages: &[Message], turn: &Turn) -> Result<Vec<TokenId>> {
+        self.chat.prompt(messages, turn)
     }
 
     /// How many more tokens [`forward`](Self::forward) can take.

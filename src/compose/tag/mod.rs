@@ -12,7 +12,7 @@ use super::free_text::FreeTexts;
 use super::input::{Schemas, invalid, parse};
 use super::part::{FreeText, Kind, Part, TokenRef};
 use super::schemas::{embedded, schema_part, style_named};
-use crate::cfg::read_gbnf;
+use crate::cfg::{read_gbnf, read_lark};
 use crate::error::{Place, Result};
 use crate::grammar::Grammar;
 use crate::options::{GrammarOptions, KeyOrder, Whitespace};
@@ -172,6 +172,7 @@ impl TagReader<'_> {
         let text = required(&node.grammar, "grammar", at)?;
         let source = match node.syntax.as_deref() {
             None | Some("ebnf") => read_gbnf(text, &self.options.limits),
+            Some("lark") => read_lark(text, self.options),
             Some(other) => {
                 return Err(invalid(at, format!("`syntax` is {other:?}, not ebnf or lark")));
             }

@@ -169,8 +169,11 @@ impl MarkupReader<'_> {
     pub fn in_marker(&mut self, at: Place, alive: Markers, read: u8, unit: Unit) -> Option<Place> {
         let notation = self.notation;
         if read == 0 && is_space(unit) && alive & notation.after_gap != 0 {
-            let phase = Phase::Marker { alive: alive & notation.after_gap, read };
-            return self.in_gap(Place { phase, ..at });
+            let needs_item =
+                at.json.expect == Expect::ItemOrClose && !notation.markup.has_gap_in_empty_list;
+            let alive = alive & if needs_item { ITEM_OPEN } else { notation.after_gap };
+            let at = Place { phase: Phase::Marker { alive, read }, ..at };
+            return self.in_gap(at).filter(|_| alive != 0);
         }
         let length = usize::from(read);
         let going = each(alive).filter(|&marker| notation.units(marker).get(length) == Some(&unit));

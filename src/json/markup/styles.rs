@@ -30,6 +30,7 @@ pub(crate) struct Markup {
     /// Where several are spelled alike and a text fits more than one, the first counts.
     pub(super) openers: &'static [(&'static str, Content)],
     pub(super) has_gap_before_opener: bool,
+    pub(super) has_gap_in_empty_list: bool,
     /// What ends a raw string, and so what no string can hold.
     pub stop: &'static str,
     pub(super) after_stop: &'static str,
@@ -53,6 +54,7 @@ const PLAIN: Markup = Markup {
     item_open: "",
     openers: &[("", NOT_STRING), ("", Content::Raw)],
     has_gap_before_opener: false,
+    has_gap_in_empty_list: true,
     stop: "</parameter>",
     after_stop: "",
     repeats_name: false,
@@ -85,6 +87,7 @@ pub(crate) static MARKUPS: [Markup; 9] = [
         not_in_keys: "<>\"/",
         item_open: "]<]minimax[>[<item>",
         openers: &[("", SCALAR), ("", Content::Items), ("", Content::Members), ("", Content::Raw)],
+        has_gap_in_empty_list: false,
         stop: "]<]minimax[>[",
         after_stop: "</",
         repeats_name: true,
@@ -127,7 +130,6 @@ pub(crate) static MARKUPS: [Markup; 9] = [
         openers: &[
             ("string\"<|sep|>", Content::Raw),
             ("number\"<|sep|>", NUMBER),
-            ("integer\"<|sep|>", NUMBER),
             ("boolean\"<|sep|>", Content::Json(ByteSet::of(b"tf"))),
             ("null\"<|sep|>", Content::Json(ByteSet::of(b"n"))),
             ("object\"<|sep|>", Content::Json(ByteSet::of(b"{"))),

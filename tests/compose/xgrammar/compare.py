@@ -50,8 +50,12 @@ STOPS = {
     "gemma": '<|"|>',
 }
 
-# The differences that docs/tool-calls.md lists, by the engine that refuses and the text up to there.
-KNOWN: list[tuple[str, str, str]] = []
+# Where docs/tool-calls.md says that Maskwright is stricter. `¦` stands before the token that it refuses.
+STRICTER = {
+    "a long run of whitespace": r"(?=[\s¦]*¦\s)[\s¦]{66}",
+    "whitespace around a constant": r"unit.{0,30}?>¦?\s*(k|km|m|mi)?\s*¦>?\s|unit.{0,30}?>\s*(km|mi)\n¦",
+    "a stop inside a JSON string": r'"id"\s*:\s*"([^"\\]|\\.)*¦(' + "|".join(map(re.escape, STOPS.values())) + ")",
+}
 
 
 def tags() -> Iterator[tuple[str, dict[str, Any]]]:
@@ -119,8 +123,8 @@ def main(program: str, walks_per_tag: str = "4") -> int:
                 counts["walks that agree"] += 1
                 continue
             before = "".join(tokens[token] for token in path[:taken]) + "¦" + tokens[path[taken]]
-            known = (name for name, engine, pattern in KNOWN if engine == judge and re.search(pattern, before))
-            reason = next(known, "unexplained")
+            known = (name for name, pattern in STRICTER.items() if re.search(pattern, before, re.DOTALL))
+            reason = next(known, "unexplained") if judge == "maskwright" else "unexplained"
             counts[reason] += 1
             if reason == "unexplained":
                 print(f"{model}: {judge} refuses {before[-110:]!r}")

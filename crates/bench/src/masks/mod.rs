@@ -6,6 +6,7 @@
 mod peer;
 mod report;
 mod timed;
+mod tools;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -39,6 +40,9 @@ pub struct Arguments {
     /// Give each of our matchers this budget, which should be far off
     #[arg(long, value_name = "N")]
     max_tokens: Option<usize>,
+    /// Make each N schemas that both engines pass the tools of one request, and time tool calls
+    #[arg(long, value_name = "N")]
+    tools: Option<NonZeroUsize>,
     /// How many of our slowest cases to list
     #[arg(long, value_name = "N", default_value_t = 5)]
     slowest: usize,
@@ -56,12 +60,27 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let tokenizer = Arc::new(Tokenizer::load(&arguments.tokenizer, &[])?);
     let vocabulary = tokenizer.vocabulary();
     let cases = cases.step_by(arguments.every.get());
-    let cases: Vec<_> = cases.map(|case| (case, Text::all_of(case, &tokenizer))).collect();
+    let mut cases: Vec<_> = cases.map(|case| (case, Text::all_of(case, &tokenizer))).collect();
 
     let (_, our_ms) = milliseconds(|| vocabulary.prepare());
     let (theirs, their_ms) = milliseconds(|| Llguidance::new(tokenizer.clone()));
     let ours = Maskwright::new(&tokenizer, &arguments.settings).max_tokens(arguments.max_tokens);
     let (mut ours, mut theirs) = (ours, theirs?);
+
+    let mut requests = Vec::new();
+    if let Some(count) = arguments.tools {
+        cases.retain(|(case, texts)| {
+            tools::is_tool(case)
+                && time(&mut ours, case, texts).1.is_some()
+                && time(&mut theirs, case, texts).1.is_some()
+        });
+        let usable: Vec<_> = cases.iter().map(|&(case, _)| case).collect();
+        for (request, lark) in usable.chunks_exact(count.get()).map(tools::request) {
+            theirs.translations.insert(request.id.clone(), lark);
+            requests.push(request);
+        }
+        cases = requests.iter().map(|case| (case, Text::all_of(case, &tokenizer))).collect();
+    }
 
     let mut outcomes = [BTreeMap::new(), BTreeMap::new()];
     let (mut passed, mut all_texts) = (Vec::new(), Vec::new());

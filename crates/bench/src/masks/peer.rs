@@ -1,5 +1,6 @@
 //! llguidance, with its default slices and limits.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -9,7 +10,11 @@ use llguidance::{Matcher, ParserFactory};
 use maskwright::TokenId;
 use maskwright_cases::{Case, Engine, Kind, Stop, Tokenizer};
 
-pub struct Llguidance(ParserFactory);
+pub struct Llguidance {
+    factory: ParserFactory,
+    /// Lark for the cases whose own kind it does not read, by their ids.
+    pub translations: HashMap<String, String>,
+}
 
 impl Llguidance {
     /// Builds its trie and slices.
@@ -24,7 +29,7 @@ impl Llguidance {
         let tokens: TokEnv = Arc::new(Tokens { trie, tokenizer });
         let mut factory = ParserFactory::new_simple(&tokens)?;
         factory.quiet();
-        Ok(Llguidance(factory))
+        Ok(Llguidance { factory, translations: HashMap::new() })
     }
 }
 
@@ -39,9 +44,12 @@ impl Engine for Llguidance {
             ),
             Kind::Regex => TopLevelGrammar::from_regex(&case.grammar),
             Kind::Lark => TopLevelGrammar::from_lark(case.grammar.clone()),
-            _ => return Err(refused("llguidance does not read this kind of grammar")),
+            _ => match self.translations.get(&case.id) {
+                Some(lark) => TopLevelGrammar::from_lark(lark.clone()),
+                None => return Err(refused("llguidance does not read this kind of grammar")),
+            },
         };
-        let mut matcher = Matcher::new(self.0.create_parser(grammar));
+        let mut matcher = Matcher::new(self.factory.create_parser(grammar));
         matcher.compute_mask_or_eos().map_err(refused)?;
         Ok(matcher)
     }

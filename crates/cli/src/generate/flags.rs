@@ -21,9 +21,12 @@ pub struct GrammarFlags {
     /// A file that holds such a regex
     #[arg(long, value_name = "FILE")]
     regex_file: Option<PathBuf>,
-    /// A grammar file, whose extension gives its kind, such as .gbnf or .lark
+    /// A .gbnf or .lark grammar, or a structural tag in a .json file
     #[arg(long, value_name = "FILE")]
     grammar: Option<PathBuf>,
+    /// OpenAI's list of tools, which the model is shown and may call
+    #[arg(long, value_name = "FILE", requires = "tool_format")]
+    pub tools: Option<PathBuf>,
     /// One of the texts that the output may be; give it once for each
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     choice: Vec<String>,

@@ -9,10 +9,13 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use maskwright::{GrammarOptions, Matcher, Sampler, TokenId, TokenMask};
-use maskwright_candle::{Message, Model, ModelFiles};
-use maskwright_cases::Settings;
+use maskwright_candle::{Message, Model, ModelFiles, Turn};
+use maskwright_cases::{Kind, Settings};
+use serde_json::Value;
 
 use crate::Status;
+use crate::grammar_text::GrammarText;
+use crate::tools::ToolFlags;
 use flags::{GrammarFlags, SamplerFlags};
 
 /// Openly licensed, needs no account, and answers in seconds on a laptop's CPU.
@@ -44,6 +47,8 @@ pub struct Arguments {
     #[command(flatten)]
     grammar: GrammarFlags,
     #[command(flatten)]
+    tool_flags: ToolFlags,
+    #[command(flatten)]
     settings: Settings,
     #[command(flatten)]
     sampler: SamplerFlags,
@@ -52,7 +57,16 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<Status> {
     // Faults in the grammar and the flags show before any download.
     let options = arguments.settings.apply(GrammarOptions::new().closed_objects(true));
-    let grammar = arguments.grammar.build(&options)?;
+    let mut turn = Turn::default();
+    let grammar = match &arguments.grammar.tools {
+        Some(file) => {
+            let list = GrammarText::read(file, Kind::JsonSchema)?;
+            let grammar = arguments.tool_flags.build(&list, &arguments.settings, &options)?;
+            (turn.tools, turn.reasons) = (entries(&list.text)?, arguments.tool_flags.reasons());
+            grammar
+        }
+        None => arguments.grammar.build(&options)?,
+    };
     let sampling = arguments.sampler.options();
     Sampler::new(&sampling, &[])?;
     let prompt = match arguments.prompt.as_str() {
@@ -63,7 +77,7 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     let mut model = load_model(arguments)?;
     let system = arguments.system.as_deref().map(Message::system);
     let messages: Vec<_> = system.into_iter().chain([Message::user(&prompt)]).collect();
-    let prompt = model.chat_prompt(&messages)?;
+    let prompt = model.chat_prompt_with(&messages, &turn)?;
     let vocabulary = model.vocabulary();
     let matcher = grammar.compile(vocabulary)?.matcher();
     let matcher = matcher.drop_leading_space(vocabulary.drops_leading_space());
@@ -102,6 +116,12 @@ fn with_budget(matcher: Matcher, max_tokens: usize) -> Result<Matcher> {
         }
         None => error.into(),
     })
+}
+
+/// The entries of a list of tools, or of a request's.
+fn entries(list: &str) -> Result<Vec<Value>> {
+    let list: Value = serde_json::from_str(list)?;
+    Ok(list.get("tools").unwrap_or(&list).as_array().cloned().unwrap_or_default())
 }
 
 fn load_model(arguments: &Arguments) -> Result<Model> {
@@ -148,7 +168,12 @@ impl Generation {
                 break End::Context;
             }
             let token = self.step(&input, &mask)?;
-            let Some(mut text) = vocabulary.text(token) else { break End::Complete };
+            if self.matcher.is_finished() {
+                break End::Complete;
+            }
+            // A control token that the grammar names is written by its name.
+            let name = || Some(vocabulary.controls().find(|&(id, _)| id == token)?.1.as_bytes());
+            let mut text = vocabulary.text(token).or_else(name).unwrap_or_default();
             if position == 0 && vocabulary.drops_leading_space() {
                 text = text.strip_prefix(b" ").unwrap_or(text);
             }

@@ -1,0 +1,94 @@
+//! The flags that make a grammar of a list of tools.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use maskwright::{Grammar, GrammarOptions, KeyOrder, Reasoning, ToolChoice, ToolFormat, Tools};
+use maskwright_cases::{Kind, Settings, read_grammar};
+
+use crate::grammar_text::GrammarText;
+
+/// They go with a flag `--tools` of the command's own.
+#[derive(clap::Args)]
+#[group(requires = "tools")]
+#[command(next_help_heading = "Tool calls")]
+pub struct ToolFlags {
+    /// hermes, qwen3, qwen3-coder, llama3, harmony, or a format's .json file
+    #[arg(long, value_name = "NAME_OR_FILE")]
+    tool_format: Option<String>,
+    /// auto, required, none, or the name of the tool to call [default: auto]
+    #[arg(long, value_name = "CHOICE")]
+    tool_choice: Option<String>,
+    /// End the output with its first call
+    #[arg(long)]
+    no_parallel_calls: bool,
+    /// Whether the model reasons first [default: off]
+    #[arg(long, value_name = "WHEN")]
+    reasoning: Option<When>,
+    /// End the reasoning after this many tokens
+    #[arg(long, value_name = "N", requires = "reasoning")]
+    reasoning_tokens: Option<u32>,
+    /// A JSON Schema for the answer, if the model calls no tool
+    #[arg(long, value_name = "FILE")]
+    response_schema: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum When {
+    Off,
+    Optional,
+    Required,
+    /// The chat template opens the reasoning
+    Begun,
+}
+
+impl ToolFlags {
+    #[cfg(feature = "model")]
+    pub fn reasons(&self) -> bool {
+        self.reasoning.is_some_and(|when| when != When::Off)
+    }
+
+    /// Builds the grammar of the tools in `list`, and prints its warnings.
+    pub fn build(
+        &self,
+        list: &GrammarText,
+        settings: &Settings,
+        options: &GrammarOptions,
+    ) -> Result<Grammar> {
+        let mut tools = Tools::new(&list.text)
+            .parallel(!self.no_parallel_calls)
+            .argument_order(settings.key_order().unwrap_or(KeyOrder::Any))
+            .choice(match self.tool_choice.as_deref() {
+                None | Some("auto") => ToolChoice::Auto,
+                Some("required") => ToolChoice::Required,
+                Some("none") => ToolChoice::None,
+                Some(name) => ToolChoice::Named(name.into()),
+            })
+            .reasoning(match self.reasoning {
+                None | Some(When::Off) => Reasoning::Off,
+                Some(When::Optional) => Reasoning::Optional,
+                Some(When::Required) => Reasoning::Required,
+                Some(When::Begun) => Reasoning::Begun,
+            });
+        if let Some(most) = self.reasoning_tokens {
+            tools = tools.reasoning_tokens(most);
+        }
+        if let Some(file) = &self.response_schema {
+            // On its own first, so that an error is shown in its own file.
+            let schema = GrammarText::read(file, Kind::JsonSchema)?;
+            schema.kind.build(&schema.text, options).map_err(|error| schema.explain(error))?;
+            tools = tools.response_schema(schema.text);
+        }
+        list.report(Grammar::from_tools_with(&tools, &self.format()?, options).map_err(Into::into))
+    }
+
+    fn format(&self) -> Result<ToolFormat> {
+        let name = self.tool_format.as_deref().context("--tools needs a --tool-format")?;
+        if Path::new(name).extension().is_none() {
+            return Ok(ToolFormat::named(name)?);
+        }
+        let text = read_grammar(name.as_ref())?;
+        let file = GrammarText { origin: name.into(), kind: Kind::JsonSchema, text };
+        ToolFormat::from_json(&file.text).map_err(|error| file.explain(error.into()))
+    }
+}
