@@ -65,8 +65,9 @@ impl<'a> Lowering<'a> {
                 self.triggered(text, triggers, spans, *count)?
             }
             Kind::Spans(spans) => {
-                let branches = self.branches(spans)?;
-                self.one_of(branches)
+                let branches: Result<_> =
+                    spans.iter().map(|span| self.longest_branch(span)).collect();
+                self.one_of(branches?)
             }
             &Kind::Spaces(most) => {
                 let spaces = [' ', '\t', '\n', '\r'].map(|c| ClassUnicodeRange::new(c, c));
@@ -134,6 +135,32 @@ impl<'a> Lowering<'a> {
     fn branches(&mut self, spans: &[Span]) -> Result<Vec<Branch>> {
         let branch = |(marker, rest): &Span| Ok((marker.atoms(self.vocabulary), self.lower(rest)?));
         spans.iter().map(branch).collect()
+    }
+
+    /// A span whose marker takes in the constants and single tokens that come right after it.
+    fn longest_branch(&mut self, (marker, rest): &Span) -> Result<Branch> {
+        const MOST_PARTS: usize = 16;
+        let (mut atoms, mut pending) = (marker.atoms(self.vocabulary), vec![rest]);
+        let size = self.vocabulary.map_or(0, Vocabulary::size);
+        for _ in 0..MOST_PARTS {
+            let Some(part) = pending.pop() else { break };
+            match part.kind() {
+                Kind::Sequence(parts) if parts.len() <= MOST_PARTS => {
+                    pending.extend(parts.iter().rev())
+                }
+                Kind::Marker(marker) => atoms.extend(marker.atoms(self.vocabulary)),
+                kind => {
+                    let token = kind.only_token().and_then(|token| self.id_of(token).ok());
+                    let Some(id) = token.filter(|&id| (id as usize) < size) else {
+                        pending.push(part);
+                        break;
+                    };
+                    atoms.push(Atom::Control(id));
+                }
+            }
+        }
+        let rest: Result<Vec<_>> = pending.into_iter().rev().map(|part| self.lower(part)).collect();
+        Ok((atoms, self.rules.sequence(rest?)))
     }
 
     /// Branches that begin alike share that beginning, so that a step follows one and not all.

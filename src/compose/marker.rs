@@ -2,7 +2,7 @@
 
 use crate::vocab::{Piece, TokenId, Vocabulary};
 
-/// A character, or a control token.
+/// A character, or a token that is matched whole.
 #[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
 pub(super) enum Atom {
     Char(char),

@@ -86,6 +86,14 @@ pub(super) enum SpanCount {
 }
 
 impl Kind {
+    /// The token, if this is exactly one.
+    pub fn only_token(&self) -> Option<&TokenRef> {
+        match self {
+            Kind::Token { listed, is_negated: false, .. } if listed.len() == 1 => listed.first(),
+            _ => None,
+        }
+    }
+
     pub fn parts(&self) -> Vec<&Part> {
         match self {
             Kind::Triggered { spans, .. } | Kind::Spans(spans) => {
