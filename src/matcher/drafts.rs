@@ -80,7 +80,7 @@ impl Matcher {
 
     fn row_width(&self, rows: usize, masks: &[u32]) -> Result<usize> {
         let (words, given) = (self.vocabulary().mask_words(), masks.len());
-        if given % rows != 0 || given / rows < words {
+        if !given.is_multiple_of(rows) || given / rows < words {
             let cause =
                 format!("{given} words are not {rows} masks of at least {words} words each");
             return Err(Error::new(ErrorKind::Argument, cause));

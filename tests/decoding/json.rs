@@ -76,6 +76,12 @@ const SCHEMAS: &[(&str, &str)] = &[
             {"type":"array","prefixItems":[{"type":"object"},{"const":1}],"minItems":2}]}"#,
         "[{},1]",
     ),
+    (
+        r#"{"type":"object","maxProperties":9,"allOf":[
+            {"not":{"patternProperties":{"^a":{"not":{"const":"A"}}}}},
+            {"not":{"patternProperties":{"^b":{"not":{"const":"B"}}}}}]}"#,
+        r#"{"a":"A","b":"B"}"#,
+    ),
 ];
 
 fn compile(schema: &str, options: &GrammarOptions, vocabulary: &Vocabulary) -> CompiledGrammar {

@@ -21,6 +21,7 @@ use crate::vocab::ByteSet;
 use build::Builder;
 pub(super) use build::Member;
 pub(super) use literals::{Literals, Span};
+pub(super) use needed::Needs;
 pub(super) use object::{Object, Progress};
 
 macro_rules! ids {

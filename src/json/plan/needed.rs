@@ -8,12 +8,21 @@ use crate::error::Result;
 use crate::schema::{Name, Solver, Term};
 
 const MOST_SETS: usize = 8;
+const MOST_MEMBERS: usize = 8;
+
+/// What it takes to finish an object with a residual.
+#[derive(Default)]
+pub(crate) struct Needs {
+    /// A few sets of places in [`Object::keys`], in ascending order. Each is enough, perhaps with
+    /// keys that have no name, and has no key to spare.
+    pub key_sets: Vec<Vec<u32>>,
+    /// The fewest members, counted up to [`MOST_MEMBERS`].
+    pub members: usize,
+}
 
 impl Plan {
-    /// A few sets of places in [`Object::keys`], in ascending order. Each is enough to finish the
-    /// object, perhaps with keys that have no name, and has no key to spare.
-    pub fn sufficient_keys(&self, object: &Object) -> Result<Vec<Vec<u32>>> {
-        let Some((residual, names)) = &object.residual else { return Ok(Vec::new()) };
+    pub fn needs(&self, object: &Object) -> Result<Needs> {
+        let Some((residual, names)) = &object.residual else { return Ok(Needs::default()) };
         let writable = (0..).zip(&object.keys).filter(|(_, key)| key.value.is_some());
         let mut order: Vec<_> = writable.map(|(at, _)| (at, names[at as usize])).collect();
         self.build(true, |builder, _| {
@@ -36,7 +45,16 @@ impl Plan {
                 }
                 sets.push(kept);
             }
-            Ok(sets)
+            let mut members = 0;
+            while members < MOST_MEMBERS {
+                let few = solver.members_up_to(members as u64);
+                let with_few = solver.terms.all([*residual, few]);
+                if !solver.is_empty(with_few)? {
+                    break;
+                }
+                members += 1;
+            }
+            Ok(Needs { key_sets: sets, members })
         })
     }
 }

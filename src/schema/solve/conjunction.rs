@@ -240,6 +240,11 @@ impl Solver {
         self.terms.properties(names.into_iter().map(|name| (name, Term::NEVER)).collect()).meant()
     }
 
+    /// The objects with at most `max` members.
+    pub fn members_up_to(&mut self, max: u64) -> Term {
+        self.terms.add(crate::schema::term::Node::MemberCount { min: 0, max })
+    }
+
     /// The objects that have `name`, with such a `value`.
     pub(super) fn present(&mut self, name: Name, value: Term) -> Term {
         if value == Term::NEVER {

@@ -7,11 +7,13 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::{Stage, Threads, Writer};
-use crate::json::plan::{ArrayId, Object, ObjectId, Span};
+use crate::json::plan::{ArrayId, Needs, Object, ObjectId, Span};
 use crate::json::values::{FrameId, Head, Shape, Thread};
 
 /// A guess at a member's bytes besides its name, to compare sets of keys by.
 const MEMBER_BYTES: usize = 6;
+/// In a guess, one needed member outweighs any likely value, so that each member brings the end nearer.
+const NEEDED_MEMBER: usize = 4096;
 /// The cost of a member or item that leaves a residual as it was.
 const NO_PROGRESS: usize = usize::MAX / 2;
 /// The most residuals that are visited to find the way to an array's end.
@@ -81,9 +83,9 @@ impl Writer<'_> {
     /// Keys of `span` that can come next, of which one has to be written at some time.
     fn needed_keys(&mut self, frame: FrameId, span: Span) -> Option<Threads> {
         let (object, shape) = (self.values.object_of(frame)?, self.values.frame(frame).shape);
-        let sets = match shape {
-            Shape::Object(id) if object.residual.is_some() => self.key_sets(id, object)?,
-            _ => Arc::default(),
+        let needs = match shape {
+            Shape::Object(id) if object.residual.is_some() => Some(self.needs(id, object)?),
+            _ => None,
         };
         let progress = self.values.store.progress(frame);
         let is_next = |&position: &u32| {
@@ -94,18 +96,18 @@ impl Writer<'_> {
             progress.position..if progress.missing > 0 { object.keys.len() as u32 } else { 0 };
         let required =
             later.filter(|&position| object.keys[position as usize].required).find(is_next);
-        let firsts = sets.iter().filter_map(|set| {
+        let firsts = needs.iter().flat_map(|needs| &needs.key_sets).filter_map(|set| {
             let turns = set.iter().position(|&at| at < object.ordered).map_or(set.len(), |_| 1);
             set[..turns].iter().copied().find(is_next)
         });
         Some(firsts.chain(required).map(|at| named(object.keys[at as usize].rank, frame)).collect())
     }
 
-    fn key_sets(&mut self, id: ObjectId, object: &Object) -> Option<Arc<[Vec<u32>]>> {
-        let known = self.endings.key_sets.read().get(&id).cloned();
+    fn needs(&mut self, id: ObjectId, object: &Object) -> Option<Arc<Needs>> {
+        let known = self.endings.needs.read().get(&id).cloned();
         known.or_else(|| {
-            let sets = self.values.ok(self.values.plan.sufficient_keys(object))?;
-            Some(self.endings.key_sets.write().entry(id).or_insert(sets.into()).clone())
+            let needs = self.values.ok(self.values.plan.needs(object))?;
+            Some(self.endings.needs.write().entry(id).or_insert(needs.into()).clone())
         })
     }
 
@@ -140,8 +142,10 @@ impl Writer<'_> {
         }
         let names = self.values.plan.literals(object.names);
         let bytes = |&at: &u32| names.get(object.keys[at as usize].rank).len() + MEMBER_BYTES;
-        let sets = self.key_sets(id, object)?;
-        sets.iter().map(|set| set.iter().map(bytes).sum::<usize>().max(MEMBER_BYTES)).min()
+        let needs = self.needs(id, object)?;
+        let names_bytes =
+            needs.key_sets.iter().map(|set| set.iter().map(bytes).sum::<usize>()).min()?;
+        Some(needs.members * NEEDED_MEMBER + names_bytes)
     }
 
     fn item(&mut self, frame: FrameId, after_another: bool) -> Option<FrameId> {

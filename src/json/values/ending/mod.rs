@@ -16,7 +16,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{FrameId, Head, Position, Store, TOP, Thread, Values, range};
-use crate::json::plan::{ObjectId, ValueId};
+use crate::json::plan::{Needs, ObjectId, ValueId};
 use crate::recognizer::Completion;
 pub(crate) use bound::Stride;
 use bound::{Extent, Part};
@@ -29,7 +29,7 @@ pub(crate) struct Endings {
     separators: [Box<[u8]>; 2],
     nesting: usize,
     texts: RwLock<FxHashMap<ValueId, Shortest>>,
-    key_sets: RwLock<FxHashMap<ObjectId, Arc<[Vec<u32>]>>>,
+    needs: RwLock<FxHashMap<ObjectId, Arc<Needs>>>,
     extents: RwLock<FxHashMap<Part, Extent>>,
 }
 
@@ -45,7 +45,7 @@ impl Endings {
             separators: [[b",", &*gaps[0]].concat().into(), [b":", &*gaps[1]].concat().into()],
             nesting,
             texts: RwLock::default(),
-            key_sets: RwLock::default(),
+            needs: RwLock::default(),
             extents: RwLock::default(),
         }
     }
