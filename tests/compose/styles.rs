@@ -138,6 +138,13 @@ fn keys_are_never_repeated_and_declared_ones_may_hold_anything() {
 }
 
 #[test]
+fn minimax_m3_takes_no_whitespace_around_a_number() {
+    let grammar = styled("minimax_m3_xml", json!({"additionalProperties": {"type": "integer"}}));
+    let text = |value: &str| format!("]<]minimax[>[<a>{value}]<]minimax[>[</a>");
+    check(&grammar, &[&text("1")], &[&text(" 1"), &text("1\n")]);
+}
+
+#[test]
 fn a_string_that_holds_the_stop_is_never_begun() {
     let grammar = styled(
         "qwen_xml",

@@ -91,13 +91,14 @@ impl Notation {
         markers.extend([close.clone(), close, stop.clone(), Vec::new()]);
         markers.extend(markup.openers.iter().map(|(opener, _)| spell(opener)));
         let controls = markers.iter().flatten().filter_map(|unit| unit.checked_sub(CONTROLS));
+        let padded = if markup.pads_content { CLOSE } else { 0 };
         let openers = if markup.has_gap_before_opener { Markers::MAX << FIRST_OPENER } else { 0 };
 
         let mut not_in_keys = ByteSet::of(markup.not_in_keys.as_bytes());
         (0..b' ').for_each(|byte| not_in_keys.insert(byte));
         Notation {
             markup,
-            after_gap: KEY_OPEN | ITEM_OPEN | CLOSE | LEAVE | openers,
+            after_gap: KEY_OPEN | ITEM_OPEN | LEAVE | padded | openers,
             controls: controls.collect(),
             keys: keys_after("", not_in_keys),
             spaced_keys: keys_after(" ", not_in_keys),

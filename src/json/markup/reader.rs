@@ -169,8 +169,7 @@ impl MarkupReader<'_> {
     pub fn in_marker(&mut self, at: Place, alive: Markers, read: u8, unit: Unit) -> Option<Place> {
         let notation = self.notation;
         if read == 0 && is_space(unit) && alive & notation.after_gap != 0 {
-            let needs_item =
-                at.json.expect == Expect::ItemOrClose && !notation.markup.has_gap_in_empty_list;
+            let needs_item = at.json.expect == Expect::ItemOrClose && !notation.markup.pads_content;
             let alive = alive & if needs_item { ITEM_OPEN } else { notation.after_gap };
             let at = Place { phase: Phase::Marker { alive, read }, ..at };
             return self.in_gap(at).filter(|_| alive != 0);
@@ -325,7 +324,7 @@ impl MarkupReader<'_> {
     fn in_json(&mut self, at: Place, floor: u32, opener: Markers, unit: Unit) -> Option<Place> {
         let byte = u8::try_from(unit).ok();
         if at.json.position.depth == floor && at.json.expect == Expect::Value {
-            if is_space(unit) {
+            if is_space(unit) && self.notation.markup.pads_content {
                 return self.in_gap(at);
             }
             let Content::Json(firsts) = self.content(opener) else { return None };

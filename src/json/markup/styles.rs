@@ -30,7 +30,8 @@ pub(crate) struct Markup {
     /// Where several are spelled alike and a text fits more than one, the first counts.
     pub(super) openers: &'static [(&'static str, Content)],
     pub(super) has_gap_before_opener: bool,
-    pub(super) has_gap_in_empty_list: bool,
+    /// Whether whitespace may surround an element's JSON, or fill an empty list.
+    pub(super) pads_content: bool,
     /// What ends a raw string, and so what no string can hold.
     pub stop: &'static str,
     pub(super) after_stop: &'static str,
@@ -54,7 +55,7 @@ const PLAIN: Markup = Markup {
     item_open: "",
     openers: &[("", NOT_STRING), ("", Content::Raw)],
     has_gap_before_opener: false,
-    has_gap_in_empty_list: true,
+    pads_content: true,
     stop: "</parameter>",
     after_stop: "",
     repeats_name: false,
@@ -87,7 +88,7 @@ pub(crate) static MARKUPS: [Markup; 9] = [
         not_in_keys: "<>\"/",
         item_open: "]<]minimax[>[<item>",
         openers: &[("", SCALAR), ("", Content::Items), ("", Content::Members), ("", Content::Raw)],
-        has_gap_in_empty_list: false,
+        pads_content: false,
         stop: "]<]minimax[>[",
         after_stop: "</",
         repeats_name: true,

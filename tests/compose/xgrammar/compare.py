@@ -53,7 +53,8 @@ STOPS = {
 # Where docs/tool-calls.md says that Maskwright is stricter. `¦` stands before the token that it refuses.
 STRICTER = {
     "a long run of whitespace": r"(?=[\s¦]*¦\s)[\s¦]{66}",
-    "whitespace around a constant": r"unit.{0,30}?>¦?\s*(k|km|m|mi)?\s*¦>?\s|unit.{0,30}?>\s*(km|mi)\n¦",
+    "whitespace around a constant": r"unit.{0,30}?(>\s*(km?|mi?)?\s*¦\s|¦>\s|>\s*(km|mi)\n¦)",
+    "a token that runs from text into whole tokens": r"</think>\n¦\n.+$",
     "a stop inside a JSON string": r'"id"\s*:\s*"([^"\\]|\\.)*¦(' + "|".join(map(re.escape, STOPS.values())) + ")",
 }
 
