@@ -25,6 +25,10 @@ pub enum ErrorKind {
     NoToken,
     /// No complete text fits in [`max_tokens`](crate::Matcher::max_tokens).
     Budget,
+    /// The grammar can go on only with something that is banned.
+    Banned,
+    /// A [`LanguageModel`](crate::LanguageModel) failed.
+    Model,
 }
 
 /// Where in the caller's input an error or warning lies.
@@ -123,6 +127,12 @@ impl Error {
         self
     }
 
+    /// Puts `subject` before the cause.
+    pub(crate) fn about(mut self, subject: impl fmt::Display) -> Self {
+        self.0.cause = format!("{subject}: {}", self.0.cause);
+        self
+    }
+
     /// The kind of cause.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
@@ -163,7 +173,11 @@ impl fmt::Display for Detail {
             ErrorKind::Unsatisfiable => "no text satisfies this grammar",
             ErrorKind::Limit => "a limit was passed",
             ErrorKind::Vocabulary => "the tokenizer is not valid",
-            ErrorKind::Argument | ErrorKind::NoToken | ErrorKind::Budget => "the call failed",
+            ErrorKind::Argument
+            | ErrorKind::NoToken
+            | ErrorKind::Budget
+            | ErrorKind::Banned
+            | ErrorKind::Model => "the call failed",
         };
         write!(f, "{headline}\n  at {place}: {}", self.cause)
     }

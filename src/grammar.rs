@@ -16,6 +16,10 @@ use crate::vocab::Vocabulary;
 pub struct Grammar(pub(crate) Arc<dyn Source>);
 
 impl Grammar {
+    pub(crate) fn new(source: impl Source + 'static) -> Self {
+        Grammar(Arc::new(source))
+    }
+
     /// The JSON texts that satisfy a JSON Schema.
     pub fn from_json_schema(schema: &str) -> Result<Self> {
         Self::from_json_schema_with(schema, &GrammarOptions::default())

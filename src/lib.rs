@@ -3,10 +3,13 @@
 //! A [`Grammar`] and a [`Vocabulary`] make a [`CompiledGrammar`]. Each request takes a [`Matcher`]
 //! from it, which gives the mask of the tokens that may come next.
 
+mod bans;
 mod cfg;
 mod compiled;
 mod compose;
 mod error;
+mod extract;
+mod generate;
 mod grammar;
 mod json;
 mod limits;
@@ -14,6 +17,7 @@ mod mask;
 mod matcher;
 mod number;
 mod options;
+mod quotes;
 mod recognizer;
 mod regex;
 mod regular;
@@ -23,14 +27,21 @@ mod simd;
 mod tables;
 mod vocab;
 
+pub use bans::{BanList, Bans};
 pub use compiled::CompiledGrammar;
 pub use compose::{Reasoning, ToolChoice, ToolFormat, Tools};
 pub use error::{Error, ErrorKind, Place, Result, Warning};
+pub use extract::{Extractor, Match, Pattern, Quote};
+pub use generate::{
+    Explanation, GenerateOptions, Generation, LanguageModel, ModelError, Output, Step, StopReason,
+    generate, generate_batch,
+};
 pub use grammar::Grammar;
 pub use limits::Limits;
 pub use mask::TokenMask;
 pub use matcher::Matcher;
 pub use options::{GrammarOptions, KeyOrder, Whitespace};
+pub use quotes::Quotes;
 pub use sample::{
     BatchRow, Distribution, LogitProcessor, Sampler, SamplerOptions, apply_mask, sample_batch,
 };

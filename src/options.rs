@@ -52,6 +52,7 @@ pub struct GrammarOptions {
     pub(crate) escaped_constants: bool,
     pub(crate) nullable: bool,
     pub(crate) formats: Vec<(String, String)>,
+    pub(crate) quote_formats: Vec<(String, Language)>,
     pub(crate) documents: Vec<(String, String)>,
     pub(crate) limits: Limits,
     /// The only strings that the surrounding format can hold.

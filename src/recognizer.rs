@@ -11,6 +11,8 @@ use crate::vocab::{ByteSet, TokenId, Vocabulary};
 pub(crate) trait Recognizer: Clone + Send + Sync + 'static {
     type State: Copy + Send + Sync;
 
+    const JSON_STRINGS: JsonStrings = JsonStrings::Anywhere;
+
     /// The state before any text.
     fn start(&mut self) -> Self::State;
 
@@ -87,6 +89,14 @@ pub(crate) trait Recognizer: Clone + Send + Sync + 'static {
     fn take_error(&mut self) -> Option<Error> {
         None
     }
+}
+
+/// Where a grammar's texts have JSON strings, in which bans also hold on the decoded text.
+pub(crate) enum JsonStrings {
+    None,
+    /// The text is JSON, so each quote that is not escaped opens or closes one.
+    AtEachQuote,
+    Anywhere,
 }
 
 /// The rest of a text.

@@ -10,7 +10,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 use crate::mask::{Encoding, TextMasks};
 use crate::matcher::Matcher;
-use crate::recognizer::{Completion, Likeness, Recognizer};
+use crate::recognizer::{Completion, JsonStrings, Likeness, Recognizer};
 use crate::regular::{Fed, Language, Partial, TextState};
 use crate::vocab::{ByteSet, Vocabulary};
 
@@ -48,7 +48,7 @@ impl RegexSource {
         &self.language
     }
 
-    fn new(language: Language, limits: &Limits, if_empty: &str) -> Result<Self> {
+    pub fn new(language: Language, limits: &Limits, if_empty: &str) -> Result<Self> {
         let start =
             language.start().ok_or_else(|| Error::new(ErrorKind::Unsatisfiable, if_empty))?;
         Ok(RegexSource { language, start, cache_bytes: limits.cache_bytes })
@@ -76,6 +76,8 @@ struct RegexRecognizer {
 
 impl Recognizer for RegexRecognizer {
     type State = (TextState, Partial);
+
+    const JSON_STRINGS: JsonStrings = JsonStrings::None;
 
     fn start(&mut self) -> Self::State {
         (self.source.start, Partial::NONE)

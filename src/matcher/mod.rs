@@ -1,11 +1,13 @@
 //! One request's progress through a compiled grammar.
 
+mod bans;
 mod budget;
 mod drafts;
 mod forced;
 
 use std::fmt;
 
+use crate::bans::Bans;
 use crate::error::{Error, ErrorKind, Result};
 use crate::mask::{TokenMask, bits};
 use crate::recognizer::Recognizer;
@@ -24,6 +26,7 @@ impl Matcher {
             earlier: Vec::new(),
             finished: false,
             drops_leading_space: false,
+            add_bans: Some(Progress::banned),
         }))
     }
 
@@ -121,6 +124,7 @@ trait Run: Send + Sync {
     }
     fn keep(&mut self, tokens: usize);
     fn with_budget(self: Box<Self>, tokens: usize) -> Result<Box<dyn Run>>;
+    fn with_bans(self: Box<Self>, bans: &Bans) -> Result<Box<dyn Run>>;
     fn budget_shaped(&self) -> bool {
         false
     }
@@ -143,6 +147,8 @@ struct Progress<R: Recognizer> {
     earlier: Vec<(R::State, bool)>,
     finished: bool,
     drops_leading_space: bool,
+    /// Absent once there are bans. A method would have the compiler wrap recognisers without end.
+    add_bans: Option<bans::AddBans<R>>,
 }
 
 impl<R: Recognizer> Progress<R> {
@@ -213,6 +219,7 @@ impl<R: Recognizer> Run for Progress<R> {
             self.recognizer.fill(self.state, mask);
             if self.drops_space_now() {
                 self.fill_without_space(mask);
+                self.ban_whole_tokens(mask);
             }
         }
         if self.is_complete() {
@@ -244,6 +251,10 @@ impl<R: Recognizer> Run for Progress<R> {
 
     fn with_budget(self: Box<Self>, tokens: usize) -> Result<Box<dyn Run>> {
         Ok(Box::new(budget::Budgeted::new(*self, tokens)?))
+    }
+
+    fn with_bans(self: Box<Self>, bans: &Bans) -> Result<Box<dyn Run>> {
+        self.ban(bans)
     }
 
     fn forced_bytes(&mut self) -> Result<Vec<u8>> {

@@ -16,6 +16,11 @@ const FOLD_WORK: usize = 10_000;
 
 /// Parses `regex` with `\d` as `[0-9]`.
 pub(crate) fn parse(regex: &str, limits: &Limits) -> Result<Hir> {
+    parse_with_case(regex, false, limits)
+}
+
+/// Like [`parse`], with the flag `i` set at the start if `ignore_case` is.
+pub(crate) fn parse_with_case(regex: &str, ignore_case: bool, limits: &Limits) -> Result<Hir> {
     let mut budget = Budget::new(limits);
     budget.spend(regex.len().saturating_mul(BYTE_WORK))?;
     let place = |span: &ast::Span| Place::in_text(regex, span.start.offset);
@@ -32,17 +37,18 @@ pub(crate) fn parse(regex: &str, limits: &Limits) -> Result<Hir> {
         };
         fault.at(place(error.span()))
     })?;
-    let mut narrowing = Narrowing::default();
+    let mut narrowing = Narrowing { large_classes: 0, folds_case: ignore_case };
     narrowing.visit(&mut tree);
     let class_work = if narrowing.folds_case { FOLD_WORK } else { TABLE_WORK };
     budget.spend(narrowing.large_classes.saturating_mul(class_work))?;
-    hir::translate::Translator::new().translate(regex, &tree).map_err(|error| {
+    let mut translator =
+        hir::translate::TranslatorBuilder::new().case_insensitive(ignore_case).build();
+    translator.translate(regex, &tree).map_err(|error| {
         Error::new(ErrorKind::Invalid, error.kind().to_string()).at(place(error.span()))
     })
 }
 
 /// Turns `\d` into `[[:digit:]]`, and notes what will be costly to translate.
-#[derive(Default)]
 struct Narrowing {
     large_classes: usize,
     folds_case: bool,

@@ -13,7 +13,7 @@ use super::expr::{Expr, ExprId, Exprs};
 use super::minimize::minimize;
 use super::nfa::Nfa;
 use super::window::Window;
-use super::{UNBOUNDED, ecma, hir, literals, rewrite, subset};
+use super::{UNBOUNDED, ecma, hir, literals, rewrite, spans, subset};
 use crate::error::Result;
 use crate::limits::Limits;
 
@@ -80,6 +80,28 @@ impl Language {
         let mut budget = Budget::new(limits);
         let table = literals::table(strings.into_iter().collect(), &mut budget)?;
         Self::from_table(&table, (0, UNBOUNDED), &mut budget)
+    }
+
+    /// The spans of `text` that are not empty.
+    pub fn from_spans(text: &str, limits: &Limits) -> Result<Self> {
+        let mut budget = Budget::new(limits);
+        let table = spans::table(text, &mut budget)?;
+        Self::from_table(&table, (0, UNBOUNDED), &mut budget)
+    }
+
+    /// The strings in which none of `regexes` has a match. It has no [`lengths`](Self::lengths).
+    pub fn avoiding(regexes: &[Hir], limits: &Limits) -> Result<Self> {
+        if regexes.is_empty() {
+            return Ok(Self::any());
+        }
+        let (mut exprs, mut budget) = (Exprs::new(), Budget::new(limits));
+        let lowered = regexes.iter().map(|regex| hir::lower(regex, &mut exprs, &mut budget));
+        let lowered = lowered.collect::<Result<_>>()?;
+        let root = exprs.either(lowered);
+        let root = rewrite::anywhere(&mut exprs, root);
+        let nfa = Nfa::new(&exprs, root, &mut budget)?;
+        let matching = subset::determinize(&nfa, &exprs.sets, &mut budget)?;
+        Self::from_table(&matching.complement(), (0, UNBOUNDED), &mut budget)
     }
 
     /// The strings that begin with a match of `root`.

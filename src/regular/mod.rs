@@ -19,6 +19,7 @@ mod nfa;
 mod partial;
 mod rewrite;
 mod rivals;
+mod spans;
 mod strings;
 mod subset;
 #[cfg(test)]
@@ -29,7 +30,7 @@ mod window;
 pub(crate) use alphabet::Class;
 pub(crate) use dfa::DEAD;
 pub(crate) use formats::{Format, format, format_before_draft_7};
-pub(crate) use hir::parse as parse_regex;
+pub(crate) use hir::{parse as parse_regex, parse_with_case};
 pub(crate) use language::Language;
 pub(crate) use partial::{Fed, Partial, Spelling};
 pub(crate) use rivals::{escape_rivals, first_outside};

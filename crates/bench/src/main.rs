@@ -1,5 +1,7 @@
 //! Measures Maskwright beside its peers.
 
+#[cfg(feature = "candle")]
+mod finishing;
 mod growth;
 mod masks;
 mod sampler;
@@ -14,6 +16,9 @@ enum Benchmark {
     Masks(masks::Arguments),
     /// Time per step near the 1,000th and the 10,000th token of an output
     Growth(growth::Arguments),
+    /// A real model's share of valid outputs: free, with masks, and with masks and a budget
+    #[cfg(feature = "candle")]
+    Finishing(finishing::Arguments),
     /// Masking and sampling 128k logits, beside a full sort and candle
     Sampler,
     /// Random walks through each schema's masks, checked by a validator
@@ -24,6 +29,8 @@ fn main() -> std::process::ExitCode {
     let result = match Benchmark::parse() {
         Benchmark::Masks(arguments) => masks::run(&arguments),
         Benchmark::Growth(arguments) => growth::run(&arguments),
+        #[cfg(feature = "candle")]
+        Benchmark::Finishing(arguments) => finishing::run(&arguments),
         Benchmark::Sampler => sampler::run(),
         Benchmark::Walks(arguments) => walks::run(&arguments),
     };

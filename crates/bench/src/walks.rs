@@ -117,7 +117,7 @@ fn vocabulary(case: &Case) -> Result<Vocabulary> {
 }
 
 /// A schema that names no draft is tried as each, from the newest.
-fn validator(schema: &str) -> Option<Validator> {
+pub fn validator(schema: &str) -> Option<Validator> {
     let schema: Value = serde_json::from_str(schema).ok()?;
     let options = || jsonschema::options().should_validate_formats(true);
     let older = [Draft::Draft201909, Draft::Draft7, Draft::Draft4].into_iter();

@@ -14,7 +14,7 @@ pub struct Settings {
     /// `compact`, `spaced` (a space after `,` and `:`), or the most bytes in a run [default: 64]
     #[arg(long, value_name = "STYLE", value_parser = Spacing::parse)]
     whitespace: Option<Spacing>,
-    /// Allow only declared keys in objects that say nothing of others [default: on in `generate`]
+    /// Allow only declared keys in objects that say nothing of others [default: on with a model]
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true)]
     #[arg(default_missing_value = "true")]
     closed_objects: Option<bool>,

@@ -2,10 +2,14 @@
 
 mod check;
 #[cfg(feature = "model")]
+mod extract;
+#[cfg(feature = "model")]
 mod generate;
 mod grammar_text;
 mod test;
 mod tools;
+#[cfg(feature = "model")]
+mod writer;
 
 use std::io;
 use std::process::ExitCode;
@@ -19,6 +23,9 @@ enum Command {
     /// Run a model, and print text that obeys a grammar
     #[cfg(feature = "model")]
     Generate(Box<generate::Arguments>),
+    /// Run a schema or regex over documents, and print one JSON line for each
+    #[cfg(feature = "model")]
+    Extract(Box<extract::Arguments>),
     /// Replay files of cases through the masks, and list what fails
     Test(test::Arguments),
     /// Compile a grammar, and show its errors and warnings
@@ -29,19 +36,18 @@ enum Command {
 #[derive(Clone, Copy)]
 enum Status {
     Done = 0,
-    /// The command ran, and a case or the grammar under check failed.
+    /// The command ran, and a case, an input or the grammar under check failed.
     Failed = 1,
     /// The command could not run. clap uses this status for bad flags too.
     Error = 2,
-    /// The output stopped before its end.
-    #[cfg(feature = "model")]
-    CutShort = 3,
 }
 
 fn main() -> ExitCode {
     let result = match Command::parse() {
         #[cfg(feature = "model")]
         Command::Generate(arguments) => generate::run(&arguments),
+        #[cfg(feature = "model")]
+        Command::Extract(arguments) => extract::run(&arguments),
         Command::Test(arguments) => test::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),
     };

@@ -61,6 +61,15 @@ fn a_budget_finishes_the_output_or_names_the_number_needed() {
 }
 
 #[test]
+fn a_ban_overrules_the_model_and_explain_shows_it() {
+    let flags = "--ban paris --ban-regex [0-9] --ban-ignore-case --explain --temp 0 -n 12";
+    let run = generate(&flags.split(' ').collect::<Vec<_>>(), "What is the capital of France?");
+    assert!(run.stdout.contains("France") && !run.stdout.contains("Paris"), "{run:?}");
+    let shows = |line: &str| line.starts_with("overruled") && line.contains("\" Paris\"");
+    assert!(run.stderr.lines().any(shows), "{run:?}");
+}
+
+#[test]
 fn broken_grammars_flags_and_models_are_named() {
     let files =
         [("bad.json", &br#"{"type": "text"}"#[..]), ("config.json", br#"{"model_type": "t5"}"#)];
@@ -72,6 +81,7 @@ fn broken_grammars_flags_and_models_are_named() {
         ("--top-p 1.5", "top_p must be from 0 to 1"),
         ("--temp -1", "temperature must be"),
         ("--logit-bias 12", "--logit-bias"),
+        ("--ban-regex a(", "banned regex 1"),
         ("--max-tokens 0", "--max-tokens"),
         ("--model ./gone", "./gone is neither a folder nor a name on the hub"),
         ("--model .", r#"model_type is "t5""#),

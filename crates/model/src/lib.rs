@@ -1,5 +1,8 @@
 //! Runs a chat model on the CPU with candle: tokens in, logits out.
 //!
+//! A [`Model`] is a [`maskwright::LanguageModel`], so it runs in [`maskwright::Extractor`] and
+//! [`maskwright::generate`]. It can also be driven by hand:
+//!
 //! ```no_run
 //! use maskwright::{Grammar, Sampler, SamplerOptions};
 //! use maskwright_candle::{Message, Model, ModelFiles};
@@ -23,8 +26,9 @@ mod error;
 mod files;
 mod model;
 mod network;
+mod rows;
 
 pub use chat::{Message, Turn};
 pub use error::{Error, Result};
 pub use files::ModelFiles;
-pub use model::Model;
+pub use model::{Context, Model};

@@ -3,20 +3,31 @@
 use maskwright::{TokenId, Vocabulary};
 
 use crate::chat::{Chat, Message, Turn};
-use crate::error::{Context, Error, Result};
+use crate::error::{Context as _, Error, Result};
 use crate::files::ModelFiles;
 use crate::network::{Architecture, Network};
 
 /// A Llama, Qwen 2 or Qwen 3 model, in 32-bit floats on the CPU.
 pub struct Model {
-    network: Network,
+    pub(crate) context: Context,
     chat: Chat,
     vocabulary: Vocabulary,
-    context_tokens: usize,
+}
+
+/// What a [`Model`] keeps of one text.
+#[derive(Clone)]
+pub struct Context {
+    network: Network,
+    pub(crate) most_tokens: usize,
     position: usize,
 }
 
 impl Model {
+    /// Loads the model in a folder, or that of this name on the hub.
+    pub fn open(name: &str) -> Result<Self> {
+        Self::load(&ModelFiles::open(name)?, &[])
+    }
+
     /// Loads the model. It has its own end-of-sequence ids if `eos_ids` is empty.
     pub fn load(files: &ModelFiles, eos_ids: &[TokenId]) -> Result<Self> {
         let architecture = Architecture::new(files.json("config.json")?).about(files.name())?;
@@ -24,13 +35,9 @@ impl Model {
         let vocabulary = Vocabulary::from_file(&tokenizer, eos_ids).map_err(Error::new)?;
         let chat = Chat::load(files, &tokenizer)?;
         vocabulary.set_encoder(chat.text_encoder());
-        Ok(Model {
-            vocabulary,
-            chat,
-            network: architecture.load(&files.weights()?)?,
-            context_tokens: architecture.context_tokens(),
-            position: 0,
-        })
+        let network = architecture.load(&files.weights()?)?;
+        let context = Context { network, most_tokens: architecture.context_tokens(), position: 0 };
+        Ok(Model { context, chat, vocabulary })
     }
 
     /// The tokens, for compiling grammars.
@@ -51,13 +58,28 @@ impl Model {
 
     /// How many more tokens [`forward`](Self::forward) can take.
     pub fn context_left(&self) -> usize {
-        self.context_tokens - self.position
+        self.context.tokens_left()
     }
 
     /// Reads `tokens` after those of earlier calls, and gives the logits for the next token. There
     /// may be more logits than the vocabulary has ids.
     pub fn forward(&mut self, tokens: &[TokenId]) -> Result<Vec<f32>> {
-        let (given, left) = (tokens.len(), self.context_left());
+        self.context.forward(tokens)
+    }
+
+    /// Forgets every token that was read.
+    pub fn reset(&mut self) {
+        self.context.reset();
+    }
+}
+
+impl Context {
+    fn tokens_left(&self) -> usize {
+        self.most_tokens - self.position
+    }
+
+    pub(crate) fn forward(&mut self, tokens: &[TokenId]) -> Result<Vec<f32>> {
+        let (given, left) = (tokens.len(), self.tokens_left());
         if given == 0 {
             return Err(Error::new("the model needs at least one token"));
         }
@@ -71,8 +93,7 @@ impl Model {
         Ok(logits)
     }
 
-    /// Forgets every token that was read.
-    pub fn reset(&mut self) {
+    pub(crate) fn reset(&mut self) {
         self.network.reset();
         self.position = 0;
     }

@@ -18,6 +18,8 @@ pub(crate) enum Architecture {
     Qwen3(qwen3::Config),
 }
 
+/// Clones share the weights.
+#[derive(Clone)]
 pub(crate) enum Network {
     Llama { model: llama::Llama, cache: llama::Cache, empty_cache: llama::Cache },
     Qwen2(qwen2::ModelForCausalLM),

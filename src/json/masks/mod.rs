@@ -19,7 +19,7 @@ use crate::error::Error;
 use crate::limits::Limits;
 use crate::mask::{StateCache, TextMasks};
 use crate::options::Whitespace;
-use crate::recognizer::{Completion, Likeness, Recognizer};
+use crate::recognizer::{Completion, JsonStrings, Likeness, Recognizer};
 use crate::vocab::{ByteSet, Vocabulary};
 use fill::Fill;
 use skeleton::Skeletons;
@@ -99,6 +99,8 @@ impl JsonMachine {
 
 impl Recognizer for JsonMachine {
     type State = Cursor;
+
+    const JSON_STRINGS: JsonStrings = JsonStrings::AtEachQuote;
 
     fn start(&mut self) -> Cursor {
         self.reader().start()

@@ -9,6 +9,7 @@ mod plans;
 mod runs;
 
 use super::{Matcher, Progress, Run};
+use crate::bans::Bans;
 use crate::error::{Error, ErrorKind, Result};
 use crate::mask::bits;
 use crate::recognizer::Recognizer;
@@ -233,6 +234,10 @@ impl<R: Recognizer> Run for Budgeted<R> {
 
     fn with_budget(self: Box<Self>, tokens: usize) -> Result<Box<dyn Run>> {
         Ok(Box::new(Budgeted::new(self.progress, tokens)?))
+    }
+
+    fn with_bans(self: Box<Self>, bans: &Bans) -> Result<Box<dyn Run>> {
+        self.progress.ban(bans)?.with_budget(self.max_tokens)
     }
 
     fn budget_shaped(&self) -> bool {

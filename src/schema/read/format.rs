@@ -32,6 +32,10 @@ impl<'a> Reader<'a> {
     }
 
     fn named_format(&mut self, name: &str, is_early: bool) -> Result<Option<Term>> {
+        let quotes = self.options.quote_formats.iter().rfind(|(bound, _)| bound == name);
+        if let Some((_, spans)) = quotes {
+            return Ok(Some(self.terms.add(Node::Matches(spans.clone()))));
+        }
         if let Some((_, regex)) = self.options.formats.iter().rfind(|(bound, _)| bound == name) {
             let language = Language::from_regex(regex, &self.options.limits)?;
             return Ok(Some(self.terms.add(Node::Matches(language))));

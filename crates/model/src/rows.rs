@@ -1,0 +1,36 @@
+//! The model in Maskwright's generation loop.
+
+use maskwright::{LanguageModel, ModelError, TokenId, Vocabulary};
+
+use crate::chat::Message;
+use crate::model::{Context, Model};
+
+impl LanguageModel for Model {
+    type Context = Context;
+
+    fn vocabulary(&self) -> &Vocabulary {
+        Model::vocabulary(self)
+    }
+
+    fn context_tokens(&self) -> usize {
+        self.context.most_tokens
+    }
+
+    fn prompt(&mut self, text: &str) -> Result<Vec<TokenId>, ModelError> {
+        Ok(self.chat_prompt(&[Message::user(text)])?)
+    }
+
+    fn new_context(&mut self) -> Context {
+        let mut context = self.context.clone();
+        context.reset();
+        context
+    }
+
+    fn logits(
+        &mut self,
+        context: &mut Context,
+        tokens: &[TokenId],
+    ) -> Result<Vec<f32>, ModelError> {
+        Ok(context.forward(tokens)?)
+    }
+}

@@ -1,0 +1,58 @@
+//! The grammar of a Rust type: its `schemars` schema, less what serde would refuse.
+
+use schemars::transform::{RecursiveTransform, Transform};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::de::DeserializeOwned;
+use serde_json::json;
+
+use super::integer_keys;
+use crate::error::{Error, ErrorKind, Result};
+use crate::grammar::Grammar;
+use crate::options::GrammarOptions;
+
+impl Grammar {
+    /// The JSON texts of a `T`. Its objects have only the keys that `T` reads.
+    pub fn from_type<T: JsonSchema + DeserializeOwned>(options: &GrammarOptions) -> Result<Self> {
+        let mut schema = SchemaGenerator::default().into_root_schema_for::<T>();
+        RecursiveTransform(spell_out_ip).transform(&mut schema);
+        let mut schema = schema.to_value();
+        let can_begin =
+            |text: &str| serde_json::from_str::<T>(text).err().is_none_or(|e| e.is_eof());
+        integer_keys::narrow(&mut schema, &can_begin);
+        Self::from_json_schema_with(&schema.to_string(), &options.clone().closed_objects(true))
+    }
+}
+
+/// `schemars` gives `IpAddr` a format of its own.
+fn spell_out_ip(schema: &mut Schema) {
+    if schema.get("format").is_some_and(|format| format == "ip") && schema.get("anyOf").is_none() {
+        schema.remove("format");
+        schema.insert("anyOf".into(), json!([{"format": "ipv4"}, {"format": "ipv6"}]));
+    }
+}
+
+pub(super) fn parse<T: DeserializeOwned>(json: &str) -> Result<T> {
+    serde_json::from_str(&with_plain_digits(json)).map_err(|cause| {
+        let cause = format!("the type refuses a value that its schema allows: {cause}");
+        Error::new(ErrorKind::Unsupported, cause)
+    })
+}
+
+/// `serde_json` reads an integer key as it is written, without decoding its escapes.
+fn with_plain_digits(mut json: &str) -> String {
+    let mut plain = String::with_capacity(json.len());
+    while let Some((before, escape)) = json.split_once('\\') {
+        let code =
+            escape.strip_prefix('u').and_then(|hex| u8::from_str_radix(hex.get(..4)?, 16).ok());
+        plain += before;
+        if let Some(digit @ (b'-' | b'0'..=b'9')) = code {
+            plain.push(digit.into());
+            json = &escape[5..];
+        } else {
+            let escaped = usize::from(escape.starts_with('\\'));
+            plain.extend(["\\", &escape[..escaped]]);
+            json = &escape[escaped..];
+        }
+    }
+    plain + json
+}

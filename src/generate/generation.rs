@@ -1,0 +1,214 @@
+//! One row of the loop.
+
+use std::ops::ControlFlow;
+use std::time::{Duration, Instant};
+
+use super::options::GenerateOptions;
+use super::output::{Explanation, Output, Step, StopReason};
+use crate::compiled::CompiledGrammar;
+use crate::error::{Error, ErrorKind, Result};
+use crate::mask::{TokenMask, bits};
+use crate::matcher::Matcher;
+use crate::sample::Sampler;
+use crate::vocab::{TokenId, Vocabulary};
+
+type Stream<'a> = dyn FnMut(&Step) -> ControlFlow<()> + 'a;
+
+/// One request, for [`generate`](crate::generate) or [`generate_batch`](crate::generate_batch).
+#[derive(Clone, Debug)]
+pub struct Generation {
+    grammar: CompiledGrammar,
+    prompt: Vec<TokenId>,
+    options: GenerateOptions,
+}
+
+impl Generation {
+    /// Asks for a text of `grammar` that follows `prompt`.
+    pub fn new(grammar: &CompiledGrammar, prompt: &[TokenId], options: &GenerateOptions) -> Self {
+        Generation { grammar: grammar.clone(), prompt: prompt.to_vec(), options: options.clone() }
+    }
+
+    /// Goes as far as the first token that the model has to choose.
+    pub(super) fn start(self, context_tokens: usize, stream: &mut Stream) -> Result<Run> {
+        let Generation { grammar, prompt, options } = self;
+        let length = prompt.len();
+        let Some(room) = context_tokens.checked_sub(length).filter(|_| length > 0) else {
+            let cause = match length {
+                0 => "the prompt has no token".into(),
+                _ => format!(
+                    "the prompt has {length} tokens, but the context holds {context_tokens}"
+                ),
+            };
+            return Err(Error::new(ErrorKind::Argument, cause));
+        };
+        // The model never reads the last token.
+        let most_tokens = options.max_tokens.min(room.saturating_add(1));
+        let began = Instant::now();
+        let mut matcher = grammar.matcher();
+        let vocabulary = matcher.vocabulary().clone();
+        matcher = matcher.drop_leading_space(vocabulary.drops_leading_space());
+        if let Some(bans) = &options.bans {
+            matcher = matcher.ban(bans)?;
+        }
+        if options.budget {
+            matcher = matcher.max_tokens(most_tokens).map_err(|error| match error.kind() {
+                ErrorKind::Budget if most_tokens < options.max_tokens => {
+                    error.about("the prompt leaves too little of the model's context")
+                }
+                _ => error,
+            })?;
+        }
+        let mut run = Run {
+            sampler: Sampler::new(&options.sampling, &prompt)?,
+            mask: TokenMask::new(vocabulary.size()),
+            unread: prompt,
+            unwritten: Vec::new(),
+            has_stopped: false,
+            output: Output {
+                text: String::new(),
+                tokens: Vec::new(),
+                stop: StopReason::Cancelled,
+                budget_shaped: false,
+                forward_passes: 0,
+                model_time: Duration::ZERO,
+                mask_time: began.elapsed(),
+                sampling_time: Duration::ZERO,
+            },
+            matcher,
+            vocabulary,
+            options,
+            most_tokens,
+        };
+        run.write_forced(stream).map(|()| run)
+    }
+}
+
+pub(super) struct Run {
+    matcher: Matcher,
+    sampler: Sampler,
+    vocabulary: Vocabulary,
+    options: GenerateOptions,
+    most_tokens: usize,
+    /// For the token that the model chooses next.
+    mask: TokenMask,
+    unread: Vec<TokenId>,
+    /// The beginning of a character.
+    unwritten: Vec<u8>,
+    has_stopped: bool,
+    output: Output,
+}
+
+fn timed<T>(total: &mut Duration, work: impl FnOnce() -> T) -> T {
+    let began = Instant::now();
+    let result = work();
+    *total += began.elapsed();
+    result
+}
+
+impl Run {
+    pub fn has_stopped(&self) -> bool {
+        self.has_stopped
+    }
+
+    /// The tokens that the model has yet to read.
+    pub fn unread(&self) -> &[TokenId] {
+        &self.unread
+    }
+
+    pub fn into_output(self) -> Output {
+        Output { budget_shaped: self.matcher.budget_shaped(), ..self.output }
+    }
+
+    /// Takes the model's answer to [`unread`](Self::unread), and goes as far as its next choice.
+    pub fn advance(&mut self, logits: &[f32], took: Duration, stream: &mut Stream) -> Result<()> {
+        self.unread.clear();
+        self.output.forward_passes += 1;
+        self.output.model_time += took;
+        let draw = || self.sampler.sample(logits, Some(self.mask.words()));
+        let token = timed(&mut self.output.sampling_time, draw)?;
+        let explanation = self.options.explain.then(|| Explanation::new(logits, &self.mask));
+        let explanation = explanation.flatten();
+        self.write(Step { token, text: "", is_forced: false, explanation }, stream)?;
+        self.write_forced(stream)
+    }
+
+    fn stop(&mut self, reason: StopReason) {
+        (self.has_stopped, self.output.stop) = (true, reason);
+    }
+
+    fn write_forced(&mut self, stream: &mut Stream) -> Result<()> {
+        let mut forced = Vec::new().into_iter();
+        while !self.has_stopped {
+            if self.output.tokens.len() >= self.most_tokens {
+                let is_context = self.most_tokens < self.options.max_tokens;
+                self.stop(if is_context { StopReason::ContextFull } else { StopReason::MaxTokens });
+                break;
+            }
+            if forced.len() == 0 {
+                let began = Instant::now();
+                forced = self.next_forced()?.into_iter();
+                self.output.mask_time += began.elapsed();
+            }
+            let Some(token) = forced.next() else { break };
+            self.write(Step { token, text: "", is_forced: true, explanation: None }, stream)?;
+        }
+        Ok(())
+    }
+
+    /// If there is no such token, `mask` is ready for a draw.
+    fn next_forced(&mut self) -> Result<Vec<TokenId>> {
+        if self.options.forced_tokens {
+            let forced = self.matcher.forced_tokens()?;
+            if !forced.is_empty() {
+                return Ok(forced);
+            }
+        }
+        self.matcher.fill_mask(self.mask.words_mut())?;
+        let ends = self.vocabulary.eos_ids();
+        if self.mask.allowed().all(|token| ends.contains(&token)) {
+            return Ok(self.mask.allowed().take(1).collect());
+        }
+        if self.output.tokens.len() < self.options.min_tokens {
+            ends.iter().for_each(|&token| bits::clear(self.mask.words_mut(), token));
+        }
+        let has_one = self.options.forced_tokens && self.mask.allowed().nth(1).is_none();
+        Ok(self.mask.allowed().take(usize::from(has_one)).collect())
+    }
+
+    fn write(&mut self, step: Step, stream: &mut Stream) -> Result<()> {
+        let token = step.token;
+        if !timed(&mut self.output.mask_time, || self.matcher.accept_token(token))? {
+            let cause = format!("the matcher refused token {token} from its own mask");
+            return Err(Error::new(ErrorKind::NoToken, cause));
+        }
+        self.sampler.accept(token);
+        self.unread.push(token);
+        let name = || {
+            let (_, name) = self.vocabulary.controls().find(|&(id, _)| id == token)?;
+            (!self.matcher.is_finished()).then_some(name.as_bytes())
+        };
+        let mut bytes = self.vocabulary.text(token).or_else(name).unwrap_or_default();
+        if self.output.tokens.is_empty() && self.vocabulary.drops_leading_space() {
+            bytes = bytes.strip_prefix(b" ").unwrap_or(bytes);
+        }
+        self.output.tokens.push(token);
+        self.unwritten.extend(bytes);
+        let whole = match str::from_utf8(&self.unwritten) {
+            Err(cut) if cut.error_len().is_none() => cut.valid_up_to(),
+            _ => self.unwritten.len(),
+        };
+        let start = self.output.text.len();
+        self.output.text += &String::from_utf8_lossy(self.unwritten.drain(..whole).as_slice());
+        let flow = stream(&Step { text: &self.output.text[start..], ..step });
+        if self.matcher.is_finished() {
+            self.stop(if step.is_forced {
+                StopReason::NothingMore
+            } else {
+                StopReason::EndOfSequence
+            });
+        } else if flow.is_break() {
+            self.stop(StopReason::Cancelled);
+        }
+        Ok(())
+    }
+}
