@@ -47,3 +47,8 @@ pub use sample::{
 };
 pub use simd::simd_path;
 pub use vocab::{Token, TokenId, Vocabulary};
+
+/// Runs the README's example as a test.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
