@@ -143,7 +143,7 @@ impl Explainer {
             [first @ .., last] => format!("{} and {last} cannot hold together", first.join(", ")),
         };
         if self.closed_objects && !self.solver.is_empty(self.subschemas[index].term.meant())? {
-            cause.push_str(" once objects are closed to their declared keys");
+            cause.push_str(" once objects are closed to their declared keys; turn closed objects off, or require a key that tells the cases apart");
         }
         Ok(cause)
     }

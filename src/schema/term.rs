@@ -134,7 +134,7 @@ pub(crate) struct NumberConstant {
 }
 
 /// The entries of `properties`.
-#[derive(Debug, Eq, Hash, PartialEq)]
+#[derive(Debug, Default, Eq, Hash, PartialEq)]
 pub(crate) struct Properties {
     declared: Box<[(Name, Term)]>,
     /// Indexes into `declared`, in the order of their names' ids.
@@ -241,6 +241,8 @@ pub(crate) struct Terms {
     name_ids: HashTable<Name>,
     /// Names are the caller's strings, so their hash is keyed.
     name_hasher: RandomState,
+    /// Whether some `integer` is draft 4's, to which `1.0` does not belong.
+    pub has_strict_integer: bool,
 }
 
 impl Terms {
@@ -255,6 +257,7 @@ impl Terms {
             name_ends: vec![0],
             name_ids: HashTable::with_capacity(28),
             name_hasher: RandomState::new(),
+            has_strict_integer: false,
         }
     }
 

@@ -173,6 +173,20 @@ fn contains_keeps_room_for_what_must_be_found() {
 }
 
 #[test]
+fn a_long_set_with_contains_stays_exact() {
+    let schema = r#"{"items": {"type": "string"}, "uniqueItems": true, "contains": {"const": "a"}, "minItems": 30, "maxItems": 31}"#;
+    let others: String = (0..15).map(|index| format!("\"k{index}\",")).collect();
+    let more = others.replace('k', "m");
+    let full = more.trim_end_matches(',');
+    let texts = [
+        format!("[{others}\"a\",{full}|,"),
+        format!("[{others}{more}\"a\"]"),
+        format!("[{others}\"a\",\"k3|\""),
+    ];
+    check(schema, &texts.each_ref().map(String::as_str));
+}
+
+#[test]
 fn a_recursive_schema_contradicts_its_own_negation() {
     let schema = r##"{"uniqueItems": true, "contains": {"properties": {"a": {"$ref": "#"}}}, "minContains": 3}"##;
     check(schema, &["[1,2,3]", r#"[1,2,{"a":[]}|]"#]);

@@ -104,6 +104,33 @@ fn closed_objects_keep_the_keys_of_all_merged_branches() {
 }
 
 #[test]
+fn conditions_and_earlier_items_narrow_no_spelling() {
+    check(r#"{"type": "number", "if": {"const": 0}, "else": {"minimum": 1}}"#, &["0.0", "0.|5"]);
+    check(
+        r#"{"type": "number", "if": {"type": "integer"}, "then": {"minimum": 1}}"#,
+        &["2.0", "0.0|"],
+    );
+    check(r#"{"type": "integer", "if": {"type": "integer"}, "then": {"minimum": 1}}"#, &["2|.0"]);
+    check(r#"{"contains": {"const": 1}}"#, &["[1.0]"]);
+    let sets = [
+        r#"[{"a":"\u00e9"},{"a":"\u00e9","b":""}]"#,
+        r#"[{"x":1,"y":1},{"x":1.0,"y":2}]"#,
+        "[[1],[1.0|]]",
+    ];
+    check(r#"{"uniqueItems": true}"#, &sets);
+    let draft_4 = r#"{"$schema": "http://json-schema.org/draft-04/schema#", "not": {"not": {"type": "integer"}}}"#;
+    check(draft_4, &["2|.0"]);
+}
+
+#[test]
+fn closing_covers_empty_properties_and_keeps_what_contains_seeks() {
+    let closed = GrammarOptions::new().closed_objects(true);
+    check_with(r#"{"type": "object", "properties": {}}"#, &closed, &["{}", r#"{|"a":1}"#]);
+    let seeks = r#"{"items": {"type": "object", "properties": {"z": {}}}, "contains": {"properties": {"a": {}}, "required": ["a"]}}"#;
+    check_with(seeks, &closed, &[r#"[{"z":1},{"z":1,"a":1}]"#, r#"[{"z":1}|]"#]);
+}
+
+#[test]
 fn any_json_object_is_an_object() {
     let grammar = Grammar::any_json_object(&GrammarOptions::new()).unwrap();
     let compiled = grammar.compile(&crate::common::vocabularies::single_bytes()).unwrap();

@@ -79,6 +79,14 @@ impl Builder {
 
         let strings = self.solver.string_shapes(term)?;
         value.constants = self.names(tables, strings.constants.iter());
+        if !strings.compared.is_empty() {
+            let compared = strings.compared.iter().map(|&name| self.solver.terms.text(name));
+            value.texts.push(text(
+                tables,
+                Language::from_literals(compared, &self.solver.limits)?,
+                None,
+            ));
+        }
         for set in strings.sets {
             let excluded = self.names(tables, set.excluded.iter());
             value.texts.push(text(tables, set.language, excluded));
@@ -166,7 +174,8 @@ impl Builder {
                 ArrayShape::Set { item: self.solver.terms.all([value.term, item.not()]), min, max }
             }
             Items::Residual { residual, .. } => {
-                ArrayShape::Residual(self.solver.remember(*residual, item)?)
+                let residual = self.solver.remember(*residual, item)?;
+                self.solver.residual_array_shape(residual)?
             }
         };
         let next = self.array(tables, shape)?;

@@ -166,10 +166,16 @@ impl<'a> Values<'a> {
                 _ => shape,
             };
             let array = values.plan.array(shape);
+            if array.max == 0 {
+                return None;
+            }
             let start = values.store.text.len() as u32 + gap;
             let position = frame.count as usize;
             let item = match &array.items {
-                Items::Positions { prefix, rest } => prefix.get(position).unwrap_or(rest),
+                Items::Positions { prefix, rest } => {
+                    frame.shape = Shape::Array(shape);
+                    prefix.get(position).unwrap_or(rest)
+                }
                 Items::Set(item) => {
                     frame.shape = Shape::AfterItem(shape, start);
                     item
@@ -179,7 +185,8 @@ impl<'a> Values<'a> {
             let item = values.ok(values.plan.resolve(item))?;
             frame.count = counted(frame.count, array.last_count(), array.max);
             let is_set = matches!(array.items, Items::Set(_));
-            let unchanged = !is_set && frame.count as usize == position;
+            let unchanged =
+                frame.shape == values.frame(id).shape && frame.count as usize == position;
             let id = if unchanged { id } else { values.add_frame(frame) };
             (!is_set || values.has_new_item(item, id))
                 .then(|| values.spawn(Head::Value(item), id))?

@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::constant;
+use super::draft::Draft;
 use super::draft::{Keyword, is_before_draft_4};
 use super::json::{Kind, Value};
 use super::reader::{Reader, Schema};
@@ -77,6 +78,7 @@ impl<'a> Reader<'a> {
                 .try_fold(Types::NONE, |all, name| named_type(name).map(|one| all.or(one)))?,
             _ => named_type(value)?,
         };
+        self.terms.has_strict_integer |= schema.draft == Draft::V4;
         let nullable = || schema.value.get("nullable").and_then(Value::as_bool);
         if self.options.nullable && nullable() == Some(true) {
             types = types.or(Types::NULL);

@@ -6,7 +6,7 @@ use super::json::{Kind, Value};
 use super::keywords::Parts;
 use super::reader::{Reader, Schema};
 use crate::error::Result;
-use crate::schema::term::{Name, Term, Types};
+use crate::schema::term::{Name, Node, Term, Types};
 
 pub(super) type Names = SmallVec<[Name; 16]>;
 
@@ -23,6 +23,10 @@ impl<'a> Reader<'a> {
             let (name, property) = (self.name(value.key())?, self.child(schema, value)?);
             self.record(schema, |subschema| subschema.properties.push((name, property.index)));
             declared.push((name, self.term(property)?));
+        }
+        if declared.is_empty() && self.options.closed_objects {
+            // It constrains nothing, but it closes the object.
+            return Ok(self.terms.add(Node::Properties(Default::default())));
         }
         Ok(self.terms.properties(declared))
     }

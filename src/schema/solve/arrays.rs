@@ -51,6 +51,23 @@ impl Solver {
         Ok(shapes)
     }
 
+    /// The shape of a residual that has a value: a simpler one, once its items are independent.
+    pub fn residual_array_shape(&mut self, residual: Term) -> Result<ArrayShape> {
+        let shape = match self.conjunction(residual, Types::ARRAY)? {
+            Some(conjunction) => self.array_shape(&conjunction)?,
+            None => None,
+        };
+        Ok(shape.unwrap_or(ArrayShape::Residual(residual)))
+    }
+
+    /// Replaces the `Items` among the atoms by one, so that an item faces one test for them all.
+    pub(super) fn merge_items(&mut self, conjunction: &mut Conjunction) -> Result<()> {
+        let Outline { prefix, rest, .. } = self.outline(conjunction)?;
+        conjunction.atoms.retain(|atom| !matches!(self.terms.node(*atom), Node::Items { .. }));
+        conjunction.atoms.push(self.terms.items(&prefix, rest));
+        Ok(())
+    }
+
     fn array_shape(&mut self, conjunction: &Conjunction) -> Result<Option<ArrayShape>> {
         let outline = self.outline(conjunction)?;
         if outline.is_dependent() || !conjunction.clauses.is_empty() {
@@ -133,7 +150,7 @@ impl Solver {
             if let Node::Contains { from, item, min: min @ 1.., max } = *self.terms.node(atom) {
                 let places = outline.prefix.iter().skip(from as usize).chain([&outline.rest]);
                 let anywhere = self.terms.any_of(places.copied());
-                let found = self.terms.all([anywhere, atom.part(item).meant()]);
+                let found = self.terms.all([anywhere, self.sought(atom, item)]);
                 if min > max.min(outline.max) || self.is_empty(found)? {
                     return Ok(false);
                 }

@@ -17,6 +17,8 @@ pub(super) struct Conjunction {
     pub clauses: SmallVec<[Term; 4]>,
     /// The `properties` that set the key order, and the unions that may hold more of them.
     pub order: SmallVec<[Term; 4]>,
+    /// Whether `type` asks for an integer, and not only some condition.
+    pub written_integer: bool,
     /// The first terms that went into it, at any depth.
     held: SmallVec<[Term; 12]>,
 }
@@ -27,7 +29,7 @@ const SEARCHED: usize = 64;
 impl Conjunction {
     fn new(types: Types) -> Self {
         let (atoms, clauses, order, held) = Default::default();
-        Conjunction { types, atoms, clauses, order, held }
+        Conjunction { types, atoms, clauses, order, written_integer: false, held }
     }
 
     /// The atoms alone, by the specification's meaning.
@@ -90,7 +92,14 @@ impl Solver {
         if into.types == Types::NONE {
             return Ok(false);
         }
-        if !self.possible_types(term.not()).meets(into.types) {
+        let may_ask_for_integer = into.types == Types::INTEGER
+            && term.is_written()
+            && !self.possible_types(term).meets(Types::FRACTION);
+        let is_type = matches!(self.terms.node(term), Node::Types(_));
+        into.written_integer |= may_ask_for_integer && is_type;
+        if self.certain_types(term).and(into.types) == into.types
+            && (into.written_integer || !may_ask_for_integer)
+        {
             return Ok(true);
         }
         if into.held.iter().any(|held| held.contradicts(term)) {
@@ -233,6 +242,11 @@ impl Solver {
             }
             _ => Vec::new(),
         })
+    }
+
+    /// The item that a `contains` seeks. Its keys must be among those of a closed object.
+    pub(super) fn sought(&self, contains: Term, item: Term) -> Term {
+        if self.closed_objects { contains.part(item) } else { contains.part(item).meant() }
     }
 
     /// The objects that have none of `names`.

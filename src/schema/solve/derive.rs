@@ -167,7 +167,11 @@ impl Solver {
 
     fn flatten(&mut self, residual: Term, kind: Types, also: Term) -> Result<Term> {
         let both = self.terms.all([residual, also]);
-        Ok(self.conjunction(both, kind)?.map_or(Term::NEVER, |flat| self.term_of(&flat)))
+        let Some(mut flat) = self.conjunction(both, kind)? else { return Ok(Term::NEVER) };
+        if kind == Types::ARRAY {
+            self.merge_items(&mut flat)?;
+        }
+        Ok(self.term_of(&flat))
     }
 
     fn visit_if_viable<T>(&mut self, edge: Edge, visit: &mut Visit<T>) -> Result<ControlFlow<T>> {
@@ -290,9 +294,13 @@ impl Solver {
                 one_fewer(min, max, &|min, max| Node::ItemCount { min, max })
             }
             (Node::Contains { from: 0, item, min, max }, _) => {
-                let counted =
-                    one_fewer(min, max, &|min, max| Node::Contains { from: 0, item, min, max });
-                return self.test(derivation, term.part(item).meant(), counted, term);
+                let counted = match (min, max) {
+                    (0 | 1, 1) => term.part(self.terms.items(&[], item.not())),
+                    _ => {
+                        one_fewer(min, max, &|min, max| Node::Contains { from: 0, item, min, max })
+                    }
+                };
+                return self.test(derivation, self.sought(term, item), counted, term);
             }
             (Node::Contains { from, item, min, max }, _) => {
                 term.part(self.terms.add(Node::Contains { from: from - 1, item, min, max }))

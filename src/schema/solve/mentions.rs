@@ -47,7 +47,7 @@ impl Solver {
                 Node::Items { prefix, rest } => {
                     found.items.extend(prefix.iter().chain([rest]).map(|&item| term.part(item)));
                 }
-                &Node::Contains { item, .. } => found.items.push(term.part(item).meant()),
+                &Node::Contains { item, .. } => found.items.push(self.sought(term, item)),
                 Node::Unique => found.unique = true,
                 _ if !visited.insert(term) => {}
                 Node::All(parts) | Node::AnyOf(parts) | Node::OneOf(parts) => {

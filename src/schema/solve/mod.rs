@@ -70,7 +70,7 @@ struct Outcomes {
 
 pub(crate) struct Solver {
     pub terms: Terms,
-    limits: Limits,
+    pub limits: Limits,
     closed_objects: bool,
     /// If set, no other string exists.
     strings: Option<Language>,

@@ -29,6 +29,8 @@ impl StringSet {
 pub(crate) struct StringShapes {
     /// Sorted by id, each once.
     pub constants: Vec<Name>,
+    /// Those of them that only a condition names, so that any spelling will do.
+    pub compared: Vec<Name>,
     pub sets: Vec<StringSet>,
 }
 
@@ -50,7 +52,13 @@ impl Solver {
         let Some(conjunction) = self.conjunction(term, Types::STRING)? else { return Ok(shapes) };
         let Continue(()) = self.search::<Infallible>(conjunction, &mut |solver, leaf| {
             match solver.constants_of(&leaf) {
-                Some(_) => shapes.constants.extend(solver.string_constants(&leaf, usize::MAX)?),
+                Some(_) => {
+                    let constants = solver.string_constants(&leaf, usize::MAX)?;
+                    shapes
+                        .compared
+                        .extend(constants.iter().filter(|_| !solver.has_written_list(&leaf)));
+                    shapes.constants.extend(constants);
+                }
                 None => shapes.sets.extend(solver.string_set(&leaf)?),
             }
             Ok(Continue(()))
@@ -65,7 +73,20 @@ impl Solver {
         let Some(conjunction) = self.conjunction(term, Types::NUMBER)? else { return Ok(shapes) };
         let Continue(()) = self.search::<Infallible>(conjunction, &mut |solver, leaf| {
             match solver.constants_of(&leaf) {
-                Some(_) => shapes.constants.extend(solver.number_constants(&leaf, usize::MAX)?),
+                Some(_) => {
+                    let constants = solver.number_constants(&leaf, usize::MAX)?;
+                    // A number that only a condition names may have any spelling.
+                    for number in constants.iter().filter(|_| !solver.has_written_list(&leaf)) {
+                        let only = vec![(number.value.clone(), false)];
+                        let (minimum, maximum) = (only.clone(), only);
+                        shapes.sets.extend(NumberSet::new(NumberRules {
+                            minimum,
+                            maximum,
+                            ..solver.type_rules(&leaf)
+                        })?);
+                    }
+                    shapes.constants.extend(constants);
+                }
                 None => shapes.sets.extend(solver.number_set(&leaf)?),
             }
             Ok(Continue(()))
@@ -82,6 +103,11 @@ impl Solver {
             (Types::NUMBER, None) => self.number_set(conjunction)?.is_some(),
             _ => true,
         })
+    }
+
+    fn has_written_list(&self, conjunction: &Conjunction) -> bool {
+        let mut written = conjunction.atoms.iter().filter(|atom| atom.is_written());
+        written.any(|&atom| matches!(self.terms.node(atom), Node::Strings(_) | Node::Numbers(_)))
     }
 
     /// The shortest list of constants among the atoms.
@@ -243,13 +269,19 @@ impl Solver {
         Ok(both)
     }
 
-    fn number_set(&mut self, conjunction: &Conjunction) -> Result<Option<NumberSet>> {
-        let kind = match conjunction.types {
-            Types::INTEGER => NumberKind::Integer,
-            Types::FRACTION => NumberKind::Fraction,
-            _ => NumberKind::Any,
+    fn type_rules(&self, conjunction: &Conjunction) -> NumberRules {
+        let plain = conjunction.written_integer || self.terms.has_strict_integer;
+        let (kind, multiple_of) = match conjunction.types {
+            Types::INTEGER if plain => (NumberKind::Integer, Vec::new()),
+            Types::INTEGER => (NumberKind::Any, vec![Decimal::from(1_u64)]),
+            Types::FRACTION => (NumberKind::Fraction, Vec::new()),
+            _ => (NumberKind::Any, Vec::new()),
         };
-        let mut rules = NumberRules { kind, ..NumberRules::default() };
+        NumberRules { kind, multiple_of, ..NumberRules::default() }
+    }
+
+    fn number_set(&mut self, conjunction: &Conjunction) -> Result<Option<NumberSet>> {
+        let mut rules = self.type_rules(conjunction);
         for &atom in &conjunction.atoms {
             let negated = atom.is_negated();
             match (self.terms.node(atom), negated) {
