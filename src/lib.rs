@@ -24,6 +24,7 @@ mod regular;
 mod sample;
 mod schema;
 mod simd;
+mod stack;
 mod tables;
 mod vocab;
 

@@ -4,13 +4,13 @@ use std::collections::HashMap;
 
 use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange};
 
-use super::deeper;
 use super::regular::class_of;
 use super::rules::{Expr, Rules};
 use super::scanner::{KnownTokens, Scanner, clean};
 use super::source::CfgSource;
 use crate::error::Result;
 use crate::limits::Limits;
+use crate::stack::deeper;
 
 /// The work of reading one element.
 const ELEMENT_WORK: u64 = 8;

@@ -8,10 +8,10 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::budget::Budget;
-use super::deeper;
 use super::rules::{Expr, Node, Rules};
 use super::simplify::NODE_WORK;
 use crate::error::Result;
+use crate::stack::deeper;
 
 pub(super) fn replace_recursion(rules: &mut Rules, root: Expr, budget: &mut Budget) -> Result<()> {
     let reachable = rules.reachable(root).into_iter();

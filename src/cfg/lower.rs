@@ -3,12 +3,12 @@
 use rustc_hash::FxHashMap;
 
 use super::budget::Budget;
-use super::deeper;
 use super::merge::Merger;
 use super::network::{Draft, Network, StateId, Symbol, Terminal};
 use super::rules::{Expr, Node, Rules};
 use crate::error::Result;
 use crate::limits::Limits;
+use crate::stack::deeper;
 
 /// The work of one state, with its share of the network's tables.
 const STATE_WORK: usize = 16;

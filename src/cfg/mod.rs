@@ -35,8 +35,3 @@ pub(crate) use masks::prepare;
 pub(crate) use rules::{Expr, Rules};
 pub(crate) use source::CfgSource;
 pub(crate) use tokens::{TokenName, TokenSet};
-
-/// Runs one level of a recursion whose depth the input decides.
-fn deeper<T>(level: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(64 << 10, 1 << 20, level)
-}

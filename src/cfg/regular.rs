@@ -2,11 +2,11 @@
 
 use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, Hir, HirKind, Repetition};
 
-use super::deeper;
 use super::rules::{Expr, Node, Rules};
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 use crate::regular::{Language, TextState};
+use crate::stack::deeper;
 
 /// Whether every string that begins one of `language`, but for the empty one, is one itself.
 pub(super) fn can_end_anywhere(language: &Language) -> bool {

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::budget::Budget;
+use super::loops;
 use super::rules::{Expr, Node, Rules};
-use super::{deeper, loops};
 use crate::error::Result;
+use crate::stack::deeper;
 
 /// The work of making one node.
 pub(super) const NODE_WORK: usize = 4;

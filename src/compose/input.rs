@@ -5,9 +5,9 @@ use std::fmt::Write;
 
 use jiter::{Jiter, JiterResult, Peek};
 
-use super::deeper;
 use crate::error::{Error, ErrorKind, Place, Result};
 use crate::limits::Limits;
+use crate::stack::deeper;
 
 /// `serde_json`'s fixed bound, which does not count the levels inside a schema.
 const DEEPEST: usize = 128;

@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange};
 use rustc_hash::FxHashMap;
 
-use super::deeper;
 use super::free_text::{FreeTexts, ending_with, takes_anywhere};
 use super::marker::Atom;
 use super::part::{FreeText, Kind, Part, Span, SpanCount, TokenRef};
@@ -13,6 +12,7 @@ use crate::cfg::{Expr, Rules, TokenName, TokenSet};
 use crate::error::{Error, ErrorKind, Place, Result};
 use crate::limits::Limits;
 use crate::regular::Language;
+use crate::stack::deeper;
 use crate::vocab::{Piece, TokenId, Vocabulary};
 
 /// A span's marker, and what follows it.

@@ -15,8 +15,3 @@ mod tag;
 mod tools;
 
 pub use tools::{Reasoning, ToolChoice, ToolFormat, Tools};
-
-/// Runs one level of a recursion whose depth the input decides.
-fn deeper<T>(level: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(128 << 10, 1 << 20, level)
-}

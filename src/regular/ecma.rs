@@ -2,11 +2,12 @@
 
 use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange};
 
+use super::UNBOUNDED;
 use super::budget::Budget;
 use super::expr::{ASCII_WORD, Expr, ExprId, Exprs, Side, class_of};
 use super::hir::named_class;
-use super::{UNBOUNDED, deeper};
 use crate::error::{Error, ErrorKind, Result};
+use crate::stack::deeper;
 
 const LINE_ENDS: &[(char, char)] = &[('\n', '\n'), ('\r', '\r'), ('\u{2028}', '\u{2029}')];
 const SPACES: &[(char, char)] = &[

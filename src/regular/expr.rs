@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange};
 
-use super::{UNBOUNDED, deeper};
+use super::UNBOUNDED;
+use crate::stack::deeper;
 
 /// The index of an expression in its [`Exprs`].
 pub(super) type ExprId = usize;

@@ -3,11 +3,12 @@
 use regex_syntax::ast::{self, Ast, ClassPerl, ClassPerlKind, ClassSet, ClassSetItem};
 use regex_syntax::hir::{self, Class, ClassUnicode, Hir, HirKind, Look};
 
+use super::UNBOUNDED;
 use super::budget::Budget;
 use super::expr::{ASCII_WORD, Expr, ExprId, Exprs, Side, class_of};
-use super::{UNBOUNDED, deeper};
 use crate::error::{Error, ErrorKind, Place, Result};
 use crate::limits::Limits;
+use crate::stack::deeper;
 
 /// The work of parsing one byte, of looking up a Unicode class, and of folding a large class's case.
 const BYTE_WORK: usize = 8;

@@ -38,8 +38,3 @@ pub(crate) use walk::TextState;
 
 /// The upper bound of a length or a repeat that has none.
 const UNBOUNDED: u64 = u64::MAX;
-
-/// Runs one level of a recursion whose depth the input decides.
-fn deeper<T>(level: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(64 << 10, 1 << 20, level)
-}

@@ -2,10 +2,11 @@
 
 use rustc_hash::FxHashMap;
 
+use super::UNBOUNDED;
 use super::budget::Budget;
 use super::expr::{Expr, ExprId, Exprs, Side};
-use super::{UNBOUNDED, deeper};
 use crate::error::Result;
+use crate::stack::deeper;
 
 pub(super) type NodeId = u32;
 

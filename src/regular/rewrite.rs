@@ -1,7 +1,8 @@
 //! Rewrites that keep large repeat counts out of the automaton.
 
+use super::UNBOUNDED;
 use super::expr::{Expr, ExprId, Exprs, Side};
-use super::{UNBOUNDED, deeper};
+use crate::stack::deeper;
 
 /// Counts up to this are cheap to unroll.
 const SMALL_COUNT: u64 = 16;

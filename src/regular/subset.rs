@@ -12,10 +12,10 @@ use smallvec::SmallVec;
 
 use super::alphabet::{Alphabet, Class};
 use super::budget::Budget;
-use super::deeper;
 use super::dfa::{DEAD, Table};
 use super::nfa::{FINAL, MATCHED, Nfa, Node, NodeId};
 use crate::error::Result;
+use crate::stack::deeper;
 
 type SetId = u32;
 type GuardId = u32;

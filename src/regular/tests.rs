@@ -1,7 +1,5 @@
 //! Languages against `regress`, `regex` and plain enumeration.
 
-use std::collections::HashSet;
-
 use rand::prelude::*;
 
 use super::{Fed, Language, Partial, Spelling, TextState};
@@ -180,8 +178,12 @@ fn large_counts_cost_no_states() {
 #[test]
 fn equal_sets_are_equal_languages() {
     let literals = Language::from_literals(["ab", "b", "", "bb", "b"], &Limits::default()).unwrap();
-    let same = HashSet::from([literals, regex("([ab]?b)?"), ecma("^(|b|ab|bb)$")]);
-    assert_eq!(same.len(), 1);
+    let hash = |language: &Language| {
+        std::hash::BuildHasher::hash_one(&rustc_hash::FxBuildHasher, language)
+    };
+    for same in [regex("([ab]?b)?"), ecma("^(|b|ab|bb)$")] {
+        assert_eq!((hash(&same), &same), (hash(&literals), &literals));
+    }
     assert_eq!(ecma(".*"), Language::any());
     assert_eq!(regex(r"\d[\D]"), regex("[0-9][^0-9]"));
     assert_eq!(Language::any().count(u64::MAX), u64::MAX);

@@ -7,5 +7,5 @@ mod term;
 
 pub(crate) use explain::{unsatisfiable, warnings};
 pub(crate) use read::{constant, read};
-pub(crate) use solve::{ArrayShape, ObjectShape, Solver, Step, deeper};
+pub(crate) use solve::{ArrayShape, ObjectShape, Solver, Step};
 pub(crate) use term::{Name, Term, Types, UNBOUNDED};

@@ -9,7 +9,7 @@ use maskwright_cases::{Kind, Settings, read_grammar};
 use crate::grammar_text::GrammarText;
 
 /// They go with a flag `--tools` of the command's own.
-#[derive(clap::Args)]
+#[derive(Default, PartialEq, clap::Args)]
 #[group(requires = "tools")]
 #[command(next_help_heading = "Tool calls")]
 pub struct ToolFlags {

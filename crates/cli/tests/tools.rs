@@ -54,3 +54,10 @@ fn a_model_makes_a_required_call() {
         serde_json::from_str(call.unwrap_or_else(|| panic!("{run:?}"))).unwrap();
     assert!(call["name"] == "get_weather" && call["arguments"]["city"].is_string(), "{call}");
 }
+
+#[cfg(feature = "model")]
+#[test]
+fn tool_flags_beside_another_grammar_are_an_error() {
+    let run = maskwright(&["generate", "--json", "--tool-choice", "required", "Hello"], &[]);
+    assert!(run.status == 2 && run.stderr.contains("--tools"), "{run:?}");
+}

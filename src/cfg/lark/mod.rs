@@ -13,7 +13,6 @@ use std::sync::Arc;
 
 use regex_syntax::hir::ClassUnicode;
 
-use super::deeper;
 use super::regular::class_of;
 use super::rules::{Expr, Rules};
 use super::scanner::{KnownTokens, Scanner, clean};
@@ -21,6 +20,7 @@ use super::source::CfgSource;
 use crate::error::{Error, ErrorKind, Place, Result};
 use crate::json::JsonSource;
 use crate::options::GrammarOptions;
+use crate::stack::deeper;
 use document::Document;
 use piece::{Piece, Pieces};
 use syntax::{Attributes, Definition, Item, Kind};

@@ -5,10 +5,10 @@
 
 use regex_syntax::hir::{Hir, HirKind};
 
-use crate::cfg::deeper;
 use crate::cfg::rules::{Expr, Rules};
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
+use crate::stack::deeper;
 
 #[derive(Clone, Copy)]
 pub(super) struct Piece {

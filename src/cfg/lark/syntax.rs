@@ -3,10 +3,10 @@
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use crate::cfg::deeper;
 use crate::cfg::scanner::Scanner;
 use crate::cfg::tokens::TokenSet;
 use crate::error::Result;
+use crate::stack::deeper;
 
 /// The work of reading one item.
 const ITEM_WORK: u64 = 8;

@@ -25,6 +25,7 @@ use super::stacks::{FrameId, Frames, OUTSIDE, Seen, too_ambiguous};
 use super::thread::{Position, Thread};
 use crate::error::Result;
 use crate::mask::{TextMasks, bits};
+use crate::stack::deeper;
 use crate::vocab::{NodeId, TokenId, Vocabulary};
 use classes::{Classes, Subtrees};
 use guest::GuestWalk;
@@ -66,7 +67,7 @@ pub(super) struct Scratch {
 /// Runs one level of a walk. Only a very long token comes near the end of the stack.
 #[inline]
 fn descend<T>(depth: u32, level: impl FnOnce() -> T) -> T {
-    if depth % 32 == 31 { super::deeper(level) } else { level() }
+    if depth % 32 == 31 { deeper(level) } else { level() }
 }
 
 impl Masks {

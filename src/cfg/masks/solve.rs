@@ -5,13 +5,13 @@ use super::memo::{Answer, Cuts, Memo, Question};
 use super::text::TextWalk;
 use super::{Found, Masks, classes};
 use crate::cfg::budget::Budget;
-use crate::cfg::deeper;
 use crate::cfg::network::{Next, StateId, Symbol, Terminal};
 use crate::cfg::stacks::Seen;
 use crate::cfg::thread::{InText, Position};
 use crate::error::Result;
 use crate::mask::{Encoding, bits};
 use crate::regular::Language;
+use crate::stack::deeper;
 use crate::vocab::{ByteSet, NodeId, Trie};
 
 /// The work of one answer, beyond its walks and lists.

@@ -7,7 +7,6 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::deeper;
 use super::free_text::FreeTexts;
 use super::input::{Schemas, invalid, parse};
 use super::part::{FreeText, Kind, Part, TokenRef};
@@ -17,6 +16,7 @@ use crate::error::{Place, Result};
 use crate::grammar::Grammar;
 use crate::options::{GrammarOptions, KeyOrder, Whitespace};
 use crate::regular::Language;
+use crate::stack::deeper;
 use syntax::Node;
 
 impl Grammar {

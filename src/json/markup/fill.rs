@@ -10,7 +10,7 @@ use super::reader::{MarkupReader, Phase, Place};
 use crate::json::values::{Head, Notes};
 use crate::mask::{Encoding, bits};
 use crate::regular::{Language, Partial};
-use crate::schema::deeper;
+use crate::stack::deeper;
 use crate::vocab::{ByteSet, NodeId, Trie};
 
 #[derive(Clone, Default)]

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::runs::{self, Edit};
 use super::skeleton::{Skeletons, Table, WIDE_QUOTE};
 use crate::json::spelling::{Cursor, Expect, Reader};
-use crate::schema::deeper;
+use crate::stack::deeper;
 use crate::vocab::{ByteSet, NodeId, Trie};
 
 pub(super) struct Walk<'a, 'r> {

@@ -40,9 +40,3 @@ impl<'a> Budget<'a> {
         self.spend(1 + text.len() / BYTES_PER_UNIT)
     }
 }
-
-/// Runs one level of a recursion whose depth the input decides.
-#[inline]
-pub(super) fn with_stack<T>(level: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(256 << 10, 4 << 20, level)
-}

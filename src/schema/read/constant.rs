@@ -1,11 +1,12 @@
 //! The terms for `const` and `enum`.
 
-use super::budget::{Budget, with_stack};
+use super::budget::Budget;
 use super::json::{Kind, Value};
 use super::keywords::Parts;
 use super::objects::Names;
 use crate::error::Result;
 use crate::schema::term::{Node, NumberConstant, Term, Terms, Types};
+use crate::stack::deeper;
 
 /// The term for exactly these values.
 pub(super) fn any_of<'a>(
@@ -30,8 +31,8 @@ pub(super) fn any_of<'a>(
                 budget.spend(4 + text.len())?;
                 numbers.push(NumberConstant { value: value.to_decimal()?, text: terms.name(text) });
             }
-            Kind::Array => containers.push(with_stack(|| array(terms, value, budget))?),
-            Kind::Object => containers.push(with_stack(|| object(terms, value, budget))?),
+            Kind::Array => containers.push(deeper(|| array(terms, value, budget))?),
+            Kind::Object => containers.push(deeper(|| object(terms, value, budget))?),
         }
     }
     let strings = if strings.is_empty() { Term::NEVER } else { terms.strings(strings) };

@@ -1,10 +1,11 @@
 //! A plain validator for terms, by their meaning and with no narrowing, to test the reader with.
 
-use super::budget::{Budget, with_stack};
+use super::budget::Budget;
 use super::json::{Document, Kind, Value};
 use crate::limits::Limits;
 use crate::number::Decimal;
 use crate::schema::term::{Node, Term, Terms, Types};
+use crate::stack::deeper;
 
 pub(super) struct Evaluator<'a> {
     pub terms: &'a Terms,
@@ -20,7 +21,7 @@ impl Evaluator<'_> {
     }
 
     fn holds(&self, term: Term, value: Value) -> bool {
-        with_stack(|| self.node_holds(term, value)) != term.is_negated()
+        deeper(|| self.node_holds(term, value)) != term.is_negated()
     }
 
     fn node_holds(&self, term: Term, value: Value) -> bool {

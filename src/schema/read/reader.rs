@@ -6,7 +6,7 @@ use std::collections::hash_map::Entry;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::budget::{Budget, with_stack};
+use super::budget::Budget;
 use super::draft::{Draft, Keyword};
 use super::json::{Kind, Value, ValueId};
 use super::library::Documents;
@@ -16,6 +16,7 @@ use super::{Reading, Subschema};
 use crate::error::{Error, Place, Result, Warning};
 use crate::options::GrammarOptions;
 use crate::schema::term::{Term, Terms};
+use crate::stack::deeper;
 
 /// A walk through references may go this many times as deep as the text may nest. Real schemas
 /// reach thousands of levels, since a walk visits mutually recursive definitions one within another.
@@ -240,7 +241,7 @@ impl<'a> Reader<'a> {
             return Err(Error::past_limit("nesting", nesting, subject).at(schema.value.place()));
         }
         self.depth += 1;
-        let result = with_stack(|| level(self));
+        let result = deeper(|| level(self));
         self.depth -= 1;
         result
     }

@@ -8,11 +8,12 @@ use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_enco
 use referencing::{Uri, uri};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::budget::{Budget, with_stack};
+use super::budget::Budget;
 use super::draft::{Draft, Holds, holds};
 use super::json::{Document, Kind, Value, ValueId};
 use super::library::Documents;
 use crate::error::{ErrorKind, Result};
+use crate::stack::deeper;
 
 /// The name under which `$recursiveAnchor` acts as a dynamic anchor.
 pub(super) const RECURSIVE_ANCHOR: &str = "";
@@ -266,7 +267,7 @@ impl<'a> Resources<'a> {
             return Ok(uri.clone());
         }
         let outer = match parent {
-            Some(parent) => with_stack(|| self.uri(parent))?,
+            Some(parent) => deeper(|| self.uri(parent))?,
             None => Rc::new(absolute(self.locations.get(&resource).unwrap_or(&""))),
         };
         let uri = self.join(&outer, id)?.map_or(outer, Rc::new);

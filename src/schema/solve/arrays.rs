@@ -64,7 +64,8 @@ impl Solver {
     pub(super) fn merge_items(&mut self, conjunction: &mut Conjunction) -> Result<()> {
         let Outline { prefix, rest, .. } = self.outline(conjunction)?;
         conjunction.atoms.retain(|atom| !matches!(self.terms.node(*atom), Node::Items { .. }));
-        conjunction.atoms.push(self.terms.items(&prefix, rest));
+        // In front, so that the items' own keys come before those that `contains` adds.
+        conjunction.atoms.insert(0, self.terms.items(&prefix, rest));
         Ok(())
     }
 

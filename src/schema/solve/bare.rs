@@ -1,10 +1,11 @@
 //! The object with only its required keys satisfies most clauses as it stands, so the search for an
 //! object needs to branch only on the others.
 
+use super::Solver;
 use super::conjunction::Conjunction;
-use super::{Solver, deeper};
 use crate::error::Result;
 use crate::schema::term::{Name, Node, Term, Types};
+use crate::stack::deeper;
 
 impl Solver {
     /// The first of `candidates`, which index the clauses, that the bare object may fail.

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{Solver, deeper};
+use super::Solver;
 use crate::error::Result;
 use crate::schema::term::{Name, Node, Term, Types, UNBOUNDED};
+use crate::stack::deeper;
 
 #[derive(Clone)]
 pub(super) struct Conjunction {

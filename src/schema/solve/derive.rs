@@ -8,10 +8,11 @@ use std::ops::ControlFlow::{self, Break, Continue};
 
 use rustc_hash::FxHashMap;
 
+use super::Solver;
 use super::scalars::Scalar;
-use super::{Solver, deeper};
 use crate::error::Result;
 use crate::schema::term::{Name, Node, Term, Types, UNBOUNDED};
+use crate::stack::deeper;
 
 #[derive(Clone, Copy, Eq, Hash, PartialEq)]
 pub(crate) enum Step {

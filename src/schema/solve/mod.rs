@@ -22,6 +22,7 @@ use crate::error::{Error, Result};
 use crate::limits::Limits;
 use crate::options::{GrammarOptions, KeyOrder};
 use crate::regular::Language;
+use crate::stack::deeper;
 pub(crate) use arrays::ArrayShape;
 pub(crate) use derive::Step;
 pub(crate) use objects::ObjectShape;
@@ -86,11 +87,6 @@ pub(crate) struct Solver {
     branches: FxHashMap<(Term, Types), Arc<[Term]>>,
     gathered: FxHashSet<Term>,
     intersections: FxHashMap<(Language, Language), Language>,
-}
-
-/// Runs `call` with enough stack for one more level of recursion.
-pub(crate) fn deeper<T>(call: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(128 << 10, 2 << 20, call)
 }
 
 impl Solver {

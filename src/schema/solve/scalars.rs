@@ -3,12 +3,13 @@
 use std::convert::Infallible;
 use std::ops::ControlFlow::Continue;
 
+use super::Solver;
 use super::conjunction::Conjunction;
-use super::{Solver, deeper};
 use crate::error::Result;
 use crate::number::{Decimal, NumberKind, NumberRules, NumberSet};
 use crate::regular::Language;
 use crate::schema::term::{Name, Node, NumberConstant, Term, Types, UNBOUNDED};
+use crate::stack::deeper;
 
 /// The strings of a language, less a few.
 #[derive(Clone)]

@@ -4,9 +4,10 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
 
 use super::conjunction::Conjunction;
-use super::{Proof, Solver, deeper};
+use super::{Proof, Solver};
 use crate::error::Result;
 use crate::schema::term::{Node, Term, Types};
+use crate::stack::deeper;
 
 /// Called on each choice of branches that is not plainly empty.
 pub(super) type Leaf<'a, T> = dyn FnMut(&mut Solver, Conjunction) -> Result<ControlFlow<T>> + 'a;

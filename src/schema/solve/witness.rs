@@ -2,11 +2,12 @@
 
 use std::fmt::Write;
 
-use super::{KINDS, Proof, Solver, Verdict, deeper};
+use super::{KINDS, Proof, Solver, Verdict};
 use crate::error::{Error, ErrorKind, Result};
 use crate::regular::first_outside;
 use crate::schema::read::constant;
 use crate::schema::term::{Name, Term, Types};
+use crate::stack::deeper;
 
 impl Solver {
     /// How many different values `term` has, counted up to `cap`.

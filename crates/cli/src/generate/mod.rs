@@ -6,7 +6,7 @@ pub mod flags;
 use std::io::{self, Write};
 use std::ops::ControlFlow;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use maskwright::{GrammarOptions, Output};
 use maskwright_candle::Turn;
 use maskwright_cases::{Kind, Settings};
@@ -40,6 +40,12 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<Status> {
     let options = arguments.settings.apply(GrammarOptions::new().closed_objects(true));
     let mut turn = Turn::default();
+    // clap waives `requires` when another flag of the grammar's group is given.
+    let has_tool_flags = arguments.tool_flags != ToolFlags::default();
+    ensure!(
+        arguments.grammar.tools.is_some() || !has_tool_flags,
+        "the flags for tool calls need --tools"
+    );
     let grammar = match &arguments.grammar.tools {
         Some(file) => {
             let list = GrammarText::read(file, Kind::JsonSchema)?;

@@ -1,5 +1,8 @@
 //! Runs the built command in a folder of given files.
 
+// Each test binary compiles this module and uses its own part of it.
+#![allow(dead_code)]
+
 use std::fs;
 use std::process::Command;
 

@@ -9,11 +9,12 @@ use std::num::Saturating;
 use smallvec::SmallVec;
 
 use super::scalars::escaped;
-use super::{Endings, Writer, deeper};
+use super::{Endings, Writer};
 use crate::json::plan::{
     ArrayId, Items, LazyValue, LiteralsId, NumberId, ObjectId, TextId, ValueId,
 };
 use crate::json::values::{FrameId, Head, Shape, TOP, Thread, Values, range};
+use crate::stack::deeper;
 use crate::vocab::ByteSet;
 
 type Bytes = Saturating<usize>;

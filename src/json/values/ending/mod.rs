@@ -18,6 +18,7 @@ use smallvec::SmallVec;
 use super::{FrameId, Head, Position, Store, TOP, Thread, Values, range};
 use crate::json::plan::{Needs, ObjectId, ValueId};
 use crate::recognizer::Completion;
+use crate::stack::deeper;
 pub(crate) use bound::Stride;
 use bound::{Extent, Part};
 
@@ -305,8 +306,4 @@ impl<'a> Writer<'a> {
         self.values.store.error = store.error.or(self.values.store.error.take());
         best
     }
-}
-
-fn deeper<T>(level: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(256 << 10, 2 << 20, level)
 }
