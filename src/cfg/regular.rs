@@ -1,6 +1,7 @@
 //! Between regexes, expressions and languages.
 
 use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, Hir, HirKind, Repetition};
+use rustc_hash::FxHashMap;
 
 use super::rules::{Expr, Node, Rules};
 use crate::error::{Error, ErrorKind, Result};
@@ -24,6 +25,13 @@ pub(super) fn class_of(ranges: &[(char, char)]) -> ClassUnicode {
 fn any_text(min: u32) -> Hir {
     let sub = Box::new(Hir::class(Class::Unicode(class_of(&[('\0', char::MAX)]))));
     Hir::repetition(Repetition { min, max: None, greedy: true, sub })
+}
+
+/// The parts of one expression that have become automata, and an estimate of what that took.
+#[derive(Default)]
+struct Joined {
+    languages: FxHashMap<Expr, Language>,
+    work: u64,
 }
 
 impl Rules {
@@ -108,8 +116,39 @@ impl Rules {
                 let all = branches.iter().map(|&branch| deeper(|| self.languages(branch, limits)));
                 Ok(all.collect::<Result<Vec<_>>>()?.concat())
             }
-            _ => Ok(vec![Language::from_hir(&self.whole_hir(expr, limits)?, limits)?]),
+            _ => Ok(vec![self.language(expr, &mut Joined::default(), limits)?]),
         }
+    }
+
+    /// `expr` as one automaton. What is no regex is joined from the automata of its parts.
+    fn language(&self, expr: Expr, joined: &mut Joined, limits: &Limits) -> Result<Language> {
+        if let Some(known) = joined.languages.get(&expr) {
+            return Ok(known.clone());
+        }
+        let mut room = limits.automaton_states;
+        let hir = self.to_hir(expr, &mut room);
+        let mut all = |parts: &[Expr]| -> Result<Vec<Language>> {
+            deeper(|| parts.iter().map(|&part| self.language(part, joined, limits)).collect())
+        };
+        let language = match (hir, self.node(expr)) {
+            (Some(hir), _) => Language::from_hir(&hir, limits)?,
+            (_, Node::Text { language, max_tokens: None }) => language.clone(),
+            (_, Node::Sequence(parts)) => Language::sequence(&all(parts)?, limits)?,
+            (_, Node::Choice(branches)) => Language::choice(&all(branches)?, limits)?,
+            (_, &Node::Repeat { body, min, max }) => all(&[body])?[0].repeat(min, max, limits)?,
+            _ => {
+                let cause = "only a regular text of moderate size can be intersected or negated";
+                return Err(Error::new(ErrorKind::Unsupported, cause));
+            }
+        };
+        let cells = language.table().states() * language.table().alphabet.count();
+        joined.work += (cells + limits.automaton_states - room) as u64;
+        if joined.work > limits.compile_work {
+            let subject = "an intersection or negation takes too much work";
+            return Err(Error::past_limit("compile_work", limits.compile_work, subject));
+        }
+        joined.languages.insert(expr, language.clone());
+        Ok(language)
     }
 
     fn union(&mut self, languages: Vec<Language>) -> Expr {

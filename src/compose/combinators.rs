@@ -105,7 +105,7 @@ impl Grammar {
     }
 
     /// The texts of both grammars. Each must be a regex, a list of choices, a literal, an
-    /// intersection, a complement, or a [`choice`](Self::choice) of those.
+    /// intersection, a complement, or any sequence, choice or repeat of those.
     pub fn intersection(&self, other: &Grammar) -> Result<Self> {
         regular([self, other], |lowering, [a, b], limits| lowering.rules.intersection(a, b, limits))
     }

@@ -28,6 +28,15 @@ pub(super) enum Expr {
         side: Side,
         negated: bool,
     },
+    /// The strings that lead from the first state to an accepting one.
+    Automaton(Vec<State>),
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct State {
+    /// What is read, and the index of the state after it.
+    pub edges: Vec<(ExprId, u32)>,
+    pub is_accepting: bool,
 }
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -98,6 +107,7 @@ impl Exprs {
         let (width, size) = match expr {
             Expr::Set(_) => (Some(1), 1),
             Expr::Start | Expr::End => (Some(0), 1),
+            Expr::Automaton(ref states) => (None, states.len() as u64),
             Expr::Look { body, .. } => (Some(0), self.size(body)),
             Expr::Concat(ref items) => (self.total_width(items.iter().copied()), total(items)),
             Expr::Either(ref items) => {

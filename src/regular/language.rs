@@ -105,7 +105,7 @@ impl Language {
     }
 
     /// The strings that begin with a match of `root`.
-    fn from_expr(mut exprs: Exprs, root: ExprId, budget: &mut Budget) -> Result<Self> {
+    pub(super) fn from_expr(mut exprs: Exprs, root: ExprId, budget: &mut Budget) -> Result<Self> {
         let mut lengths = (0, UNBOUNDED);
         let root = rewrite::lift_lengths(&mut exprs, root, &mut lengths);
         let nfa = Nfa::new(&exprs, root, budget)?;

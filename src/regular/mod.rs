@@ -12,6 +12,7 @@ mod ending;
 mod expr;
 mod formats;
 mod hir;
+mod join;
 mod language;
 mod literals;
 mod minimize;

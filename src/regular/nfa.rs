@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::UNBOUNDED;
 use super::budget::Budget;
-use super::expr::{Expr, ExprId, Exprs, Side};
+use super::expr::{Expr, ExprId, Exprs, Side, State};
 use crate::error::Result;
 use crate::stack::deeper;
 
@@ -101,6 +101,7 @@ impl Builder<'_> {
                 })
             })?,
             Expr::Repeat { body, min, max } => deeper(|| self.repeat(body, min, max, next))?,
+            Expr::Automaton(ref states) => self.automaton(states, next)?,
             Expr::Look { body, side, negated } => {
                 let body = deeper(|| self.look_body(body, side))?;
                 self.push(match side {
@@ -109,6 +110,20 @@ impl Builder<'_> {
                 })
             }
         })
+    }
+
+    fn automaton(&mut self, states: &[State], exit: NodeId) -> Result<NodeId> {
+        let first = self.next_id();
+        self.nfa.nodes.extend(states.iter().map(|_| Node::Failed));
+        for (id, state) in (first as usize..).zip(states) {
+            let mut ways = if state.is_accepting { exit } else { FAILED };
+            for &(set, target) in &state.edges {
+                let read = self.compile(set, first + target)?;
+                ways = self.push(Node::Split(read, ways));
+            }
+            self.nfa.nodes[id] = Node::Split(ways, FAILED);
+        }
+        Ok(first)
     }
 
     fn look_body(&mut self, body: ExprId, side: Side) -> Result<u32> {

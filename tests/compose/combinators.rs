@@ -66,6 +66,34 @@ fn regular_grammars_are_intersected_and_negated() {
 }
 
 #[test]
+fn joined_regular_grammars_are_regular() {
+    let regex = |text: &str| Grammar::from_regex(text).unwrap();
+    let pair = Grammar::sequence([regex("[ab]{1,2}"), Grammar::literal("é"), regex("b{2,}|")]);
+    let item = Grammar::choice([pair.unwrap(), regex("[^c]*").complement().unwrap()]).unwrap();
+    let mut texts = vec![String::new()];
+    for index in 0..85 {
+        texts.extend(["a", "b", "c", "é"].map(|last| format!("{}{last}", texts[index])));
+    }
+    for (min, max) in [(1, Some(1)), (0, None), (2, Some(3))] {
+        let joined = Grammar::sequence([item.repeat(min, max).unwrap(), regex("a?")]).unwrap();
+        let max = max.map_or(String::new(), |max| max.to_string());
+        let same = format!("^([ab]{{1,2}}é(b{{2,}}|)|.*c.*){{{min},{max}}}a?$");
+        let same = regex::Regex::new(&same).unwrap();
+        let (inside, outside): (Vec<_>, Vec<_>) =
+            texts.iter().map(String::as_str).partition(|text| same.is_match(text));
+        check(&joined.intersection(&regex(".*")).unwrap(), &inside, &outside);
+        check(&joined.complement().unwrap(), &outside, &inside);
+    }
+    check(&Grammar::text_until("ab").unwrap().complement().unwrap(), &["a", "abab"], &["aab"]);
+    let lark =
+        Grammar::from_lark("start: A\nA: (B \"!\")+ & /.{4}/\nB: /[a-c]+/ & ~\"b\"").unwrap();
+    check(&lark, &["a!c!", "abc!"], &["a!b!", "a!"]);
+    let double = |grammar: Grammar, _| Grammar::sequence([grammar.clone(), grammar]);
+    let huge = (0..100).try_fold(regex("ab"), double).unwrap();
+    assert_eq!(huge.complement().unwrap_err().limit(), Some("automaton_states"));
+}
+
+#[test]
 fn shared_parts_do_not_multiply_and_depth_is_bounded() {
     let double = |grammar: Grammar, _| Grammar::sequence([grammar.clone(), grammar]);
     let first = Grammar::from_json_schema("{}").unwrap();

@@ -1,0 +1,84 @@
+//! Sequences, choices and repeats of whole languages.
+
+use rustc_hash::FxHashMap;
+
+use super::UNBOUNDED;
+use super::alphabet::{Alphabet, Class};
+use super::budget::Budget;
+use super::dfa::{DEAD, StateId, Table};
+use super::expr::{Expr, ExprId, Exprs, State, class_of};
+use super::language::Language;
+use crate::error::Result;
+use crate::limits::Limits;
+
+impl Language {
+    /// A string of each part, one after the other.
+    pub fn sequence(parts: &[Language], limits: &Limits) -> Result<Self> {
+        join(parts, limits, |exprs, parts| exprs.concat(&parts))
+    }
+
+    /// The strings of any one part.
+    pub fn choice(parts: &[Language], limits: &Limits) -> Result<Self> {
+        join(parts, limits, |exprs, parts| exprs.push(Expr::Either(parts)))
+    }
+
+    /// From `min` to `max` of its strings in a row.
+    pub fn repeat(&self, min: u64, max: Option<u64>, limits: &Limits) -> Result<Self> {
+        let max = max.unwrap_or(UNBOUNDED);
+        join(std::slice::from_ref(self), limits, |exprs, parts| exprs.repeat(parts[0], min, max))
+    }
+}
+
+fn join(
+    parts: &[Language],
+    limits: &Limits,
+    combine: impl FnOnce(&mut Exprs, Vec<ExprId>) -> ExprId,
+) -> Result<Language> {
+    let (mut exprs, mut budget) = (Exprs::new(), Budget::new(limits));
+    let parts = parts.iter().map(|part| lower(part, &mut exprs, &mut budget));
+    let parts = parts.collect::<Result<_>>()?;
+    let whole = [combine(&mut exprs, parts), exprs.push(Expr::End)];
+    let root = exprs.concat(&whole);
+    Language::from_expr(exprs, root, &mut budget)
+}
+
+fn lower(language: &Language, exprs: &mut Exprs, budget: &mut Budget) -> Result<ExprId> {
+    if language.is_empty() {
+        return Ok(exprs.push(Expr::Either(Vec::new())));
+    }
+    let table = language.table().intersection(&counter(language.lengths(), budget)?, budget)?;
+    let mut ranges = vec![Vec::new(); table.alphabet.count()];
+    for (first, last, class) in table.alphabet.runs(0, char::MAX.into()) {
+        ranges[class as usize].push((first, last));
+    }
+    let mut sets = FxHashMap::<Vec<Class>, ExprId>::default();
+    let mut states = Vec::with_capacity(table.states());
+    for (state, &is_accepting) in (0..).zip(&table.accepting) {
+        let mut moves: Vec<(StateId, Class)> = table.row(state).iter().copied().zip(0..).collect();
+        moves.retain(|&(target, _)| target != DEAD);
+        moves.sort_unstable();
+        let edges = moves.chunk_by(|a, b| a.0 == b.0).map(|group| {
+            let classes = group.iter().map(|&(_, class)| class).collect();
+            let set = sets.entry(classes).or_insert_with_key(|classes| {
+                let all = classes.iter().flat_map(|&class| &ranges[class as usize]);
+                exprs.class(&class_of(&all.copied().collect::<Vec<_>>()))
+            });
+            (*set, group[0].0)
+        });
+        states.push(State { edges: edges.collect(), is_accepting });
+    }
+    Ok(exprs.push(Expr::Automaton(states)))
+}
+
+/// The strings of `min..=max` characters. A part's bounds do not hold for the whole, so they have
+/// to become states.
+fn counter((min, max): (u64, u64), budget: &Budget) -> Result<Table> {
+    let last = if max == UNBOUNDED { min } else { max };
+    budget.allow_states(last)?;
+    let after_last = if max == UNBOUNDED { last as StateId } else { DEAD };
+    Ok(Table {
+        alphabet: Alphabet::whole(),
+        next: (1..=last as StateId).chain([after_last]).collect(),
+        accepting: (0..=last).map(|length| length >= min).collect(),
+    })
+}
