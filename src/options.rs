@@ -3,6 +3,14 @@
 use crate::Limits;
 use crate::regular::Language;
 
+/// The keys that a format can write without their being named in the schema.
+#[derive(Clone, Debug, Eq, Hash, PartialEq)]
+pub(crate) enum BareKeys {
+    /// Nested objects are JSON, and have every key.
+    AtTheTop(Language),
+    Everywhere(Language),
+}
+
 /// The order in which an object's keys may be written.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
 #[non_exhaustive]
@@ -57,6 +65,8 @@ pub struct GrammarOptions {
     pub(crate) limits: Limits,
     /// The only strings that the surrounding format can hold.
     pub(crate) strings: Option<Language>,
+    /// The only undeclared keys that it can spell.
+    pub(crate) bare_keys: Option<BareKeys>,
     /// The top-level value must be an object, as a tool's arguments are.
     pub(crate) objects_only: bool,
 }

@@ -32,6 +32,11 @@ fn plan(text: &str, options: &GrammarOptions) -> Result<Arc<Plan>> {
     }
     let root =
         if options.objects_only { objects(&mut solver, reading.root)? } else { reading.root };
+    let root = solver.with_spelled_keys(root)?;
+    if solver.is_empty(root)? {
+        let cause = "every object of this schema needs a key that the style cannot spell";
+        return Err(Error::new(ErrorKind::Unsatisfiable, cause).at(Place::Pointer(String::new())));
+    }
     Plan::new(solver, root).map(Arc::new)
 }
 

@@ -1,5 +1,6 @@
 //! The XML-like and Gemma spellings of arguments.
 
+use maskwright::{ErrorKind, Grammar};
 use serde_json::{Value, json};
 
 use crate::{check, check_with, styled, vocabulary};
@@ -135,6 +136,75 @@ fn keys_are_never_repeated_and_declared_ones_may_hold_anything() {
         &["", nested],
         &[&nested.replace("/b", "/a"), &nested.repeat(2)],
     );
+}
+
+/// Walks at random over single bytes, and fails where no token is left.
+fn assert_no_dead_end(grammar: &Grammar) {
+    let compiled = grammar.compile(&vocabulary(&[], &[])).unwrap();
+    for mut seed in 0..20u64 {
+        let (mut matcher, mut text) = (compiled.matcher(), String::new());
+        for _ in 0..200 {
+            let mask = matcher.mask().unwrap_or_else(|error| panic!("{text:?}: {error}"));
+            let is_new_space = |id: &u32| *id > 32 || !text.ends_with(char::is_whitespace);
+            let mut allowed: Vec<_> = (0..256).filter(|&id| mask.allows(id)).collect();
+            if allowed.iter().any(is_new_space) {
+                allowed.retain(is_new_space);
+            }
+            if allowed.is_empty() {
+                assert!(mask.allows(crate::EOS), "{text:?}");
+                break;
+            }
+            seed = seed.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+            let token = allowed[(seed >> 33) as usize % allowed.len()];
+            assert!(matcher.accept_token(token).unwrap());
+            text.push(char::from(token as u8));
+        }
+    }
+}
+
+#[test]
+fn a_key_that_a_style_cannot_spell_is_never_begun() {
+    let nothing = json!({"type": "null"});
+    let keys = json!({"pattern": "^(a>b|c|d<|e\n|)$"});
+    let named = json!({"type": "object", "propertyNames": keys, "additionalProperties": nothing});
+    let matched = json!({
+        "type": "object",
+        "patternProperties": {"^x[<y]z?$": named, "^w\"$": nothing},
+        "additionalProperties": false,
+        "minProperties": 2,
+    });
+    let mut dependent = named.clone();
+    dependent["not"] = json!({"additionalProperties": false});
+    for (style, ..) in SAMPLES {
+        for schema in [&named, &matched, &dependent] {
+            assert_no_dead_end(&styled(style, schema.clone()));
+        }
+        let schema = json!({"type": "object", "propertyNames": keys, "minProperties": 2});
+        let format = json!({"type": "json_schema", "style": style, "json_schema": schema});
+        let tag = json!({"type": "structural_tag", "format": format}).to_string();
+        let error = Grammar::from_structural_tag(&tag).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Unsatisfiable, "{style}");
+    }
+}
+
+#[test]
+fn named_keys_and_those_in_nested_json_may_hold_anything() {
+    let names = json!({"anyOf": [{"const": "k<"}, {"pattern": "^[a<]+$"}]});
+    let schema = json!({
+        "type": "object",
+        "propertyNames": names,
+        "properties": {"<a": {"type": "null"}},
+        "additionalProperties": {"$ref": "#"},
+    });
+    check(
+        &styled("qwen_xml", schema.clone()),
+        &[
+            r#"<parameter=a>{"a<":{}}</parameter>"#,
+            "<parameter=k<>{}</parameter><parameter=<a>null</parameter>",
+        ],
+        &["<parameter=a<>{}</parameter>"],
+    );
+    check(&styled("gemma", schema), &["{a:{k<:{},<a:null,aa:{}}}"], &["{a:{a<:{}}}"]);
 }
 
 #[test]

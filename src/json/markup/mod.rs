@@ -41,7 +41,9 @@ impl MarkupSource {
     /// The strings of `options` must leave out those that hold the style's stop.
     pub fn new(schema: &str, markup: &'static Markup, options: &GrammarOptions) -> Result<Self> {
         let objects_only = options.objects_only || !markup.is_braced;
-        let json = JsonSource::new(schema, &GrammarOptions { objects_only, ..options.clone() })?;
+        let bare_keys = Some(notation::bare_keys(markup).clone());
+        let options = &GrammarOptions { objects_only, bare_keys, ..options.clone() };
+        let json = JsonSource::new(schema, options)?;
         // The other settings are about JSON's separators, and elements still go on their own lines.
         let longest_gap =
             if let Whitespace::UpTo(longest) = options.whitespace { longest } else { 1 };

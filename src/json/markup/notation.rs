@@ -1,6 +1,6 @@
 //! A style joined with a vocabulary.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, Hir, Repetition};
 
@@ -8,6 +8,7 @@ use super::styles::{MARKUPS, Markup};
 use crate::json::spelling::SPACES;
 use crate::json::values::Reach;
 use crate::limits::Limits;
+use crate::options::BareKeys;
 use crate::regular::Language;
 use crate::vocab::{ByteSet, Piece, TokenId, Vocabulary};
 
@@ -94,8 +95,7 @@ impl Notation {
         let padded = if markup.pads_content { CLOSE } else { 0 };
         let openers = if markup.has_gap_before_opener { Markers::MAX << FIRST_OPENER } else { 0 };
 
-        let mut not_in_keys = ByteSet::of(markup.not_in_keys.as_bytes());
-        (0..b' ').for_each(|byte| not_in_keys.insert(byte));
+        let not_in_keys = not_in_keys(markup);
         Notation {
             markup,
             after_gap: KEY_OPEN | ITEM_OPEN | LEAVE | padded | openers,
@@ -115,6 +115,26 @@ impl Notation {
     pub fn units(&self, marker: Markers) -> &[Unit] {
         &self.markers[marker.trailing_zeros() as usize]
     }
+}
+
+fn not_in_keys(markup: &Markup) -> ByteSet {
+    let mut bytes = ByteSet::of(markup.not_in_keys.as_bytes());
+    (0..b' ').for_each(|byte| bytes.insert(byte));
+    bytes
+}
+
+/// The undeclared keys of a style, and the objects that it spells itself.
+pub(super) fn bare_keys(markup: &Markup) -> &BareKeys {
+    static ALL: LazyLock<Vec<BareKeys>> = LazyLock::new(|| {
+        let of = |markup: &Markup| {
+            let keys = keys_after("", not_in_keys(markup)).with_length(1, u64::MAX);
+            let keys = keys.expect("one state passes no limit");
+            let nests = markup.is_braced || !markup.item_open.is_empty();
+            if nests { BareKeys::Everywhere(keys) } else { BareKeys::AtTheTop(keys) }
+        };
+        MARKUPS.iter().map(of).collect()
+    });
+    &ALL[MARKUPS.iter().take_while(|other| other.name != markup.name).count()]
 }
 
 fn keys_after(prefix: &str, mut not_in_keys: ByteSet) -> Language {

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::schema::term::{Name, Node, Term, Types};
 
 #[derive(Default)]
-pub(super) struct Mentions {
+pub(crate) struct Mentions {
     /// Sorted by id, each once.
     pub names: Vec<Name>,
     /// The names that a closed object keeps.
@@ -20,7 +20,7 @@ pub(super) struct Mentions {
 }
 
 impl Solver {
-    pub(super) fn mentions(
+    pub(crate) fn mentions(
         &mut self,
         parts: impl IntoIterator<Item = Term>,
         kind: Types,

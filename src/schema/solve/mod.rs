@@ -20,7 +20,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::term::{Name, Node, Term, Terms, Types};
 use crate::error::{Error, Result};
 use crate::limits::Limits;
-use crate::options::{GrammarOptions, KeyOrder};
+use crate::options::{BareKeys, GrammarOptions, KeyOrder};
 use crate::regular::Language;
 use crate::stack::deeper;
 pub(crate) use arrays::ArrayShape;
@@ -75,6 +75,7 @@ pub(crate) struct Solver {
     closed_objects: bool,
     /// If set, no other string exists.
     strings: Option<Language>,
+    pub(super) bare_keys: Option<BareKeys>,
     ordered_keys: bool,
     work_left: u64,
     work_limit: (&'static str, u64),
@@ -96,6 +97,7 @@ impl Solver {
             limits: options.limits.clone(),
             closed_objects: options.closed_objects,
             strings: options.strings.clone(),
+            bare_keys: options.bare_keys.clone(),
             ordered_keys: options.key_order == KeyOrder::Declared,
             work_left: options.limits.compile_work,
             work_limit: ("compile_work", options.limits.compile_work),

@@ -176,7 +176,8 @@ impl Solver {
         }
         let mut kept = Vec::with_capacity(regions.len());
         for (region, value) in regions {
-            if !self.is_empty(value)? {
+            let region = self.spelled_keys(region)?;
+            if !self.is_empty(region)? && !self.is_empty(value)? {
                 kept.push((region, value));
             }
         }
