@@ -1,4 +1,4 @@
-"""Compiles every tag that XGrammar builds for its models, and has each engine judge the other's walks.
+"""Compiles XGrammar's tags for all its models, and has each engine judge the other's walks.
 
 Usage: compare.py WALKER [WALKS_PER_TAG], where WALKER is the built `tag_walker` example.
 """
@@ -21,7 +21,12 @@ LONGEST_WALK = 120
 
 def closed(**properties: Any) -> dict[str, Any]:
     required = list(properties)[:1]
-    return {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": required,
+        "additionalProperties": False,
+    }
 
 
 FIND = closed(
@@ -50,22 +55,31 @@ STOPS = {
     "gemma": '<|"|>',
 }
 
-# Where docs/tool-calls.md says that Maskwright is stricter. `¦` stands before the token that it refuses.
+# Where docs/tool-calls.md says that Maskwright is stricter. `¦` marks the refused token.
 STRICTER = {
     "a long run of whitespace": r"(?=[\s¦]*¦\s)[\s¦]{66}",
     "whitespace around a constant": r"unit.{0,30}?(>\s*(km?|mi?)?\s*¦\s|¦>\s|>\s*(km|mi)\n¦)",
     "a token that runs from text into whole tokens": r"</think>\n¦\n.+$",
-    "a stop inside a JSON string": r'"id"\s*:\s*"([^"\\]|\\.)*¦(' + "|".join(map(re.escape, STOPS.values())) + ")",
+    "a stop inside a JSON string": r'"id"\s*:\s*"([^"\\]|\\.)*¦('
+    + "|".join(map(re.escape, STOPS.values()))
+    + ")",
 }
 
 
 def tags() -> Iterator[tuple[str, dict[str, Any]]]:
     for model in builtin._structural_tag_registry:
         markers = [False, True] if model in builtin._structural_tag_marker_tokens else [False]
-        settings = itertools.product(CHOICES, ["enabled", "disabled", "auto"], [True, False], markers)
+        settings = itertools.product(
+            CHOICES, ["enabled", "disabled", "auto"], [True, False], markers
+        )
         for choice, reasoning, parallel, token_markers in settings:
             tag = builtin.get_model_structural_tag(
-                model, TOOLS, choice, reasoning, parallel_tool_calls=parallel, token_markers=token_markers
+                model,
+                TOOLS,
+                choice,
+                reasoning,
+                parallel_tool_calls=parallel,
+                token_markers=token_markers,
             )
             yield model, tag.model_dump()
 
@@ -73,7 +87,9 @@ def tags() -> Iterator[tuple[str, dict[str, Any]]]:
 def words(node: Any) -> set[str]:
     """Every marker of a tag."""
     if isinstance(node, dict):
-        inner = [value for key, value in node.items() if key not in ("type", "json_schema", "style")]
+        inner = [
+            value for key, value in node.items() if key not in ("type", "json_schema", "style")
+        ]
         return words([*inner, STOPS.get(node.get("style", ""))])
     if isinstance(node, list):
         return set().union(*map(words, node))
@@ -110,21 +126,29 @@ def main(program: str, walks_per_tag: str = "4") -> int:
         info = xgrammar.TokenizerInfo(tokens, stop_token_ids=[0])
         compiled = xgrammar.GrammarCompiler(info, max_threads=1).compile_structural_tag(text)
         theirs = [walk(compiled, tokens, rng) for _ in range(int(walks_per_tag))]
-        print(json.dumps({"tag": tag, "tokens": tokens, "walks": theirs}), file=walker.stdin, flush=True)
+        print(
+            json.dumps({"tag": tag, "tokens": tokens, "walks": theirs}),
+            file=walker.stdin,
+            flush=True,
+        )
         answer = json.loads(walker.stdout.readline())
         counts["tags"] += 1
         if "error" in answer:
             counts["unexplained"] += 1
             print(f"{model}: {answer['error']}")
             continue
-        judged = [("maskwright", path, taken) for path, taken in zip(theirs, answer["taken"])]
+        judged = [
+            ("maskwright", path, taken) for path, taken in zip(theirs, answer["taken"], strict=True)
+        ]
         judged += [("xgrammar", path, taken_by(compiled, path)) for path in answer["walks"]]
         for judge, path, taken in judged:
             if taken == len(path):
                 counts["walks that agree"] += 1
                 continue
             before = "".join(tokens[token] for token in path[:taken]) + "¦" + tokens[path[taken]]
-            known = (name for name, pattern in STRICTER.items() if re.search(pattern, before, re.DOTALL))
+            known = (
+                name for name, pattern in STRICTER.items() if re.search(pattern, before, re.DOTALL)
+            )
             reason = next(known, "unexplained") if judge == "maskwright" else "unexplained"
             counts[reason] += 1
             if reason == "unexplained":
