@@ -8,6 +8,7 @@ mod masks;
 mod messages;
 mod producers;
 mod requests;
+mod short_texts;
 mod spellings;
 
 use common::json::{compile, replay};
