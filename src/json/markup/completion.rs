@@ -154,17 +154,7 @@ impl MarkupReader<'_> {
     }
 
     pub fn classify(&mut self, at: &Place, words: &mut Vec<u32>) -> Likeness {
-        words.extend(match at.phase {
-            Phase::Marker { alive, read } => [0, alive.into(), read.into()],
-            Phase::Name => [1, 0, 0],
-            Phase::Key { is_empty } => [2, is_empty.into(), 0],
-            Phase::Raw(raw) => {
-                [3, 2 * u32::from(raw.is_fresh) + u32::from(raw.has_newline), raw.read.into()]
-            }
-            Phase::Json { floor, opener } => [4, floor, opener.into()],
-            Phase::Braced => [5, 0, 0],
-            Phase::Undecided(openers) => [6, openers.into(), 0],
-        });
+        words.extend(at.phase.identity());
         for span in [at.names, at.held] {
             words.push(span.end - span.start);
             words.extend(&self.units[span.start as usize..span.end as usize]);

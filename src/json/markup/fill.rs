@@ -97,16 +97,7 @@ impl<'a> Fill<'a> {
     fn identify(&mut self, at: &Place) -> bool {
         let (key, reach) = (&mut self.scratch.key, self.shared.notation.reach);
         key.clear();
-        key.extend(match at.phase {
-            Phase::Marker { alive, read } => [0, alive.into(), read.into()],
-            Phase::Name => [1, 0, 0],
-            Phase::Key { is_empty } => [2, is_empty.into(), 0],
-            Phase::Raw(raw) => {
-                [3, 2 * u32::from(raw.is_fresh) + u32::from(raw.has_newline), raw.read.into()]
-            }
-            Phase::Json { floor, opener } => [4, floor, opener.into()],
-            Phase::Braced | Phase::Undecided(_) => [5, 0, 0],
-        });
+        key.extend(at.phase.identity());
         key.extend(at.json.identity());
         key.extend([at.run.into(), at.json.position.depth]);
         for span in [at.names, at.held] {

@@ -41,6 +41,23 @@ pub(super) enum Phase {
     Undecided(Markers),
 }
 
+impl Phase {
+    /// The words that tell it from any other phase.
+    pub fn identity(self) -> [u32; 3] {
+        match self {
+            Phase::Marker { alive, read } => [0, alive.into(), read.into()],
+            Phase::Name => [1, 0, 0],
+            Phase::Key { is_empty } => [2, is_empty.into(), 0],
+            Phase::Raw(raw) => {
+                [3, 2 * u32::from(raw.is_fresh) + u32::from(raw.has_newline), raw.read.into()]
+            }
+            Phase::Json { floor, opener } => [4, floor, opener.into()],
+            Phase::Braced => [5, 0, 0],
+            Phase::Undecided(openers) => [6, openers.into(), 0],
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct Place {
     pub(super) json: Cursor,

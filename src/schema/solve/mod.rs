@@ -258,15 +258,15 @@ impl Solver {
 
 /// The one type that `node` constrains, if it lets all others pass.
 fn constrained_type(node: &Node) -> Option<Types> {
-    use Node::*;
     match node {
-        Length { .. } | Matches(_) => Some(super::term::Types::STRING),
-        Minimum { .. } | Maximum { .. } | MultipleOf(_) => Some(super::term::Types::NUMBER),
-        Properties(_) | Required(_) | Members { .. } | MemberCount { .. } => {
-            Some(super::term::Types::OBJECT)
-        }
-        Items { .. } | Contains { .. } | ItemCount { .. } | Unique => {
-            Some(super::term::Types::ARRAY)
+        Node::Length { .. } | Node::Matches(_) => Some(Types::STRING),
+        Node::Minimum { .. } | Node::Maximum { .. } | Node::MultipleOf(_) => Some(Types::NUMBER),
+        Node::Properties(_)
+        | Node::Required(_)
+        | Node::Members { .. }
+        | Node::MemberCount { .. } => Some(Types::OBJECT),
+        Node::Items { .. } | Node::Contains { .. } | Node::ItemCount { .. } | Node::Unique => {
+            Some(Types::ARRAY)
         }
         _ => None,
     }

@@ -55,9 +55,9 @@ impl Solver {
             match solver.constants_of(&leaf) {
                 Some(_) => {
                     let constants = solver.string_constants(&leaf, usize::MAX)?;
-                    shapes
-                        .compared
-                        .extend(constants.iter().filter(|_| !solver.has_written_list(&leaf)));
+                    if !solver.has_written_list(&leaf) {
+                        shapes.compared.extend(&constants);
+                    }
                     shapes.constants.extend(constants);
                 }
                 None => shapes.sets.extend(solver.string_set(&leaf)?),
@@ -77,7 +77,9 @@ impl Solver {
                 Some(_) => {
                     let constants = solver.number_constants(&leaf, usize::MAX)?;
                     // A number that only a condition names may have any spelling.
-                    for number in constants.iter().filter(|_| !solver.has_written_list(&leaf)) {
+                    let compared =
+                        if solver.has_written_list(&leaf) { &[] } else { &constants[..] };
+                    for number in compared {
                         let only = vec![(number.value.clone(), false)];
                         let (minimum, maximum) = (only.clone(), only);
                         shapes.sets.extend(NumberSet::new(NumberRules {
