@@ -3,17 +3,28 @@
 #[cfg(feature = "candle")]
 mod finishing;
 mod growth;
+mod llguidance;
 mod masks;
 mod sampler;
+mod statistics;
+mod threads;
 mod walks;
+mod warm;
+mod wide;
 
 use clap::Parser;
 
-/// Measures Maskwright beside its peers, in one process and on one thread.
+/// Measures Maskwright beside its peers, in one process.
 #[derive(Parser)]
 enum Benchmark {
     /// Time to the first mask and time per step, beside llguidance
     Masks(masks::Arguments),
+    /// The slowest cold step of wide regexes, formats, bounded strings and bans, beside llguidance
+    Wide,
+    /// Time per step on texts that a grammar has met before, beside a bare copy of the mask
+    Warm(warm::Arguments),
+    /// A batch of 256 requests on two threads, beside one thread
+    Threads(threads::Arguments),
     /// Time per step near the 1,000th and the 10,000th token of an output
     Growth(growth::Arguments),
     /// A real model's share of valid outputs: free, with masks, and with masks and a budget
@@ -28,6 +39,9 @@ enum Benchmark {
 fn main() -> std::process::ExitCode {
     let result = match Benchmark::parse() {
         Benchmark::Masks(arguments) => masks::run(&arguments),
+        Benchmark::Wide => wide::run(),
+        Benchmark::Warm(arguments) => warm::run(&arguments),
+        Benchmark::Threads(arguments) => threads::run(&arguments),
         Benchmark::Growth(arguments) => growth::run(&arguments),
         #[cfg(feature = "candle")]
         Benchmark::Finishing(arguments) => finishing::run(&arguments),

@@ -65,6 +65,12 @@ impl Settings {
         })
     }
 
+    /// These settings, with another order of keys.
+    pub fn with_key_order(self, order: KeyOrder) -> Self {
+        let order = if order == KeyOrder::Any { Order::Any } else { Order::Declared };
+        Settings { key_order: Some(order), ..self }
+    }
+
     /// `options`, with the settings that are set here replaced.
     pub fn apply(&self, mut options: GrammarOptions) -> GrammarOptions {
         if let Some(order) = self.key_order() {

@@ -3,10 +3,10 @@
 //! Both engines get the same tokens, a warm vocabulary and a cold grammar. They take turns case by
 //! case, so that a change in the machine's speed meets both.
 
-mod peer;
 mod report;
 mod timed;
 mod tools;
+mod variants;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -18,11 +18,13 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use indicatif::ProgressIterator;
-use maskwright_cases::{Maskwright, Settings, Text, Tokenizer, read_cases};
+use maskwright::{Token, TokenId, Vocabulary};
+use maskwright_cases::{Maskwright, Settings, Text, Tokenizer, read_cases, read_grammar};
 
-use peer::Llguidance;
+use crate::llguidance::Llguidance;
 use report::{Measured, Report, Run};
 use timed::time;
+use variants::Variants;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -43,6 +45,12 @@ pub struct Arguments {
     /// Make each N schemas that both engines pass the tools of one request, and time tool calls
     #[arg(long, value_name = "N")]
     tools: Option<NonZeroUsize>,
+    /// A Lark file that llguidance gets in place of each GBNF grammar, which it does not read
+    #[arg(long, value_name = "FILE")]
+    their_lark: Option<PathBuf>,
+    /// Also time the cases that only we pass, keys in any order, and steps after `precompute()`
+    #[arg(long)]
+    variants: bool,
     /// How many of our slowest cases to list
     #[arg(long, value_name = "N", default_value_t = 5)]
     slowest: usize,
@@ -62,11 +70,17 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let cases = cases.step_by(arguments.every.get());
     let mut cases: Vec<_> = cases.map(|case| (case, Text::all_of(case, &tokenizer))).collect();
 
-    let (_, our_ms) = milliseconds(|| vocabulary.prepare());
+    let (prepared, our_ms) = milliseconds(|| prepare_anew(vocabulary));
+    drop(prepared?);
+    vocabulary.prepare();
     let (theirs, their_ms) = milliseconds(|| Llguidance::new(tokenizer.clone()));
     let ours = Maskwright::new(&tokenizer, &arguments.settings).max_tokens(arguments.max_tokens);
     let (mut ours, mut theirs) = (ours, theirs?);
 
+    if let Some(path) = &arguments.their_lark {
+        let lark = read_grammar(path)?;
+        theirs.translations.extend(cases.iter().map(|(case, _)| (case.id.clone(), lark.clone())));
+    }
     let mut requests = Vec::new();
     if let Some(count) = arguments.tools {
         cases.retain(|(case, texts)| {
@@ -83,28 +97,36 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     }
 
     let mut outcomes = [BTreeMap::new(), BTreeMap::new()];
-    let (mut passed, mut all_texts) = (Vec::new(), Vec::new());
+    let (mut passed, mut all_texts, mut only_ours) = (Vec::new(), Vec::new(), Vec::new());
     for (case, texts) in cases.iter().progress() {
         let results = [time(&mut ours, case, texts), time(&mut theirs, case, texts)];
         for (counts, (outcome, _)) in outcomes.iter_mut().zip(&results) {
             *counts.entry(*outcome).or_default() += 1;
         }
-        if let [(_, Some(our_times)), (_, Some(their_times))] = results {
-            all_texts.push(Measured { id: &case.id, times: [our_times, their_times] });
-            passed.push((case, &texts[..texts.len().min(1)]));
+        match results.map(|(_, times)| times) {
+            [Some(our_times), Some(their_times)] => {
+                all_texts.push(Measured { id: &case.id, times: [our_times, their_times] });
+                passed.push((*case, &texts[..]));
+            }
+            [our_times, _] => only_ours.extend(our_times),
         }
     }
     ensure!(!passed.is_empty(), "both engines pass none of the {} cases", cases.len());
 
     // llguidance shares nothing between grammars but its slices, so it has nothing to empty.
     let mut first_text = Vec::new();
-    for (case, text) in passed.into_iter().progress() {
+    for (case, texts) in passed.iter().progress() {
+        let text = &texts[..texts.len().min(1)];
         vocabulary.clear_shared_masks();
         let times = time(&mut ours, case, text).1.zip(time(&mut theirs, case, text).1);
         let times = times.with_context(|| format!("{} passed once, but not again", case.id))?;
         first_text.push(Measured { id: &case.id, times: times.into() });
     }
 
+    let variants = arguments.variants.then(|| {
+        let shared = all_texts.iter().map(|case| &case.times[0]);
+        Variants::measure(&tokenizer, &arguments.settings, &passed, shared, &only_ours)
+    });
     let report = Report {
         tokenizer: &arguments.tokenizer,
         tokens: vocabulary.size(),
@@ -114,12 +136,21 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         vocabulary_ms: [our_ms, their_ms].into(),
         all_texts: Run::new(&all_texts, arguments.slowest),
         first_text_alone: Run::new(&first_text, arguments.slowest),
+        variants,
     };
     if let Some(path) = &arguments.json {
         let json = serde_json::to_string_pretty(&report)?;
         fs::write(path, json).with_context(|| format!("cannot write {}", path.display()))?;
     }
     Ok(write!(io::stdout(), "{report}")?)
+}
+
+/// From the tokens' bytes to every table, which is what llguidance's factory does.
+fn prepare_anew(known: &Vocabulary) -> Result<Vocabulary> {
+    let token = |id| known.text(id).map_or(Token::Unused, |text| Token::Text(text.into()));
+    let vocabulary = Vocabulary::new((0..known.size() as TokenId).map(token), known.eos_ids())?;
+    vocabulary.prepare();
+    Ok(vocabulary)
 }
 
 fn milliseconds<T>(work: impl FnOnce() -> T) -> (T, f64) {

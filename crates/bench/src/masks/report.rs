@@ -1,16 +1,17 @@
-//! Turns times into statistics, as a table and as JSON.
+//! The two engines' times side by side, as a table and as JSON.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
-use std::{array, fmt, slice};
+use std::{fmt, slice};
 
 use maskwright_cases::Outcome;
 use serde::Serialize;
 
 use super::timed::Times;
+use super::variants::Variants;
+use crate::statistics::{Row, microseconds};
 
 const ENGINES: [&str; 2] = ["maskwright", "llguidance"];
-const COLUMNS: [&str; 5] = ["mean", "p50", "p99", "p99.9", "max"];
 
 /// The times of a case that both engines pass, ours first.
 pub struct Measured<'a> {
@@ -44,10 +45,11 @@ pub struct Report<'a> {
     pub simd: String,
     pub cases: usize,
     pub outcomes: Both<BTreeMap<Outcome, usize>>,
-    /// Building the tables that depend on the vocabulary alone, once for each process.
+    /// Building the trie and the tables that depend on the vocabulary alone, once for each process.
     pub vocabulary_ms: Both<f64>,
     pub all_texts: Run<'a>,
     pub first_text_alone: Run<'a>,
+    pub variants: Option<Variants>,
 }
 
 /// One pass over the cases.
@@ -86,7 +88,7 @@ struct Slow<'a> {
 impl<'a> Comparison<'a> {
     fn new(cases: &[Measured<'a>], keep: usize, samples: fn(&Times) -> &[Duration]) -> Self {
         let of = |case: &Measured, engine: usize| -> Vec<f64> {
-            samples(&case.times[engine]).iter().map(|time| time.as_secs_f64() * 1e6).collect()
+            samples(&case.times[engine]).iter().map(microseconds).collect()
         };
         let all = [0, 1].map(|engine| cases.iter().flat_map(|case| of(case, engine)).collect());
         let count = Vec::len(&all[0]);
@@ -101,44 +103,20 @@ impl<'a> Comparison<'a> {
         slowest.sort_by(|a, b| b.max_us.maskwright.total_cmp(&a.max_us.maskwright));
         slowest.truncate(keep);
 
-        let ratio = Row(array::from_fn(|column| theirs.0[column] / ours.0[column]));
+        let ratio = theirs.over(&ours);
         Comparison { samples: count, microseconds: [ours, theirs].into(), ratio, slowest }
     }
 
     fn write(&self, f: &mut fmt::Formatter<'_>, title: &str) -> fmt::Result {
-        write!(f, "\n{:<36}", format!("{title}, µs ({})", self.samples))?;
-        COLUMNS.iter().try_for_each(|column| write!(f, "{column:>12}"))?;
+        writeln!(f, "\n{}", Row::heading(&format!("{title}, µs ({})", self.samples)))?;
         for (name, row) in self.microseconds.named().chain([("ratio", &self.ratio)]) {
-            write!(f, "\n  {name:<34}")?;
-            row.0.iter().try_for_each(|value| write!(f, "{value:>12.2}"))?;
+            writeln!(f, "{}", row.line(name))?;
         }
-        writeln!(f)?;
         for Slow { id, max_us, .. } in &self.slowest {
             let Both { maskwright, llguidance } = max_us;
             writeln!(f, "    slowest: {maskwright:>10.1} (llguidance {llguidance:>10.1})  {id}")?;
         }
         Ok(())
-    }
-}
-
-/// The values of [`COLUMNS`]. With no samples they are NaN, which JSON writes as null.
-struct Row([f64; COLUMNS.len()]);
-
-impl Row {
-    fn of(mut samples: Vec<f64>) -> Self {
-        samples.sort_unstable_by(f64::total_cmp);
-        let mean = samples.iter().sum::<f64>() / samples.len() as f64;
-        let nearest_rank = |per_mille: usize| {
-            let rank = (samples.len() * per_mille).div_ceil(1000);
-            samples[..rank].last().copied().unwrap_or(f64::NAN)
-        };
-        Row([mean, nearest_rank(500), nearest_rank(990), nearest_rank(999), nearest_rank(1000)])
-    }
-}
-
-impl Serialize for Row {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(COLUMNS.iter().zip(self.0))
     }
 }
 
@@ -159,19 +137,6 @@ impl fmt::Display for Report<'_> {
             run.first_mask.write(f, "Time to first mask")?;
             run.step.write(f, "Time per step")?;
         }
-        Ok(())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::Row;
-
-    #[test]
-    fn percentiles_are_by_nearest_rank() {
-        let samples = (1..=2000).rev().map(f64::from).collect();
-        assert_eq!(Row::of(samples).0, [1000.5, 1000.0, 1980.0, 1998.0, 2000.0]);
-        assert_eq!(Row::of(vec![7.0]).0, [7.0; 5]);
-        assert!(Row::of(Vec::new()).0.iter().all(|value| value.is_nan()));
+        self.variants.iter().try_for_each(|variants| variants.fmt(f))
     }
 }

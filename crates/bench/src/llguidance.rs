@@ -31,13 +31,9 @@ impl Llguidance {
         factory.quiet();
         Ok(Llguidance { factory, translations: HashMap::new() })
     }
-}
 
-impl Engine for Llguidance {
-    type Compiled = Matcher;
-    type Matcher = Matcher;
-
-    fn compile(&mut self, case: &Case) -> Result<Matcher, Stop> {
+    /// Compiles a grammar, and stops short of its first mask.
+    pub fn matcher(&self, case: &Case) -> Result<Matcher, Stop> {
         let grammar = match case.kind {
             Kind::JsonSchema => TopLevelGrammar::from_json_schema(
                 serde_json::from_str(&case.grammar).map_err(refused)?,
@@ -49,7 +45,16 @@ impl Engine for Llguidance {
                 None => return Err(refused("llguidance does not read this kind of grammar")),
             },
         };
-        let mut matcher = Matcher::new(self.factory.create_parser(grammar));
+        Ok(Matcher::new(self.factory.create_parser(grammar)))
+    }
+}
+
+impl Engine for Llguidance {
+    type Compiled = Matcher;
+    type Matcher = Matcher;
+
+    fn compile(&mut self, case: &Case) -> Result<Matcher, Stop> {
+        let mut matcher = self.matcher(case)?;
         matcher.compute_mask_or_eos().map_err(refused)?;
         Ok(matcher)
     }
