@@ -47,6 +47,7 @@ impl<R: Recognizer> Progress<R> {
             earlier: Vec::new(),
             finished: false,
             drops_leading_space: self.drops_leading_space,
+            stops: self.stops,
             add_bans: None,
         })
     }

@@ -4,6 +4,7 @@ mod bans;
 mod budget;
 mod drafts;
 mod forced;
+mod stops;
 
 use std::fmt;
 
@@ -12,6 +13,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::mask::{TokenMask, bits};
 use crate::recognizer::Recognizer;
 use crate::vocab::{NodeId, TokenId, Trie, Vocabulary};
+use stops::Stops;
 
 /// Follows one output token by token, and says which tokens may come next.
 pub struct Matcher(Box<dyn Run>);
@@ -26,6 +28,7 @@ impl Matcher {
             earlier: Vec::new(),
             finished: false,
             drops_leading_space: false,
+            stops: Stops::default(),
             add_bans: Some(Progress::banned),
         }))
     }
@@ -125,6 +128,7 @@ trait Run: Send + Sync {
     fn keep(&mut self, tokens: usize);
     fn with_budget(self: Box<Self>, tokens: usize) -> Result<Box<dyn Run>>;
     fn with_bans(self: Box<Self>, bans: &Bans) -> Result<Box<dyn Run>>;
+    fn with_stops(self: Box<Self>, stops: Stops) -> Result<Box<dyn Run>>;
     fn budget_shaped(&self) -> bool {
         false
     }
@@ -147,6 +151,7 @@ struct Progress<R: Recognizer> {
     earlier: Vec<(R::State, bool)>,
     finished: bool,
     drops_leading_space: bool,
+    stops: Stops,
     /// Absent once there are bans. A method would have the compiler wrap recognisers without end.
     add_bans: Option<bans::AddBans<R>>,
 }
@@ -177,6 +182,9 @@ impl<R: Recognizer> Progress<R> {
 
     /// The state after `token`, and whether that token ends the text.
     fn after(&mut self, token: TokenId) -> Option<(R::State, bool)> {
+        if self.stops.contains(token) {
+            return Some((self.after_stop(token)?, true));
+        }
         let from = self.state;
         let Some(mut text) = self.vocabulary.text(token) else {
             let ends = self.vocabulary.eos_ids().contains(&token);
@@ -225,6 +233,9 @@ impl<R: Recognizer> Run for Progress<R> {
         if self.is_complete() {
             bits::set_all(mask, self.vocabulary.eos_ids());
         }
+        if !self.stops.is_empty() {
+            self.decide_stops(mask);
+        }
         self.within_limits()?;
         if mask.chunks(16).all(|words| words.iter().fold(0, |any, word| any | word) == 0) {
             let cause = "the vocabulary has no token for any byte that the grammar allows here";
@@ -255,6 +266,11 @@ impl<R: Recognizer> Run for Progress<R> {
 
     fn with_bans(self: Box<Self>, bans: &Bans) -> Result<Box<dyn Run>> {
         self.ban(bans)
+    }
+
+    fn with_stops(mut self: Box<Self>, stops: Stops) -> Result<Box<dyn Run>> {
+        self.stops = stops;
+        Ok(self)
     }
 
     fn forced_bytes(&mut self) -> Result<Vec<u8>> {

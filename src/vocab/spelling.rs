@@ -40,6 +40,16 @@ impl Vocabulary {
     /// Appends the fewest tokens for the longest start of `text` that tokens can spell, and returns
     /// its length.
     pub(crate) fn spell(&self, text: &[u8], tokens: &mut Vec<TokenId>) -> usize {
+        self.spell_with(text, |_| true, tokens)
+    }
+
+    /// Like [`spell`](Self::spell), with only the tokens that are `usable`.
+    pub(crate) fn spell_with(
+        &self,
+        text: &[u8],
+        usable: impl Fn(TokenId) -> bool,
+        tokens: &mut Vec<TokenId>,
+    ) -> usize {
         #[derive(Clone, Copy)]
         struct Way {
             count: usize,
@@ -58,7 +68,7 @@ impl Vocabulary {
                 let Some(child) = trie.child(node, byte) else { break };
                 node = child;
                 // Of tokens with the same bytes, SentencePiece's byte fallback has the lower id.
-                if let Some(&last) = trie.tokens(trie.own(node)).last()
+                if let Some(&last) = trie.tokens(trie.own(node)).iter().rfind(|&&id| usable(id))
                     && way.is_none_or(|known| count < known.count)
                 {
                     *way = Some(Way { count: count + 1, last, from });

@@ -7,6 +7,7 @@ mod common;
 mod drafts;
 mod forced;
 mod json;
+mod stops;
 mod tags;
 
 use maskwright::{Matcher, TokenId, Vocabulary};

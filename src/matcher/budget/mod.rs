@@ -8,7 +8,7 @@
 mod plans;
 mod runs;
 
-use super::{Matcher, Progress, Run};
+use super::{Matcher, Progress, Run, Stops};
 use crate::bans::Bans;
 use crate::error::{Error, ErrorKind, Result};
 use crate::mask::bits;
@@ -238,6 +238,10 @@ impl<R: Recognizer> Run for Budgeted<R> {
 
     fn with_bans(self: Box<Self>, bans: &Bans) -> Result<Box<dyn Run>> {
         self.progress.ban(bans)?.with_budget(self.max_tokens)
+    }
+
+    fn with_stops(self: Box<Self>, stops: Stops) -> Result<Box<dyn Run>> {
+        Box::new(Progress { stops, ..self.progress }).with_budget(self.max_tokens)
     }
 
     fn budget_shaped(&self) -> bool {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 
 use crate::error::Error;
-use crate::matcher::{Progress, Run};
+use crate::matcher::{Progress, Run, Stops};
 use crate::recognizer::{Completion, Likeness, Recognizer};
 use crate::vocab::{TokenId, Trie, Vocabulary};
 
@@ -70,8 +70,7 @@ impl Planner {
     /// No plan after the next token is longer, even if it is written byte by byte.
     #[inline]
     pub fn bound<R: Recognizer>(&self, progress: &mut Progress<R>) -> Option<usize> {
-        let bytes = self
-            .has_common_bytes
+        let bytes = (self.has_common_bytes && !progress.stops.takes_a_byte)
             .then(|| progress.recognizer.completion_bound(progress.state))??;
         (bytes <= self.most_bytes).then(|| bytes + 1)
     }
@@ -138,7 +137,7 @@ impl Planner {
         let leads: &[&[u8]] = if progress.drops_space_now() { &[b"", b" "] } else { &[b""] };
         let plans = leads.iter().filter_map(|lead| {
             found?;
-            let tokens = spell(&progress.vocabulary, lead, &completion)?;
+            let tokens = spell(&progress.vocabulary, &progress.stops, lead, &completion)?;
             self.replay(progress, tokens)
         });
         Outlook {
@@ -162,13 +161,20 @@ impl Planner {
 }
 
 /// The fewest tokens for `lead`, `completion` and end-of-sequence.
-fn spell(vocabulary: &Vocabulary, lead: &[u8], completion: &Completion) -> Option<Vec<TokenId>> {
+fn spell(
+    vocabulary: &Vocabulary,
+    stops: &Stops,
+    lead: &[u8],
+    completion: &Completion,
+) -> Option<Vec<TokenId>> {
     let text = [lead, &completion.text].concat();
     let end = (completion.text.len(), *vocabulary.eos_ids().first()?);
     let (mut tokens, mut start) = (Vec::new(), 0);
     for &(offset, whole) in completion.tokens.iter().chain([&end]) {
         let stretch = &text[start..lead.len() + offset];
-        if vocabulary.spell(stretch, &mut tokens) < stretch.len() {
+        if vocabulary.spell_with(stretch, |token| !stops.contains(token), &mut tokens)
+            < stretch.len()
+        {
             return None;
         }
         tokens.push(whole);

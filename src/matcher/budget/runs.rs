@@ -41,6 +41,8 @@ impl Survey {
         let is_run = !progress.drops_space_now()
             && progress.recognizer.classify(progress.state, &mut class) == Likeness::Run;
         let mut unsettled = mask.to_vec();
+        // An allowed stop token ends the text, whatever its bytes are.
+        progress.stops.clear_in(&mut unsettled);
         if is_run {
             if class != self.class || self.staying.is_empty() || self.longest > room {
                 *self = Survey { class, staying: vec![0; mask.len()], longest: 0 };
