@@ -4,12 +4,16 @@ use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
+use crate::cancel;
 use crate::error::{Result, Warning};
+use crate::limits::Limits;
 use crate::matcher::Matcher;
 use crate::vocab::Vocabulary;
 
 /// One kind of grammar, parsed and checked.
 pub(crate) trait Source: Any + Send + Sync {
+    fn limits(&self) -> &Limits;
+
     fn compile(&self, vocabulary: &Vocabulary) -> Result<CompiledGrammar>;
 
     fn warnings(&self) -> Vec<Warning> {
@@ -17,25 +21,48 @@ pub(crate) trait Source: Any + Send + Sync {
     }
 }
 
+/// One kind of grammar, joined with a vocabulary.
+pub(crate) trait Compiled: Send + Sync + 'static {
+    fn matcher(&self) -> Matcher;
+
+    fn memory_bytes(&self) -> usize;
+
+    /// Whether some matcher exists whose steps could add to its memory.
+    fn can_grow(&self) -> bool;
+}
+
 /// A grammar ready for one vocabulary. It owns the stored masks, which its clones and all their
 /// matchers share across threads.
 #[derive(Clone)]
-pub struct CompiledGrammar(Arc<dyn Fn() -> Matcher + Send + Sync>);
+pub struct CompiledGrammar(Arc<dyn Compiled>);
 
 impl CompiledGrammar {
-    pub(crate) fn new(matcher: impl Fn() -> Matcher + Send + Sync + 'static) -> Self {
-        CompiledGrammar(Arc::new(matcher))
+    pub(crate) fn new(compiled: impl Compiled) -> Self {
+        CompiledGrammar(Arc::new(compiled))
     }
 
     /// A matcher at the start of a new output.
     pub fn matcher(&self) -> Matcher {
-        (self.0)()
+        self.0.matcher()
     }
 
     /// Stores the masks of the reachable states now instead of on first use, up to
     /// [`Limits::cache_bytes`](crate::Limits::cache_bytes).
     pub fn precompute(&self) -> Result<()> {
-        self.matcher().precompute()
+        cancel::check()?;
+        self.matcher().precompute()?;
+        cancel::check()
+    }
+
+    /// An estimate of the memory that it holds now, which grows as its matchers store masks. It
+    /// leaves out the matchers themselves, and the tables and masks that belong to the vocabulary.
+    pub fn memory_bytes(&self) -> usize {
+        self.0.memory_bytes()
+    }
+
+    /// Whether its memory can change without a call on this very handle.
+    pub(crate) fn is_in_use(&self) -> bool {
+        Arc::strong_count(&self.0) > 1 || self.0.can_grow()
     }
 }
 

@@ -29,6 +29,8 @@ pub enum ErrorKind {
     Banned,
     /// A [`LanguageModel`](crate::LanguageModel) failed.
     Model,
+    /// A [`Cancellation`](crate::Cancellation) stopped the compile, on request or at its deadline.
+    Cancelled,
 }
 
 /// Where in the caller's input an error or warning lies.
@@ -172,6 +174,7 @@ impl fmt::Display for Detail {
             }
             ErrorKind::Unsatisfiable => "no text satisfies this grammar",
             ErrorKind::Limit => "a limit was passed",
+            ErrorKind::Cancelled => "the compile was stopped",
             ErrorKind::Vocabulary => "the tokenizer is not valid",
             ErrorKind::Argument
             | ErrorKind::NoToken

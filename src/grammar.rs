@@ -10,6 +10,7 @@ use crate::json::JsonSource;
 use crate::options::GrammarOptions;
 use crate::regex::RegexSource;
 use crate::vocab::Vocabulary;
+use crate::work;
 
 /// A parsed and checked grammar, independent of any vocabulary.
 #[derive(Clone)]
@@ -20,6 +21,10 @@ impl Grammar {
         Grammar(Arc::new(source))
     }
 
+    fn read<S: Source>(options: &GrammarOptions, read: impl FnOnce() -> Result<S>) -> Result<Self> {
+        work::compile(&options.limits, read).map(Grammar::new)
+    }
+
     /// The JSON texts that satisfy a JSON Schema.
     pub fn from_json_schema(schema: &str) -> Result<Self> {
         Self::from_json_schema_with(schema, &GrammarOptions::default())
@@ -27,7 +32,7 @@ impl Grammar {
 
     /// Like [`from_json_schema`](Self::from_json_schema), with options.
     pub fn from_json_schema_with(schema: &str, options: &GrammarOptions) -> Result<Self> {
-        Ok(Grammar(Arc::new(JsonSource::new(schema, options)?)))
+        Self::read(options, || JsonSource::new(schema, options))
     }
 
     /// Any JSON value.
@@ -53,7 +58,7 @@ impl Grammar {
 
     /// Like [`from_regex`](Self::from_regex), under the limits of `options`.
     pub fn from_regex_with(regex: &str, options: &GrammarOptions) -> Result<Self> {
-        Ok(Grammar(Arc::new(RegexSource::from_regex(regex, &options.limits)?)))
+        Self::read(options, || RegexSource::from_regex(regex, &options.limits))
     }
 
     /// Exactly one of these texts. No character in them has a special meaning.
@@ -73,7 +78,7 @@ impl Grammar {
     ) -> Result<Self> {
         let choices: Vec<_> = choices.into_iter().collect();
         let choices: Vec<&str> = choices.iter().map(AsRef::as_ref).collect();
-        Ok(Grammar(Arc::new(RegexSource::from_choices(&choices, &options.limits)?)))
+        Self::read(options, || RegexSource::from_choices(&choices, &options.limits))
     }
 
     /// The texts of the rule `root` in a GBNF grammar, as llama.cpp and XGrammar read it.
@@ -88,7 +93,7 @@ impl Grammar {
 
     /// Like [`from_gbnf`](Self::from_gbnf), under the limits of `options`.
     pub fn from_gbnf_with(grammar: &str, options: &GrammarOptions) -> Result<Self> {
-        Ok(Grammar(Arc::new(read_gbnf(grammar, &options.limits)?)))
+        Self::read(options, || read_gbnf(grammar, &options.limits))
     }
 
     /// The texts of the rule `start` in a Lark grammar, with llguidance's additions.
@@ -103,18 +108,18 @@ impl Grammar {
 
     /// Like [`from_lark`](Self::from_lark), with options for its limits and its schemas.
     pub fn from_lark_with(grammar: &str, options: &GrammarOptions) -> Result<Self> {
-        Ok(Grammar(Arc::new(read_lark(grammar, options)?)))
+        Self::read(options, || read_lark(grammar, options))
     }
 
     /// Joins the grammar with a vocabulary.
     pub fn compile(&self, vocabulary: &Vocabulary) -> Result<CompiledGrammar> {
-        self.0.compile(vocabulary)
+        work::compile(self.0.limits(), || self.0.compile(vocabulary))
     }
 
     /// The parts that compile but probably do not do what was meant. Finding them takes a pass over
     /// the whole grammar.
     pub fn warnings(&self) -> Vec<Warning> {
-        self.0.warnings()
+        work::compile(self.0.limits(), || Ok(self.0.warnings())).unwrap_or_default()
     }
 }
 

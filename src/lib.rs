@@ -4,7 +4,9 @@
 //! from it, which gives the mask of the tokens that may come next.
 
 mod bans;
+mod cancel;
 mod cfg;
+mod compile_cache;
 mod compiled;
 mod compose;
 mod error;
@@ -15,6 +17,7 @@ mod json;
 mod limits;
 mod mask;
 mod matcher;
+mod memory;
 mod number;
 mod options;
 mod quotes;
@@ -27,8 +30,11 @@ mod simd;
 mod stack;
 mod tables;
 mod vocab;
+mod work;
 
 pub use bans::{BanList, Bans};
+pub use cancel::Cancellation;
+pub use compile_cache::{CacheStats, CompileCache, GrammarKind};
 pub use compiled::CompiledGrammar;
 pub use compose::{Reasoning, ToolChoice, ToolFormat, Tools};
 pub use error::{Error, ErrorKind, Place, Result, Warning};

@@ -2,7 +2,7 @@
 
 /// Bounds on what one grammar may cost. Passing one is an error of kind
 /// [`Limit`](crate::ErrorKind::Limit) that names the field.
-#[derive(Clone, Debug, Eq, PartialEq)]
+#[derive(Clone, Debug, Eq, Hash, PartialEq)]
 #[non_exhaustive]
 pub struct Limits {
     /// Bytes of grammar text. Default: 32 MiB.
@@ -11,7 +11,7 @@ pub struct Limits {
     pub nesting: usize,
     /// States in the automaton of one regex, pattern or intersection of them. Default: 100,000.
     pub automaton_states: usize,
-    /// Units of work in one compile; a unit takes some tens of nanoseconds. Default: 20,000,000.
+    /// Units of work in one compile, over all its stages and patterns; a unit takes some tens of nanoseconds. Default: 20,000,000.
     pub compile_work: u64,
     /// Units of work to expand one part of a grammar when a step first needs it.
     /// Default: 20,000,000.

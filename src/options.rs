@@ -1,5 +1,7 @@
 //! What a caller can choose about a grammar.
 
+use std::hash::Hash;
+
 use crate::Limits;
 use crate::regular::Language;
 
@@ -12,7 +14,7 @@ pub(crate) enum BareKeys {
 }
 
 /// The order in which an object's keys may be written.
-#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, Eq, Hash, PartialEq)]
 #[non_exhaustive]
 pub enum KeyOrder {
     /// The order of `properties`, then any other keys.
@@ -23,7 +25,7 @@ pub enum KeyOrder {
 }
 
 /// The whitespace that may stand between the tokens of a JSON text.
-#[derive(Clone, Debug, Eq, PartialEq)]
+#[derive(Clone, Debug, Eq, Hash, PartialEq)]
 #[non_exhaustive]
 pub enum Whitespace {
     /// Any of JSON's four whitespace characters, at most this many in a run.
@@ -127,5 +129,32 @@ impl GrammarOptions {
     pub fn limits(mut self, limits: Limits) -> Self {
         self.limits = limits;
         self
+    }
+
+    /// All that a caller can set, for the key of a cache.
+    pub(crate) fn identity(&self) -> impl Hash {
+        let GrammarOptions {
+            key_order,
+            whitespace,
+            closed_objects,
+            escaped_constants,
+            nullable,
+            formats,
+            quote_formats,
+            documents,
+            limits,
+            strings: _,
+            bare_keys: _,
+            objects_only: _,
+        } = self;
+        let quotes = quote_formats.iter();
+        let quotes = quotes.map(|(name, spans)| (name, spans.fingerprint(), spans.lengths()));
+        let switches = [closed_objects, escaped_constants, nullable];
+        (key_order, whitespace, switches, formats, Vec::from_iter(quotes), documents, limits)
+    }
+
+    pub(crate) fn heap_bytes(&self) -> usize {
+        let pairs = self.formats.iter().chain(&self.documents);
+        pairs.map(|pair| size_of_val(pair) + pair.0.len() + pair.1.len()).sum()
     }
 }

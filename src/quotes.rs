@@ -9,6 +9,7 @@ use crate::limits::Limits;
 use crate::options::GrammarOptions;
 use crate::regex::RegexSource;
 use crate::regular::Language;
+use crate::work;
 
 /// The spans of one document. A text that is held to them cannot be invented.
 ///
@@ -39,10 +40,16 @@ impl Quotes {
 
     /// Like [`new`](Self::new) or [`matching`](Self::matching), under other limits.
     pub fn with_limits(document: &str, regex: Option<&str>, limits: &Limits) -> Result<Self> {
+        work::compile(limits, || Self::build(document, regex, limits))
+    }
+
+    fn build(document: &str, regex: Option<&str>, limits: &Limits) -> Result<Self> {
         let shape =
             regex.map_or(Ok(Language::any()), |regex| Language::from_regex(regex, limits))?;
-        let spans =
-            Language::from_spans(document, limits).map_err(|error| error.about(TOO_LONG))?;
+        let spans = Language::from_spans(document, limits).map_err(|error| match error.kind() {
+            ErrorKind::Limit => error.about(TOO_LONG),
+            _ => error,
+        })?;
         if spans.is_empty() {
             return Err(Error::new(ErrorKind::Unsatisfiable, "the document is empty"));
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use crate::compiled::{CompiledGrammar, Source};
+use crate::compiled::{Compiled, CompiledGrammar, Source};
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 use crate::mask::{Encoding, TextMasks};
@@ -21,7 +21,7 @@ const VISIT_BYTES: u64 = 256;
 pub(crate) struct RegexSource {
     language: Language,
     start: TextState,
-    cache_bytes: usize,
+    limits: Limits,
 }
 
 fn check_size(bytes: usize, limits: &Limits) -> Result<()> {
@@ -51,19 +51,36 @@ impl RegexSource {
     pub fn new(language: Language, limits: &Limits, if_empty: &str) -> Result<Self> {
         let start =
             language.start().ok_or_else(|| Error::new(ErrorKind::Unsatisfiable, if_empty))?;
-        Ok(RegexSource { language, start, cache_bytes: limits.cache_bytes })
+        Ok(RegexSource { language, start, limits: limits.clone() })
     }
 }
 
 impl Source for RegexSource {
+    fn limits(&self) -> &Limits {
+        &self.limits
+    }
+
     fn compile(&self, vocabulary: &Vocabulary) -> Result<CompiledGrammar> {
         let masks = TextMasks::of(vocabulary);
         masks.prepare(vocabulary, Encoding::Utf8);
         let recognizer =
             RegexRecognizer { source: self.clone(), vocabulary: vocabulary.clone(), masks };
-        Ok(CompiledGrammar::new(move || {
-            Matcher::new(recognizer.clone(), recognizer.vocabulary.clone())
-        }))
+        Ok(CompiledGrammar::new(recognizer))
+    }
+}
+
+impl Compiled for RegexRecognizer {
+    fn matcher(&self) -> Matcher {
+        Matcher::new(self.clone(), self.vocabulary.clone())
+    }
+
+    fn memory_bytes(&self) -> usize {
+        size_of::<Self>() + self.source.language.memory_bytes()
+    }
+
+    /// Its masks belong to the vocabulary.
+    fn can_grow(&self) -> bool {
+        false
     }
 }
 
@@ -134,9 +151,10 @@ impl Recognizer for RegexRecognizer {
         let mut mask = vec![0; self.vocabulary.mask_words()];
         let mut seen = FxHashSet::from_iter([key(self.start())]);
         let mut pending = VecDeque::from([self.start()]);
-        let end = self.masks.bytes_built().saturating_add(self.source.cache_bytes as u64);
+        let end = self.masks.bytes_built().saturating_add(self.source.limits.cache_bytes as u64);
         while let Some(at) = pending.pop_front()
             && self.masks.bytes_built() + seen.len() as u64 * VISIT_BYTES < end
+            && crate::cancel::check().is_ok()
         {
             self.fill(at, &mut mask);
             let mut bytes = self.next_bytes(at);

@@ -85,7 +85,7 @@ impl BanList {
             return Err(Error::new(ErrorKind::Argument, format!("banned token {token} {fault}")));
         }
         Ok(Bans(Arc::new(Shared {
-            screen: Screen::new(self)?,
+            screen: crate::work::compile(&self.limits, || Screen::new(self))?,
             masks: BanMasks::new(self.limits.cache_bytes),
             vocabulary: vocabulary.clone(),
             tokens,

@@ -49,6 +49,20 @@ impl Bound {
         })
     }
 
+    pub fn memory_bytes(&self) -> usize {
+        /// A state's way to its end, and its share of the terminals' texts.
+        const ENDING_BYTES: usize = 48;
+        let network = &*self.network;
+        let sources = network.embeds.iter().map(|source| source.memory_bytes());
+        let guests = self.prototypes.iter().map(|prototype| {
+            size_of_val(prototype)
+                + prototype.lock().as_ref().map_or(0, |guest| guest.stored_bytes())
+        });
+        let masks = self.token_masks.len() * self.vocabulary.mask_words() * size_of::<u32>();
+        let endings = self.endings.get().map_or(0, |_| network.states.len() * ENDING_BYTES);
+        network.memory_bytes() + masks + endings + sources.chain(guests).sum::<usize>()
+    }
+
     /// A recogniser at its start, which shares its masks with the others of its source.
     pub fn guest(&self, index: u32) -> Box<dyn Guest> {
         let mut prototype = self.prototypes[index as usize].lock();

@@ -2,23 +2,26 @@
 
 use crate::error::{Error, Result};
 use crate::limits::Limits;
+use crate::work;
 
 pub(super) struct Budget {
     spent: u64,
     limit: u64,
     name: &'static str,
     subject: &'static str,
+    /// Whether it draws on the allowance of the whole compile too.
+    is_for_compile: bool,
 }
 
 impl Budget {
     pub fn for_compile(limits: &Limits) -> Self {
-        let subject = "the grammar takes too much work to compile";
-        Budget { spent: 0, limit: limits.compile_work, name: "compile_work", subject }
+        let (name, subject) = ("compile_work", "the grammar takes too much work to compile");
+        Budget { spent: 0, limit: limits.compile_work, name, subject, is_for_compile: true }
     }
 
     pub fn for_mask(limits: &Limits) -> Self {
-        let subject = "a mask takes too much work";
-        Budget { spent: 0, limit: limits.step_work, name: "step_work", subject }
+        let (name, subject) = ("step_work", "a mask takes too much work");
+        Budget { spent: 0, limit: limits.step_work, name, subject, is_for_compile: false }
     }
 
     #[inline]
@@ -27,10 +30,6 @@ impl Budget {
         if self.spent > self.limit {
             return Err(Error::past_limit(self.name, self.limit, self.subject));
         }
-        Ok(())
-    }
-
-    pub fn left(&self) -> u64 {
-        self.limit.saturating_sub(self.spent)
+        if self.is_for_compile { work::spend(units) } else { Ok(()) }
     }
 }

@@ -15,6 +15,8 @@ pub(crate) trait Embed: Send + Sync {
     /// cloned for each use.
     fn machine(&self, vocabulary: &Vocabulary) -> Box<dyn Guest>;
 
+    fn memory_bytes(&self) -> usize;
+
     fn warnings(&self) -> Vec<Warning> {
         Vec::new()
     }
@@ -37,6 +39,9 @@ pub(crate) trait Embeddable: Recognizer {
     /// Without an answer, every mask takes a walk over the tokens that `next_bytes` leads to, so
     /// give one wherever many bytes can come next.
     fn ending(&mut self, at: Self::State) -> Option<Ending>;
+
+    /// What its clones share, apart from what its source counts.
+    fn stored_bytes(&self) -> usize;
 
     /// Whether what its clones share has grown so far that later texts should get a new one.
     fn is_overgrown(&self) -> bool {
@@ -64,6 +69,7 @@ pub(crate) trait Guest: Send + Sync {
     fn counts_plain_chars(&mut self, at: Mark) -> bool;
     fn precompute(&mut self);
     fn take_error(&mut self) -> Option<Error>;
+    fn stored_bytes(&self) -> usize;
     fn is_overgrown(&self) -> bool;
     fn fork(&self) -> Box<dyn Guest>;
 }
@@ -152,6 +158,10 @@ impl<R: Embeddable> Guest for Marked<R> {
 
     fn take_error(&mut self) -> Option<Error> {
         self.recognizer.take_error()
+    }
+
+    fn stored_bytes(&self) -> usize {
+        size_of::<Self>() + self.recognizer.stored_bytes()
     }
 
     fn is_overgrown(&self) -> bool {

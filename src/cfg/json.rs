@@ -19,6 +19,10 @@ impl Embed for JsonSource {
         guest(JsonSource::machine(self, vocabulary))
     }
 
+    fn memory_bytes(&self) -> usize {
+        JsonSource::memory_bytes(self)
+    }
+
     fn warnings(&self) -> Vec<Warning> {
         Source::warnings(self)
     }
@@ -31,6 +35,10 @@ impl Embeddable for JsonMachine {
             0 => holds.map(|quote| Ending { last: ByteSet::of(&[quote]), count: 1, holds }),
             count => Some(Ending { last: ByteSet::of(b"]}"), count, holds }),
         }
+    }
+
+    fn stored_bytes(&self) -> usize {
+        JsonMachine::stored_bytes(self)
     }
 
     fn is_overgrown(&self) -> bool {

@@ -11,6 +11,7 @@ use super::rules::{Expr, Node, Rules};
 use crate::error::{ErrorKind, Result};
 use crate::limits::Limits;
 use crate::regular::Language;
+use crate::work;
 
 /// The most characters and classes in a merged part, once its repeats are unrolled.
 const LARGEST: u32 = 4000;
@@ -133,7 +134,7 @@ impl Merger {
         };
         let Facts { size, is_counted, .. } = self.facts[expr.index()];
         // The second half of the budget is kept for what cannot be left out.
-        let can_afford = is_counted || budget.left() > self.limits.compile_work / 2;
+        let can_afford = is_counted || work::left() > self.limits.compile_work / 2;
         if !must_merge && (size > LARGEST || !can_afford) {
             return Ok(None);
         }
@@ -150,14 +151,10 @@ impl Merger {
         limits.compile_work = limits.compile_work.min(MOST_WORK);
         match Language::from_hir(&hir, if must_merge { &self.limits } else { &limits }) {
             Ok(language) => {
-                let table = language.table();
-                budget.spend(ATTEMPT_WORK + 2 * table.states() * table.alphabet.count())?;
+                budget.spend(ATTEMPT_WORK)?;
                 Ok(Some(Terminal::Text { language, max_tokens: None }))
             }
-            Err(error) if error.kind() == ErrorKind::Limit && !must_merge => {
-                budget.spend(limits.compile_work.min(budget.left() / 8) as usize)?;
-                Ok(None)
-            }
+            Err(error) if error.kind() == ErrorKind::Limit && !must_merge => Ok(None),
             Err(error) => Err(error),
         }
     }

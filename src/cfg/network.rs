@@ -2,12 +2,14 @@
 //!
 //! No symbol matches the empty text: where it could, an edge without text goes around it.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashSet;
 
 use super::embed::Embed;
 use super::tokens::TokenSet;
+use crate::memory;
 use crate::regular::Language;
 use crate::vocab::ByteSet;
 
@@ -44,6 +46,16 @@ pub(super) enum Terminal {
     Text { language: Language, max_tokens: Option<u32> },
     Tokens(u32),
     Guest(u32),
+}
+
+impl Terminal {
+    fn heap_bytes(&self) -> usize {
+        match self {
+            Terminal::Literal(text) => memory::of_slice(text),
+            Terminal::Text { language, .. } => language.memory_bytes(),
+            Terminal::Tokens(_) | Terminal::Guest(_) => 0,
+        }
+    }
 }
 
 /// What comes next in a text.
@@ -136,6 +148,8 @@ pub(super) struct Network {
     first: Vec<Lookahead>,
     /// What can come after each terminal, and after each rule.
     follow: [Vec<Lookahead>; 2],
+    /// What the terminals and the expansions hold on the heap.
+    held_bytes: AtomicUsize,
 }
 
 impl Network {
@@ -190,6 +204,7 @@ impl Network {
         });
         let (states, starts) = (states.collect(), bounds.iter().map(|&(start, _)| start).collect());
         Network {
+            held_bytes: AtomicUsize::new(terminals.iter().map(Terminal::heap_bytes).sum()),
             terminals,
             states,
             token_sets,
@@ -199,6 +214,17 @@ impl Network {
             first,
             follow: [follow, rules_follow],
         }
+    }
+
+    /// Without the embedded sources.
+    pub fn memory_bytes(&self) -> usize {
+        let lookaheads = [&self.first, &self.follow[0], &self.follow[1]].map(memory::of_vec);
+        size_of::<Self>()
+            + self.held_bytes.load(Ordering::Relaxed)
+            + memory::of_vec(&self.terminals)
+            + memory::of_vec(&self.states)
+            + memory::of_vec(&self.edges)
+            + lookaheads.iter().sum::<usize>()
     }
 
     #[inline]
@@ -248,6 +274,8 @@ impl Network {
         let mut terminals: Vec<_> =
             moves.iter().map(|step| step.symbol).filter(|s| !s.is_rule()).collect();
         terminals.dedup();
+        let bytes = memory::of_slice(&moves) + memory::of_slice(&terminals);
+        self.held_bytes.fetch_add(bytes, Ordering::Relaxed);
         Expansion { moves: moves.into(), terminals: terminals.into() }
     }
 }

@@ -8,6 +8,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 use crate::regular::{Language, TextState};
 use crate::stack::deeper;
+use crate::work;
 
 /// Whether every string that begins one of `language`, but for the empty one, is one itself.
 pub(super) fn can_end_anywhere(language: &Language) -> bool {
@@ -27,12 +28,8 @@ fn any_text(min: u32) -> Hir {
     Hir::repetition(Repetition { min, max: None, greedy: true, sub })
 }
 
-/// The parts of one expression that have become automata, and an estimate of what that took.
-#[derive(Default)]
-struct Joined {
-    languages: FxHashMap<Expr, Language>,
-    work: u64,
-}
+/// The parts of one expression that have become automata.
+type Joined = FxHashMap<Expr, Language>;
 
 impl Rules {
     /// The whole matches of a regex. Its assertions see no text but that of the match.
@@ -122,11 +119,12 @@ impl Rules {
 
     /// `expr` as one automaton. What is no regex is joined from the automata of its parts.
     fn language(&self, expr: Expr, joined: &mut Joined, limits: &Limits) -> Result<Language> {
-        if let Some(known) = joined.languages.get(&expr) {
+        if let Some(known) = joined.get(&expr) {
             return Ok(known.clone());
         }
         let mut room = limits.automaton_states;
         let hir = self.to_hir(expr, &mut room);
+        work::spend(limits.automaton_states - room)?;
         let mut all = |parts: &[Expr]| -> Result<Vec<Language>> {
             deeper(|| parts.iter().map(|&part| self.language(part, joined, limits)).collect())
         };
@@ -141,13 +139,7 @@ impl Rules {
                 return Err(Error::new(ErrorKind::Unsupported, cause));
             }
         };
-        let cells = language.table().states() * language.table().alphabet.count();
-        joined.work += (cells + limits.automaton_states - room) as u64;
-        if joined.work > limits.compile_work {
-            let subject = "an intersection or negation takes too much work";
-            return Err(Error::past_limit("compile_work", limits.compile_work, subject));
-        }
-        joined.languages.insert(expr, language.clone());
+        joined.insert(expr, language.clone());
         Ok(language)
     }
 

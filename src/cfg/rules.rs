@@ -46,8 +46,6 @@ pub(crate) struct Rules {
     pub(super) bodies: Vec<Expr>,
     pub(super) token_sets: Vec<TokenSet>,
     pub(super) embeds: Vec<Arc<dyn Embed>>,
-    /// An estimate of the work on automata that nobody has accounted for yet.
-    pub(super) work: u64,
     ids: HashMap<Node, Expr>,
 }
 
@@ -58,7 +56,6 @@ impl Rules {
             bodies: Vec::new(),
             token_sets: Vec::new(),
             embeds: Vec::new(),
-            work: 0,
             ids: HashMap::new(),
         }
     }
@@ -117,8 +114,6 @@ impl Rules {
         if language.is_empty() {
             return Expr::NOTHING;
         }
-        self.work +=
-            500 + 8 * (language.table().states() * language.table().alphabet.count()) as u64;
         self.intern(Node::Text { language, max_tokens: None })
     }
 

@@ -9,6 +9,7 @@ use super::source::CfgSource;
 use super::tokens::{TokenName, TokenSet};
 use crate::error::{Error, ErrorKind, Place, Result};
 use crate::limits::Limits;
+use crate::work;
 
 /// A grammar without a byte-order mark, and with LF alone at the ends of its lines.
 pub(super) fn clean<'t>(text: &'t str, limits: &Limits) -> Result<Cow<'t, str>> {
@@ -32,13 +33,11 @@ pub(super) struct Scanner<'t> {
     pub offset: usize,
     pub limits: &'t Limits,
     depth: usize,
-    /// The units of work so far.
-    work: u64,
 }
 
 impl<'t> Scanner<'t> {
     pub fn new(text: &'t str, limits: &'t Limits) -> Self {
-        Scanner { text, offset: 0, limits, depth: 0, work: 0 }
+        Scanner { text, offset: 0, limits, depth: 0 }
     }
 
     pub fn rest(&self) -> &'t str {
@@ -92,12 +91,7 @@ impl<'t> Scanner<'t> {
     }
 
     pub fn spend(&mut self, units: u64) -> Result<()> {
-        self.work = self.work.saturating_add(units);
-        if self.work > self.limits.compile_work {
-            let subject = "the grammar takes too much work to read";
-            return Err(Error::past_limit("compile_work", self.limits.compile_work, subject));
-        }
-        Ok(())
+        work::spend(units as usize)
     }
 
     /// Enters a bracket.

@@ -11,7 +11,7 @@ use super::network::Network;
 use super::rules::{Expr, Rules};
 use super::simplify::simplify;
 use super::snapshot::Snapshot;
-use crate::compiled::{CompiledGrammar, Source};
+use crate::compiled::{Compiled, CompiledGrammar, Source};
 use crate::error::{Error, ErrorKind, Result, Warning};
 use crate::limits::Limits;
 use crate::matcher::Matcher;
@@ -44,18 +44,32 @@ impl CfgSource {
     pub fn copy_into(&self, rules: &mut Rules) -> Expr {
         self.written.copy_into(rules)
     }
+}
 
-    /// A recogniser with an empty cache, which its clones share.
-    pub fn machine(&self, vocabulary: &Vocabulary) -> Result<CfgMachine> {
-        let bound = Bound::new(self.network.clone(), vocabulary, &self.limits)?;
-        Ok(CfgMachine::new(Arc::new(Masks::new(bound))))
+struct CompiledRules(Arc<Masks>);
+
+impl Compiled for CompiledRules {
+    fn matcher(&self) -> Matcher {
+        Matcher::new(CfgMachine::new(self.0.clone()), self.0.bound.vocabulary.clone())
+    }
+
+    fn memory_bytes(&self) -> usize {
+        self.0.memory_bytes()
+    }
+
+    fn can_grow(&self) -> bool {
+        Arc::strong_count(&self.0) > 1
     }
 }
 
 impl Source for CfgSource {
+    fn limits(&self) -> &Limits {
+        &self.limits
+    }
+
     fn compile(&self, vocabulary: &Vocabulary) -> Result<CompiledGrammar> {
-        let (machine, vocabulary) = (self.machine(vocabulary)?, vocabulary.clone());
-        Ok(CompiledGrammar::new(move || Matcher::new(machine.clone(), vocabulary.clone())))
+        let bound = Bound::new(self.network.clone(), vocabulary, &self.limits)?;
+        Ok(CompiledGrammar::new(CompiledRules(Arc::new(Masks::new(bound)))))
     }
 
     fn warnings(&self) -> Vec<Warning> {

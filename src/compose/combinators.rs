@@ -7,6 +7,7 @@ use crate::cfg::Expr;
 use crate::error::{Error, ErrorKind, Result};
 use crate::grammar::Grammar;
 use crate::limits::Limits;
+use crate::work;
 
 fn parts(grammars: impl IntoIterator<Item = Grammar>) -> Result<Vec<Part>> {
     grammars.into_iter().map(|grammar| Part::of(&grammar)).collect()
@@ -28,19 +29,19 @@ fn regular<const N: usize>(
     operate: impl FnOnce(&mut Lowering, [Expr; N], &Limits) -> Result<Expr>,
 ) -> Result<Grammar> {
     let (limits, parts) = (Limits::default(), parts(operands.map(Grammar::clone))?);
-    let (mut lowering, mut exprs) = (Lowering::new(None, &limits), [Expr::NOTHING; N]);
-    for (expr, part) in exprs.iter_mut().zip(&parts) {
-        *expr = lowering.lower(part)?;
-    }
-    let result = operate(&mut lowering, exprs, &limits)?;
-    if result == Expr::NOTHING {
-        return Err(Error::new(
-            ErrorKind::Unsatisfiable,
-            "the intersection or negation leaves no text",
-        ));
-    }
-    let languages = lowering.rules.languages(result, &limits)?.into_iter();
-    Part::choice(languages.map(|language| Part::new(Kind::Language(language))))
+    let languages = work::compile(&limits, || {
+        let (mut lowering, mut exprs) = (Lowering::new(None, &limits), [Expr::NOTHING; N]);
+        for (expr, part) in exprs.iter_mut().zip(&parts) {
+            *expr = lowering.lower(part)?;
+        }
+        let result = operate(&mut lowering, exprs, &limits)?;
+        if result == Expr::NOTHING {
+            let cause = "the intersection or negation leaves no text";
+            return Err(Error::new(ErrorKind::Unsatisfiable, cause));
+        }
+        lowering.rules.languages(result, &limits)
+    })?;
+    Part::choice(languages.into_iter().map(|language| Part::new(Kind::Language(language))))
         .into_grammar(&limits)
 }
 

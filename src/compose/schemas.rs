@@ -90,6 +90,10 @@ impl Embed for MarkupSource {
         guest(MarkupSource::machine(self, vocabulary))
     }
 
+    fn memory_bytes(&self) -> usize {
+        size_of::<Self>() + self.json.memory_bytes()
+    }
+
     fn warnings(&self) -> Vec<Warning> {
         Source::warnings(&self.json)
     }
@@ -110,6 +114,10 @@ impl Embeddable for MarkupMachine {
         // Each count costs a search of the vocabulary, so they are few.
         let count = if needed >= 4 { 4 } else { 1 };
         (needed > 0 || !markup.is_braced).then_some(Ending { last, count, holds: Some(b'>') })
+    }
+
+    fn stored_bytes(&self) -> usize {
+        MarkupMachine::stored_bytes(self)
     }
 
     fn is_overgrown(&self) -> bool {

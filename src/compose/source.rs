@@ -54,6 +54,10 @@ impl Part {
 }
 
 impl Source for Composed {
+    fn limits(&self) -> &Limits {
+        &self.limits
+    }
+
     fn compile(&self, vocabulary: &Vocabulary) -> Result<CompiledGrammar> {
         let mut lowering = Lowering::new(Some(vocabulary), &self.limits);
         let root = lowering.lower(&self.root)?;

@@ -2,17 +2,19 @@
 
 use std::sync::Arc;
 
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 
 use super::masks::{JsonMachine, Shared};
 use super::plan::Plan;
 use super::spelling::Style;
-use crate::compiled::{CompiledGrammar, Source};
+use crate::compiled::{Compiled, CompiledGrammar, Source};
 use crate::error::{Error, ErrorKind, Place, Result, Warning};
+use crate::limits::Limits;
 use crate::matcher::Matcher;
 use crate::options::GrammarOptions;
 use crate::schema::{self, Solver, Term, Types};
 use crate::vocab::Vocabulary;
+use crate::work;
 
 #[derive(Clone)]
 pub(crate) struct JsonSource(Arc<Inner>);
@@ -22,6 +24,8 @@ struct Inner {
     options: GrammarOptions,
     style: Style,
     plan: RwLock<Arc<Plan>>,
+    /// Held by the one thread that replaces an overgrown plan.
+    renewing: Mutex<()>,
 }
 
 fn plan(text: &str, options: &GrammarOptions) -> Result<Arc<Plan>> {
@@ -56,7 +60,8 @@ fn objects(solver: &mut Solver, root: Term) -> Result<Term> {
 impl JsonSource {
     pub fn new(text: &str, options: &GrammarOptions) -> Result<Self> {
         let (style, plan) = (Style::new(options)?, RwLock::new(plan(text, options)?));
-        Ok(JsonSource(Arc::new(Inner { text: text.into(), options: options.clone(), style, plan })))
+        let (text, options, renewing) = (text.into(), options.clone(), Mutex::new(()));
+        Ok(JsonSource(Arc::new(Inner { text, options, style, plan, renewing })))
     }
 
     pub(super) fn options(&self) -> &GrammarOptions {
@@ -67,16 +72,19 @@ impl JsonSource {
         &self.0.style
     }
 
-    fn is_overgrown(&self, plan: &Plan) -> bool {
-        plan.history_bytes() > self.0.options.limits.cache_bytes
+    pub fn memory_bytes(&self) -> usize {
+        let Inner { text, options, plan, .. } = &*self.0;
+        size_of::<Inner>() + text.len() + options.heap_bytes() + plan.read().memory_bytes()
     }
 
     /// The plan for new requests. One that earlier outputs have grown past the cache's limit is
     /// left to the matchers that still use it.
     pub(super) fn current_plan(&self) -> Arc<Plan> {
         let current = self.0.plan.read().clone();
-        if self.is_overgrown(&current)
-            && let Ok(fresh) = plan(&self.0.text, &self.0.options)
+        // The first compile has shown that this one ends within the limits.
+        if current.is_overgrown()
+            && let Some(_renewing) = self.0.renewing.try_lock()
+            && let Ok(fresh) = work::shared(|| plan(&self.0.text, &self.0.options))
         {
             *self.0.plan.write() = fresh.clone();
             return fresh;
@@ -91,18 +99,39 @@ impl JsonSource {
     }
 }
 
+struct CompiledSchema {
+    source: JsonSource,
+    vocabulary: Vocabulary,
+    unused: RwLock<JsonMachine>,
+}
+
+impl Compiled for CompiledSchema {
+    fn matcher(&self) -> Matcher {
+        let mut machine = self.unused.read().clone();
+        if machine.has_overgrown_plan() {
+            machine = self.source.machine(&self.vocabulary);
+            *self.unused.write() = machine.clone();
+        }
+        Matcher::new(machine, self.vocabulary.clone())
+    }
+
+    fn memory_bytes(&self) -> usize {
+        size_of::<Self>() + self.source.memory_bytes() + self.unused.read().stored_bytes()
+    }
+
+    fn can_grow(&self) -> bool {
+        self.unused.read().has_clones()
+    }
+}
+
 impl Source for JsonSource {
+    fn limits(&self) -> &Limits {
+        &self.0.options.limits
+    }
+
     fn compile(&self, vocabulary: &Vocabulary) -> Result<CompiledGrammar> {
-        let (source, vocabulary) = (self.clone(), vocabulary.clone());
-        let fresh = RwLock::new(self.machine(&vocabulary));
-        Ok(CompiledGrammar::new(move || {
-            let mut machine = fresh.read().clone();
-            if source.is_overgrown(machine.plan()) {
-                machine = source.machine(&vocabulary);
-                *fresh.write() = machine.clone();
-            }
-            Matcher::new(machine, vocabulary.clone())
-        }))
+        let (source, unused) = (self.clone(), RwLock::new(self.machine(vocabulary)));
+        Ok(CompiledGrammar::new(CompiledSchema { source, vocabulary: vocabulary.clone(), unused }))
     }
 
     fn warnings(&self) -> Vec<Warning> {

@@ -6,6 +6,8 @@ use hashbrown::HashTable;
 use parking_lot::RwLock;
 use rustc_hash::FxBuildHasher;
 
+use crate::memory;
+
 /// Maps the words that identify a state to the words that describe its mask.
 pub(crate) struct StateCache {
     entries: RwLock<Entries>,
@@ -75,6 +77,11 @@ impl StateCache {
         let (key_end, end) = (start + key.len() as u32, entries.words.len() as u32);
         let entry = Entry { hash, start, key_end, end };
         entries.table.insert_unique(spread(hash), entry, |entry| spread(entry.hash));
+    }
+
+    pub fn memory_bytes(&self) -> usize {
+        let Entries { table, words } = &*self.entries.read();
+        memory::of_vec(words) + memory::of_table::<Entry>(table.capacity())
     }
 
     /// Whether precomputing should stop, so as not to make the cache start afresh.

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::budget::Budget;
 use crate::error::Result;
+use crate::memory;
 
 /// The index of a class. Classes are numbered in the order of their lowest code points.
 pub(crate) type Class = u32;
@@ -46,6 +47,10 @@ impl Alphabet {
             end = starts[run] as usize;
         }
         (Alphabet { ascii, starts, classes, count: used.len() }, used)
+    }
+
+    pub(super) fn heap_bytes(&self) -> usize {
+        memory::of_vec(&self.starts) + memory::of_vec(&self.classes)
     }
 
     /// The alphabet of one class.

@@ -2,6 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::limits::Limits;
+use crate::work;
 
 /// A `TextState` has this many bits for the automaton's state.
 pub(super) const STATE_BITS: u32 = 24;
@@ -26,7 +27,7 @@ impl Budget {
             let subject = "the pattern takes too much work to compile";
             return Err(Error::past_limit("compile_work", self.work, subject));
         }
-        Ok(())
+        work::spend(units)
     }
 
     pub fn allow_states(&self, states: u64) -> Result<()> {

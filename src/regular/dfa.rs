@@ -1,6 +1,7 @@
 //! Deterministic automata over classes of code points.
 
 use std::hash::{BuildHasher, RandomState};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{LazyLock, OnceLock};
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -8,6 +9,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::alphabet::{Alphabet, Class};
 use super::budget::Budget;
 use crate::error::Result;
+use crate::memory;
 use crate::vocab::ByteSet;
 
 /// The index of a state. The start is 0.
@@ -157,6 +159,8 @@ pub(super) struct Dfa {
     /// The first UTF-8 bytes of each class.
     pub leads: Vec<ByteSet>,
     pub is_ascii: bool,
+    /// Whether the process keeps it for good, so that it counts against no grammar.
+    pub is_permanent: AtomicBool,
     fingerprint: OnceLock<[u64; 2]>,
 }
 
@@ -185,8 +189,20 @@ impl Dfa {
             shortest,
             longest,
             table,
+            is_permanent: AtomicBool::new(false),
             fingerprint: OnceLock::new(),
         }
+    }
+
+    pub fn memory_bytes(&self) -> usize {
+        const VECTORS: usize = 10;
+        if self.is_permanent.load(Ordering::Relaxed) {
+            return 0;
+        }
+        let Table { alphabet, next, accepting } = &self.table;
+        let of_states = 3 * memory::of_vec(&self.shortest) + memory::of_vec(accepting);
+        let of_classes = alphabet.heap_bytes() + memory::of_vec(&self.leads);
+        size_of::<Self>() + VECTORS * memory::BLOCK + memory::of_vec(next) + of_states + of_classes
     }
 
     /// 128 bits under secret keys, which stand for the table where it should not be kept alive.

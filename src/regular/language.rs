@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, LazyLock};
 
 use regex_syntax::hir::Hir;
@@ -16,6 +17,10 @@ use super::window::Window;
 use super::{UNBOUNDED, ecma, hir, literals, rewrite, spans, subset};
 use crate::error::Result;
 use crate::limits::Limits;
+
+/// The work of minimising an automaton and measuring its states, beside a unit for each transition.
+const AUTOMATON_WORK: usize = 64;
+const STATE_WORK: usize = 16;
 
 /// A regular set of Unicode strings. Languages with the same automaton and bounds are equal.
 #[derive(Clone)]
@@ -113,6 +118,7 @@ impl Language {
     }
 
     fn from_table(table: &Table, lengths: (u64, u64), budget: &mut Budget) -> Result<Self> {
+        budget.spend(AUTOMATON_WORK + STATE_WORK * table.states() + table.next.len())?;
         let table = minimize(table);
         let dfa = if table == *ANY.table() { ANY.0.dfa.clone() } else { Arc::new(Dfa::new(table)) };
         Self::bounded(dfa, lengths, budget)
@@ -225,6 +231,24 @@ impl Language {
     #[inline]
     pub fn fingerprint(&self) -> [u64; 2] {
         self.0.dfa.fingerprint()
+    }
+
+    pub fn memory_bytes(&self) -> usize {
+        self.bytes_beside_automaton() + self.0.dfa.memory_bytes()
+    }
+
+    /// What it holds apart from the automaton, which it shares with its other bounds on length.
+    pub fn bytes_beside_automaton(&self) -> usize {
+        size_of::<Inner>() + self.0.window.heap_bytes()
+    }
+
+    /// Tells its automaton from the others that exist now.
+    pub fn automaton_address(&self) -> usize {
+        Arc::as_ptr(&self.0.dfa).addr()
+    }
+
+    pub(super) fn mark_permanent(&self) {
+        self.0.dfa.is_permanent.store(true, Ordering::Relaxed);
     }
 
     fn has_automaton_of(&self, other: &Self) -> bool {

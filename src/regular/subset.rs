@@ -15,6 +15,7 @@ use super::budget::Budget;
 use super::dfa::{DEAD, Table};
 use super::nfa::{FINAL, MATCHED, Nfa, Node, NodeId};
 use crate::error::Result;
+use crate::memory;
 use crate::stack::deeper;
 
 type SetId = u32;
@@ -38,6 +39,11 @@ pub(super) struct Lists<T> {
 impl<T: Copy + Eq + std::hash::Hash> Lists<T> {
     pub fn new() -> Self {
         Lists { items: Vec::new(), ends: vec![0], ids: HashTable::with_capacity(28) }
+    }
+
+    pub fn heap_bytes(&self) -> usize {
+        let ids = memory::of_table::<(u64, u32)>(self.ids.capacity());
+        memory::of_vec(&self.items) + memory::of_vec(&self.ends) + ids
     }
 
     pub fn count(&self) -> usize {

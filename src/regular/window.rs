@@ -65,6 +65,10 @@ fn has(row: &[u64], state: StateId) -> bool {
 impl Window {
     pub const OPEN: Window = Window { min: 0, max: UNBOUNDED, min_is_free: true, short: None };
 
+    pub fn heap_bytes(&self) -> usize {
+        self.short.as_ref().map_or(0, |short| short.rows.heap_bytes())
+    }
+
     /// Drops the bounds that `dfa` keeps by itself. `None` if no string of it fits.
     pub fn new(dfa: &Dfa, min: u64, max: u64, budget: &mut Budget) -> Result<Option<Self>> {
         if min > max || dfa.table.states() == 0 {

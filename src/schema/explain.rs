@@ -9,6 +9,7 @@ use super::solve::Solver;
 use super::term::{Name, Term, Types};
 use crate::error::{Error, ErrorKind, Place, Result, Warning};
 use crate::options::GrammarOptions;
+use crate::work;
 
 struct Explainer {
     solver: Solver,
@@ -30,6 +31,10 @@ pub(crate) fn unsatisfiable(text: &str, options: &GrammarOptions) -> Error {
 
 /// The reader's warnings, and one for each property that can never be written.
 pub(crate) fn warnings(text: &str, options: &GrammarOptions) -> Vec<Warning> {
+    work::compile(&options.limits, || Ok(find_warnings(text, options))).unwrap_or_default()
+}
+
+fn find_warnings(text: &str, options: &GrammarOptions) -> Vec<Warning> {
     let Ok(reading) = read_with_places(text, options) else { return Vec::new() };
     let mut warnings = reading.warnings;
     let solver = Solver::new(reading.terms, options);

@@ -4,9 +4,10 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
 use hashbrown::HashTable;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 use smallvec::SmallVec;
 
+use crate::memory;
 use crate::number::Decimal;
 use crate::regular::Language;
 
@@ -230,6 +231,23 @@ pub(crate) enum Node {
     Unique,
 }
 
+impl Node {
+    fn heap_bytes(&self) -> usize {
+        match self {
+            Node::All(parts) | Node::AnyOf(parts) | Node::OneOf(parts) => memory::of_slice(parts),
+            Node::Items { prefix, .. } => memory::of_slice(prefix),
+            Node::Strings(names) | Node::Required(names) => memory::of_slice(names),
+            Node::Members { except, .. } => memory::of_slice(except),
+            Node::Numbers(numbers) => memory::of_slice(numbers),
+            Node::Properties(properties) => {
+                let Properties { declared, sorted } = &**properties;
+                size_of::<Properties>() + memory::of_slice(declared) + memory::of_slice(sorted)
+            }
+            _ => 0,
+        }
+    }
+}
+
 /// The store of terms and names. It only grows.
 #[derive(Clone)]
 pub(crate) struct Terms {
@@ -241,6 +259,9 @@ pub(crate) struct Terms {
     name_ids: HashTable<Name>,
     /// Names are the caller's strings, so their hash is keyed.
     name_hasher: RandomState,
+    /// What the nodes hold on the heap, and the addresses of the automata that this includes.
+    held_bytes: usize,
+    automata: FxHashSet<usize>,
     /// Whether some `integer` is draft 4's, to which `1.0` does not belong.
     pub has_strict_integer: bool,
 }
@@ -257,6 +278,8 @@ impl Terms {
             name_ends: vec![0],
             name_ids: HashTable::with_capacity(28),
             name_hasher: RandomState::new(),
+            held_bytes: 0,
+            automata: FxHashSet::default(),
             has_strict_integer: false,
         }
     }
@@ -264,6 +287,20 @@ impl Terms {
     /// The number of nodes.
     pub fn len(&self) -> usize {
         self.nodes.len()
+    }
+
+    pub fn memory_bytes(&self) -> usize {
+        let ids = memory::of_table::<u32>(self.node_ids.capacity() + self.name_ids.capacity());
+        let names = self.text.capacity() + memory::of_vec(&self.name_ends);
+        memory::of_vec(&self.nodes) + self.held_bytes + ids + names
+    }
+
+    /// Counts a language that is kept as long as these terms are.
+    pub fn weigh(&mut self, language: &Language) {
+        let is_new =
+            !language.bounds_only_length() && self.automata.insert(language.automaton_address());
+        self.held_bytes +=
+            if is_new { language.memory_bytes() } else { language.bytes_beside_automaton() };
     }
 
     pub fn has_unique(&self) -> bool {
@@ -303,6 +340,11 @@ impl Terms {
         if let Some(&index) = node_ids.find(hash, |&index| nodes[index as usize] == node) {
             return Term(index << READING_BITS);
         }
+        match &node {
+            Node::Matches(language) => self.weigh(language),
+            other => self.held_bytes += other.heap_bytes(),
+        }
+        let Terms { nodes, node_ids, .. } = self;
         let index = nodes.len() as u32;
         nodes.push(node);
         node_ids.insert_unique(hash, index, |&at| FxBuildHasher.hash_one(&nodes[at as usize]));

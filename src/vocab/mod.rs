@@ -135,6 +135,11 @@ impl Vocabulary {
         (0..self.size() as TokenId).filter_map(|id| Some((id, self.text(id)?)))
     }
 
+    /// Tells it and its clones from every other vocabulary that exists now.
+    pub(crate) fn address(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+
     /// The trie of all text tokens.
     pub(crate) fn trie(&self) -> &Trie {
         &self.0.trie

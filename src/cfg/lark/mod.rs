@@ -138,7 +138,6 @@ impl<'d, 't> Builder<'d, 't> {
     /// Works on the rules, and gives an error the place at `offset`.
     fn at<T>(&mut self, offset: usize, work: impl FnOnce(&mut Pieces) -> Result<T>) -> Result<T> {
         let done = work(&mut Pieces { rules: &mut self.rules, limits: self.scanner.limits });
-        self.scanner.spend(std::mem::take(&mut self.rules.work))?;
         done.map_err(|error| error.at(self.scanner.place(offset)))
     }
 

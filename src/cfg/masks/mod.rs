@@ -81,6 +81,11 @@ impl Masks {
         }
     }
 
+    pub fn memory_bytes(&self) -> usize {
+        let own = size_of::<Self>() + size_of_val(&*self.opened_by);
+        own + self.bound.memory_bytes() + self.memo.read().bytes()
+    }
+
     /// A full memo is left to the masks that are being made, and a new one begins. No matcher holds
     /// any of its ids between steps.
     #[inline]

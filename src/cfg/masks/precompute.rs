@@ -26,7 +26,9 @@ impl Masks {
     fn visit(&self, solver: &mut Solver) -> Result<()> {
         let network = &*self.bound.network;
         let memo = solver.memo;
-        let has_room = || memo.bytes() < self.bound.limits.cache_bytes / 4 * 3;
+        let has_room = || {
+            memo.bytes() < self.bound.limits.cache_bytes / 4 * 3 && crate::cancel::check().is_ok()
+        };
         let mut begins_in = FxHashMap::<Symbol, Vec<StateId>>::default();
         let targets = network.edges.iter().filter_map(|&(_, symbol, to)| symbol.map(|_| to));
         for state in targets.chain([Network::START]) {

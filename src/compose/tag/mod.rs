@@ -17,6 +17,7 @@ use crate::grammar::Grammar;
 use crate::options::{GrammarOptions, KeyOrder, Whitespace};
 use crate::regular::Language;
 use crate::stack::deeper;
+use crate::work;
 use syntax::Node;
 
 impl Grammar {
@@ -36,6 +37,10 @@ impl Grammar {
 
     /// Like [`from_structural_tag`](Self::from_structural_tag), with options for its schemas.
     pub fn from_structural_tag_with(tag: &str, options: &GrammarOptions) -> Result<Self> {
+        work::compile(&options.limits, || Self::read_tag(tag, options))
+    }
+
+    fn read_tag(tag: &str, options: &GrammarOptions) -> Result<Self> {
         let root: Node = parse(tag, &options.limits)?;
         let schemas = Schemas::find(tag, &["json_schema", "schema"], &options.limits)?;
         let mut reader = TagReader { options, schemas, free_texts: FreeTexts::default() };

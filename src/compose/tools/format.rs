@@ -24,10 +24,10 @@ const JSON_NAME: &str = "$JSON_NAME";
 ///
 /// A format is a small JSON file. Those in `grammars/tools/` are built in, and are there to be
 /// copied and changed.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Eq, Hash, PartialEq)]
 pub struct ToolFormat(pub(super) Layout);
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, Eq, Hash, PartialEq)]
 #[serde(deny_unknown_fields, expecting = "an object")]
 pub(super) struct Layout {
     pub reasoning: Option<Block>,
@@ -43,7 +43,7 @@ pub(super) struct Layout {
     pub answer: Block,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, Eq, Hash, PartialEq)]
 #[serde(default, deny_unknown_fields, expecting = "an object")]
 pub(super) struct Block {
     pub begin: Spellings,
@@ -53,7 +53,7 @@ pub(super) struct Block {
 }
 
 /// The texts that may stand at one place.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, Eq, Hash, PartialEq)]
 #[serde(untagged, expecting = "expected a string or a list of strings")]
 pub(super) enum Spellings {
     One(String),

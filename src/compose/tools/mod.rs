@@ -7,10 +7,11 @@ mod turn;
 use crate::error::Result;
 use crate::grammar::Grammar;
 use crate::options::{GrammarOptions, KeyOrder};
+use crate::work;
 pub use format::ToolFormat;
 
 /// Whether the model calls a tool.
-#[derive(Clone, Debug, Default, Eq, PartialEq)]
+#[derive(Clone, Debug, Default, Eq, Hash, PartialEq)]
 #[non_exhaustive]
 pub enum ToolChoice {
     /// It may call tools, or answer.
@@ -25,7 +26,7 @@ pub enum ToolChoice {
 }
 
 /// Whether the output starts with the model's reasoning.
-#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, Eq, Hash, PartialEq)]
 #[non_exhaustive]
 pub enum Reasoning {
     /// It does not.
@@ -51,7 +52,7 @@ pub enum Reasoning {
 /// let grammar = Grammar::from_tools(&tools, &ToolFormat::named("qwen3")?)?;
 /// # Ok::<(), maskwright::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Eq, Hash, PartialEq)]
 pub struct Tools {
     list: String,
     choice: ToolChoice,
@@ -127,6 +128,7 @@ impl Grammar {
         format: &ToolFormat,
         options: &GrammarOptions,
     ) -> Result<Self> {
-        turn::Turn { tools, layout: &format.0, options }.whole()?.into_grammar(&options.limits)
+        let turn = turn::Turn { tools, layout: &format.0, options };
+        work::compile(&options.limits, || turn.whole()?.into_grammar(&options.limits))
     }
 }

@@ -142,7 +142,12 @@ impl MarkupMachine {
 
     /// Whether earlier outputs have grown the plan past the cache's limit.
     pub fn has_overgrown_plan(&self) -> bool {
-        self.shared.plan.history_bytes() > self.shared.limits.cache_bytes
+        self.shared.plan.is_overgrown()
+    }
+
+    /// What its clones share, apart from the plan.
+    pub fn stored_bytes(&self) -> usize {
+        size_of::<Shared>() + self.shared.cache.memory_bytes() + self.shared.endings.memory_bytes()
     }
 }
 

@@ -11,6 +11,7 @@ use crate::limits::Limits;
 use crate::options::BareKeys;
 use crate::regular::Language;
 use crate::vocab::{ByteSet, Piece, TokenId, Vocabulary};
+use crate::work;
 
 /// A byte, or a control token's id above [`CONTROLS`].
 pub(super) type Unit = u32;
@@ -144,7 +145,8 @@ fn keys_after(prefix: &str, mut not_in_keys: ByteSet) -> Language {
     let sub = Box::new(Hir::class(Class::Unicode(class)));
     let key = Hir::repetition(Repetition { min: 0, max: None, greedy: true, sub });
     let whole = Hir::concat(vec![Hir::literal(prefix.as_bytes()), key]);
-    Language::from_hir(&whole, &Limits::default()).expect("two states pass no limit")
+    work::shared(|| Language::from_hir(&whole, &Limits::default()))
+        .expect("two states pass no limit")
 }
 
 fn leavers(markup: &Markup, stop: &[Unit], vocabulary: &Vocabulary) -> [Vec<TokenId>; 3] {

@@ -84,7 +84,16 @@ impl JsonMachine {
 
     /// Whether earlier outputs have grown the plan past the cache's limit.
     pub(crate) fn has_overgrown_plan(&self) -> bool {
-        self.plan().history_bytes() > self.shared.limits.cache_bytes
+        self.plan().is_overgrown()
+    }
+
+    /// What its clones share, apart from the plan.
+    pub(crate) fn stored_bytes(&self) -> usize {
+        size_of::<Shared>() + self.shared.cache.memory_bytes() + self.shared.endings.memory_bytes()
+    }
+
+    pub(super) fn has_clones(&self) -> bool {
+        Arc::strong_count(&self.shared) > 1
     }
 
     pub(super) fn plan(&self) -> &Plan {

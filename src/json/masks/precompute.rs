@@ -23,6 +23,7 @@ pub(super) fn visit_states(machine: &mut JsonMachine) {
         if work > shared.limits.compile_work
             || shared.cache.is_nearly_full()
             || machine.store.error.is_some()
+            || crate::cancel::check().is_err()
         {
             return;
         }

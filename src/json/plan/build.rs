@@ -10,6 +10,7 @@ use super::{
     Tables, Text, TextId, Value, ValueId,
 };
 use crate::error::{Error, ErrorKind, Result};
+use crate::memory;
 use crate::regular::Language;
 use crate::schema::{
     ArrayShape, Name, ObjectShape, Solver, Step, Term, Types, UNBOUNDED, constant,
@@ -18,6 +19,8 @@ use crate::vocab::ByteSet;
 
 /// No output holds this many strings.
 const PLENTY: u64 = 1 << 32;
+/// What a set of numbers with ordinary bounds holds on the heap.
+const NUMBER_SET_BYTES: usize = 128;
 
 /// A key of an object with a residual.
 #[derive(Clone, Copy)]
@@ -37,6 +40,8 @@ pub(super) struct Builder {
     residual_arrays: FxHashMap<Term, ArrayId>,
     member_edges: FxHashMap<(ObjectId, Step), MemberEdges>,
     after_items: FxHashMap<(ArrayId, Term), ArrayId>,
+    /// What the entries of the tables and of these maps hold on the heap.
+    held_bytes: usize,
 }
 
 impl Builder {
@@ -48,7 +53,18 @@ impl Builder {
             residual_arrays: FxHashMap::default(),
             member_edges: FxHashMap::default(),
             after_items: FxHashMap::default(),
+            held_bytes: 0,
         }
+    }
+
+    pub fn memory_bytes(&self) -> usize {
+        self.solver.memory_bytes()
+            + self.held_bytes
+            + memory::of_map(&self.values)
+            + memory::of_map(&self.residual_objects)
+            + memory::of_map(&self.residual_arrays)
+            + memory::of_map(&self.member_edges)
+            + memory::of_map(&self.after_items)
     }
 
     pub fn value(&mut self, tables: &Tables, term: Term) -> Result<ValueId> {
@@ -73,7 +89,9 @@ impl Builder {
             }
             numerals.push(text.to_owned());
         }
-        value.numerals = literals(tables, numerals.iter().map(String::as_str).collect());
+        value.numerals =
+            self.store(tables, literals(numerals.iter().map(String::as_str).collect()));
+        self.held_bytes += numbers.sets.len() * NUMBER_SET_BYTES;
         let sets = numbers.sets.into_iter();
         value.numbers = sets.map(|set| NumberId(tables.numbers.push(set) as u32)).collect();
 
@@ -81,15 +99,12 @@ impl Builder {
         value.constants = self.names(tables, strings.constants.iter());
         if !strings.compared.is_empty() {
             let compared = strings.compared.iter().map(|&name| self.solver.terms.text(name));
-            value.texts.push(text(
-                tables,
-                Language::from_literals(compared, &self.solver.limits)?,
-                None,
-            ));
+            let language = Language::from_literals(compared, &self.solver.limits)?;
+            value.texts.push(self.text(tables, language, None));
         }
         for set in strings.sets {
             let excluded = self.names(tables, set.excluded.iter());
-            value.texts.push(text(tables, set.language, excluded));
+            value.texts.push(self.text(tables, set.language, excluded));
         }
 
         for shape in self.solver.array_shapes(term)? {
@@ -115,16 +130,33 @@ impl Builder {
     }
 
     fn names<'a>(
-        &self,
+        &mut self,
         tables: &Tables,
         names: impl Iterator<Item = &'a Name>,
     ) -> Option<LiteralsId> {
-        literals(tables, names.map(|&name| self.solver.terms.text(name)).collect())
+        self.store(tables, literals(names.map(|&name| self.solver.terms.text(name)).collect()))
+    }
+
+    fn store(&mut self, tables: &Tables, literals: Option<Literals>) -> Option<LiteralsId> {
+        self.held_bytes += literals.as_ref()?.heap_bytes();
+        Some(LiteralsId(tables.literals.push(literals?) as u32))
+    }
+
+    fn text(
+        &mut self,
+        tables: &Tables,
+        language: Language,
+        excluded: Option<LiteralsId>,
+    ) -> TextId {
+        self.solver.terms.weigh(&language);
+        let plentiful = language.is_open_ended() || language.count(PLENTY) == PLENTY;
+        TextId(tables.texts.push(Text { language, excluded, plentiful }) as u32)
     }
 
     fn array(&mut self, tables: &Tables, shape: ArrayShape) -> Result<ArrayId> {
         let array = match shape {
             ArrayShape::Positions { prefix, rest, min, max } => {
+                self.held_bytes += prefix.len() * size_of::<LazyValue>();
                 let prefix = prefix.into_iter().map(LazyValue::new).collect();
                 Array { items: Items::Positions { prefix, rest: LazyValue::new(rest) }, min, max }
             }
@@ -193,8 +225,9 @@ impl Builder {
         let name_at = |&position: &u32| self.solver.terms.text(named[position as usize].name);
         let mut positions: Box<[u32]> = (0..named.len() as u32).collect();
         positions.sort_unstable_by_key(name_at);
-        let names =
-            LiteralsId(tables.literals.push(Literals::new(positions.iter().map(name_at))) as u32);
+        let names = Literals::new(positions.iter().map(name_at));
+        self.held_bytes += names.heap_bytes();
+        let names = LiteralsId(tables.literals.push(names) as u32);
 
         let mut keys: Box<[Key]> = (named.iter())
             .map(|key| Key {
@@ -224,7 +257,7 @@ impl Builder {
                         self.names(tables, named.iter().map(|key| &key.name).chain(&set.excluded))
                     }
                 };
-                let text = text(tables, set.language, excluded);
+                let text = self.text(tables, set.language, excluded);
                 others.push(OtherKeys { text, value: LazyValue::new(value), region });
             }
         }
@@ -232,6 +265,8 @@ impl Builder {
             let cause = "an object's patterns split its keys into more than 65,534 classes";
             return Err(Error::new(ErrorKind::Limit, cause));
         }
+        self.held_bytes +=
+            memory::of_slice(&keys) + 2 * memory::of_slice(&positions) + memory::of_slice(&others);
         let unordered = keys[ordered..].iter().filter(|key| key.value.is_some()).count() as u64;
         Ok(Object {
             names,
@@ -277,6 +312,7 @@ impl Builder {
                 self.residual_object(tables, edge.next, later),
             ));
         }
+        self.held_bytes += memory::of_slice(&edges);
         Ok(self.member_edges.entry((id, step)).or_insert(edges.into()).clone())
     }
 
@@ -286,20 +322,15 @@ impl Builder {
         known.copied().unwrap_or_else(|| {
             let slot = ObjectSlot { object: OnceLock::new(), source: (residual, order.into()) };
             let id = ObjectId(tables.objects.push(slot) as u32);
+            self.held_bytes += memory::of_slice(order) + memory::BLOCK;
             alike.push(id);
             id
         })
     }
 }
 
-fn literals(tables: &Tables, mut texts: Vec<&str>) -> Option<LiteralsId> {
+fn literals(mut texts: Vec<&str>) -> Option<Literals> {
     texts.sort_unstable();
     texts.dedup();
-    (!texts.is_empty())
-        .then(|| LiteralsId(tables.literals.push(Literals::new(texts.into_iter())) as u32))
-}
-
-fn text(tables: &Tables, language: Language, excluded: Option<LiteralsId>) -> TextId {
-    let plentiful = language.is_open_ended() || language.count(PLENTY) == PLENTY;
-    TextId(tables.texts.push(Text { language, excluded, plentiful }) as u32)
+    (!texts.is_empty()).then(|| Literals::new(texts.into_iter()))
 }

@@ -1,5 +1,7 @@
 //! Sorted lists of strings, matched by narrowing a range.
 
+use crate::memory;
+
 /// The literals of a list that start with the text so far.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
 pub(crate) struct Span {
@@ -47,6 +49,10 @@ impl Literals {
             ends.push(text.len() as u32);
         }
         Literals { text: text.into(), ends: ends.into() }
+    }
+
+    pub fn heap_bytes(&self) -> usize {
+        memory::of_slice(self.text.as_bytes()) + memory::of_slice(&self.ends)
     }
 
     #[inline]

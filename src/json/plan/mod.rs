@@ -14,10 +14,12 @@ use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use crate::error::Result;
+use crate::limits::Limits;
 use crate::number::NumberSet;
 use crate::regular::Language;
 use crate::schema::{Name, Solver, Term, Types};
 use crate::vocab::ByteSet;
+use crate::{memory, work};
 use build::Builder;
 pub(super) use build::Member;
 pub(super) use literals::{Literals, Span};
@@ -119,14 +121,27 @@ struct Tables {
     literals: boxcar::Vec<Literals>,
 }
 
+impl Tables {
+    fn memory_bytes(&self) -> usize {
+        memory::of_boxcar(&self.values)
+            + memory::of_boxcar(&self.objects)
+            + memory::of_boxcar(&self.arrays)
+            + memory::of_boxcar(&self.texts)
+            + memory::of_boxcar(&self.numbers)
+            + memory::of_boxcar(&self.literals)
+    }
+}
+
 pub(crate) struct Plan {
     tables: Tables,
     builder: Mutex<Builder>,
     pub root: ValueId,
     /// Whether items are compared by value, for which the machine keeps the text.
     pub compares_items: bool,
-    /// An estimate of the bytes that depend on what earlier outputs held.
-    history_bytes: AtomicUsize,
+    limits: Limits,
+    /// An estimate of its memory after the compile, and now.
+    first_bytes: usize,
+    bytes: AtomicUsize,
 }
 
 impl Plan {
@@ -134,12 +149,24 @@ impl Plan {
         let (tables, compares_items) = (Tables::default(), solver.terms.has_unique());
         let mut builder = Builder::new(solver);
         let root = builder.value(&tables, root)?;
-        let (builder, history_bytes) = (Mutex::new(builder), AtomicUsize::new(0));
-        Ok(Plan { tables, builder, root, compares_items, history_bytes })
+        let (limits, first_bytes) = (builder.solver.limits.clone(), Self::weigh(&builder, &tables));
+        let (builder, bytes) = (Mutex::new(builder), AtomicUsize::new(first_bytes));
+        Ok(Plan { tables, builder, root, compares_items, limits, first_bytes, bytes })
     }
 
-    pub fn history_bytes(&self) -> usize {
-        self.history_bytes.load(Ordering::Relaxed)
+    fn weigh(builder: &Builder, tables: &Tables) -> usize {
+        size_of::<Self>() + builder.memory_bytes() + tables.memory_bytes()
+    }
+
+    pub fn memory_bytes(&self) -> usize {
+        self.bytes.load(Ordering::Relaxed)
+    }
+
+    /// Whether outputs have added so much that later ones should get a new plan. A large schema
+    /// may add twice its own size, or every request would compile it again.
+    pub fn is_overgrown(&self) -> bool {
+        let added = self.memory_bytes().saturating_sub(self.first_bytes);
+        added > self.limits.cache_bytes.max(2 * self.first_bytes)
     }
 
     #[inline]
@@ -180,8 +207,7 @@ impl Plan {
             return Ok(object);
         }
         let (residual, order) = &slot.source;
-        let object =
-            self.build(true, |builder, tables| builder.dependent(tables, *residual, order))?;
+        let object = self.build(|builder, tables| builder.dependent(tables, *residual, order))?;
         Ok(slot.object.get_or_init(|| object))
     }
 
@@ -191,7 +217,7 @@ impl Plan {
         if id != LazyValue::UNBUILT {
             return Ok(ValueId(id));
         }
-        let id = self.build(false, |builder, tables| builder.value(tables, lazy.term))?;
+        let id = self.build(|builder, tables| builder.value(tables, lazy.term))?;
         lazy.id.store(id.0, Ordering::Release);
         Ok(id)
     }
@@ -199,7 +225,7 @@ impl Plan {
     /// The classes of values for a member of an object with a residual, each with what is left.
     pub fn member_edges(&self, id: ObjectId, member: Member) -> Result<Arc<[(ValueId, ObjectId)]>> {
         let object = self.object(id)?;
-        self.build(true, |builder, tables| builder.member_edges(tables, id, object, member))
+        self.build(|builder, tables| builder.member_edges(tables, id, object, member))
     }
 
     /// The classes of next items of an array with a residual, each with what is left.
@@ -208,31 +234,20 @@ impl Plan {
         if let Some(edges) = edges.get() {
             return Ok(edges);
         }
-        let built = self.build(true, |builder, tables| builder.item_edges(tables, *residual))?;
+        let built = self.build(|builder, tables| builder.item_edges(tables, *residual))?;
         Ok(edges.get_or_init(|| built))
     }
 
     /// The array that is left, given that the last item was the JSON text `item`.
     pub fn after_item(&self, id: ArrayId, item: &str) -> Result<ArrayId> {
-        self.build(true, |builder, tables| builder.after_item(tables, id, item))
+        self.build(|builder, tables| builder.after_item(tables, id, item))
     }
 
     #[cold]
-    fn build<T>(
-        &self,
-        from_history: bool,
-        build: impl FnOnce(&mut Builder, &Tables) -> Result<T>,
-    ) -> Result<T> {
-        /// A term with its verdict and its share of the tables.
-        const BYTES_PER_TERM: usize = 400;
+    fn build<T>(&self, build: impl FnOnce(&mut Builder, &Tables) -> Result<T>) -> Result<T> {
         let mut builder = self.builder.lock();
-        builder.solver.begin_step();
-        let before = builder.solver.terms.len();
-        let built = build(&mut builder, &self.tables);
-        if from_history {
-            let added = (builder.solver.terms.len() - before) * BYTES_PER_TERM;
-            self.history_bytes.fetch_add(added, Ordering::Relaxed);
-        }
+        let built = work::step(&self.limits, || build(&mut builder, &self.tables));
+        self.bytes.store(Self::weigh(&builder, &self.tables), Ordering::Relaxed);
         built
     }
 }

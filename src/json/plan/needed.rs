@@ -25,7 +25,7 @@ impl Plan {
         let Some((residual, names)) = &object.residual else { return Ok(Needs::default()) };
         let writable = (0..).zip(&object.keys).filter(|(_, key)| key.value.is_some());
         let mut order: Vec<_> = writable.map(|(at, _)| (at, names[at as usize])).collect();
-        self.build(true, |builder, _| {
+        self.build(|builder, _| {
             let solver = &mut builder.solver;
             order.sort_by_key(|&(_, name)| Reverse(solver.terms.text(name).len()));
             let (mut sets, mut pending) = (Vec::new(), VecDeque::from([*residual]));

@@ -12,6 +12,7 @@ use std::sync::OnceLock;
 use super::{Language, UNBOUNDED};
 use crate::error::Result;
 use crate::limits::Limits;
+use crate::work;
 
 /// A format, held between two languages. They are equal where it is enforced exactly.
 #[derive(Debug)]
@@ -64,7 +65,13 @@ impl Entry {
     }
 
     fn format(&self) -> &Format {
-        self.built.get_or_init(|| (self.recipe)().build().expect("a standard format compiles"))
+        self.built.get_or_init(|| {
+            let built = work::shared(|| (self.recipe)().build());
+            let format = built.expect("a standard format compiles");
+            format.inner.mark_permanent();
+            format.outer.mark_permanent();
+            format
+        })
     }
 }
 

@@ -165,7 +165,6 @@ impl<'a> Reader<'a> {
         self.budget.spend(4 * pattern.len())?;
         let language = Language::from_ecma(pattern, &self.options.limits)
             .map_err(|error| error.at(place.place()))?;
-        self.budget.spend_on_automaton(&language)?;
         let term = self.terms.add(Node::Matches(language));
         self.patterns.insert(pattern, term);
         Ok(term)

@@ -27,6 +27,7 @@ use super::term::{Name, Term, Terms};
 use crate::error::{Result, Warning};
 use crate::limits::Limits;
 use crate::options::GrammarOptions;
+use crate::work;
 
 /// A schema in normal form.
 pub(crate) struct Reading {
@@ -63,8 +64,10 @@ pub(crate) fn read_with_places(text: &str, options: &GrammarOptions) -> Result<R
 
 fn read_schema(text: &str, options: &GrammarOptions, places: bool) -> Result<Reading> {
     let budget = Budget::new(&options.limits);
-    let library = Library::new(text, &options.documents, &budget)?;
-    Reader::new(&library, options, &budget, places).read_root()
+    work::compile(&options.limits, || {
+        let library = Library::new(text, &options.documents, &budget)?;
+        Reader::new(&library, options, &budget, places).read_root()
+    })
 }
 
 /// The term for exactly one JSON value.

@@ -200,11 +200,7 @@ impl<'a> Reader<'a> {
                 }
                 (Node::Strings(_), Node::Numbers(_)) | (Node::Numbers(_), Node::Strings(_)) => true,
                 (Node::Matches(a), Node::Matches(b)) => {
-                    let shared = a.intersect(b, self.budget.limits)?;
-                    [a, b, &shared]
-                        .into_iter()
-                        .try_for_each(|one| self.budget.spend_on_automaton(one))?;
-                    shared.is_empty()
+                    a.intersect(b, self.budget.limits)?.is_empty()
                 }
                 _ => false,
             };

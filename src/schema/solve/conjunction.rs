@@ -172,6 +172,7 @@ impl Solver {
         self.charge(4 * branches.len())?;
         branches.retain(|&branch| self.possible_types(branch).meets(kind));
         let branches: Arc<[Term]> = branches.into();
+        self.held_bytes += crate::memory::of_slice(&branches);
         self.branches.insert((clause, kind), branches.clone());
         Ok(branches)
     }

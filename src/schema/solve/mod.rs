@@ -18,11 +18,12 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::term::{Name, Node, Term, Terms, Types};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::limits::Limits;
 use crate::options::{BareKeys, GrammarOptions, KeyOrder};
 use crate::regular::Language;
 use crate::stack::deeper;
+use crate::{memory, work};
 pub(crate) use arrays::ArrayShape;
 pub(crate) use derive::Step;
 pub(crate) use objects::ObjectShape;
@@ -54,6 +55,16 @@ enum Proof {
     Items { first: Term, rest: Term },
 }
 
+impl Proof {
+    fn heap_bytes(&self) -> usize {
+        match self {
+            Proof::Object { members, others } => memory::of_vec(members) + memory::of_vec(others),
+            Proof::Array { runs, .. } => memory::of_vec(runs),
+            Proof::Simple(_) | Proof::Items { .. } => 0,
+        }
+    }
+}
+
 #[derive(Clone)]
 enum Verdict {
     Empty,
@@ -77,8 +88,8 @@ pub(crate) struct Solver {
     strings: Option<Language>,
     pub(super) bare_keys: Option<BareKeys>,
     ordered_keys: bool,
-    work_left: u64,
-    work_limit: (&'static str, u64),
+    /// What the values of the maps below hold on the heap.
+    held_bytes: usize,
     verdicts: FxHashMap<Term, Verdict>,
     assumed: Vec<Term>,
     visits: u32,
@@ -99,8 +110,7 @@ impl Solver {
             strings: options.strings.clone(),
             bare_keys: options.bare_keys.clone(),
             ordered_keys: options.key_order == KeyOrder::Declared,
-            work_left: options.limits.compile_work,
-            work_limit: ("compile_work", options.limits.compile_work),
+            held_bytes: 0,
             verdicts: FxHashMap::default(),
             assumed: Vec::new(),
             visits: 0,
@@ -112,19 +122,18 @@ impl Solver {
         }
     }
 
-    /// Gives the calls that follow one step's allowance of work.
-    pub fn begin_step(&mut self) {
-        self.work_left = self.limits.step_work;
-        self.work_limit = ("step_work", self.limits.step_work);
+    #[inline]
+    pub fn charge(&self, units: usize) -> Result<()> {
+        work::spend(units)
     }
 
-    pub fn charge(&mut self, work: usize) -> Result<()> {
-        let (name, limit) = self.work_limit;
-        let left = self.work_left.checked_sub(work as u64);
-        self.work_left = left.unwrap_or(0);
-        left.map(drop).ok_or_else(|| {
-            Error::past_limit(name, limit, "the schema's keywords take too much work to combine")
-        })
+    pub fn memory_bytes(&self) -> usize {
+        self.terms.memory_bytes()
+            + self.held_bytes
+            + memory::of_map(&self.verdicts)
+            + memory::of_vec(&self.outcomes)
+            + memory::of_map(&self.branches)
+            + memory::of_map(&self.intersections)
     }
 
     /// A superset of the types of the values that satisfy `term`.
@@ -231,6 +240,7 @@ impl Solver {
             }
         }
         if let Some(proof) = proof? {
+            self.held_bytes += proof.heap_bytes();
             self.verdicts.insert(term, Verdict::Proven(proof));
         }
         Ok(empty)

@@ -267,7 +267,8 @@ impl Solver {
             return Ok(known.clone());
         }
         let both = pair.0.intersect(&pair.1, &self.limits)?;
-        self.charge(500 + 50 * both.table().states())?;
+        self.charge(200)?;
+        self.terms.weigh(&both);
         self.intersections.insert(pair, both.clone());
         Ok(both)
     }

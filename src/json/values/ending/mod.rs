@@ -50,6 +50,13 @@ impl Endings {
             extents: RwLock::default(),
         }
     }
+
+    pub fn memory_bytes(&self) -> usize {
+        /// A typical text or list of needs, with its entry.
+        const ENTRY: usize = 128;
+        let entries = self.texts.read().len() + self.needs.read().len();
+        entries * ENTRY + crate::memory::of_map(&self.extents.read())
+    }
 }
 
 /// What the threads alone do not tell of a position.

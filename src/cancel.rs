@@ -1,0 +1,89 @@
+//! Stopping a compile from another thread, or at a deadline.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use crate::error::{Error, ErrorKind, Result};
+
+thread_local! {
+    /// Those whose [`Cancellation::run`] this thread is inside.
+    static HEEDED: RefCell<Vec<Cancellation>> = const { RefCell::new(Vec::new()) };
+}
+
+/// Stops compiles on request or at a deadline. Its clones are one switch, and can go to other threads.
+///
+/// ```
+/// use maskwright::{Cancellation, ErrorKind, Grammar};
+///
+/// let cancellation = Cancellation::with_timeout(std::time::Duration::from_secs(60));
+/// assert!(cancellation.run(|| Grammar::from_regex("[a-z]+")).is_ok());
+///
+/// cancellation.cancel();
+/// let error = cancellation.run(|| Grammar::from_regex("[a-z]+")).unwrap_err();
+/// assert_eq!(error.kind(), ErrorKind::Cancelled);
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Cancellation {
+    is_requested: Arc<AtomicBool>,
+    deadline: Option<Instant>,
+}
+
+impl Cancellation {
+    /// One that waits for [`cancel`](Self::cancel).
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// One that also takes effect at `deadline`.
+    pub fn with_deadline(deadline: Instant) -> Self {
+        Cancellation { deadline: Some(deadline), ..Self::new() }
+    }
+
+    /// One that also takes effect when `timeout` has passed from now.
+    pub fn with_timeout(timeout: Duration) -> Self {
+        Cancellation { deadline: Instant::now().checked_add(timeout), ..Self::new() }
+    }
+
+    /// Stops the compiles that run under it, now and later.
+    pub fn cancel(&self) {
+        self.is_requested.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether it was cancelled, or its deadline has passed.
+    pub fn is_cancelled(&self) -> bool {
+        self.cause().is_some()
+    }
+
+    /// Calls `compile` on this thread. Once this is cancelled, the calls in it that make a
+    /// [`Grammar`](crate::Grammar), compile one, precompute one or wait for a
+    /// [`CompileCache`](crate::CompileCache) fail with [`ErrorKind::Cancelled`].
+    ///
+    /// What they have returned is not affected, and neither is any step of a matcher.
+    pub fn run<T>(&self, compile: impl FnOnce() -> T) -> T {
+        struct Leave;
+        impl Drop for Leave {
+            fn drop(&mut self) {
+                HEEDED.with_borrow_mut(Vec::pop);
+            }
+        }
+        HEEDED.with_borrow_mut(|heeded| heeded.push(self.clone()));
+        let _leave = Leave;
+        compile()
+    }
+
+    fn cause(&self) -> Option<&'static str> {
+        if self.is_requested.load(Ordering::Relaxed) {
+            return Some("the compile was cancelled");
+        }
+        let is_late = self.deadline.is_some_and(|deadline| Instant::now() >= deadline);
+        is_late.then_some("the compile passed its deadline")
+    }
+}
+
+/// Fails if a cancellation that this thread runs under has taken effect.
+pub(crate) fn check() -> Result<()> {
+    let cause = HEEDED.with_borrow(|heeded| heeded.iter().find_map(Cancellation::cause));
+    cause.map_or(Ok(()), |cause| Err(Error::new(ErrorKind::Cancelled, cause)))
+}

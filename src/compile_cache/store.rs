@@ -1,0 +1,122 @@
+//! The entries of a compile cache, and their weights. Nothing is weighed or freed under its lock.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, OnceLock};
+
+use hashlink::LinkedHashMap;
+use parking_lot::Mutex;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
+
+use super::CacheStats;
+use crate::compiled::CompiledGrammar;
+use crate::error::Result;
+use crate::vocab::Vocabulary;
+
+/// An entry's own place in the tables.
+const ENTRY_BYTES: usize = 192;
+
+pub(super) type Key = [u64; 2];
+pub(super) type Outcome = Result<CompiledGrammar>;
+
+pub(super) struct Entry {
+    outcome: Outcome,
+    bytes: usize,
+    is_watched: bool,
+    /// The key has its address, which no other vocabulary may get.
+    _vocabulary: Vocabulary,
+}
+
+type Entries = LinkedHashMap<Key, Entry, FxBuildHasher>;
+
+#[derive(Default)]
+pub(super) struct Store {
+    capacity: usize,
+    /// The least recently asked for come first.
+    entries: Entries,
+    /// The entries that may have grown since they were weighed, and some that are gone.
+    watched: VecDeque<Key>,
+    pub compiling: FxHashMap<Key, Arc<OnceLock<Outcome>>>,
+    pub counts: CacheStats,
+}
+
+impl Store {
+    pub fn new(capacity: usize) -> Self {
+        Store { capacity, ..Store::default() }
+    }
+
+    pub fn stats(&self) -> CacheStats {
+        CacheStats { entries: self.entries.len(), ..self.counts }
+    }
+
+    pub fn get(&mut self, key: Key) -> Option<Outcome> {
+        let entry = self.entries.to_back(&key)?;
+        if entry.outcome.is_ok() && !std::mem::replace(&mut entry.is_watched, true) {
+            self.watched.push_back(key);
+        }
+        Some(entry.outcome.clone())
+    }
+
+    pub fn take_all(&mut self) -> Entries {
+        self.counts.bytes = 0;
+        self.watched.clear();
+        std::mem::take(&mut self.entries)
+    }
+
+    /// Only the thread whose turn it is inserts a key, and only one that is absent.
+    pub fn insert(store: &Mutex<Self>, key: Key, outcome: &Outcome, vocabulary: &Vocabulary) {
+        let held = match outcome {
+            Ok(grammar) => grammar.memory_bytes(),
+            Err(error) => error.to_string().len() + ENTRY_BYTES,
+        };
+        let (outcome, is_watched) = (outcome.clone(), outcome.is_ok());
+        let entry = Entry { outcome, bytes: 0, is_watched, _vocabulary: vocabulary.clone() };
+        let mut evicted = Vec::new();
+        let mut store = store.lock();
+        store.entries.insert(key, entry);
+        store.watched.extend(is_watched.then_some(key));
+        store.set_weight(key, held, &mut evicted);
+    }
+
+    /// Weighs the `most` entries that have been watched for longest. One that nobody uses cannot
+    /// grow, so this is its last weighing until it is asked for again.
+    pub fn reweigh(store: &Mutex<Self>, most: usize) {
+        let mut grammars = SmallVec::<[_; 4]>::new();
+        {
+            let Store { entries, watched, .. } = &mut *store.lock();
+            for _ in 0..most.min(watched.len()) {
+                if let Some(key) = watched.pop_front()
+                    && let Some(Entry { outcome: Ok(grammar), is_watched, .. }) =
+                        entries.get_mut(&key)
+                {
+                    *is_watched = grammar.is_in_use();
+                    watched.extend(is_watched.then_some(key));
+                    grammars.push((key, grammar.clone()));
+                }
+            }
+        }
+        let weights: SmallVec<[_; 4]> =
+            grammars.into_iter().map(|(key, grammar)| (key, grammar.memory_bytes())).collect();
+        let mut evicted = Vec::new();
+        let mut store = store.lock();
+        weights.into_iter().for_each(|(key, held)| store.set_weight(key, held, &mut evicted));
+    }
+
+    fn set_weight(&mut self, key: Key, held: usize, evicted: &mut Vec<Entry>) {
+        let Some(entry) = self.entries.get_mut(&key) else { return };
+        self.counts.bytes -= entry.bytes;
+        entry.bytes = ENTRY_BYTES + held;
+        self.counts.bytes += entry.bytes;
+        if entry.bytes > self.capacity {
+            // It would push out all others, and then go too.
+            self.entries.to_front(&key);
+        }
+        while self.counts.bytes > self.capacity
+            && let Some((_, oldest)) = self.entries.pop_front()
+        {
+            self.counts.bytes -= oldest.bytes;
+            self.counts.evictions += 1;
+            evicted.push(oldest);
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! Stopping a compile, and the one allowance of work that it has.
+
+use std::thread;
+use std::time::{Duration, Instant};
+
+use maskwright::{
+    BanList, Cancellation, ErrorKind, Grammar, GrammarKind, GrammarOptions, Quotes, ToolFormat,
+    Tools,
+};
+
+use crate::common::vocabularies::single_bytes;
+use crate::{SAMPLES, hard, masks, options_with};
+
+/// Limits under which [`endless`] grammars would compile for hours.
+pub fn unlimited() -> GrammarOptions {
+    options_with(|limits| (limits.compile_work, limits.automaton_states) = (u64::MAX, usize::MAX))
+}
+
+pub fn endless(kind: GrammarKind) -> String {
+    hard(kind, 3000, 40)
+}
+
+#[test]
+fn a_compile_of_any_kind_stops_when_it_is_cancelled_or_late() {
+    for (kind, ..) in SAMPLES {
+        let text = endless(kind);
+        let stop = |cancellation: &Cancellation| {
+            let error =
+                cancellation.run(|| Grammar::from_text(kind, &text, &unlimited())).unwrap_err();
+            assert_eq!(error.kind(), ErrorKind::Cancelled, "{kind:?}: {error}");
+            error.cause().to_owned()
+        };
+        let cancellation = Cancellation::new();
+        thread::scope(|scope| {
+            let compile = scope.spawn(|| stop(&cancellation));
+            thread::sleep(Duration::from_millis(50));
+            cancellation.cancel();
+            assert!(compile.join().unwrap().contains("cancelled"));
+        });
+        assert!(stop(&Cancellation::with_timeout(Duration::from_millis(50))).contains("deadline"));
+    }
+}
+
+#[test]
+fn every_call_that_compiles_heeds_a_cancellation() {
+    let vocabulary = single_bytes();
+    let (regex, literal) = (Grammar::from_regex("a+").unwrap(), Grammar::literal("a"));
+    let (compiled, format) =
+        (regex.compile(&vocabulary).unwrap(), ToolFormat::named("hermes").unwrap());
+    let errors = Cancellation::with_deadline(Instant::now()).run(|| {
+        // One that has not taken effect does not hide the one around it.
+        Cancellation::new().run(|| {
+            [
+                Grammar::from_choices(["a"]).err(),
+                Grammar::from_tools(&Tools::new(r#"[{"name": "f"}]"#), &format).err(),
+                regex.complement().err(),
+                literal.compile(&vocabulary).err(),
+                compiled.precompute().err(),
+                Quotes::new("a").err(),
+                BanList::new().compile(&vocabulary).err(),
+            ]
+        })
+    });
+    assert_eq!(
+        errors.map(|error| error.map(|error| error.kind())),
+        [Some(ErrorKind::Cancelled); 7]
+    );
+    assert!(literal.compile(&vocabulary).is_ok());
+}
+
+#[test]
+fn a_cancellation_does_not_reach_what_steps_expand() {
+    // So small a cache also has plans compiled again.
+    let (vocabulary, options) = (single_bytes(), options_with(|limits| limits.cache_bytes = 0));
+    for (kind, grammar, text) in SAMPLES {
+        let compile = || Grammar::from_text(kind, grammar, &options)?.compile(&vocabulary);
+        let cancellation = Cancellation::new();
+        let compiled = cancellation.run(compile).unwrap();
+        cancellation.cancel();
+        let expected = masks(&compile().unwrap(), text);
+        for _ in 0..2 {
+            assert_eq!(cancellation.run(|| masks(&compiled, text)), expected);
+        }
+    }
+}
+
+#[test]
+fn all_patterns_of_a_grammar_share_one_allowance() {
+    let options = options_with(|limits| limits.compile_work = 200_000);
+    for kind in [GrammarKind::JsonSchema, GrammarKind::Lark, GrammarKind::StructuralTag] {
+        assert!(Grammar::from_text(kind, &hard(kind, 2, 7), &options).is_ok(), "{kind:?}");
+        let error = Grammar::from_text(kind, &hard(kind, 100, 7), &options).unwrap_err();
+        assert_eq!(error.limit(), Some("compile_work"), "{kind:?}");
+    }
+    let tools = |count| {
+        let schema = hard(GrammarKind::JsonSchema, 1, 7);
+        let tool = |n| format!(r#"{{"name": "f{n}", "parameters": {schema}}}"#);
+        let tools = Tools::new(format!("[{}]", Vec::from_iter((0..count).map(tool)).join(",")));
+        Grammar::from_tools_with(&tools, &ToolFormat::named("hermes").unwrap(), &options)
+    };
+    assert!(tools(2).is_ok());
+    assert_eq!(tools(100).unwrap_err().limit(), Some("compile_work"));
+}
+
+#[test]
+fn a_standard_format_is_built_whatever_is_left_to_its_first_user() {
+    let options = options_with(|limits| limits.compile_work = 1000);
+    assert!(Grammar::from_json_schema_with(r#"{"format": "ipv6"}"#, &options).is_ok());
+}
