@@ -46,7 +46,7 @@ impl Listing {
     }
 
     pub(super) fn finish(self, eos_ids: &[TokenId]) -> Result<Vocabulary> {
-        Vocabulary::build(self.tokens, eos_ids, self.drops_leading_space)
+        Vocabulary::from_tokens(self.tokens, eos_ids, self.drops_leading_space)
     }
 }
 

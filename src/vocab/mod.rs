@@ -55,10 +55,12 @@ struct Inner {
 impl Vocabulary {
     /// A vocabulary from its tokens in id order. End-of-sequence ids never match text.
     pub fn new(tokens: impl IntoIterator<Item = Token>, eos_ids: &[TokenId]) -> Result<Self> {
-        Self::build(tokens, eos_ids, false)
+        Self::from_tokens(tokens, eos_ids, false)
     }
 
-    fn build(
+    /// Like [`new`](Self::new), with the answer that
+    /// [`drops_leading_space`](Self::drops_leading_space) gives.
+    pub fn from_tokens(
         tokens: impl IntoIterator<Item = Token>,
         eos_ids: &[TokenId],
         drops_leading_space: bool,

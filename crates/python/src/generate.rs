@@ -1,0 +1,166 @@
+//! The generation loop over a model that is written in Python.
+
+use std::ops::ControlFlow;
+
+use maskwright::{GenerateOptions, LanguageModel, ModelError, Output, Step, TokenId};
+use parking_lot::Mutex;
+use pyo3::exceptions::PyException;
+use pyo3::prelude::*;
+
+use crate::array::{FLOAT32, Rows};
+use crate::errors::{Failure, detached};
+use crate::grammar::{Bans, CompiledGrammar};
+use crate::numbers::{natural, optional, token_ids};
+use crate::sampler::SamplerOptions;
+use crate::vocabulary::Vocabulary;
+
+#[pyclass(frozen, module = "maskwright._native")]
+pub struct Generation(maskwright::Generation);
+
+#[pymethods]
+impl Generation {
+    #[new]
+    #[allow(clippy::too_many_arguments)]
+    fn new(
+        grammar: &CompiledGrammar,
+        #[pyo3(from_py_with = token_ids)] prompt: Vec<TokenId>,
+        sampling: &SamplerOptions,
+        bans: Option<&Bans>,
+        max_tokens: &Bound<'_, PyAny>,
+        min_tokens: &Bound<'_, PyAny>,
+        budget: bool,
+        forced_tokens: bool,
+        explain: bool,
+    ) -> PyResult<Self> {
+        let options = GenerateOptions::new()
+            .sampling(sampling.0.clone())
+            .max_tokens(natural(max_tokens, "max_tokens")?)
+            .min_tokens(natural(min_tokens, "min_tokens")?)
+            .budget(budget)
+            .forced_tokens(forced_tokens)
+            .explain(explain);
+        let options = bans.into_iter().fold(options, |options, bans| options.bans(bans.0.clone()));
+        Ok(Self(maskwright::Generation::new(&grammar.0, &prompt, &options)))
+    }
+}
+
+/// The first exception of a callback. It stops every row, and is then raised as it is.
+#[derive(Default)]
+struct Raised(Mutex<Option<PyErr>>);
+
+impl Raised {
+    fn call<T>(&self, callback: impl FnOnce(Python<'_>) -> PyResult<T>) -> Option<T> {
+        if self.0.lock().is_some() {
+            return None;
+        }
+        Python::attach(callback).map_err(|error| *self.0.lock() = Some(error)).ok()
+    }
+}
+
+struct Model<'a> {
+    object: &'a Py<PyAny>,
+    vocabulary: &'a maskwright::Vocabulary,
+    context_tokens: usize,
+    raised: &'a Raised,
+}
+
+type Logits = Result<Vec<f32>, ModelError>;
+
+/// An exception in place of a row fails that row alone.
+fn read_logits(row: &Bound<'_, PyAny>) -> PyResult<Logits> {
+    if row.is_instance_of::<PyException>() {
+        return Ok(Err(format!("{}: {row}", row.get_type().name()?).into()));
+    }
+    let logits = Rows::new(row, "logits", FLOAT32)?;
+    Ok(match logits.count() {
+        1 => Ok(logits.row(0)?.to_vec()),
+        rows => Err(format!("the model gave {rows} rows of logits for one next token").into()),
+    })
+}
+
+impl LanguageModel for Model<'_> {
+    type Context = Option<Py<PyAny>>;
+
+    fn vocabulary(&self) -> &maskwright::Vocabulary {
+        self.vocabulary
+    }
+
+    fn context_tokens(&self) -> usize {
+        self.context_tokens
+    }
+
+    fn prompt(&mut self, text: &str) -> Result<Vec<TokenId>, ModelError> {
+        let ask =
+            |py: Python<'_>| token_ids(&self.object.bind(py).call_method1("prompt", (text,))?);
+        Ok(Python::attach(ask)?)
+    }
+
+    fn new_context(&mut self) -> Self::Context {
+        self.raised.call(|py| self.object.call_method0(py, "new_context"))
+    }
+
+    fn logits(&mut self, context: &mut Self::Context, tokens: &[TokenId]) -> Logits {
+        self.batch_logits(vec![(context, tokens)]).pop().ok_or("the model left out a row")?
+    }
+
+    fn batch_logits(&mut self, rows: Vec<(&mut Self::Context, &[TokenId])>) -> Vec<Logits> {
+        let rows = Vec::from_iter(rows.iter().map(|(context, tokens)| (context.as_ref(), *tokens)));
+        let answers = self.raised.call(|py| {
+            let answers = self.object.bind(py).call_method1("batch_logits", (rows,))?;
+            answers.try_iter()?.map(|row| read_logits(&row?)).collect()
+        });
+        answers.unwrap_or_default()
+    }
+}
+
+/// Tells `stream` of a token. Its answer is whether that row stops.
+fn stops(stream: &Bound<'_, PyAny>, row: usize, step: &Step) -> PyResult<bool> {
+    let explanation =
+        step.explanation.map(|it| (it.wanted, it.wanted_probability, it.is_overruled, it.removed));
+    stream.call1((row, step.token, step.text, step.is_forced, explanation))?.is_truthy()
+}
+
+type OutputFields = (String, Vec<TokenId>, String, bool, usize, f64, f64, f64);
+
+fn output_fields(output: Output) -> OutputFields {
+    let Output { text, tokens, stop, budget_shaped, forward_passes, .. } = output;
+    let [model, mask, sampling] =
+        [output.model_time, output.mask_time, output.sampling_time].map(|time| time.as_secs_f64());
+    (text, tokens, format!("{stop:?}"), budget_shaped, forward_passes, model, mask, sampling)
+}
+
+#[derive(IntoPyObject)]
+pub enum Outcome {
+    Output(OutputFields),
+    Failed(PyErr),
+}
+
+#[pyfunction]
+pub fn generate_batch(
+    py: Python<'_>,
+    model: Py<PyAny>,
+    vocabulary: &Vocabulary,
+    context_tokens: Option<&Bound<'_, PyAny>>,
+    generations: Vec<PyRef<Generation>>,
+    stream: Option<Py<PyAny>>,
+) -> PyResult<Vec<Outcome>> {
+    let generations = Vec::from_iter(generations.iter().map(|generation| generation.0.clone()));
+    let context_tokens = optional(context_tokens, "context_tokens")?.unwrap_or(usize::MAX);
+    let raised = &Raised::default();
+    let mut model = Model { object: &model, vocabulary: &vocabulary.0, context_tokens, raised };
+    let outputs = detached(py, || {
+        Ok(maskwright::generate_batch(&mut model, generations, |row, step| {
+            let Some(stream) = &stream else { return ControlFlow::Continue(()) };
+            match raised.call(|py| stops(stream.bind(py), row, step)) {
+                Some(false) => ControlFlow::Continue(()),
+                Some(true) | None => ControlFlow::Break(()),
+            }
+        }))
+    })?;
+    raised.0.lock().take().map_or(Ok(()), Err)?;
+    let outcome = |output| match output {
+        Ok(output) => Outcome::Output(output_fields(output)),
+        Err(error) => Outcome::Failed(Failure::Engine(error).into()),
+    };
+    Ok(outputs.into_iter().map(outcome).collect())
+}

@@ -1,0 +1,33 @@
+//! `maskwright._native`. The calls of a decoding step are public as they stand here; the rest are
+//! wrapped by `python/maskwright`.
+
+mod apply;
+mod array;
+mod errors;
+mod exclusive;
+mod generate;
+mod grammar;
+mod matcher;
+mod numbers;
+mod options;
+mod sampler;
+mod threads;
+mod vocabulary;
+
+#[pyo3::pymodule(name = "_native")]
+mod native {
+    #[pymodule_export]
+    use crate::{
+        apply::{apply_bitmask, simd_path},
+        errors::panic,
+        generate::{Generation, generate_batch},
+        grammar::{Bans, CompiledGrammar, Grammar, Pattern, Quotes, ToolFormat},
+        matcher::{Matcher, fill_bitmasks},
+        options::{Options, default_limits},
+        sampler::{Sampler, SamplerOptions, sample_batch},
+        vocabulary::Vocabulary,
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

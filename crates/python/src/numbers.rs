@@ -1,0 +1,63 @@
+//! Whole numbers from Python, with errors that name the argument.
+
+use maskwright::TokenId;
+use pyo3::exceptions::{PyIndexError, PyOverflowError};
+use pyo3::prelude::*;
+
+use crate::errors::argument_error;
+
+/// `None` if `value` is a whole number that no `T` holds.
+#[inline]
+fn fitted<T: TryFrom<u64>>(value: &Bound<'_, PyAny>) -> PyResult<Option<T>> {
+    match value.extract::<u64>() {
+        Ok(number) => Ok(number.try_into().ok()),
+        Err(error) if error.is_instance_of::<PyOverflowError>(value.py()) => Ok(None),
+        Err(error) => Err(error),
+    }
+}
+
+#[inline]
+pub fn natural<T: TryFrom<u64>>(value: &Bound<'_, PyAny>, name: &str) -> PyResult<T> {
+    fitted(value)?.ok_or_else(|| {
+        let bits = size_of::<T>() * 8;
+        argument_error(format!("{name} must be at least 0 and below 2**{bits}, but is {value}"))
+    })
+}
+
+pub fn optional<T: TryFrom<u64>>(
+    value: Option<&Bound<'_, PyAny>>,
+    name: &str,
+) -> PyResult<Option<T>> {
+    value.map(|value| natural(value, name)).transpose()
+}
+
+#[inline]
+pub fn token_id(value: &Bound<'_, PyAny>) -> PyResult<TokenId> {
+    natural(value, "a token id")
+}
+
+pub fn token_ids(values: &Bound<'_, PyAny>) -> PyResult<Vec<TokenId>> {
+    values.try_iter()?.map(|value| token_id(&value?)).collect()
+}
+
+pub fn token_count(value: &Bound<'_, PyAny>) -> PyResult<usize> {
+    natural(value, "a number of tokens")
+}
+
+#[inline]
+pub fn within(token: TokenId, vocabulary: &maskwright::Vocabulary) -> PyResult<TokenId> {
+    let size = vocabulary.size();
+    if token as usize >= size {
+        return Err(argument_error(format!("token id {token} is past the {size} tokens")));
+    }
+    Ok(token)
+}
+
+#[inline]
+pub fn row_index(value: &Bound<'_, PyAny>) -> PyResult<usize> {
+    fitted(value)?.ok_or_else(|| PyIndexError::new_err(format!("row {value} is out of range")))
+}
+
+pub fn row_indices(values: &Bound<'_, PyAny>) -> PyResult<Vec<usize>> {
+    values.try_iter()?.map(|value| row_index(&value?)).collect()
+}

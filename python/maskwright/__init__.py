@@ -1,0 +1,91 @@
+"""Structured output for language models.
+
+A `Grammar` and a `Vocabulary` `compile` to a `CompiledGrammar`. Each request takes a `Matcher` from
+it, which fills a bitmask of the tokens that may come next.
+"""
+
+from . import _native
+from ._bans import Bans
+from ._bitmask import allocate_bitmask, apply_bitmask
+from ._compiled import CompiledGrammar, compile
+from ._errors import (
+    ArgumentError,
+    BannedError,
+    BatchError,
+    BudgetError,
+    Error,
+    GrammarError,
+    GrammarWarning,
+    InternalError,
+    LimitError,
+    ModelError,
+    NoTokenError,
+    Place,
+    VocabularyError,
+)
+from ._extract import Extractor, Match, Pattern
+from ._generate import (
+    Explanation,
+    GenerateOptions,
+    Generation,
+    LanguageModel,
+    Output,
+    Step,
+    generate,
+    generate_batch,
+)
+from ._grammar import Grammar
+from ._limits import Limits
+from ._native import Matcher, Sampler, fill_bitmasks, sample_batch, simd_path
+from ._options import GrammarOptions
+from ._processor import LogitProcessor
+from ._quotes import Quote, Quotes
+from ._tool_format import ToolFormat
+from ._vocabulary import Vocabulary
+
+__version__ = _native.VERSION
+
+__all__ = [
+    "ArgumentError",
+    "BannedError",
+    "Bans",
+    "BatchError",
+    "BudgetError",
+    "CompiledGrammar",
+    "Error",
+    "Explanation",
+    "Extractor",
+    "GenerateOptions",
+    "Generation",
+    "Grammar",
+    "GrammarError",
+    "GrammarOptions",
+    "GrammarWarning",
+    "InternalError",
+    "LanguageModel",
+    "LimitError",
+    "Limits",
+    "LogitProcessor",
+    "Match",
+    "Matcher",
+    "ModelError",
+    "NoTokenError",
+    "Output",
+    "Pattern",
+    "Place",
+    "Quote",
+    "Quotes",
+    "Sampler",
+    "Step",
+    "ToolFormat",
+    "Vocabulary",
+    "VocabularyError",
+    "allocate_bitmask",
+    "apply_bitmask",
+    "compile",
+    "fill_bitmasks",
+    "generate",
+    "generate_batch",
+    "sample_batch",
+    "simd_path",
+]

@@ -1,0 +1,193 @@
+"""The generation loop: a model, a matcher and a sampler, in turns."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, cast
+
+from . import _native
+from ._bans import Bans
+from ._bitmask import Array
+from ._compiled import CompiledGrammar
+from ._errors import BatchError, Error, snake_case
+from ._vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+StopReason: TypeAlias = Literal[
+    "end_of_sequence", "nothing_more", "max_tokens", "context_full", "cancelled"
+]
+
+
+class LanguageModel(ABC):
+    """A model: tokens in, logits out."""
+
+    vocabulary: Vocabulary
+    """The model's tokens."""
+    context_tokens: int | None = None
+    """The most tokens that one context can read."""
+
+    @abstractmethod
+    def prompt(self, text: str) -> list[int]:
+        """The tokens that ask the model to answer `text`."""
+
+    @abstractmethod
+    def new_context(self) -> Any:
+        """What the model keeps of one text, such as its attention cache, before it has read any."""
+
+    @abstractmethod
+    def logits(self, context: Any, tokens: list[int]) -> Array:
+        """Reads `tokens` into `context`, and gives float32 logits on the CPU for the next token."""
+
+    def batch_logits(self, rows: list[tuple[Any, list[int]]]) -> Iterable[Array | Exception]:
+        """`logits` for each context and its tokens. A model that batches overrides this.
+
+        An exception that is returned in place of a row fails that row alone, with `ModelError`.
+        """
+        return (self.logits(context, tokens) for context, tokens in rows)
+
+
+class GenerateOptions(TypedDict, total=False):
+    """The keywords of a generation. Those from `temperature` on are a `Sampler`'s."""
+
+    max_tokens: int
+    """The most tokens of output, end-of-sequence included. Default: 1,024."""
+    min_tokens: int
+    """Holds back end-of-sequence for this many tokens, unless nothing else is allowed."""
+    budget: bool
+    """Completes the text within `max_tokens` and the context, and never cuts it. Default: on."""
+    forced_tokens: bool
+    """Writes the tokens that the grammar forces without asking the model. Default: on."""
+    explain: bool
+    """Gives each drawn token an `Explanation`."""
+    bans: Bans | None
+    """What the output never holds."""
+    temperature: float
+    """Default: 0, which takes the likeliest token."""
+    top_k: int
+    top_p: float
+    min_p: float
+    logit_bias: Mapping[int, float] | None
+    repetition_penalty: float
+    frequency_penalty: float
+    presence_penalty: float
+    seed: int | None
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """What a mask did to the model's own distribution."""
+
+    wanted: int
+    """The model's likeliest token."""
+    wanted_probability: float
+    is_overruled: bool
+    """Whether the mask left that token out."""
+    removed: float
+    """The probability of all the tokens that the mask left out."""
+
+
+@dataclass(frozen=True)
+class Step:
+    """One token of a stream."""
+
+    row: int
+    """The position of its generation in the batch."""
+    token_id: int
+    text: str
+    """The whole characters that it adds to the text."""
+    is_forced: bool
+    """Whether it was written without asking the model."""
+    explanation: Explanation | None
+
+
+@dataclass(frozen=True)
+class Output:
+    """A generation that has stopped."""
+
+    text: str
+    token_ids: list[int]
+    """End-of-sequence included."""
+    stop: StopReason
+    budget_shaped: bool
+    """Whether the budget narrowed a mask, so that the text may say less than the model would."""
+    forward_passes: int
+    model_seconds: float
+    mask_seconds: float
+    sampling_seconds: float
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether the text is whole and valid."""
+        return self.stop in ("end_of_sequence", "nothing_more")
+
+
+class Generation:
+    """One request for `generate_batch`: a text of `grammar` that follows the tokens of `prompt`."""
+
+    def __init__(
+        self, grammar: CompiledGrammar, prompt: Iterable[int], **options: Unpack[GenerateOptions]
+    ) -> None:
+        rest: dict[str, Any] = {"temperature": 0.0, **options}
+        bans = rest.pop("bans", None)
+        lengths = rest.pop("max_tokens", 1024), rest.pop("min_tokens", 0)
+        flags = (
+            rest.pop("budget", True),
+            rest.pop("forced_tokens", True),
+            rest.pop("explain", False),
+        )
+        banned = None if bans is None else bans._for(grammar.vocabulary)
+        sampling = _native.SamplerOptions(**rest)
+        self._native = _native.Generation(
+            grammar._native, prompt, sampling, banned, *lengths, *flags
+        )
+
+
+def generate_batch(
+    model: LanguageModel,
+    generations: Sequence[Generation],
+    *,
+    stream: Callable[[Step], bool | None] | None = None,
+) -> list[Output]:
+    """Runs generations side by side, with one call to `model.batch_logits` for each round.
+
+    `stream` sees each token as it comes, and stops that row by returning True. If some rows fail,
+    the others go on, and the `BatchError` holds their outputs. An exception that the model or
+    `stream` raises ends the whole call.
+    """
+
+    def tell(row: int, token: int, text: str, is_forced: bool, why: tuple[Any, ...] | None) -> bool:
+        step = Step(row, token, text, is_forced, None if why is None else Explanation(*why))
+        return stream is not None and stream(step) is True
+
+    def read(row: tuple[Any, ...]) -> Output:
+        text, token_ids, stop, *rest = row
+        return Output(text, token_ids, cast(StopReason, snake_case(stop)), *rest)
+
+    natives = [generation._native for generation in generations]
+    vocabulary, told = model.vocabulary._native, None if stream is None else tell
+    rows = _native.generate_batch(model, vocabulary, model.context_tokens, natives, told)
+    results = [row if isinstance(row, Error) else read(row) for row in rows]
+    outputs = [result for result in results if isinstance(result, Output)]
+    if len(outputs) < len(results):
+        raise BatchError(results)
+    return outputs
+
+
+def generate(
+    model: LanguageModel,
+    grammar: CompiledGrammar,
+    prompt: str | Iterable[int],
+    *,
+    stream: Callable[[Step], bool | None] | None = None,
+    **options: Unpack[GenerateOptions],
+) -> Output:
+    """Runs one generation to its end. `stream` sees each token, and stops it by returning True."""
+    tokens = model.prompt(prompt) if isinstance(prompt, str) else prompt
+    try:
+        return generate_batch(model, [Generation(grammar, tokens, **options)], stream=stream)[0]
+    except BatchError as batch:
+        raise batch.errors[0] from None
