@@ -16,6 +16,11 @@ pub(crate) trait Source: Any + Send + Sync {
 
     fn compile(&self, vocabulary: &Vocabulary) -> Result<CompiledGrammar>;
 
+    /// Like `compile`, but a token that the grammar names stands for the text of that name.
+    fn compile_as_text(&self, vocabulary: &Vocabulary) -> Result<CompiledGrammar> {
+        self.compile(vocabulary)
+    }
+
     fn warnings(&self) -> Vec<Warning> {
         Vec::new()
     }

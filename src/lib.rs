@@ -9,6 +9,7 @@ mod cfg;
 mod compile_cache;
 mod compiled;
 mod compose;
+mod dice;
 mod error;
 mod extract;
 mod generate;
@@ -20,6 +21,7 @@ mod matcher;
 mod memory;
 mod number;
 mod options;
+mod proposal;
 mod quotes;
 mod recognizer;
 mod regex;
@@ -29,6 +31,8 @@ mod schema;
 mod simd;
 mod stack;
 mod tables;
+mod texts;
+mod trail;
 mod vocab;
 mod work;
 
@@ -53,6 +57,7 @@ pub use sample::{
     BatchRow, Distribution, LogitProcessor, Sampler, SamplerOptions, apply_mask, sample_batch,
 };
 pub use simd::simd_path;
+pub use texts::TextGenerator;
 pub use vocab::{Token, TokenId, Vocabulary};
 
 /// Runs the README's example as a test.

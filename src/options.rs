@@ -71,6 +71,8 @@ pub struct GrammarOptions {
     pub(crate) bare_keys: Option<BareKeys>,
     /// The top-level value must be an object, as a tool's arguments are.
     pub(crate) objects_only: bool,
+    /// `format` is an annotation, as some validators have it.
+    pub(crate) ignores_formats: bool,
 }
 
 impl GrammarOptions {
@@ -146,6 +148,7 @@ impl GrammarOptions {
             strings: _,
             bare_keys: _,
             objects_only: _,
+            ignores_formats: _,
         } = self;
         let quotes = quote_formats.iter();
         let quotes = quotes.map(|(name, spans)| (name, spans.fingerprint(), spans.lengths()));

@@ -1,6 +1,7 @@
 //! The interface that each kind of grammar implements.
 
 use crate::error::Error;
+use crate::proposal::{Proposal, Seam};
 use crate::vocab::{ByteSet, TokenId, Vocabulary};
 
 /// Reads one request's text. Masks, rollback and the rest are written once, against this.
@@ -80,6 +81,14 @@ pub(crate) trait Recognizer: Clone + Send + Sync + 'static {
     /// Whether the class after any characters that JSON does not escape depends only on their number.
     fn counts_plain_chars(&mut self, _at: Self::State) -> bool {
         false
+    }
+
+    /// Appends a random way to go on, for fuzzing. Where it has none, a completion's is taken.
+    fn propose(&mut self, _at: Self::State, _out: &mut Proposal) {}
+
+    /// How well a mutation can cut a text at `at`.
+    fn seam(&mut self, _at: Self::State) -> Seam {
+        Seam::JOINT
     }
 
     /// Stores the masks of the reachable states, as far as the cache has room.

@@ -10,8 +10,9 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 use crate::mask::{Encoding, TextMasks};
 use crate::matcher::Matcher;
+use crate::proposal::{Proposal, Seam};
 use crate::recognizer::{Completion, JsonStrings, Likeness, Recognizer};
-use crate::regular::{Fed, Language, Partial, TextState};
+use crate::regular::{Fed, Language, Partial, Room, TextState};
 use crate::vocab::{ByteSet, Vocabulary};
 
 /// What `precompute` counts against the cache's size for each state that it visits.
@@ -135,6 +136,21 @@ impl Recognizer for RegexRecognizer {
     fn classify(&mut self, (state, partial): Self::State, words: &mut Vec<u32>) -> Likeness {
         words.extend(self.source.language.position_class(state, partial));
         Likeness::Run
+    }
+
+    fn propose(&mut self, (state, partial): Self::State, out: &mut Proposal) {
+        let room = Room { spare: out.spare(out.due), most: out.room() };
+        if partial.is_none()
+            && let Some(rest) = self.source.language.random_completion(state, &mut out.dice, room)
+        {
+            out.breaks.extend(rest.char_indices().map(|(at, _)| at));
+            out.write(rest.as_bytes());
+            out.is_last = true;
+        }
+    }
+
+    fn seam(&mut self, (_, partial): Self::State) -> Seam {
+        if partial.is_none() { Seam::JOINT } else { Seam::FIXED }
     }
 
     fn precompute(&mut self) {

@@ -1,6 +1,7 @@
 //! Other recognisers as terminals of a grammar.
 
 use crate::error::{Error, Warning};
+use crate::proposal::{Proposal, Seam};
 use crate::recognizer::{Completion, Likeness, Recognizer};
 use crate::vocab::{ByteSet, TokenId, Vocabulary};
 
@@ -67,6 +68,8 @@ pub(crate) trait Guest: Send + Sync {
     fn completion_bound(&mut self, at: Mark) -> Option<usize>;
     fn classify(&mut self, at: Mark, words: &mut Vec<u32>) -> Likeness;
     fn counts_plain_chars(&mut self, at: Mark) -> bool;
+    fn propose(&mut self, at: Mark, out: &mut Proposal);
+    fn seam(&mut self, at: Mark) -> Seam;
     fn precompute(&mut self);
     fn take_error(&mut self) -> Option<Error>;
     fn stored_bytes(&self) -> usize;
@@ -150,6 +153,14 @@ impl<R: Embeddable> Guest for Marked<R> {
 
     fn counts_plain_chars(&mut self, at: Mark) -> bool {
         self.recognizer.counts_plain_chars(self.states[at as usize])
+    }
+
+    fn propose(&mut self, at: Mark, out: &mut Proposal) {
+        self.recognizer.propose(self.states[at as usize], out);
+    }
+
+    fn seam(&mut self, at: Mark) -> Seam {
+        self.recognizer.seam(self.states[at as usize])
     }
 
     fn precompute(&mut self) {

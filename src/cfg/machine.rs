@@ -15,6 +15,7 @@ use super::stacks::{FrameId, Frames, OUTSIDE, Reduction, too_ambiguous};
 use super::thread::{Position, Thread};
 use crate::error::{Error, Result};
 use crate::mask::bits;
+use crate::proposal::{Proposal, Seam};
 use crate::recognizer::{Completion, Likeness, Recognizer};
 use crate::vocab::{ByteSet, TokenId, Vocabulary};
 
@@ -358,6 +359,14 @@ impl Recognizer for CfgMachine {
             Position::Guest { slot, mark } => guests[slot as usize].counts_plain_chars(mark),
             _ => false,
         })
+    }
+
+    fn propose(&mut self, at: Cursor, out: &mut Proposal) {
+        self.point(at).propose(out);
+    }
+
+    fn seam(&mut self, at: Cursor) -> Seam {
+        self.point(at).seam()
     }
 
     fn precompute(&mut self) {

@@ -18,6 +18,7 @@ mod machine;
 mod masks;
 mod merge;
 mod network;
+mod proposal;
 mod regular;
 mod rules;
 mod scanner;

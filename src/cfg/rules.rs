@@ -46,6 +46,8 @@ pub(crate) struct Rules {
     pub(super) bodies: Vec<Expr>,
     pub(super) token_sets: Vec<TokenSet>,
     pub(super) embeds: Vec<Arc<dyn Embed>>,
+    /// Whether a token stands for the text of its name.
+    pub spells_tokens: bool,
     ids: HashMap<Node, Expr>,
 }
 
@@ -56,6 +58,7 @@ impl Rules {
             bodies: Vec::new(),
             token_sets: Vec::new(),
             embeds: Vec::new(),
+            spells_tokens: false,
             ids: HashMap::new(),
         }
     }
@@ -135,6 +138,10 @@ impl Rules {
 
     /// One whole token of `set`. Repeat it for a run of tokens with a cap.
     pub fn token(&mut self, set: TokenSet) -> Expr {
+        if self.spells_tokens {
+            let texts: Vec<_> = set.spellings().iter().map(|text| self.literal(text)).collect();
+            return self.choice(texts);
+        }
         self.token_sets.push(set);
         self.intern(Node::Tokens(self.token_sets.len() as u32 - 1))
     }

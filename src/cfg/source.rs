@@ -72,6 +72,16 @@ impl Source for CfgSource {
         Ok(CompiledGrammar::new(CompiledRules(Arc::new(Masks::new(bound)))))
     }
 
+    fn compile_as_text(&self, vocabulary: &Vocabulary) -> Result<CompiledGrammar> {
+        if self.network.token_sets.is_empty() {
+            return self.compile(vocabulary);
+        }
+        let mut rules = Rules::new();
+        rules.spells_tokens = true;
+        let root = self.copy_into(&mut rules);
+        CfgSource::new(rules, root, &self.limits)?.compile(vocabulary)
+    }
+
     fn warnings(&self) -> Vec<Warning> {
         self.network.embeds.iter().flat_map(|source| source.warnings()).collect()
     }

@@ -39,6 +39,24 @@ impl TokenSet {
         TokenSet { place: Some(place), ..self }
     }
 
+    /// How they are written where there is no vocabulary. Any other token is a letter or a digit,
+    /// since every tokenizer has those.
+    pub(super) fn spellings(&self) -> Vec<String> {
+        const MOST_OF_A_RANGE: usize = 256;
+        let listed = self.names.iter().flat_map(|name| match name {
+            TokenName::Name(name) => vec![name.clone()],
+            TokenName::Ids(ids) => {
+                ids.clone().take(MOST_OF_A_RANGE).map(|id| format!("<[{id}]>")).collect()
+            }
+        });
+        let listed: Vec<_> = listed.collect();
+        if !self.is_negated {
+            return listed;
+        }
+        let others = ('0'..='z').filter(char::is_ascii_alphanumeric).map(String::from);
+        others.filter(|text| !listed.contains(text)).collect()
+    }
+
     /// The mask of the tokens. The text tokens that it takes as control tokens go to `reserved`.
     pub(super) fn resolve(
         &self,

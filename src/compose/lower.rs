@@ -48,6 +48,14 @@ impl<'a> Lowering<'a> {
         Ok(match kind {
             Kind::Nothing(_) => Expr::NOTHING,
             Kind::Marker(marker) => self.atoms(&marker.atoms(self.vocabulary)),
+            Kind::Token { listed, is_negated, .. } if self.rules.spells_tokens => {
+                let names = listed.iter().map(|token| match token {
+                    &TokenRef::Id(id) => TokenName::Ids(id..=id),
+                    TokenRef::Name(name) => TokenName::Name(name.clone()),
+                });
+                let set = if *is_negated { TokenSet::except(names) } else { TokenSet::of(names) };
+                self.rules.token(set)
+            }
             Kind::Token { listed, is_negated, place } => {
                 let ids: Result<_> = listed.iter().map(|token| self.id_of(token)).collect();
                 let ids = ids.map_err(|error| place.iter().cloned().fold(error, Error::at))?;

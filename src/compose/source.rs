@@ -64,6 +64,13 @@ impl Source for Composed {
         CfgSource::new(lowering.rules, root, &self.limits)?.compile(vocabulary)
     }
 
+    fn compile_as_text(&self, vocabulary: &Vocabulary) -> Result<CompiledGrammar> {
+        let mut lowering = Lowering::new(None, &self.limits);
+        lowering.rules.spells_tokens = true;
+        let root = lowering.lower(&self.root)?;
+        CfgSource::new(lowering.rules, root, &self.limits)?.compile(vocabulary)
+    }
+
     fn warnings(&self) -> Vec<Warning> {
         let (mut warnings, mut seen) = (Vec::new(), FxHashSet::default());
         let mut pending = vec![&self.root];

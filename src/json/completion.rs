@@ -55,7 +55,7 @@ impl Reader<'_> {
     }
 
     /// A number that can end does, so that all its spellings share a completion.
-    fn after_word(&mut self, at: &Cursor) -> Cursor {
+    pub(super) fn after_word(&mut self, at: &Cursor) -> Cursor {
         let mut values = self.values(at);
         if at.expect != Expect::Word || values.end_word().is_none() {
             return *at;

@@ -4,6 +4,7 @@ mod completion;
 mod markup;
 mod masks;
 mod plan;
+mod proposal;
 mod source;
 mod spelling;
 mod values;

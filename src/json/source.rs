@@ -12,7 +12,7 @@ use crate::error::{Error, ErrorKind, Place, Result, Warning};
 use crate::limits::Limits;
 use crate::matcher::Matcher;
 use crate::options::GrammarOptions;
-use crate::schema::{self, Solver, Term, Types};
+use crate::schema::{self, Misses, Solver, Term, Types};
 use crate::vocab::Vocabulary;
 use crate::work;
 
@@ -70,6 +70,10 @@ impl JsonSource {
 
     pub(super) fn style(&self) -> &Style {
         &self.0.style
+    }
+
+    pub fn misses(&self) -> Result<Misses> {
+        Misses::new(&self.0.text, &self.0.options)
     }
 
     pub fn memory_bytes(&self) -> usize {

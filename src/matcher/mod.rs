@@ -12,6 +12,7 @@ use crate::bans::Bans;
 use crate::error::{Error, ErrorKind, Result};
 use crate::mask::{TokenMask, bits};
 use crate::recognizer::Recognizer;
+use crate::trail::{Trail, trail};
 use crate::vocab::{NodeId, TokenId, Trie, Vocabulary};
 use stops::Stops;
 
@@ -102,6 +103,11 @@ impl Matcher {
         self.0.vocabulary()
     }
 
+    /// Its recogniser at the start, unless it has a budget.
+    pub(crate) fn into_trail(self) -> Option<Box<dyn Trail>> {
+        self.0.into_trail()
+    }
+
     pub(crate) fn precompute(&mut self) -> Result<()> {
         self.0.precompute()
     }
@@ -140,6 +146,9 @@ trait Run: Send + Sync {
     fn accepted_tokens(&self) -> usize;
     fn vocabulary(&self) -> &Vocabulary;
     fn precompute(&mut self) -> Result<()>;
+    fn into_trail(self: Box<Self>) -> Option<Box<dyn Trail>> {
+        None
+    }
 }
 
 #[derive(Clone)]
@@ -306,5 +315,9 @@ impl<R: Recognizer> Run for Progress<R> {
     fn precompute(&mut self) -> Result<()> {
         self.recognizer.precompute();
         self.within_limits()
+    }
+
+    fn into_trail(self: Box<Self>) -> Option<Box<dyn Trail>> {
+        Some(trail(self.recognizer))
     }
 }

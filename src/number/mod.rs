@@ -8,6 +8,7 @@ mod completion;
 mod decimal;
 mod grid;
 mod prefix;
+mod random;
 mod rules;
 mod set;
 mod sieve;

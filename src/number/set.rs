@@ -18,7 +18,7 @@ const DETAIL_BITS: u32 = 10;
 /// the start of an allowed spelling without one.
 #[derive(Clone, Debug)]
 pub(crate) struct NumberSet {
-    sides: [Side; 2],
+    pub(super) sides: [Side; 2],
 }
 
 impl NumberSet {

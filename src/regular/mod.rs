@@ -18,6 +18,7 @@ mod literals;
 mod minimize;
 mod nfa;
 mod partial;
+mod random;
 mod rewrite;
 mod rivals;
 mod spans;
@@ -34,6 +35,7 @@ pub(crate) use formats::{Format, format, format_before_draft_7};
 pub(crate) use hir::{parse as parse_regex, parse_with_case};
 pub(crate) use language::Language;
 pub(crate) use partial::{Fed, Partial, Spelling};
+pub(crate) use random::Room;
 pub(crate) use rivals::{escape_rivals, first_outside};
 pub(crate) use walk::TextState;
 

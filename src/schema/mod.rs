@@ -7,6 +7,6 @@ mod solve;
 mod term;
 
 pub(crate) use explain::{unsatisfiable, warnings};
-pub(crate) use read::{constant, read};
+pub(crate) use read::{Misses, constant, read};
 pub(crate) use solve::{ArrayShape, ObjectShape, Solver, Step};
 pub(crate) use term::{Name, Term, Types, UNBOUNDED};

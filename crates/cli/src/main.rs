@@ -6,6 +6,7 @@ mod extract;
 #[cfg(feature = "model")]
 mod generate;
 mod grammar_text;
+mod sample;
 mod test;
 mod tools;
 #[cfg(feature = "model")]
@@ -30,6 +31,8 @@ enum Command {
     Test(test::Arguments),
     /// Compile a grammar, and show its errors and warnings
     Check(check::Arguments),
+    /// Print random texts of a grammar, or write them as a seed corpus
+    Sample(sample::Arguments),
 }
 
 /// The exit status.
@@ -50,6 +53,7 @@ fn main() -> ExitCode {
         Command::Extract(arguments) => extract::run(&arguments),
         Command::Test(arguments) => test::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),
+        Command::Sample(arguments) => sample::run(&arguments),
     };
     let status = result.unwrap_or_else(|error| {
         // A reader such as `head` has seen all that it wants.

@@ -36,7 +36,7 @@ struct Way {
 }
 
 impl Bound {
-    fn endings(&self) -> &Endings {
+    pub(super) fn endings(&self) -> &Endings {
         self.endings.get_or_init(|| Endings::new(self))
     }
 

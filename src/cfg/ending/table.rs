@@ -49,8 +49,16 @@ impl Endings {
         }
     }
 
-    pub(super) fn length(&self, state: StateId) -> usize {
+    pub fn length(&self, state: StateId) -> usize {
         self.ways[state as usize].0
+    }
+
+    /// The length of a shortest text of a terminal or a rule.
+    pub fn symbol_length(&self, network: &Network, symbol: Symbol) -> usize {
+        match symbol.is_rule() {
+            true => self.length(network.starts[symbol.index()]),
+            false => self.terminals[symbol.index()].as_ref().map_or(NEVER, Completion::length),
+        }
     }
 
     /// Appends the rest of the rule of `state`.

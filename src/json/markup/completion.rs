@@ -15,7 +15,7 @@ use crate::regular::{Fed, Partial};
 const OTHER_BYTES: &[u8] = b"0tnf[{a\n";
 
 /// The bytes of a JSON string up to its closing quote, with the escapes decoded.
-fn unescaped(json: &[u8]) -> Vec<Unit> {
+pub(super) fn unescaped(json: &[u8]) -> Vec<Unit> {
     let (mut text, mut escape) = (Vec::new(), Partial::NONE);
     for &byte in json {
         if escape.is_none() && !byte.is_ascii() {
@@ -139,7 +139,7 @@ impl MarkupReader<'_> {
     }
 
     /// The one of several markers that stands for this next byte of JSON, or else the first.
-    fn marker_for(&self, markers: Markers, byte: u8) -> Markers {
+    pub(super) fn marker_for(&self, markers: Markers, byte: u8) -> Markers {
         let stands_for = |&marker: &Markers| match marker.trailing_zeros().checked_sub(FIRST_OPENER)
         {
             None => (marker == LEAVE) == matches!(byte, b']' | b'}'),

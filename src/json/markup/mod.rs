@@ -7,6 +7,7 @@ mod completion;
 mod fill;
 mod notation;
 mod outlook;
+mod proposal;
 mod reader;
 mod strings;
 mod styles;
@@ -21,6 +22,7 @@ use crate::error::{Error, Result};
 use crate::limits::Limits;
 use crate::mask::{StateCache, TextMasks};
 use crate::options::{GrammarOptions, Whitespace};
+use crate::proposal::{Proposal, Seam};
 use crate::recognizer::{Completion, Likeness, Recognizer};
 use crate::regular::Language;
 use crate::vocab::{ByteSet, TokenId, Vocabulary};
@@ -199,6 +201,14 @@ impl Recognizer for MarkupMachine {
 
     fn classify(&mut self, at: Place, words: &mut Vec<u32>) -> Likeness {
         self.reader().classify(&at, words)
+    }
+
+    fn propose(&mut self, at: Place, out: &mut Proposal) {
+        self.reader().propose(at, out);
+    }
+
+    fn seam(&mut self, at: Place) -> Seam {
+        self.reader().seam(&at)
     }
 
     fn precompute(&mut self) {

@@ -19,6 +19,7 @@ use crate::error::Error;
 use crate::limits::Limits;
 use crate::mask::{StateCache, TextMasks};
 use crate::options::Whitespace;
+use crate::proposal::{Proposal, Seam};
 use crate::recognizer::{Completion, JsonStrings, Likeness, Recognizer};
 use crate::vocab::{ByteSet, Vocabulary};
 use fill::Fill;
@@ -170,6 +171,14 @@ impl Recognizer for JsonMachine {
 
     fn counts_plain_chars(&mut self, at: Cursor) -> bool {
         at.partial.is_none() && self.reader().values(&at).counts_chars()
+    }
+
+    fn propose(&mut self, at: Cursor, out: &mut Proposal) {
+        self.reader().propose(&at, out);
+    }
+
+    fn seam(&mut self, at: Cursor) -> Seam {
+        self.reader().seam(&at)
     }
 
     fn precompute(&mut self) {

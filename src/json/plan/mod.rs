@@ -24,7 +24,7 @@ use build::Builder;
 pub(super) use build::Member;
 pub(super) use literals::{Literals, Span};
 pub(super) use needed::Needs;
-pub(super) use object::{Object, Progress};
+pub(super) use object::{Object, OtherKeys, Progress};
 
 macro_rules! ids {
     ($($name:ident),*) => {$(
@@ -62,6 +62,11 @@ impl LazyValue {
 
     fn new(term: Term) -> Self {
         LazyValue { term, id: AtomicU32::new(Self::UNBUILT) }
+    }
+
+    /// Whether the schema says nothing of it.
+    pub fn is_any(&self) -> bool {
+        self.term == Term::ANY
     }
 }
 

@@ -9,6 +9,7 @@ mod containers;
 mod ending;
 mod history;
 mod identity;
+mod random;
 mod strings;
 mod words;
 
@@ -18,6 +19,7 @@ use crate::regular::TextState;
 pub(super) use ending::{Endings, Stage, Stride};
 use history::{History, HistoryNode};
 pub(super) use identity::Reach;
+pub(super) use random::Sequel;
 pub(super) use strings::Chars;
 
 pub(super) type FrameId = u32;

@@ -1,19 +1,51 @@
-//! A plain validator for terms, by their meaning and with no narrowing, to test the reader with.
+//! A plain validator for terms, by their meaning and with no narrowing. It confirms near misses,
+//! and the reader is tested with it.
+
+use std::cell::{Cell, RefCell};
 
 use super::budget::Budget;
-use super::json::{Document, Kind, Value};
+use super::json::{Document, Kind, Value, ValueId};
 use crate::limits::Limits;
 use crate::number::Decimal;
 use crate::schema::term::{Node, Term, Terms, Types};
 use crate::stack::deeper;
 
-pub(super) struct Evaluator<'a> {
-    pub terms: &'a Terms,
-    /// Whether [`Node::Narrowing`] is enforced where a term is read as written.
-    pub narrows: bool,
+/// References can share a term so often that it has more paths than could ever be followed.
+const MOST_STEPS: u32 = 200_000;
+
+/// One keyword's answer for one value.
+#[derive(Clone, Copy)]
+pub(super) struct Check {
+    pub term: Term,
+    pub value: ValueId,
+    pub held: bool,
 }
 
-impl Evaluator<'_> {
+pub(super) struct Evaluator<'a> {
+    terms: &'a Terms,
+    /// Whether [`Node::Narrowing`] is enforced where a term is read as written.
+    narrows: bool,
+    steps: Cell<u32>,
+    checks: Option<RefCell<Vec<Check>>>,
+}
+
+impl<'a> Evaluator<'a> {
+    pub fn new(terms: &'a Terms, narrows: bool) -> Self {
+        Evaluator { terms, narrows, steps: Cell::new(0), checks: None }
+    }
+
+    /// Whether `value` satisfies `term`, unless that takes too long to tell.
+    pub fn verdict(self, term: Term, value: Value) -> Option<bool> {
+        Some(self.holds(term, value)).filter(|_| self.steps.get() < MOST_STEPS)
+    }
+
+    /// The checks that the verdict takes.
+    pub fn checks(mut self, term: Term, value: Value) -> Vec<Check> {
+        self.checks = Some(RefCell::default());
+        self.holds(term, value);
+        self.checks.unwrap_or_default().into_inner()
+    }
+
     pub fn accepts(&self, term: Term, json: &str) -> bool {
         let limits = Limits::default();
         let document = Document::parse(json, "", 0, &Budget::new(&limits));
@@ -21,7 +53,21 @@ impl Evaluator<'_> {
     }
 
     fn holds(&self, term: Term, value: Value) -> bool {
-        deeper(|| self.node_holds(term, value)) != term.is_negated()
+        if self.steps.get() == MOST_STEPS {
+            return false;
+        }
+        self.steps.set(self.steps.get() + 1);
+        let held = deeper(|| self.node_holds(term, value));
+        let is_keyword = || {
+            use Node::{All, AnyOf, Forward, If, OneOf};
+            let node = self.terms.node(term);
+            term != Term::ANY
+                && !matches!(node, All(_) | AnyOf(_) | OneOf(_) | If { .. } | Forward(_))
+        };
+        if let Some(checks) = self.checks.as_ref().filter(|_| is_keyword()) {
+            checks.borrow_mut().push(Check { term, value: value.id(), held });
+        }
+        held != term.is_negated()
     }
 
     fn node_holds(&self, term: Term, value: Value) -> bool {

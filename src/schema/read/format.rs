@@ -14,6 +14,9 @@ const LARGEST_F32: &str = "3.4028235e38";
 impl<'a> Reader<'a> {
     pub(super) fn format(&mut self, draft: Draft, value: Value<'a>) -> Result<Term> {
         let name = value.as_str().ok_or_else(|| value.expected("the name of a format"))?;
+        if self.options.ignores_formats {
+            return Ok(Term::ANY);
+        }
         self.budget.spend_on_text(name)?;
         let is_early = draft < Draft::V7;
         let term = match self.formats.get(&(name, is_early)) {

@@ -18,7 +18,7 @@ fn constants_compare_by_value() {
     check(schema, &["1", r#""a""#, "null", "[1, [true]]", r#"{"k": {}}"#], &invalid);
     let mut terms = Terms::new();
     let term = constant(&mut terms, "[false]").unwrap();
-    let evaluator = Evaluator { terms: &terms, narrows: false };
+    let evaluator = Evaluator::new(&terms, false);
     assert!(evaluator.accepts(term, "[false]") && !evaluator.accepts(term, "[0]"));
 }
 

@@ -23,7 +23,7 @@ fn check(schema: &str, valid: &[&str], invalid: &[&str]) {
 #[track_caller]
 fn check_with(options: &GrammarOptions, schema: &str, valid: &[&str], invalid: &[&str]) {
     let Reading { terms, root, .. } = read(schema, options).unwrap();
-    let evaluator = Evaluator { terms: &terms, narrows: true };
+    let evaluator = Evaluator::new(&terms, true);
     for text in valid.iter().chain(invalid) {
         serde_json::from_str::<serde_json::Value>(text).unwrap();
         assert_eq!(evaluator.accepts(root, text), valid.contains(text), "{text}");

@@ -1,0 +1,89 @@
+//! Random choices, from a generator or from a fuzzer's bytes.
+
+use arbitrary::Unstructured;
+use rand::Rng;
+
+/// Where choices come from.
+pub(crate) trait Entropy {
+    /// A number below `count`, which is at least 2. `None` once there are no more.
+    fn below(&mut self, count: u32) -> Option<u32>;
+}
+
+pub(crate) struct Seeded<R>(pub R);
+
+impl<R: Rng> Entropy for Seeded<R> {
+    fn below(&mut self, count: u32) -> Option<u32> {
+        Some(((u64::from(self.0.next_u32()) * u64::from(count)) >> u32::BITS) as u32)
+    }
+}
+
+impl Entropy for Unstructured<'_> {
+    fn below(&mut self, count: u32) -> Option<u32> {
+        (!self.is_empty()).then(|| self.int_in_range(0..=count - 1).ok())?
+    }
+}
+
+/// Once the entropy is spent, every number is 0 and no chance comes true.
+pub(crate) struct Dice<'a> {
+    entropy: &'a mut dyn Entropy,
+    is_spent: bool,
+}
+
+impl<'a> Dice<'a> {
+    pub fn new(entropy: &'a mut dyn Entropy) -> Self {
+        Dice { entropy, is_spent: false }
+    }
+
+    pub fn is_spent(&self) -> bool {
+        self.is_spent
+    }
+
+    pub fn below(&mut self, count: usize) -> usize {
+        if count < 2 {
+            return 0;
+        }
+        let drawn = self.entropy.below(count.try_into().unwrap_or(u32::MAX));
+        self.is_spent |= drawn.is_none();
+        drawn.unwrap_or(0) as usize
+    }
+
+    /// True `times` times in `out_of`.
+    pub fn chance(&mut self, times: usize, out_of: usize) -> bool {
+        self.below(out_of) + times >= out_of
+    }
+
+    pub fn one_in(&mut self, count: usize) -> bool {
+        self.chance(1, count)
+    }
+
+    pub fn pick<T: Copy>(&mut self, options: &[T]) -> Option<T> {
+        options.get(self.below(options.len())).copied()
+    }
+
+    /// One of an array that is not empty.
+    pub fn one_of<T: Copy, const N: usize>(&mut self, options: [T; N]) -> T {
+        options[self.below(N)]
+    }
+
+    /// One of the options, each as likely as its weight.
+    pub fn weighted<T: Copy>(&mut self, options: &[(usize, T)]) -> Option<T> {
+        let &[(_, only)] = options else {
+            let mut left = self.below(options.iter().map(|option| option.0).sum());
+            let is_hit = |weight| left.checked_sub(weight).map(|rest| left = rest).is_none();
+            let index = options.iter().map(|option| option.0).position(is_hit)?;
+            return Some(options[index].1);
+        };
+        Some(only)
+    }
+
+    /// A size from `least` to `most`, or else `most`. Each order of magnitude is about as likely.
+    pub fn size(&mut self, least: usize, most: usize) -> usize {
+        let halvings = (most / least.max(1)).checked_ilog2().unwrap_or(0);
+        most >> (halvings as usize - self.below(halvings as usize + 1))
+    }
+
+    /// How often in a row a chance of one in `count` comes true.
+    pub fn streak(&mut self, count: usize) -> usize {
+        (0..64).take_while(|_| self.one_in(count)).count()
+    }
+}

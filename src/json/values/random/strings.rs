@@ -1,0 +1,82 @@
+//! Random strings, spelled up to and with their closing quote.
+
+use std::io::Write;
+
+use crate::json::values::{Head, Values};
+use crate::proposal::Proposal;
+use crate::regular::{Language, Room, TextState};
+
+impl Values<'_> {
+    /// Whether the current string has begun.
+    pub fn has_lexeme(&self) -> bool {
+        self.lexeme_len() > 0
+    }
+
+    pub fn propose_rest_of_string(&mut self, out: &mut Proposal) {
+        let rest = match out.dice.pick(self.threads()).map(|thread| thread.head) {
+            Some(Head::Constant { list, span }) => {
+                let index = span.start + out.dice.below(span.indexes().len()) as u32;
+                Some(constant(&self.plan.literals(list).get(index)[self.lexeme_len()..]))
+            }
+            Some(Head::Text { text, state, .. }) => {
+                free(&self.plan.text(text).language, state, out.due_at(self.at.depth), out)
+            }
+            _ => None,
+        };
+        out.write(&rest.unwrap_or_default());
+    }
+}
+
+pub(super) fn constant(text: &[u8]) -> Vec<u8> {
+    let mut spelled = Vec::with_capacity(text.len() + 1);
+    String::from_utf8_lossy(text).chars().for_each(|c| write_plain(c, &mut spelled));
+    spelled.push(b'"');
+    spelled
+}
+
+/// A completion of `state`. Some have escapes that JSON does not demand.
+pub(super) fn free(
+    language: &Language,
+    state: TextState,
+    due: usize,
+    out: &mut Proposal,
+) -> Option<Vec<u8>> {
+    let room = Room { spare: out.spare(due), most: out.room() };
+    let text = language.random_completion(state, &mut out.dice, room)?;
+    let is_escaped = out.dice.one_in(if text.is_ascii() { 24 } else { 3 });
+    let mut spelled = Vec::with_capacity(text.len() + 1);
+    for c in text.chars() {
+        match c {
+            // Some readers end a line at these.
+            '\u{85}' | '\u{2028}' | '\u{2029}' => write_in_hex(c, &mut spelled),
+            '/' if is_escaped => spelled.extend(b"\\/"),
+            _ if is_escaped && (!c.is_ascii() || out.dice.one_in(4)) => {
+                write_in_hex(c, &mut spelled)
+            }
+            _ => write_plain(c, &mut spelled),
+        }
+    }
+    spelled.push(b'"');
+    Some(spelled)
+}
+
+fn write_plain(c: char, out: &mut Vec<u8>) {
+    let escape = match c {
+        '"' | '\\' => c as u8,
+        '\n' => b'n',
+        '\r' => b'r',
+        '\t' => b't',
+        '\u{8}' => b'b',
+        '\u{c}' => b'f',
+        ..' ' => return write_in_hex(c, out),
+        _ => return out.extend(c.encode_utf8(&mut [0; 4]).bytes()),
+    };
+    out.extend([b'\\', escape]);
+}
+
+fn write_in_hex(c: char, out: &mut Vec<u8>) {
+    for unit in c.encode_utf16(&mut [0; 2]) {
+        // A vector takes every write.
+        let _ = write!(out, "\\u{unit:04x}");
+    }
+}

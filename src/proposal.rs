@@ -1,0 +1,156 @@
+//! What a recogniser tells the generator of random texts.
+
+use crate::dice::Dice;
+
+/// A part gets at least this many bytes, if its whole has them to spare.
+const LEAST_SHARE: usize = 48;
+
+/// A random way for a text to go on. It is only a hint: the generator steps through it, and asks
+/// again if it is refused.
+pub(crate) struct Proposal<'a> {
+    pub dice: Dice<'a>,
+    pub text: Vec<u8>,
+    /// The offsets in `text` at which a part of it ends, in ascending order.
+    pub breaks: Vec<usize>,
+    /// Whether the whole text ends with it.
+    pub is_last: bool,
+    /// The bytes that come before `text`.
+    pub offset: usize,
+    /// The whole text may have no more bytes.
+    pub most_bytes: usize,
+    /// The length from which the whole text gets only what it needs.
+    pub due: usize,
+    /// Whether objects may get keys of which their schema says nothing.
+    pub has_strays: bool,
+    /// For each open container, outermost first.
+    goals: Vec<Goal>,
+}
+
+/// How much of what is optional a part gets.
+#[derive(Clone, Copy, Eq, PartialEq)]
+pub(crate) enum Mood {
+    Fewest,
+    Some,
+    Most,
+}
+
+/// What was decided when a container or a rule began.
+#[derive(Clone, Copy)]
+pub(crate) struct Goal {
+    pub mood: Mood,
+    pub start: usize,
+    /// The length of the whole text from which it gets only what it needs.
+    pub due: usize,
+    /// Settles which optional keys it has, however often that is asked.
+    pub salt: u16,
+}
+
+impl<'a> Proposal<'a> {
+    pub fn new(dice: Dice<'a>, most_bytes: usize) -> Self {
+        let (text, breaks, goals) = Default::default();
+        let (is_last, has_strays) = (false, false);
+        Proposal { dice, text, breaks, is_last, offset: 0, most_bytes, due: 0, has_strays, goals }
+    }
+
+    /// Starts a stretch of text that should end near the length `due`.
+    pub fn aim(&mut self, due: usize) {
+        (self.due, self.has_strays) = (due, self.dice.one_in(8));
+        self.forget_goals();
+    }
+
+    pub fn forget_goals(&mut self) {
+        self.goals.clear();
+    }
+
+    /// Empties the proposal, for a text that has `offset` bytes.
+    pub fn begin(&mut self, offset: usize) {
+        self.text.clear();
+        self.breaks.clear();
+        (self.offset, self.is_last) = (offset, false);
+    }
+
+    pub fn write(&mut self, bytes: &[u8]) {
+        self.text.extend_from_slice(bytes);
+    }
+
+    pub fn end_part(&mut self) {
+        self.breaks.push(self.text.len());
+    }
+
+    /// The length of the whole text.
+    pub fn position(&self) -> usize {
+        self.offset + self.text.len()
+    }
+
+    /// The bytes that are left under the limit.
+    pub fn room(&self) -> usize {
+        self.most_bytes.saturating_sub(self.position())
+    }
+
+    /// The bytes that are left before the length `due`.
+    pub fn spare(&self, due: usize) -> usize {
+        due.saturating_sub(self.position())
+    }
+
+    /// The goal of a part that begins here and may use some of `spare` bytes. It seldom gets them
+    /// all, so that later parts have their turn and recursion dies out.
+    pub fn new_goal(&mut self, spare: usize) -> Goal {
+        let share = (spare >> self.dice.one_of([2, 1, 1, 0])).max(spare.min(LEAST_SHARE));
+        let mood = match self.dice.below(8) {
+            0 => Mood::Fewest,
+            1 | 2 => Mood::Most,
+            _ => Mood::Some,
+        };
+        let (start, salt) = (self.position(), self.dice.below(1 << u16::BITS) as u16);
+        Goal { mood, start, due: start.saturating_add(share), salt }
+    }
+
+    /// Begins a container inside `depth` others.
+    pub fn open(&mut self, depth: u32) {
+        let due = self.due_at(depth);
+        let mut goal = self.new_goal(self.spare(due));
+        if depth == 0 {
+            goal.due = due;
+        }
+        self.goals.truncate(depth as usize);
+        self.goals.push(goal);
+    }
+
+    /// The goal of the container at `depth`, from 1. One that began in a given text gets it now.
+    pub fn goal(&mut self, depth: u32) -> Goal {
+        while self.goals.len() < depth as usize {
+            let goal = Goal { due: self.due, ..self.new_goal(0) };
+            self.goals.push(goal);
+        }
+        self.goals[depth as usize - 1]
+    }
+
+    /// The length that a value inside `depth` containers should end near.
+    pub fn due_at(&mut self, depth: u32) -> usize {
+        if depth == 0 { self.due } else { self.goal(depth).due }
+    }
+}
+
+/// Where a state lies in the structure of its text.
+#[derive(Clone, Copy)]
+pub(crate) struct Seam {
+    pub grain: Grain,
+    /// The open brackets and quotes, if the recogniser counts them.
+    pub level: u32,
+}
+
+impl Seam {
+    pub const FIXED: Seam = Seam { grain: Grain::Fixed, level: 0 };
+    pub const JOINT: Seam = Seam { grain: Grain::Joint, level: 0 };
+}
+
+/// How well a text can be cut at a point.
+#[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
+pub(crate) enum Grain {
+    /// Inside a character, a key or a constant.
+    Fixed,
+    /// Inside a free string or a number.
+    Loose,
+    /// Between parts.
+    Joint,
+}

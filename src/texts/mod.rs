@@ -1,0 +1,237 @@
+//! Random texts of a grammar, for fuzzing: samples, mutations and near misses.
+//!
+//! Each recogniser proposes how a text could go on. A `walk` steps through what it proposes, so
+//! whatever a proposal holds, only a valid text comes out.
+
+mod mutation;
+mod typos;
+mod walk;
+
+use std::any::Any;
+use std::fmt;
+use std::sync::{Arc, LazyLock, OnceLock};
+
+use arbitrary::Unstructured;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{Rng, SeedableRng};
+
+use crate::compiled::CompiledGrammar;
+use crate::dice::{Dice, Entropy, Seeded};
+use crate::error::{Error, ErrorKind, Result};
+use crate::grammar::Grammar;
+use crate::json::JsonSource;
+use crate::proposal::Proposal;
+use crate::recognizer::Completion;
+use crate::schema::Misses;
+use crate::vocab::{Token, Vocabulary};
+use crate::work;
+use mutation::Original;
+use walk::Walk;
+
+/// By default a text may be this much longer than the shortest. It is libFuzzer's default length.
+const USUAL_BYTES: usize = 4096;
+/// The least that a sample may add to the shortest text, if the limit allows.
+const LEAST_SPARE_BYTES: usize = 128;
+/// The samples that are tried for a near miss, and the changes to each.
+const MISS_SAMPLES: usize = 400;
+const MISS_CHANGES: usize = 8;
+
+/// One token for each byte. No grammar names its end-of-sequence, which has no name.
+static BYTES: LazyLock<Result<Vocabulary>> = LazyLock::new(|| {
+    let bytes = (0..=u8::MAX).map(|byte| Token::Text(vec![byte]));
+    Vocabulary::new(bytes.chain([Token::Control(String::new())]), &[256])
+});
+
+/// Writes random texts of a grammar, with no model and no tokenizer. Clones are cheap, and threads
+/// can share one.
+///
+/// A token that the grammar names is written as its name, and one that it gives by id as `<[7]>`.
+///
+/// ```
+/// use maskwright::{Grammar, TextGenerator};
+/// use rand::{SeedableRng, rngs::StdRng};
+///
+/// let die = Grammar::from_json_schema(r#"{"type": "integer", "minimum": 1, "maximum": 6}"#)?;
+/// let (generator, mut rng) = (TextGenerator::new(&die)?, StdRng::seed_from_u64(1));
+/// let is_valid = |text: String| matches!(text.parse(), Ok(1..=6));
+/// assert!(is_valid(generator.sample(&mut rng)?));
+/// assert!(is_valid(generator.mutate(b"3", &mut rng)?));
+/// assert!(!is_valid(generator.near_miss(&mut rng)?));
+/// # Ok::<(), maskwright::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct TextGenerator {
+    shared: Arc<Shared>,
+    max_bytes: Option<usize>,
+}
+
+struct Shared {
+    compiled: CompiledGrammar,
+    shortest: usize,
+    schema: Option<JsonSource>,
+    misses: OnceLock<Result<Misses>>,
+}
+
+impl TextGenerator {
+    /// Fails if the grammar passes a limit, or has no text of under 1 MiB.
+    pub fn new(grammar: &Grammar) -> Result<Self> {
+        let (source, bytes) = (&grammar.0, BYTES.as_ref().map_err(Error::clone)?);
+        let compiled = work::compile(source.limits(), || source.compile_as_text(bytes))?;
+        let entropy = &mut Unstructured::new(&[]);
+        let mut walk = begin(&compiled, entropy, Completion::MOST_BYTES)?;
+        if walk.finish().is_none() {
+            let cause = "the grammar has no text of under 1 MiB";
+            return Err(walk.trail.take_error().unwrap_or(Error::new(ErrorKind::Budget, cause)));
+        }
+        let schema = (&*grammar.0 as &dyn Any).downcast_ref().cloned();
+        let shared =
+            Shared { compiled, shortest: walk.text.len(), schema, misses: OnceLock::new() };
+        Ok(TextGenerator { shared: Arc::new(shared), max_bytes: None })
+    }
+
+    /// The most bytes in a text. Default: 4,096 more than the shortest text has. If no text fits,
+    /// each call fails with an error of kind [`Budget`](ErrorKind::Budget).
+    pub fn max_bytes(mut self, bytes: usize) -> Self {
+        self.max_bytes = Some(bytes);
+        self
+    }
+
+    /// A valid text. Bounds, empty and longest strings, escapes, and containers with the fewest and
+    /// the most members come often.
+    pub fn sample(&self, rng: &mut impl Rng) -> Result<String> {
+        self.draw(&mut Seeded(rng))
+    }
+
+    /// The valid text that a fuzzer's bytes stand for. Once they run out, it ends as soon as it can.
+    pub fn arbitrary(&self, bytes: &mut Unstructured) -> Result<String> {
+        self.draw(bytes)
+    }
+
+    /// A valid text that differs from `text` in one place, if there is one. An invalid `text`
+    /// is repaired.
+    pub fn mutate(&self, text: &[u8], rng: &mut impl Rng) -> Result<String> {
+        self.change(text, None, self.limit(), &mut Seeded(rng))
+    }
+
+    /// An invalid text that is one small change away from a valid one. For a schema it is JSON that
+    /// every validator rejects, whether or not it asserts formats.
+    ///
+    /// If none is found, the error is of kind [`Unsatisfiable`](ErrorKind::Unsatisfiable).
+    pub fn near_miss(&self, rng: &mut impl Rng) -> Result<String> {
+        self.miss(&mut Seeded(rng))
+    }
+
+    /// [`mutate`](Self::mutate) with the arguments of `libfuzzer_sys::fuzz_mutator!`. It replaces
+    /// the first `size` bytes of `data` and returns the new size, which is 0 if no text fits.
+    pub fn fuzz_mutate(&self, data: &mut [u8], size: usize, max_size: usize, seed: u32) -> usize {
+        let (text, limit) = (&data[..size.min(data.len())], max_size.min(data.len()));
+        hand_over(self.change_for_fuzzer(text, None, limit, seed), data)
+    }
+
+    /// Puts a part of `second` into `first`, with the arguments of `libfuzzer_sys::fuzz_crossover!`.
+    /// It returns the size of the valid text in `out`, which is 0 if none fits.
+    pub fn fuzz_crossover(&self, first: &[u8], second: &[u8], out: &mut [u8], seed: u32) -> usize {
+        hand_over(self.change_for_fuzzer(first, Some(second), out.len(), seed), out)
+    }
+
+    fn limit(&self) -> usize {
+        self.max_bytes.unwrap_or(self.shared.shortest + USUAL_BYTES)
+    }
+
+    fn draw(&self, entropy: &mut dyn Entropy) -> Result<String> {
+        let mut walk = begin(&self.shared.compiled, entropy, self.limit())?;
+        self.write_sample(&mut walk)
+    }
+
+    fn write_sample(&self, walk: &mut Walk) -> Result<String> {
+        let (shortest, limit) = (self.shared.shortest, walk.proposal.most_bytes);
+        let spare = limit.saturating_sub(shortest).min(Completion::MOST_BYTES);
+        let due = shortest + walk.proposal.dice.size(LEAST_SPARE_BYTES, spare);
+        walk.proposal.aim(due);
+        walk.truncate(0);
+        walk.grow(|_| false);
+        let finished = walk.finish();
+        self.text_of(walk, finished)
+    }
+
+    fn change_for_fuzzer(
+        &self,
+        text: &[u8],
+        donor: Option<&[u8]>,
+        max_size: usize,
+        seed: u32,
+    ) -> Result<String> {
+        let entropy = &mut Seeded(Xoshiro256PlusPlus::seed_from_u64(seed.into()));
+        self.change(text, donor, max_size.min(self.max_bytes.unwrap_or(max_size)), entropy)
+    }
+
+    fn change(
+        &self,
+        text: &[u8],
+        donor: Option<&[u8]>,
+        limit: usize,
+        entropy: &mut dyn Entropy,
+    ) -> Result<String> {
+        let mut walk = begin(&self.shared.compiled, entropy, limit)?;
+        let donor = donor.map(|donor| Original::read(donor, &mut walk));
+        let finished = mutation::mutate(&mut walk, text, donor.as_ref());
+        self.text_of(&mut walk, finished)
+    }
+
+    fn miss(&self, entropy: &mut dyn Entropy) -> Result<String> {
+        let Shared { compiled, schema, misses, .. } = &*self.shared;
+        let misses = schema.as_ref().map(|schema| misses.get_or_init(|| schema.misses()).as_ref());
+        let (misses, limit) = (misses.transpose().map_err(Error::clone)?, self.limit());
+        for attempt in 0..MISS_SAMPLES {
+            let mut walk = begin(compiled, entropy, limit)?;
+            let valid = self.write_sample(&mut walk)?;
+            let Walk { trail, proposal: Proposal { dice, .. }, .. } = &mut walk;
+            let found = match misses {
+                Some(misses) => misses.near(&valid, MISS_CHANGES, limit, dice),
+                None => (0..MISS_CHANGES)
+                    .map(|_| typos::typo(&valid, attempt >= MISS_SAMPLES / 2, dice))
+                    .find(|text| text.len() <= limit && trail.refuses(text.as_bytes())),
+            };
+            if let Some(text) = found {
+                return Ok(text);
+            }
+        }
+        let what = if misses.is_some() { "JSON value" } else { "text" };
+        let cause = format!(
+            "there is no near miss: every {what} of up to {limit} bytes that was tried is valid"
+        );
+        Err(Error::new(ErrorKind::Unsatisfiable, cause))
+    }
+
+    fn text_of(&self, walk: &mut Walk, finished: Option<()>) -> Result<String> {
+        let (limit, shortest) = (walk.proposal.most_bytes, self.shared.shortest);
+        let text = finished.and_then(|()| String::from_utf8(std::mem::take(&mut walk.text)).ok());
+        text.ok_or_else(|| {
+            let cause = format!("no text fits in {limit} bytes: the shortest has {shortest}");
+            walk.trail.take_error().unwrap_or(Error::new(ErrorKind::Budget, cause))
+        })
+    }
+}
+
+fn begin<'a>(
+    compiled: &CompiledGrammar,
+    entropy: &'a mut dyn Entropy,
+    limit: usize,
+) -> Result<Walk<'a>> {
+    let cause = "this kind of grammar cannot be written at random";
+    let trail = compiled.matcher().into_trail();
+    let trail = trail.ok_or_else(|| Error::new(ErrorKind::Unsupported, cause))?;
+    Ok(Walk::new(trail, Proposal::new(Dice::new(entropy), limit)))
+}
+
+fn hand_over(text: Result<String>, out: &mut [u8]) -> usize {
+    let text = text.unwrap_or_default();
+    out[..text.len()].copy_from_slice(text.as_bytes());
+    text.len()
+}
+
+impl fmt::Debug for TextGenerator {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("TextGenerator").field("max_bytes", &self.limit()).finish_non_exhaustive()
+    }
+}
