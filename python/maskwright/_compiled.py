@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 from . import _native
@@ -37,15 +38,19 @@ class CompiledGrammar(Stored):
         bans: Bans | None = None,
         *,
         drop_leading_space: bool = False,
+        stop_token_ids: Iterable[int] = (),
     ) -> Matcher:
         """A matcher at the start of a new output.
 
         With `max_tokens` the text is complete by that many tokens, end-of-sequence included, or
         this raises `BudgetError`. Pass `vocabulary.drops_leading_space` as `drop_leading_space`
-        when the output is decoded without its prompt.
+        when the output is decoded without its prompt. `stop_token_ids` end this output as
+        end-of-sequence does, and never match text.
         """
         banned = None if bans is None else bans._for(self._vocabulary)
-        return self._native.matcher(self._vocabulary, max_tokens, banned, drop_leading_space)
+        return self._native.matcher(
+            self._vocabulary, max_tokens, banned, drop_leading_space, stop_token_ids
+        )
 
     def precompute(self) -> None:
         """Stores the masks of the reachable states now, up to `Limits.cache_bytes`."""

@@ -191,6 +191,7 @@ class CompiledGrammar:
         max_tokens: int | None,
         bans: Bans | None,
         drop_leading_space: bool,
+        stop_tokens: _Ids,
     ) -> Matcher: ...
     def precompute(self) -> None: ...
 

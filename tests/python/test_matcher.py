@@ -265,3 +265,13 @@ def test_a_second_thread_is_refused_while_the_first_has_the_matcher():
 def test_a_panic_is_an_ordinary_exception():
     with pytest.raises(mw.InternalError, match="a fault in Maskwright: on purpose"):
         mw._native.panic("on purpose")
+
+
+def test_stop_tokens_end_one_output_and_never_match_text():
+    matcher = matcher_for("[ab]+c", max_tokens=9, stop_token_ids={AB, CALL})
+    assert matcher.allowed_tokens() == [A, B]
+    assert matcher.accept_token(A) and matcher.accept_token(C)
+    assert matcher.allowed_tokens() == [EOS, CALL, AB]
+    assert matcher.accept_token(AB) and matcher.is_finished()
+    with pytest.raises(mw.ArgumentError, match="stop token 260 is past"):
+        matcher_for("a", stop_token_ids=[260])

@@ -175,9 +175,11 @@ impl CompiledGrammar {
         max_tokens: Option<&Bound<'_, PyAny>>,
         bans: Option<&Bans>,
         drop_leading_space: bool,
+        #[pyo3(from_py_with = token_ids)] stop_tokens: Vec<TokenId>,
     ) -> PyResult<Matcher> {
         let mut matcher = guarded(|| {
             let matcher = self.0.matcher().drop_leading_space(drop_leading_space);
+            let matcher = matcher.stop_tokens(&stop_tokens)?;
             bans.into_iter().try_fold(matcher, |matcher, bans| matcher.ban(&bans.0))
         })?;
         if let Some(tokens) = optional(max_tokens, "max_tokens")? {
