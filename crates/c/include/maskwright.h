@@ -60,6 +60,21 @@
 // The prompt ends with the opening marker, so the output starts inside the reasoning.
 #define MW_REASONING_BEGUN 3
 
+// As for `mw_grammar_from_json_schema`.
+#define MW_KIND_JSON_SCHEMA 0
+
+// As for `mw_grammar_from_regex`.
+#define MW_KIND_REGEX 1
+
+// As for `mw_grammar_from_gbnf`.
+#define MW_KIND_GBNF 2
+
+// As for `mw_grammar_from_lark`.
+#define MW_KIND_LARK 3
+
+// As for `mw_grammar_from_structural_tag`.
+#define MW_KIND_STRUCTURAL_TAG 4
+
 // The outcome of a call. Later versions may add values.
 enum mw_status
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
@@ -90,6 +105,8 @@ enum mw_status
     MW_ERROR_BANNED = 10,
     // A bug in the library. Free the handles that the call could have changed.
     MW_ERROR_INTERNAL = 11,
+    // A compile was cancelled, or passed its deadline.
+    MW_ERROR_CANCELLED = 12,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -104,6 +121,12 @@ typedef struct mw_ban_list mw_ban_list;
 
 // A ban list ready for one vocabulary. Matchers of any grammar can share it.
 typedef struct mw_bans mw_bans;
+
+// Keeps compiled grammars, and compiles each once even if many threads ask at the same time.
+typedef struct mw_cache mw_cache;
+
+// Stops compiles on request or at a deadline.
+typedef struct mw_cancellation mw_cancellation;
 
 // A grammar ready for one vocabulary. All its matchers share the masks that it stores.
 typedef struct mw_compiled mw_compiled;
@@ -149,6 +172,9 @@ typedef size_t (*mw_encoder)(void *context,
                              size_t length,
                              uint32_t *tokens,
                              size_t capacity);
+
+// A caller's own function. It must not unwind or `longjmp`.
+typedef void (*mw_work)(void *context);
 
 #ifdef __cplusplus
 extern "C" {
@@ -422,6 +448,59 @@ struct mw_bans *mw_bans_new(const struct mw_ban_list *list, const struct mw_voca
 // Frees bans.
 void mw_bans_free(struct mw_bans *bans);
 
+// An empty cache that holds about `capacity_bytes` at most.
+struct mw_cache *mw_cache_new(size_t capacity_bytes);
+
+// The compiled grammar for a text of an MW_KIND_*. The caller frees the handle.
+struct mw_compiled *mw_cache_compile(const struct mw_cache *cache,
+                                     uint32_t kind,
+                                     const char *text,
+                                     size_t length,
+                                     const struct mw_grammar_options *options,
+                                     const struct mw_vocabulary *vocabulary);
+
+// The same for `mw_grammar_from_choices`.
+struct mw_compiled *mw_cache_compile_choices(const struct mw_cache *cache,
+                                             const char *const *choices,
+                                             const size_t *lengths,
+                                             size_t count,
+                                             const struct mw_grammar_options *options,
+                                             const struct mw_vocabulary *vocabulary);
+
+// The same for `mw_grammar_from_tools`.
+struct mw_compiled *mw_cache_compile_tools(const struct mw_cache *cache,
+                                           const struct mw_tools *tools,
+                                           const struct mw_tool_format *format,
+                                           const struct mw_grammar_options *options,
+                                           const struct mw_vocabulary *vocabulary);
+
+// Drops every entry. Grammars that were handed out keep working.
+mw_status mw_cache_clear(const struct mw_cache *cache);
+
+// Frees a cache.
+void mw_cache_free(struct mw_cache *cache);
+
+// One that waits to be cancelled.
+struct mw_cancellation *mw_cancellation_new(void);
+
+// One that also takes effect when this time has passed from now.
+struct mw_cancellation *mw_cancellation_with_timeout(uint64_t milliseconds);
+
+// Calls `work` on this thread. Once this is cancelled, the calls in `work` that make, compile or
+// precompute a grammar fail with MW_ERROR_CANCELLED. Their failures are for `work` to handle.
+mw_status mw_cancellation_run(const struct mw_cancellation *cancellation,
+                              mw_work work,
+                              void *context);
+
+// Stops the compiles that run under it, now and later, from any thread.
+mw_status mw_cancellation_cancel(const struct mw_cancellation *cancellation);
+
+// Whether it was cancelled, or its deadline has passed.
+bool mw_cancellation_is_cancelled(const struct mw_cancellation *cancellation);
+
+// Frees a cancellation.
+void mw_cancellation_free(struct mw_cancellation *cancellation);
+
 // Exactly this text. It never matches a control token.
 struct mw_grammar *mw_grammar_literal(const char *literal, size_t length);
 
@@ -466,6 +545,9 @@ void mw_compiled_free(struct mw_compiled *compiled);
 // A matcher at the start of a new output.
 struct mw_matcher *mw_matcher_new(const struct mw_compiled *compiled,
                                   const struct mw_matcher_options *options);
+
+// A new handle to this matcher's vocabulary.
+struct mw_vocabulary *mw_matcher_vocabulary(const struct mw_matcher *matcher);
 
 // The number of 32-bit words in this matcher's masks.
 size_t mw_matcher_mask_words(const struct mw_matcher *matcher);
@@ -552,6 +634,12 @@ mw_status mw_matcher_options_set_drop_leading_space(struct mw_matcher_options *o
 // Keeps `bans` out of the output. Default: none.
 mw_status mw_matcher_options_set_bans(struct mw_matcher_options *options,
                                       const struct mw_bans *bans);
+
+// Lets these ids end the output, as the vocabulary's end-of-sequence ids do. They then never match
+// text. Default: none.
+mw_status mw_matcher_options_set_stop_tokens(struct mw_matcher_options *options,
+                                             const uint32_t *tokens,
+                                             size_t count);
 
 // Makes the output complete and valid within this many tokens, end-of-sequence included.
 // Default: no budget.

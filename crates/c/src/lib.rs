@@ -21,6 +21,8 @@ mod quotes;
 mod tools;
 
 mod bans;
+mod cache;
+mod cancellation;
 mod combinators;
 mod compiled;
 mod matcher;
@@ -33,6 +35,8 @@ mod arguments;
 
 pub use arguments::MW_NUL_TERMINATED;
 pub use bans::*;
+pub use cache::*;
+pub use cancellation::*;
 pub use combinators::*;
 pub use compiled::*;
 pub use grammar::*;

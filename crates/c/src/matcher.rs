@@ -6,7 +6,7 @@ use crate::arguments::{buffer, given};
 use crate::compiled::mw_compiled;
 use crate::matcher_options::mw_matcher_options;
 use crate::status::{Failure, free, handle, mw_status, status, value};
-use crate::vocabulary::check_id;
+use crate::vocabulary::{check_id, mw_vocabulary};
 
 /// Follows one output token by token, and says which tokens may come next.
 pub struct mw_matcher(pub(crate) Matcher);
@@ -21,6 +21,14 @@ pub extern "C" fn mw_matcher_new(
         let matcher = given(compiled, "compiled")?.0.matcher();
         options.unwrap_or(&mw_matcher_options::default()).apply(matcher).map(mw_matcher)
     })
+}
+
+/// A new handle to this matcher's vocabulary.
+#[unsafe(no_mangle)]
+pub extern "C" fn mw_matcher_vocabulary(
+    matcher: Option<&mw_matcher>,
+) -> Option<Box<mw_vocabulary>> {
+    handle(|| Ok(mw_vocabulary(given(matcher, "matcher")?.0.vocabulary().clone())))
 }
 
 /// The number of 32-bit words in this matcher's masks.

@@ -2,7 +2,7 @@
 
 use maskwright::{Bans, Matcher};
 
-use crate::arguments::given;
+use crate::arguments::{array, given};
 use crate::bans::mw_bans;
 use crate::status::{Result, free, handle, mw_status, status};
 
@@ -11,6 +11,7 @@ use crate::status::{Result, free, handle, mw_status, status};
 pub struct mw_matcher_options {
     drop_leading_space: bool,
     bans: Option<Bans>,
+    stop_tokens: Vec<u32>,
     max_tokens: Option<usize>,
 }
 
@@ -20,6 +21,9 @@ impl mw_matcher_options {
         let mut matcher = matcher.drop_leading_space(self.drop_leading_space);
         if let Some(bans) = &self.bans {
             matcher = matcher.ban(bans)?;
+        }
+        if !self.stop_tokens.is_empty() {
+            matcher = matcher.stop_tokens(&self.stop_tokens)?;
         }
         if let Some(tokens) = self.max_tokens {
             matcher = matcher.max_tokens(tokens)?;
@@ -52,6 +56,21 @@ pub extern "C" fn mw_matcher_options_set_bans(
 ) -> mw_status {
     status(|| {
         given(options, "options")?.bans = Some(given(bans, "bans")?.0.clone());
+        Ok(())
+    })
+}
+
+/// Lets these ids end the output, as the vocabulary's end-of-sequence ids do. They then never match
+/// text. Default: none.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mw_matcher_options_set_stop_tokens(
+    options: Option<&mut mw_matcher_options>,
+    tokens: *const u32,
+    count: usize,
+) -> mw_status {
+    status(|| {
+        // SAFETY: the caller vouches for the array.
+        given(options, "options")?.stop_tokens = unsafe { array(tokens, count, "tokens") }?.into();
         Ok(())
     })
 }

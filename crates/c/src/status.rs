@@ -36,6 +36,8 @@ pub enum mw_status {
     MW_ERROR_BANNED = 10,
     /// A bug in the library. Free the handles that the call could have changed.
     MW_ERROR_INTERNAL = 11,
+    /// A compile was cancelled, or passed its deadline.
+    MW_ERROR_CANCELLED = 12,
 }
 
 #[derive(Default)]
@@ -81,6 +83,7 @@ impl From<Error> for Failure {
             ErrorKind::NoToken => mw_status::MW_ERROR_NO_TOKEN,
             ErrorKind::Budget => mw_status::MW_ERROR_BUDGET,
             ErrorKind::Banned => mw_status::MW_ERROR_BANNED,
+            ErrorKind::Cancelled => mw_status::MW_ERROR_CANCELLED,
             _ => mw_status::MW_ERROR_INTERNAL,
         };
         Failure(Box::new(Record {

@@ -11,10 +11,10 @@ use crate::options::{key_order, mw_grammar_options};
 use crate::status::{Result, free, handle, mw_status, status};
 
 /// The tools of one request, and how they may be called.
-pub struct mw_tools(Tools);
+pub struct mw_tools(pub(crate) Tools);
 
 /// The markers around a model's reasoning, tool calls and answer.
-pub struct mw_tool_format(ToolFormat);
+pub struct mw_tool_format(pub(crate) ToolFormat);
 
 /// The model may call tools, or answer.
 pub const MW_TOOL_CHOICE_AUTO: u32 = 0;
