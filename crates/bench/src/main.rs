@@ -32,6 +32,8 @@ enum Benchmark {
     Finishing(finishing::Arguments),
     /// Masking and sampling 128k logits, beside a full sort and candle
     Sampler,
+    /// Writes that benchmark's logits and masks, for the one beside llama.cpp
+    SamplerInputs,
     /// Random walks through each schema's masks, checked by a validator
     Walks(walks::Arguments),
 }
@@ -46,6 +48,7 @@ fn main() -> std::process::ExitCode {
         #[cfg(feature = "candle")]
         Benchmark::Finishing(arguments) => finishing::run(&arguments),
         Benchmark::Sampler => sampler::run(),
+        Benchmark::SamplerInputs => sampler::write_inputs(),
         Benchmark::Walks(arguments) => walks::run(&arguments),
     };
     result.inspect_err(|error| eprintln!("error: {error:#}")).map_or(2.into(), |()| 0.into())

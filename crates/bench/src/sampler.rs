@@ -2,6 +2,7 @@
 
 use std::f32::consts::{LN_2, LOG2_E, TAU};
 use std::hint::black_box;
+use std::io::{Write, stdout};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -17,12 +18,31 @@ const TOP_P: f32 = 0.9;
 const ROUNDS: usize = 9;
 const ROUND: Duration = Duration::from_millis(20);
 
-pub fn run() -> Result<()> {
-    let random = &mut Random::seed_from_u64(0);
+struct Inputs {
+    rows: [(&'static str, Vec<f32>); 2],
+    masks: [(&'static str, Vec<u32>); 2],
+    context: Vec<TokenId>,
+}
+
+fn inputs(random: &mut Random) -> Inputs {
     let rows = [("realistic", realistic_logits(random)), ("flat", normal_logits(random, 0.1))];
     // The shares that are allowed inside a JSON string, and at a typical step outside one.
     let masks = [("dense", random_mask(random, 0.96)), ("sparse", random_mask(random, 0.0025))];
-    let context: Vec<TokenId> = (0..1000).map(|_| random.random_range(0..TOKENS as u32)).collect();
+    let context = (0..1000).map(|_| random.random_range(0..TOKENS as u32)).collect();
+    Inputs { rows, masks, context }
+}
+
+/// Writes both rows, both masks and the context, as 32-bit words in this machine's byte order.
+pub fn write_inputs() -> Result<()> {
+    let Inputs { rows, masks, context } = inputs(&mut Random::seed_from_u64(0));
+    let logits = rows.into_iter().flat_map(|(_, row)| row).map(f32::to_bits);
+    let words = logits.chain(masks.into_iter().flat_map(|(_, mask)| mask)).chain(context);
+    Ok(stdout().write_all(&Vec::from_iter(words.flat_map(u32::to_ne_bytes)))?)
+}
+
+pub fn run() -> Result<()> {
+    let random = &mut Random::seed_from_u64(0);
+    let Inputs { rows, masks, context } = inputs(random);
 
     println!("{TOKENS} logits, temperature {TEMPERATURE}, top-p {TOP_P}, {} path", simd_path());
     for (row_name, logits) in &rows {
