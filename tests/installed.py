@@ -4,8 +4,9 @@ import json
 import sys
 from pathlib import Path
 
-import maskwright as mw
 import numpy as np
+
+import maskwright as mw
 
 package = Path(mw.__file__).parent
 assert package.is_relative_to(sys.prefix) and (package / "py.typed").exists()
