@@ -95,7 +95,7 @@ impl<'a> Proposal<'a> {
     /// The goal of a part that begins here and may use some of `spare` bytes. It seldom gets them
     /// all, so that later parts have their turn and recursion dies out.
     pub fn new_goal(&mut self, spare: usize) -> Goal {
-        let share = (spare >> self.dice.one_of([2, 1, 1, 0])).max(spare.min(LEAST_SHARE));
+        let share = (spare >> self.dice.one_of([2, 1, 0, 0])).max(spare.min(LEAST_SHARE));
         let mood = match self.dice.below(8) {
             0 => Mood::Fewest,
             1 | 2 => Mood::Most,

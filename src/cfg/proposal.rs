@@ -4,7 +4,7 @@
 use smallvec::SmallVec;
 
 use super::ending::Point;
-use super::network::{Move, StateId, Symbol, Terminal};
+use super::network::{Move, Network, StateId, Symbol, Terminal};
 use super::stacks::OUTSIDE;
 use super::thread::{InText, Position, Thread};
 use crate::proposal::{Goal, Grain, Mood, Proposal, Seam};
@@ -105,13 +105,13 @@ impl Point<'_> {
             let own = symbol.map_or(0, |symbol| endings.symbol_length(network, symbol));
             let length = own.saturating_add(endings.length(target));
             ends_later |= symbol.is_none() && network.state(target).ends;
-            let is_padding = |terminal: Symbol| {
-                let first = network.first(terminal).bytes;
-                first.contains(b' ') && !first.contains(b'e') && endings.length(target) == shortest
-            };
             let weight = match goal.mood {
                 // Optional spaces and comments would otherwise be most of a text.
-                _ if symbol.is_some_and(|symbol| !symbol.is_rule() && is_padding(symbol)) => 2,
+                _ if symbol.is_some_and(|symbol| may_be_padding(network, symbol))
+                    && endings.length(target) == shortest =>
+                {
+                    1
+                }
                 Mood::Fewest if symbol.is_none() && length == shortest => 32,
                 Mood::Most if symbol.is_some() => 32,
                 _ => 8,
@@ -161,6 +161,15 @@ impl Point<'_> {
         }
         seam
     }
+}
+
+/// Whether `symbol` can begin with a space, and not with a word or a number.
+fn may_be_padding(network: &Network, symbol: Symbol) -> bool {
+    let first = match symbol.is_rule() {
+        true => network.state(network.starts[symbol.index()]).first.bytes,
+        false => network.first(symbol).bytes,
+    };
+    first.contains(b' ') && !first.contains(b'e') && !first.contains(b'1')
 }
 
 fn write_text(language: &Language, at: InText, due: usize, out: &mut Proposal) -> Option<()> {

@@ -89,10 +89,10 @@ impl TextGenerator {
         Ok(TextGenerator { shared: Arc::new(shared), max_bytes: None })
     }
 
-    /// The most bytes in a text. Default: 4,096 more than the shortest text has. If no text fits,
-    /// each call fails with an error of kind [`Budget`](ErrorKind::Budget).
+    /// The most bytes in a text, up to 1 MiB. Default: 4,096 more than the shortest text has. If no
+    /// text fits, each call fails with an error of kind [`Budget`](ErrorKind::Budget).
     pub fn max_bytes(mut self, bytes: usize) -> Self {
-        self.max_bytes = Some(bytes);
+        self.max_bytes = Some(bytes.min(Completion::MOST_BYTES));
         self
     }
 
@@ -145,7 +145,7 @@ impl TextGenerator {
 
     fn write_sample(&self, walk: &mut Walk) -> Result<String> {
         let (shortest, limit) = (self.shared.shortest, walk.proposal.most_bytes);
-        let spare = limit.saturating_sub(shortest).min(Completion::MOST_BYTES);
+        let spare = limit.saturating_sub(shortest);
         let due = shortest + walk.proposal.dice.size(LEAST_SPARE_BYTES, spare);
         walk.proposal.aim(due);
         walk.truncate(0);
@@ -221,7 +221,7 @@ fn begin<'a>(
     let cause = "this kind of grammar cannot be written at random";
     let trail = compiled.matcher().into_trail();
     let trail = trail.ok_or_else(|| Error::new(ErrorKind::Unsupported, cause))?;
-    Ok(Walk::new(trail, Proposal::new(Dice::new(entropy), limit)))
+    Ok(Walk::new(trail, Proposal::new(Dice::new(entropy), limit.min(Completion::MOST_BYTES))))
 }
 
 fn hand_over(text: Result<String>, out: &mut [u8]) -> usize {

@@ -98,15 +98,16 @@ pub(super) fn mutate(walk: &mut Walk, text: &[u8], donor: Option<&Original>) -> 
             true => original.cut_before(dice.below(text.len() + 1), Grain::Loose),
             false => dice.pick(&original.joints)?,
         };
-        let mut change = Change::begin(walk, &original, cut);
+        let is_pressed = attempt >= ATTEMPTS / 2;
+        let mut change = Change { is_pressed, ..Change::begin(walk, &original, cut) };
         let is_done = change.make(walk, edit, donor.unwrap_or(&original)) && walk.text != text;
         let kept = shared_start(&walk.text, text) + shared_end(&walk.text, text);
-        if is_done && (kept + tolerance >= text.len() || attempt >= ATTEMPTS / 2) {
+        if is_done && (kept + tolerance >= text.len() || is_pressed) {
             return Some(());
         }
     }
     Change::begin(walk, &original, text.len());
-    Some(())
+    walk.finish()
 }
 
 /// Keeps the valid beginning of a text, and its end too if a small change bridges the fault.
@@ -136,6 +137,8 @@ struct Change<'o> {
     original: &'o Original<'o>,
     cut: usize,
     last_step: usize,
+    /// Earlier attempts have failed, so any change will do.
+    is_pressed: bool,
 }
 
 impl<'o> Change<'o> {
@@ -144,7 +147,7 @@ impl<'o> Change<'o> {
         walk.truncate(shared);
         walk.push(&original.text[shared..cut]);
         let last_step = walk.steps + READINGS * (original.text.len() + LARGE_CHANGE);
-        Change { original, cut, last_step }
+        Change { original, cut: walk.text.len(), last_step, is_pressed: false }
     }
 
     fn make(&mut self, walk: &mut Walk, edit: Edit, donor: &Original) -> bool {
@@ -172,6 +175,7 @@ impl<'o> Change<'o> {
     fn rewrite(&mut self, walk: &mut Walk, mut further: usize, mut insertions: usize) -> bool {
         let due = self.cut + walk.proposal.dice.size(SMALL_CHANGE, LARGE_CHANGE);
         walk.proposal.aim(due);
+        walk.proposal.has_strays |= self.is_pressed;
         let Original { text, seams, .. } = self.original;
         let has_rejoined = walk.grow(|walk| {
             if text[self.cut..].starts_with(&walk.text[self.cut..]) {

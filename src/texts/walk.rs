@@ -119,7 +119,7 @@ impl<'a> Walk<'a> {
     }
 
     fn completion(&mut self) -> Option<Vec<u8>> {
-        let mut rest = Completion::new(self.room().min(Completion::MOST_BYTES));
+        let mut rest = Completion::new(self.room());
         self.trail.complete(&mut rest).map(|()| rest.text)
     }
 

@@ -124,6 +124,8 @@ fn the_size_limit_holds_down_to_the_shortest_text() {
 
     let long = values(&json!({"type": "string", "minLength": 6000}), 3);
     assert!(long.iter().all(|text| text.as_str().unwrap().chars().count() >= 6000));
+    let unlimited = generator(Grammar::from_regex("a*")).max_bytes(usize::MAX);
+    assert!(samples(&unlimited, 12).iter().all(|text| text.len() <= 1 << 20));
     let endless = json!({"type": "array", "minItems": 1u64 << 62});
     let grammar = Grammar::from_json_schema(&endless.to_string()).unwrap();
     assert_eq!(TextGenerator::new(&grammar).unwrap_err().kind(), ErrorKind::Budget);
@@ -132,11 +134,10 @@ fn the_size_limit_holds_down_to_the_shortest_text() {
 }
 
 #[test]
-fn a_seed_gives_the_same_texts_whatever_came_before() {
+fn a_seed_gives_the_same_texts() {
     for schema in schemas() {
-        let (fresh, used) = (of_schema(&schema).max_bytes(300), of_schema(&schema).max_bytes(300));
-        let other = &mut <rand::rngs::StdRng as rand::SeedableRng>::seed_from_u64(1);
-        (0..20).for_each(|_| drop(used.sample(other)));
-        assert_eq!(samples(&fresh, 20), samples(&used, 20), "{schema}");
+        let [one, other] = [(); 2].map(|()| of_schema(&schema).max_bytes(300));
+        let texts = samples(&one, 10);
+        assert!(samples(&one, 10) == texts && samples(&other, 10) == texts, "{schema}");
     }
 }

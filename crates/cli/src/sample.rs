@@ -1,6 +1,7 @@
 //! `maskwright sample`.
 
 use std::fs;
+use std::io::ErrorKind::BrokenPipe;
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
@@ -78,12 +79,13 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     let mut next = || if *invalid { generator.near_miss(rng) } else { generator.sample(rng) };
 
     let Some(folder) = out else {
-        let mut stdout = BufWriter::new(io::stdout().lock());
-        for _ in 0..*count {
-            writeln!(stdout, "{}", next()?)?;
-        }
-        stdout.flush()?;
-        return Ok(Status::Done);
+        return match print((0..*count).map(|_| next())) {
+            // Taking the first few, as `head` does, is no failure.
+            Err(error) if error.downcast_ref().map(io::Error::kind) != Some(BrokenPipe) => {
+                Err(error)
+            }
+            _ => Ok(Status::Done),
+        };
     };
     fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
     let stem = if *invalid { "invalid" } else { "valid" };
@@ -94,4 +96,12 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
         fs::write(&file, next()?).with_context(|| format!("cannot write {}", file.display()))?;
     }
     Ok(Status::Done)
+}
+
+fn print(texts: impl Iterator<Item = maskwright::Result<String>>) -> Result<()> {
+    let mut stdout = BufWriter::new(io::stdout().lock());
+    for text in texts {
+        writeln!(stdout, "{}", text?)?;
+    }
+    Ok(stdout.flush()?)
 }

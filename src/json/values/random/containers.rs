@@ -1,7 +1,7 @@
 //! Whether a container goes on, and with which key.
 
 use rand::rngs::Xoshiro256PlusPlus;
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use smallvec::SmallVec;
 
 use super::strings;
@@ -31,14 +31,14 @@ pub(super) fn describes_others(plan: &Plan, object: &Object) -> bool {
 
 /// Whether an object gets the optional key `name`, if `spare` bytes are left for `keys` keys.
 fn wants(goal: Goal, spare: usize, keys: usize, name: &[u8]) -> bool {
-    let percent = match goal.mood {
+    let chance = match goal.mood {
         Mood::Fewest => return false,
         Mood::Most => return true,
-        Mood::Some => (spare.saturating_mul(100) / MEMBER_BYTES / keys).clamp(1, 55),
+        Mood::Some => (spare as f64 / (MEMBER_BYTES * keys) as f64).min(0.55),
     };
     let mix = |seed: u64, &byte: &u8| seed.wrapping_mul(257).wrapping_add(byte.into());
     let seed = name.iter().fold(goal.salt.into(), mix);
-    Xoshiro256PlusPlus::seed_from_u64(seed).next_u64() % 100 < percent as u64
+    Xoshiro256PlusPlus::seed_from_u64(seed).random_bool(chance)
 }
 
 impl Values<'_> {
@@ -86,12 +86,10 @@ impl Values<'_> {
         }
         let name = |position: u32| names.get(object.keys[position as usize].rank);
         let named = |position| Some(Sequel::More(strings::constant(name(position))));
-        let allowed = object.allowed(progress, names.all());
-        let mut allowed: SmallVec<[u32; 32]> =
-            allowed.map(|rank| object.positions[rank as usize]).collect();
-        allowed.sort_unstable();
+        let later = progress.position..object.keys.len() as u32;
+        let allowed = later.filter(|&position| object.allows_key(progress, position));
         let (spare, keys) = (out.spare(goal.due), object.keys.len() - progress.position as usize);
-        let mut wanted = allowed.iter().copied().filter(|&position| {
+        let mut wanted = allowed.clone().filter(|&position| {
             object.keys[position as usize].required
                 || (!is_overdue && wants(goal, spare, keys, name(position)))
         });
@@ -105,7 +103,8 @@ impl Values<'_> {
         }
 
         let has_others = !object.others.is_empty() && object.allows_others(progress);
-        let are_meant = object.keys.is_empty() || describes_others(plan, object);
+        let has_names = object.keys.iter().any(|key| key.value.is_some());
+        let are_meant = !has_names || describes_others(plan, object);
         let takes_other = has_others
             && !is_overdue
             && match goal.mood {
@@ -121,7 +120,7 @@ impl Values<'_> {
             if is_overdue {
                 return None;
             }
-            if let Some(position) = out.dice.pick(&allowed) {
+            if let Some(position) = out.dice.pick(&allowed.collect::<Vec<_>>()) {
                 return named(position);
             }
         }
