@@ -45,9 +45,10 @@ pub unsafe extern "C" fn mw_matcher_fill_mask(
     mask: *mut u32,
     words: usize,
 ) -> mw_status {
-    // SAFETY: the caller vouches for the buffer.
     status(|| {
-        Ok(given(matcher, "matcher")?.0.fill_mask(unsafe { buffer(mask, words, "mask") }?)?)
+        // SAFETY: the caller vouches for the buffer.
+        let mask = unsafe { buffer(mask, words, "mask") }?;
+        Ok(given(matcher, "matcher")?.0.fill_mask(mask)?)
     })
 }
 
