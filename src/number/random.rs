@@ -7,14 +7,14 @@ use smallvec::SmallVec;
 use super::Decimal;
 use super::decimal::ten_to;
 use super::grid::Grid;
+use super::rules::DIGIT_RUN;
 use super::set::NumberSet;
 use super::sieve::Sieve;
+use super::span::Cut;
 use crate::dice::Dice;
 
 /// Every reader of `f64` values gets a number with this many significant digits right.
 const SAFE_DIGITS: i32 = 15;
-/// A span with an end of more digits than this may only end where our runs of digits do.
-const BOUND_DIGITS: i32 = 40;
 /// The magnitudes at which machine types end.
 const INTEGER_EDGES: &[&str] = &[
     "0",
@@ -89,13 +89,14 @@ impl NumberSet {
 }
 
 impl Grid {
+    /// Whether it ends at a bound of the schema's, and not only where our spellings do.
     fn is_bounded(&self) -> bool {
-        let high = &self.span.high.value;
-        match self.sieve.as_ref().is_some_and(|sieve| sieve.bans_integer_floats) {
-            // These end where `f64` has no more fractions.
-            true => high.point() <= SAFE_DIGITS,
-            false => high.point() <= BOUND_DIGITS || high.digits() != b"1",
+        let Cut { value: high, after } = &self.span.high;
+        if self.sieve.as_ref().is_some_and(|sieve| sieve.bans_integer_floats) {
+            return high.point() <= SAFE_DIGITS;
         }
+        let is_full = high.digits().starts_with(b"99999999") || (high.digits() == b"1" && !after);
+        high.point() < DIGIT_RUN || !is_full
     }
 
     /// In units of the grid: its least member, and the end of its members.

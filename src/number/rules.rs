@@ -10,7 +10,7 @@ use super::span::{Cut, Span};
 use crate::{Error, ErrorKind, Result};
 
 /// The longest run of digits on either side of the point, unless a rule needs more.
-const DIGIT_RUN: i32 = 40;
+pub(super) const DIGIT_RUN: i32 = 40;
 /// Decimals allowed past a rule's own: enough to tell any two `f64` values apart.
 const SPARE_DECIMALS: i32 = 17;
 /// The furthest from the point that a digit of a step may lie.

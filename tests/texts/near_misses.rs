@@ -16,8 +16,9 @@ fn misses(generator: &TextGenerator, count: usize) -> Vec<String> {
 #[test]
 fn validators_reject_them_with_and_without_formats() {
     let narrowed = json!({"properties": {"a": {"type": "integer", "format": "int8"}, "b": {"format": "date"}}});
+    let forbidding = [json!({"contains": false}), json!({"patternProperties": {"^bq": false}})];
     let options = GrammarOptions::new().closed_objects(true);
-    for schema in schemas().into_iter().chain([narrowed]) {
+    for schema in schemas().into_iter().chain([narrowed]).chain(forbidding) {
         let lax = jsonschema::options().should_validate_formats(false).build(&schema).unwrap();
         let (strict, grammar) =
             (validator(&schema), Grammar::from_json_schema_with(&schema.to_string(), &options));

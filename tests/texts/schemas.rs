@@ -141,3 +141,13 @@ fn a_seed_gives_the_same_texts() {
         assert!(samples(&one, 10) == texts && samples(&other, 10) == texts, "{schema}");
     }
 }
+
+#[test]
+fn only_a_bound_makes_a_number_huge() {
+    let magnitudes = |schema| values(&schema, 100).into_iter().map(|n| n.as_f64().unwrap().abs());
+    for step in [json!({"multipleOf": 6}), json!({"not": {"type": "integer"}}), json!({})] {
+        let schema = json!({"type": "number", "allOf": [step]});
+        assert!(magnitudes(schema).all(|n| !(1e20..1e300).contains(&n) || n == 3.4028235e38));
+    }
+    assert!(magnitudes(json!({"type": "number", "maximum": 1e50})).any(|n| n > 9e49 && n < 2e50));
+}

@@ -3,6 +3,7 @@
 use super::{quoted, write};
 use crate::dice::Dice;
 use crate::number::Decimal;
+use crate::regular::{Language, Room};
 use crate::schema::read::evaluate::Check;
 use crate::schema::read::json::{Kind, Value};
 use crate::schema::term::{Node, Terms, Types, UNBOUNDED};
@@ -55,11 +56,7 @@ pub(super) fn overturn(
             Some(quoted(&chars.chain(filler).take(outside(min, max, dice)?).collect::<String>()))
         }
         Node::Matches(language) if !check.held => {
-            let mut text = String::new();
-            let start =
-                language.start().filter(|&at| language.fewest_chars(at) < most_bytes as u64);
-            language.shortest_completion(start?, &mut text);
-            Some(quoted(&text))
+            Some(quoted(&member_of(language, most_bytes, dice)?))
         }
         Node::Matches(_) => Some(quoted(&misspelled(value.as_str()?, dice))),
         node @ (Node::Minimum { bound, exclusive } | Node::Maximum { bound, exclusive }) => {
@@ -91,7 +88,12 @@ pub(super) fn overturn(
             let (name, _) = dice.pick(properties.declared())?;
             with_keys(value, [terms.text(name).to_owned()], dice)
         }
-        Node::Members { .. } => {
+        &Node::Members { keys, .. } => {
+            if let Node::Matches(language) = terms.node(keys)
+                && dice.one_in(2)
+            {
+                return with_keys(value, [member_of(language, most_bytes, dice)?], dice);
+            }
             let near = value.children().nth(dice.below(value.children().len() + 1));
             with_keys(value, [misspelled(near.map_or("extra", Value::key), dice)], dice)
         }
@@ -123,7 +125,7 @@ pub(super) fn overturn(
     }
 }
 
-fn stranger(dice: &mut Dice) -> String {
+pub(super) fn stranger(dice: &mut Dice) -> String {
     dice.one_of(STRANGERS).1.into()
 }
 
@@ -141,6 +143,10 @@ fn of_type(types: Types, value: Value, dice: &mut Dice) -> Option<String> {
         }
         ((_, text), _) => text.into(),
     })
+}
+
+fn member_of(language: &Language, most: usize, dice: &mut Dice) -> Option<String> {
+    language.random_completion(language.start()?, dice, Room { spare: 0, most })
 }
 
 fn misspelled(text: &str, dice: &mut Dice) -> String {

@@ -63,7 +63,9 @@ impl Misses {
             let alike = by_keyword.get(dice.below(by_keyword.len()))?;
             let check = dice.pick(alike)?;
             let value = find(document.root(), check.value)?;
-            let edited = edits::overturn(terms, check, value, most_bytes, dice)?;
+            let edited = edits::overturn(terms, check, value, most_bytes, dice);
+            // A keyword may reject every value of its type, so that no valid value has that type.
+            let edited = edited.or_else(|| dice.one_in(8).then(|| edits::stranger(dice)))?;
             let mut text = String::new();
             write(document.root(), Some((check.value, &edited)), &mut text);
             (text.len() <= most_bytes && self.is_invalid(&text)).then_some(text)
