@@ -1,5 +1,6 @@
 //! Measures Maskwright beside its peers.
 
+mod decoding;
 #[cfg(feature = "candle")]
 mod finishing;
 mod growth;
@@ -25,6 +26,10 @@ enum Benchmark {
     Warm(warm::Arguments),
     /// A batch of 256 requests on two threads, beside one thread
     Threads(threads::Arguments),
+    /// Time per step with and without a token budget
+    Budget(decoding::BudgetArguments),
+    /// Forced tokens beside the tokenizer's own
+    Forced(decoding::Sample),
     /// Time per step near the 1,000th and the 10,000th token of an output
     Growth(growth::Arguments),
     /// A real model's share of valid outputs: free, with masks, and with masks and a budget
@@ -44,6 +49,8 @@ fn main() -> std::process::ExitCode {
         Benchmark::Wide => wide::run(),
         Benchmark::Warm(arguments) => warm::run(&arguments),
         Benchmark::Threads(arguments) => threads::run(&arguments),
+        Benchmark::Budget(arguments) => decoding::time_budgets(&arguments),
+        Benchmark::Forced(sample) => decoding::compare_forced(&sample),
         Benchmark::Growth(arguments) => growth::run(&arguments),
         #[cfg(feature = "candle")]
         Benchmark::Finishing(arguments) => finishing::run(&arguments),

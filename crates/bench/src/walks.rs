@@ -2,7 +2,7 @@
 //!
 //! Replaying examples cannot show that a mask allows nothing wrong. Here no walk may meet an empty
 //! mask, and the `jsonschema` crate must accept every text that a walk finishes. With a budget, every
-//! walk must finish, and in time.
+//! walk must finish, and in time, and the smallest budget must be near the length of the case's texts.
 
 use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
@@ -12,7 +12,7 @@ use anyhow::{Result, ensure};
 use indicatif::ProgressIterator;
 use jsonschema::{Draft, Validator};
 use maskwright::{CompiledGrammar, ErrorKind, GrammarOptions, Matcher, Token, TokenId, Vocabulary};
-use maskwright_cases::{Case, Kind, Settings, read_cases};
+use maskwright_cases::{Case, Kind, Settings, Tokenizer, read_cases};
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
@@ -22,6 +22,8 @@ const EOS: TokenId = 0;
 /// A walk wanders for up to this many tokens, then heads for the end.
 const WANDER: usize = 150;
 const MOST_TOKENS: usize = 3000;
+/// How many shorter versions of a text are tried.
+const MOST_PRUNINGS: usize = 100;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -51,6 +53,8 @@ struct Tally {
     unjudged: usize,
     unfinished: usize,
     past_limit: usize,
+    /// The schemas whose smallest budget was compared with a text's tokens.
+    compared: usize,
     faults: usize,
 }
 
@@ -61,12 +65,22 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         .filter(|case| case.kind == Kind::JsonSchema && case.id.contains(&arguments.only));
     let cases: Vec<&Case> = cases.step_by(arguments.every.get()).collect();
     let mut tally = Tally::default();
+    let tokenizer =
+        (!arguments.budgets.is_empty()).then(|| Tokenizer::load(Tokenizer::DEFAULT, &[]));
+    let tokenizer = tokenizer.transpose()?;
     for case in cases.into_iter().progress() {
         let options = arguments.settings.apply(case.options.apply(GrammarOptions::new()));
         let Ok(grammar) = case.kind.build(&case.grammar, &options) else { continue };
         let compiled = grammar.compile(&vocabulary(case)?)?;
         let validator = validator(&case.grammar);
         tally.schemas += 1;
+        if let Some(tokenizer) = &tokenizer {
+            let compiled = grammar.compile(tokenizer.vocabulary())?;
+            if let Some(fault) = judge_smallest_budget(case, &compiled, tokenizer, &mut tally) {
+                tally.faults += 1;
+                println!("{}: {fault}", case.id);
+            }
+        }
         let budgets = arguments.budgets.iter().copied().map(Some);
         let budgets = budgets.chain(arguments.budgets.is_empty().then_some(None));
         let walks = budgets.flat_map(|times| (0..arguments.walks).map(move |_| times));
@@ -97,13 +111,71 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             }
         }
     }
-    let Tally { schemas, valid, unjudged, unfinished, past_limit, faults } = tally;
+    let Tally { schemas, valid, unjudged, unfinished, past_limit, compared, faults } = tally;
+    if tokenizer.is_some() {
+        println!("{compared} smallest budgets were compared with the tokens of a valid text");
+    }
     println!(
         "{schemas} schemas: {valid} valid texts, {unjudged} that the validator cannot judge, \
          {unfinished} unfinished, {past_limit} past a limit, {faults} faults"
     );
-    ensure!(faults == 0, "{faults} walks met an empty mask, ran late or wrote an invalid text");
+    ensure!(faults == 0, "{faults} walks or smallest budgets are faulty");
     Ok(())
+}
+
+/// The smallest budget may not pass 1.25 times the tokens of any valid text, plus 2. The case's texts
+/// are written compactly, and pruned as far as the grammar allows.
+fn judge_smallest_budget(
+    case: &Case,
+    compiled: &CompiledGrammar,
+    tokenizer: &Tokenizer,
+    tally: &mut Tally,
+) -> Option<String> {
+    let is_valid = |value: &Value| {
+        let mut matcher = compiled.matcher();
+        let tokens = tokenizer.encode(&value.to_string()).unwrap_or_default();
+        tokens.iter().all(|&token| matcher.accept_token(token).unwrap_or(false))
+            && matcher.is_complete()
+    };
+    let values = case.accept.iter().filter_map(|text| serde_json::from_str(text).ok());
+    let mut value: Value = values.filter(is_valid).min_by_key(|value| value.to_string().len())?;
+    let whole = tokenizer.encode(&value.to_string())?.len();
+    prune(&mut value, String::new(), &is_valid, &mut { MOST_PRUNINGS });
+    let tokens = whole.min(tokenizer.encode(&value.to_string())?.len());
+    let needed = compiled.matcher().max_tokens(0).err()?.needed_tokens().unwrap_or(usize::MAX);
+    tally.compared += 1;
+    (needed > tokens + tokens / 4 + 2)
+        .then(|| format!("the smallest budget is {needed}, but {tokens} tokens write {value}"))
+}
+
+/// Leaves out or shortens the parts of the value at `pointer`, while `root` stays valid.
+fn prune(root: &mut Value, pointer: String, is_valid: &impl Fn(&Value) -> bool, tries: &mut usize) {
+    let mut replace = |root: &mut Value, shorter: Value| {
+        let Some(place) = root.pointer_mut(&pointer).filter(|_| *tries > 0) else { return false };
+        *tries -= 1;
+        let old = std::mem::replace(place, shorter);
+        is_valid(root) || root.pointer_mut(&pointer).map(|place| *place = old).is_none()
+    };
+    let at = |root: &Value| root.pointer(&pointer).cloned().unwrap_or_default();
+    let parts: Vec<String> = match at(root) {
+        Value::Object(members) => {
+            for key in members.keys() {
+                let mut fewer = at(root);
+                fewer.as_object_mut().map(|members| members.shift_remove(key));
+                replace(root, fewer);
+            }
+            members.keys().map(|key| key.replace('~', "~0").replace('/', "~1")).collect()
+        }
+        Value::Array(items) => {
+            let kept = (0..items.len()).find(|&kept| replace(root, items[..kept].into()));
+            (0..kept.unwrap_or(items.len())).map(|index| index.to_string()).collect()
+        }
+        scalar => {
+            replace(root, if scalar.is_string() { "".into() } else { 0.into() });
+            Vec::new()
+        }
+    };
+    parts.into_iter().for_each(|part| prune(root, format!("{pointer}/{part}"), is_valid, tries));
 }
 
 /// Every byte, and pieces of the case's texts, without which few walks would satisfy a pattern.

@@ -1,6 +1,7 @@
 //! A vocabulary, and a way to split texts into its tokens.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::Result;
 use maskwright::{Token, TokenId, Vocabulary};
@@ -12,11 +13,30 @@ const WORDS: &str = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N
 /// tiktoken panics when one word outgrows its regex engine's stack, so it gets texts in parts.
 const PART_BYTES: usize = 1 << 16;
 
-/// Splits texts into tokens whose bytes spell them exactly.
+/// Splits texts into tokens whose bytes spell them exactly. It is also its vocabulary's encoder.
 pub struct Tokenizer {
     vocabulary: Vocabulary,
+    encoder: Arc<Encoder>,
+}
+
+struct Encoder {
     merges: CoreBPE,
     has_token: [bool; 256],
+}
+
+impl Encoder {
+    fn encode(&self, mut text: &str) -> Option<Vec<TokenId>> {
+        if !text.bytes().all(|byte| self.has_token[usize::from(byte)]) {
+            return None;
+        }
+        let mut tokens = Vec::new();
+        while !text.is_empty() {
+            let end = (0..=PART_BYTES.min(text.len())).rfind(|&end| text.is_char_boundary(end))?;
+            tokens.extend(self.merges.encode_ordinary(&text[..end]));
+            text = &text[end..];
+        }
+        Some(tokens)
+    }
 }
 
 impl Tokenizer {
@@ -47,7 +67,7 @@ impl Tokenizer {
         let own = [id_of(tiktoken_rs::ENDOFTEXT)];
         let vocabulary = Vocabulary::new(tokens, if eos_ids.is_empty() { &own } else { eos_ids })?;
         if eos_ids.is_empty() {
-            return Ok(Tokenizer { vocabulary, merges, has_token: [true; 256] });
+            return Ok(Self::with_encoder(vocabulary, Encoder { merges, has_token: [true; 256] }));
         }
         // A given id may be a text token, which the built-in merges would still produce.
         Self::new(vocabulary)
@@ -64,7 +84,14 @@ impl Tokenizer {
         }
         let ranks = texts.map(|(text, id)| (text.to_vec(), id)).collect();
         let merges = CoreBPE::new(ranks, Default::default(), WORDS)?;
-        Ok(Tokenizer { vocabulary, merges, has_token })
+        Ok(Self::with_encoder(vocabulary, Encoder { merges, has_token }))
+    }
+
+    fn with_encoder(vocabulary: Vocabulary, encoder: Encoder) -> Self {
+        let encoder = Arc::new(encoder);
+        let shared = encoder.clone();
+        vocabulary.set_encoder(move |text| shared.encode(text).unwrap_or_default());
+        Tokenizer { vocabulary, encoder }
     }
 
     /// The tokens.
@@ -73,21 +100,12 @@ impl Tokenizer {
     }
 
     /// The tokens of `text`, or `None` if it has a byte that is not a token.
-    pub fn encode(&self, mut text: &str) -> Option<Vec<TokenId>> {
-        if !text.bytes().all(|byte| self.has_token[usize::from(byte)]) {
-            return None;
-        }
-        let mut tokens = Vec::new();
-        while !text.is_empty() {
-            let end = (0..=PART_BYTES.min(text.len())).rfind(|&end| text.is_char_boundary(end))?;
-            tokens.extend(self.merges.encode_ordinary(&text[..end]));
-            text = &text[end..];
-        }
-        Some(tokens)
+    pub fn encode(&self, text: &str) -> Option<Vec<TokenId>> {
+        self.encoder.encode(text)
     }
 
     pub(crate) fn has_every_byte(&self) -> bool {
-        self.has_token == [true; 256]
+        self.encoder.has_token == [true; 256]
     }
 }
 
