@@ -2,6 +2,8 @@
 
 mod integer_keys;
 mod pattern;
+mod places;
+mod scalars;
 mod typed;
 
 use std::ops::{ControlFlow, Range};
@@ -94,7 +96,7 @@ impl<M: LanguageModel> Extractor<M> {
         prompt: &str,
         options: &GrammarOptions,
     ) -> Result<T> {
-        typed::parse(self.text(&Grammar::from_type::<T>(options)?, prompt)?)
+        typed::parse(self.text(&Grammar::from_type::<T>(options)?, prompt)?, options.limits.nesting)
     }
 
     /// The answer as a match of `pattern`, with its named groups.

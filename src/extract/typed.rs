@@ -1,11 +1,13 @@
 //! The grammar of a Rust type: its `schemars` schema, less what serde would refuse.
 
+use jiter::serde::JiterDeserializer;
 use schemars::transform::{RecursiveTransform, Transform};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
-use super::integer_keys;
+use super::places::places;
+use super::{integer_keys, scalars};
 use crate::error::{Error, ErrorKind, Result};
 use crate::grammar::Grammar;
 use crate::options::GrammarOptions;
@@ -16,9 +18,14 @@ impl Grammar {
         let mut schema = SchemaGenerator::default().into_root_schema_for::<T>();
         RecursiveTransform(spell_out_ip).transform(&mut schema);
         let mut schema = schema.to_value();
-        let can_begin =
-            |text: &str| serde_json::from_str::<T>(text).err().is_none_or(|e| e.is_eof());
-        integer_keys::narrow(&mut schema, &can_begin);
+        let refusal = |text: &str| {
+            let error = serde_json::from_str::<T>(text).err();
+            error.filter(|error| !error.is_eof()).map(|error| error.to_string())
+        };
+        let can_begin = |text: &str| refusal(text).is_none();
+        let places = places(&schema, &can_begin);
+        scalars::narrow(&mut schema, &places, &refusal);
+        integer_keys::narrow(&mut schema, &places, &can_begin);
         Self::from_json_schema_with(&schema.to_string(), &options.clone().closed_objects(true))
     }
 }
@@ -31,8 +38,22 @@ fn spell_out_ip(schema: &mut Schema) {
     }
 }
 
-pub(super) fn parse<T: DeserializeOwned>(json: &str) -> Result<T> {
-    serde_json::from_str(&with_plain_digits(json)).map_err(|cause| {
+/// `json` has at most `nesting` levels.
+pub(super) fn parse<T: DeserializeOwned>(json: &str, nesting: usize) -> Result<T> {
+    /// More than derived code takes for one level, even without optimisation.
+    const STACK_PER_LEVEL: usize = 64 << 10;
+    let json = with_plain_digits(json);
+    let value = match serde_json::from_str(&json) {
+        // `serde_json` stops at 127 levels.
+        Err(cause) if cause.to_string().starts_with("recursion limit") => {
+            stacker::grow(nesting.min(json.len() / 2) * STACK_PER_LEVEL, || {
+                let mut reader = JiterDeserializer::new(json.as_bytes()).disable_recursion_limit();
+                T::deserialize(&mut reader).map_err(|cause| cause.to_string())
+            })
+        }
+        value => value.map_err(|cause| cause.to_string()),
+    };
+    value.map_err(|cause| {
         let cause = format!("the type refuses a value that its schema allows: {cause}");
         Error::new(ErrorKind::Unsupported, cause)
     })

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt::Debug;
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr, SocketAddrV4, SocketAddrV6};
 use std::num::{NonZeroI8, NonZeroU16};
 
 use maskwright::{ErrorKind, Extractor, GenerateOptions, Grammar, GrammarOptions, Whitespace};
@@ -28,7 +28,21 @@ types! {
     #[serde(untagged)]
     enum Untagged { Small(u8), Text(String), Pair { a: i8, b: f32 } }
     struct Flat { id: u8, #[serde(flatten)] rest: Internal }
+    struct Wide { maybe: Option<i128>, many: Vec<u128>, small: u8 }
+    struct FlatWide { own: i128, #[serde(flatten)] rest: Wide }
+    struct Server { address: SocketAddr, others: (Option<SocketAddrV4>, SocketAddrV6) }
+    struct Deep { inner: Option<Box<Deep>> }
+    #[serde(try_from = "String")]
+    struct Picky(String);
     struct Tree { value: i8, children: Vec<Tree>, by_id: BTreeMap<u8, Box<Tree>> }
+}
+
+impl TryFrom<String> for Picky {
+    type Error = &'static str;
+
+    fn try_from(_: String) -> Result<Self, Self::Error> {
+        Err("never")
+    }
 }
 
 #[track_caller]
@@ -67,6 +81,46 @@ fn enums_in_each_tagging_deserialize() {
     survives_random_models::<Flat>();
 }
 
+#[test]
+fn wide_integers_are_left_out_only_where_serde_cannot_read_them() {
+    let compiled = Grammar::from_type::<FlatWide>(&GrammarOptions::new()).unwrap();
+    let compiled = compiled.compile(&single_bytes()).unwrap();
+    for text in [
+        r#"{"own":-1,"maybe":null,"many":[],"small":1}"#,
+        r#"{"own":-1,"maybe":1,"many":[],"small":1}"#,
+        r#"{"own":-1,"many":[1],"small":1}"#,
+    ] {
+        let is_read = serde_json::from_str::<FlatWide>(text).is_ok();
+        assert_eq!(accepts(&compiled, text), is_read, "{text}");
+    }
+    survives_random_models::<FlatWide>();
+}
+
+#[test]
+fn socket_addresses_are_those_that_serde_reads() {
+    survives_random_models::<Server>();
+    let compiled = Grammar::from_type::<SocketAddr>(&GrammarOptions::new()).unwrap();
+    let compiled = compiled.compile(&single_bytes()).unwrap();
+    let hosts = "0.10.199.255 256.0.0.1 01.0.0.1 1.2.3 [::] [::1] [A:b::] [1:2:3:4:5:6:7:8] \
+        [1:2:3:4:5:6:7::] [1:2:3:4::5:6:7:8] [1:2:3:4:5:6:7] [1::2::3] [12345::] ::1";
+    for (host, port) in
+        hosts.split(' ').flat_map(|host| ["0", "65535", "65536", ""].map(|p| (host, p)))
+    {
+        let text = format!("\"{host}:{port}\"");
+        let is_read = serde_json::from_str::<SocketAddr>(&text).is_ok();
+        assert_eq!(accepts(&compiled, &text), is_read, "{text}");
+    }
+}
+
+#[test]
+fn a_value_may_be_as_deep_as_the_masks_allow() {
+    let text = r#"{"inner":"#.repeat(400) + "null" + &"}".repeat(400);
+    let mut extractor = Extractor::new(Scripted::saying(&single_bytes(), &text))
+        .options(GenerateOptions::new().max_tokens(5000));
+    let deep = extractor.extract::<Deep>("").unwrap();
+    assert_eq!(std::iter::successors(Some(&deep), |deep| deep.inner.as_deref()).count(), 400);
+}
+
 #[track_caller]
 fn has_the_keys_that_serde_reads<T: JsonSchema + DeserializeOwned>(template: &str) {
     let grammar = Grammar::from_type::<T>(&GrammarOptions::new()).unwrap();
@@ -99,6 +153,6 @@ fn the_models_value_comes_back() {
     assert_eq!(person, Person { name: "Maria".into(), age: 34, nickname: None });
     let escaped = saying(r#"{"\u002D\u0031":"\\u0031\n"}"#).extract::<HashMap<i8, String>>("");
     assert_eq!(escaped.unwrap(), [(-1, "\\u0031\n".into())].into());
-    let refused = saying(r#""x""#).extract::<std::net::SocketAddr>("").unwrap_err();
+    let refused = saying(r#""x""#).extract::<Picky>("").unwrap_err();
     assert_eq!(refused.kind(), ErrorKind::Unsupported);
 }
