@@ -56,9 +56,9 @@ pub(crate) trait Recognizer: Clone + Send + Sync + 'static {
         vocabulary.controls().any(|(token, _)| self.step_control(at, token).is_some())
     }
 
-    /// Whether a text token is nowhere more or less than its bytes.
-    fn reads_by_bytes(&self, _token: TokenId) -> bool {
-        true
+    /// The text tokens that are somewhere more or less than their bytes, as a mask. It may be empty.
+    fn whole_tokens(&self) -> &[u32] {
+        &[]
     }
 
     /// Appends to `out` a short text that completes `at`, the same on every call. A budget replays it
@@ -67,9 +67,9 @@ pub(crate) trait Recognizer: Clone + Send + Sync + 'static {
         None
     }
 
-    /// After any one token, [`complete`](Self::complete) writes at most this many bytes and whole
-    /// tokens. It must be certain and quick: a budget with that much room checks nothing else.
-    fn completion_bound(&mut self, _at: Self::State) -> Option<usize> {
+    /// After any one token, [`complete`](Self::complete) writes no more than this, in bytes that
+    /// tokens can spell. It must be certain and quick: a budget with that much room checks nothing else.
+    fn completion_bound(&mut self, _at: Self::State) -> Option<Ceiling> {
         None
     }
 
@@ -117,13 +117,21 @@ pub(crate) struct Completion {
     pub most_bytes: usize,
     /// Whether it depends on something that the state's class does not hold.
     pub is_particular: bool,
+    /// The bytes that were tried on the way to it, or as much work.
+    pub work: usize,
 }
 
 impl Completion {
     pub const MOST_BYTES: usize = 1 << 20;
 
     pub fn new(most_bytes: usize) -> Self {
-        Completion { text: Vec::new(), tokens: Vec::new(), most_bytes, is_particular: false }
+        Completion {
+            text: Vec::new(),
+            tokens: Vec::new(),
+            most_bytes,
+            is_particular: false,
+            work: 0,
+        }
     }
 
     /// Its bytes and whole tokens.
@@ -138,6 +146,32 @@ impl Completion {
     }
 }
 
+/// A bound on a [`Completion`]. Each whole token counts as one in both numbers.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Ceiling {
+    pub bytes: usize,
+    /// For a request that can use every token of the vocabulary.
+    pub tokens: usize,
+}
+
+impl Ceiling {
+    /// That of so many bytes, whatever they are.
+    pub fn of(bytes: usize) -> Self {
+        Ceiling { bytes, tokens: bytes }
+    }
+
+    pub fn max(self, other: Ceiling) -> Self {
+        Ceiling { bytes: self.bytes.max(other.bytes), tokens: self.tokens.max(other.tokens) }
+    }
+
+    pub fn and(self, bytes: usize) -> Self {
+        Ceiling {
+            bytes: self.bytes.saturating_add(bytes),
+            tokens: self.tokens.saturating_add(bytes),
+        }
+    }
+}
+
 /// What the states of one class have in common.
 #[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
 pub(crate) enum Likeness {
@@ -145,7 +179,9 @@ pub(crate) enum Likeness {
     Unknown,
     /// Their completion.
     Ending,
-    /// That, and a byte that leads from one of them to such a class leads there from all. This is for
-    /// the inside of a text, where most tokens are allowed.
+    /// That, and a byte that leads from one of them to such a class leads there from all that allow it.
+    Blurred,
+    /// Their completion, the bytes that they allow, and the classes inside the text that those lead to.
+    /// This is for the inside of a text, where most tokens are allowed.
     Run,
 }

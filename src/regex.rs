@@ -1,7 +1,7 @@
 //! Grammars that are one regular language: a regex, or a list of choices.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashSet;
 
@@ -11,7 +11,7 @@ use crate::limits::Limits;
 use crate::mask::{Encoding, TextMasks};
 use crate::matcher::Matcher;
 use crate::proposal::{Proposal, Seam};
-use crate::recognizer::{Completion, JsonStrings, Likeness, Recognizer};
+use crate::recognizer::{Ceiling, Completion, JsonStrings, Likeness, Recognizer};
 use crate::regular::{Fed, Language, Partial, Room, TextState};
 use crate::vocab::{ByteSet, Vocabulary};
 
@@ -64,8 +64,12 @@ impl Source for RegexSource {
     fn compile(&self, vocabulary: &Vocabulary) -> Result<CompiledGrammar> {
         let masks = TextMasks::of(vocabulary);
         masks.prepare(vocabulary, Encoding::Utf8);
-        let recognizer =
-            RegexRecognizer { source: self.clone(), vocabulary: vocabulary.clone(), masks };
+        let recognizer = RegexRecognizer {
+            source: self.clone(),
+            vocabulary: vocabulary.clone(),
+            masks,
+            ceiling: Arc::default(),
+        };
         Ok(CompiledGrammar::new(recognizer))
     }
 }
@@ -90,6 +94,8 @@ struct RegexRecognizer {
     source: RegexSource,
     vocabulary: Vocabulary,
     masks: Arc<TextMasks>,
+    /// Found for the first budget.
+    ceiling: Arc<OnceLock<Option<Ceiling>>>,
 }
 
 impl Recognizer for RegexRecognizer {
@@ -129,8 +135,13 @@ impl Recognizer for RegexRecognizer {
         self.source.language.end_utf8(state, partial, &mut out.text, out.most_bytes)
     }
 
-    fn completion_bound(&mut self, _: Self::State) -> Option<usize> {
-        Some(self.source.language.most_utf8_bytes())
+    fn completion_bound(&mut self, _: Self::State) -> Option<Ceiling> {
+        let bytes = || self.source.language.most_utf8_bytes(&self.vocabulary);
+        *self.ceiling.get_or_init(|| bytes().map(Ceiling::of))
+    }
+
+    fn counts_plain_chars(&mut self, (_, partial): Self::State) -> bool {
+        partial.is_none() && self.source.language.bounds_only_length()
     }
 
     fn classify(&mut self, (state, partial): Self::State, words: &mut Vec<u32>) -> Likeness {

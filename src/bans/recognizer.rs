@@ -1,15 +1,21 @@
 //! Bans on top of any recogniser.
 
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+
 use super::Bans;
-use super::watch::Watch;
+use super::watch::{Region, Watch};
 use crate::error::{Error, ErrorKind};
 use crate::mask::bits;
-use crate::recognizer::{Completion, Likeness, Recognizer};
+use crate::recognizer::{Ceiling, Completion, Likeness, Recognizer};
 use crate::vocab::{ByteSet, TokenId, Vocabulary};
 
 /// Where the grammar and the bans leave at most this many tokens, as among constants, each of them is
 /// followed to see whether it can only run into a ban.
 const FEW_TOKENS: u32 = 96;
+/// Up to this many, as among the digits of a pattern, so is each that ends inside a ban in a text.
+const SOME_TOKENS: u32 = 2048;
 /// That search assumes a way on after this many bytes, or where more than `OPEN_BYTES` can come next.
 const SEARCHED_BYTES: usize = 64;
 const OPEN_BYTES: usize = 64;
@@ -17,12 +23,17 @@ const OPEN_BYTES: usize = 64;
 const DETOURS: usize = 64;
 /// How much longer than the grammar's own completion one may be that goes around the bans.
 const DETOUR_BYTES: usize = 64;
+/// The most classes whose completions a matcher remembers.
+const MOST_CLASSES: usize = 256;
 
 #[derive(Clone)]
 pub(crate) struct Banned<R> {
     inner: R,
     bans: Bans,
     scratch: Vec<u32>,
+    /// For classes of the grammar, its completion if that begins with a quote.
+    closings: HashMap<Box<[u32]>, Option<Arc<[u8]>>>,
+    has_common_bytes: Option<bool>,
     error: Option<Error>,
 }
 
@@ -40,16 +51,33 @@ fn pop_readable(bytes: &mut ByteSet) -> Option<u8> {
 
 impl<R: Recognizer> Banned<R> {
     pub fn new(inner: R, bans: Bans) -> Self {
-        Banned { inner, bans, scratch: Vec::new(), error: None }
+        Banned {
+            inner,
+            bans,
+            scratch: Vec::new(),
+            closings: HashMap::default(),
+            has_common_bytes: None,
+            error: None,
+        }
     }
 
-    /// Returns whether few tokens are left.
-    fn subtract(&mut self, (at, watch): State<R>, mask: &mut [u32]) -> bool {
+    /// Returns how many tokens are left, unless they are too many to follow any.
+    fn subtract(&mut self, (at, watch): State<R>, mask: &mut [u32]) -> Option<u32> {
         self.inner.fill(at, mask);
         self.bans.0.subtract(watch, mask, &mut self.scratch);
+        let is_text = matches!(watch.region, Region::Plain | Region::InString);
+        let most = if is_text { SOME_TOKENS } else { FEW_TOKENS };
         let count = |words: &[u32]| words.iter().map(|word| word.count_ones()).sum::<u32>();
-        let add = |sum: u32, words| Some(sum + count(words)).filter(|&sum| sum <= FEW_TOKENS);
-        mask.chunks(64).try_fold(0, add).is_some()
+        let add = |sum: u32, words| Some(sum + count(words)).filter(|&sum| sum <= most);
+        mask.chunks(64).try_fold(0, add)
+    }
+
+    /// Whether a token with this text is followed, in a mask of `tokens`.
+    fn is_followed(&self, (_, watch): State<R>, text: &[u8], tokens: u32) -> bool {
+        let screen = &self.bans.0.screen;
+        tokens <= FEW_TOKENS
+            || (text.iter().try_fold(watch, |watch, &byte| watch.step(screen, byte)))
+                .is_some_and(|end| end != Watch::at_rest(screen, end.region))
     }
 
     fn after(&mut self, (at, watch): State<R>, token: TokenId, text: &[u8]) -> Option<State<R>> {
@@ -72,15 +100,31 @@ impl<R: Recognizer> Banned<R> {
             return false;
         } else if self.inner.is_complete(at) {
             return watch.can_end(screen);
-        } else if screen.has_string_with_quote || !self.inner.counts_plain_chars(at) {
+        } else if screen.has_string_with_quote {
             return false;
         }
+        let Some(rest) = self.closing(at) else { return false };
+        let screen = &self.bans.0.screen;
+        let end = rest.iter().try_fold(watch, |watch, &byte| watch.step(screen, byte));
+        end.is_some_and(|end| end.can_end(screen))
+    }
+
+    /// The grammar's completion, if that begins with a quote and is the same for its whole class.
+    fn closing(&mut self, at: R::State) -> Option<Arc<[u8]>> {
+        self.scratch.clear();
+        (self.inner.classify(at, &mut self.scratch) == Likeness::Run).then_some(())?;
+        if let Some(known) = self.closings.get(self.scratch.as_slice()) {
+            return known.clone();
+        }
         let mut rest = Completion::new(Completion::MOST_BYTES);
-        self.inner.complete(at, &mut rest).is_some()
-            && !rest.is_particular
-            && rest.text.starts_with(b"\"")
-            && (rest.text.iter().try_fold(watch, |watch, &byte| watch.step(screen, byte)))
-                .is_some_and(|end| end.can_end(screen))
+        let found = self.inner.complete(at, &mut rest);
+        let closes = found.is_some() && !rest.is_particular && rest.text.starts_with(b"\"");
+        if self.closings.len() == MOST_CLASSES {
+            self.closings.clear();
+        }
+        let closing = closes.then(|| rest.text.into());
+        self.closings.insert(self.scratch.as_slice().into(), closing.clone());
+        closing
     }
 
     fn has_way_on(&mut self, at: State<R>, bytes_left: &mut usize) -> bool {
@@ -121,7 +165,8 @@ impl<R: Recognizer> Recognizer for Banned<R> {
     fn step_text(&mut self, from: Self::State, token: TokenId, text: &[u8]) -> Option<Self::State> {
         let is_refused = bits::get(&self.bans.0.tokens, token)
             || (self.is_trap(from, token, text)
-                && self.subtract(from, &mut vec![0; self.bans.0.vocabulary.mask_words()]));
+                && (self.subtract(from, &mut vec![0; self.bans.0.vocabulary.mask_words()]))
+                    .is_some_and(|tokens| self.is_followed(from, text, tokens)));
         if is_refused { None } else { self.after(from, token, text) }
     }
 
@@ -138,15 +183,15 @@ impl<R: Recognizer> Recognizer for Banned<R> {
     }
 
     fn fill(&mut self, at: Self::State, mask: &mut [u32]) {
-        let (has_few, bans) = (self.subtract(at, mask), self.bans.clone());
+        let (tokens, bans) = (self.subtract(at, mask), self.bans.clone());
         if !at.1.can_end(&bans.0.screen) {
             bans.0.vocabulary.eos_ids().iter().for_each(|&token| bits::clear(mask, token));
         }
-        if !has_few {
-            return;
-        }
+        let Some(tokens) = tokens else { return };
         for token in bits::ones(mask).collect::<Vec<_>>() {
-            if bans.0.vocabulary.text(token).is_some_and(|text| self.is_trap(at, token, text)) {
+            let text =
+                bans.0.vocabulary.text(token).filter(|text| self.is_followed(at, text, tokens));
+            if text.is_some_and(|text| self.is_trap(at, token, text)) {
                 bits::clear(mask, token);
             }
         }
@@ -159,8 +204,8 @@ impl<R: Recognizer> Recognizer for Banned<R> {
         self.inner.takes_whole_token(at, vocabulary)
     }
 
-    fn reads_by_bytes(&self, token: TokenId) -> bool {
-        self.inner.reads_by_bytes(token)
+    fn whole_tokens(&self) -> &[u32] {
+        self.inner.whole_tokens()
     }
 
     /// Follows the grammar's own completion, and where that meets a ban, leaves it as late as it can.
@@ -206,8 +251,11 @@ impl<R: Recognizer> Recognizer for Banned<R> {
         None
     }
 
-    fn completion_bound(&mut self, (at, _): Self::State) -> Option<usize> {
-        self.inner.completion_bound(at)?.checked_add(DETOUR_BYTES)
+    /// A detour may hold any byte, and lead to another text that is as long but has more tokens.
+    fn completion_bound(&mut self, (at, _): Self::State) -> Option<Ceiling> {
+        let is_covered = || self.bans.0.vocabulary.coverage().has_common_bytes;
+        self.has_common_bytes.get_or_insert_with(is_covered).then_some(())?;
+        Some(Ceiling::of(self.inner.completion_bound(at)?.bytes).and(DETOUR_BYTES))
     }
 
     fn classify(&mut self, (at, watch): Self::State, words: &mut Vec<u32>) -> Likeness {
@@ -217,7 +265,7 @@ impl<R: Recognizer> Recognizer for Banned<R> {
         words.extend(class.identity().into_iter().chain([is_shared.into()]));
         let likeness = self.inner.classify(at, words);
         // A shared class has forgotten what would decide the way from it to one that is not.
-        if has_many && !is_shared { likeness.min(Likeness::Ending) } else { likeness }
+        if is_shared { likeness.min(Likeness::Blurred) } else { likeness }
     }
 
     fn counts_plain_chars(&mut self, at: Self::State) -> bool {

@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Warning};
 use crate::proposal::{Proposal, Seam};
-use crate::recognizer::{Completion, Likeness, Recognizer};
+use crate::recognizer::{Ceiling, Completion, Likeness, Recognizer};
 use crate::vocab::{ByteSet, TokenId, Vocabulary};
 
 /// The source of an embedded recogniser. Some text must satisfy it.
@@ -65,7 +65,7 @@ pub(crate) trait Guest: Send + Sync {
     fn ending(&mut self, at: Mark) -> Option<Ending>;
     fn fill(&mut self, at: Mark, mask: &mut [u32]);
     fn complete(&mut self, at: Mark, out: &mut Completion) -> Option<()>;
-    fn completion_bound(&mut self, at: Mark) -> Option<usize>;
+    fn completion_bound(&mut self, at: Mark) -> Option<Ceiling>;
     fn classify(&mut self, at: Mark, words: &mut Vec<u32>) -> Likeness;
     fn counts_plain_chars(&mut self, at: Mark) -> bool;
     fn propose(&mut self, at: Mark, out: &mut Proposal);
@@ -143,7 +143,7 @@ impl<R: Embeddable> Guest for Marked<R> {
         self.recognizer.complete(self.states[at as usize], out)
     }
 
-    fn completion_bound(&mut self, at: Mark) -> Option<usize> {
+    fn completion_bound(&mut self, at: Mark) -> Option<Ceiling> {
         self.recognizer.completion_bound(self.states[at as usize])
     }
 

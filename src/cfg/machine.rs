@@ -16,7 +16,7 @@ use super::thread::{Position, Thread};
 use crate::error::{Error, Result};
 use crate::mask::bits;
 use crate::proposal::{Proposal, Seam};
-use crate::recognizer::{Completion, Likeness, Recognizer};
+use crate::recognizer::{Ceiling, Completion, Likeness, Recognizer};
 use crate::vocab::{ByteSet, TokenId, Vocabulary};
 
 /// A point in the text, and how much of the store leads to it.
@@ -336,16 +336,15 @@ impl Recognizer for CfgMachine {
         !next.threads().is_empty()
     }
 
-    #[inline]
-    fn reads_by_bytes(&self, token: TokenId) -> bool {
-        self.masks.bound.reads_by_bytes(token)
+    fn whole_tokens(&self) -> &[u32] {
+        self.masks.bound.whole_tokens()
     }
 
     fn complete(&mut self, at: Cursor, out: &mut Completion) -> Option<()> {
         self.point(at).complete(out)
     }
 
-    fn completion_bound(&mut self, at: Cursor) -> Option<usize> {
+    fn completion_bound(&mut self, at: Cursor) -> Option<Ceiling> {
         self.point(at).completion_bound()
     }
 

@@ -1,9 +1,8 @@
 //! Finishes a JSON text from a cursor.
 
 use super::spelling::{Cursor, Expect, Reader};
-use super::values::{Endings, Stage, Stride};
+use super::values::{Endings, Stage};
 use crate::recognizer::{Completion, Likeness};
-use crate::vocab::{ByteSet, Vocabulary};
 
 /// What a half-written character can go on with, the likeliest to finish it first.
 const CHARACTER_BYTES: &[u8] = b"n\"\\/trbfu0123456789acde";
@@ -33,16 +32,6 @@ impl Reader<'_> {
         self.values(&at).complete(endings, stage, out)
     }
 
-    #[inline]
-    pub fn completion_bound(
-        &mut self,
-        endings: &Endings,
-        at: &Cursor,
-        vocabulary: &Vocabulary,
-    ) -> Option<usize> {
-        self.values(at).completion_bound(endings, || *vocabulary.table(stride))
-    }
-
     pub fn classify(&mut self, at: &Cursor, words: &mut Vec<u32>) -> Likeness {
         let at = self.after_word(at);
         let gap = self.style.rest_of_gap(&at).len() as u32;
@@ -62,20 +51,4 @@ impl Reader<'_> {
         }
         Cursor { position: values.suspend(), expect: Expect::CommaOrClose, ..*at }
     }
-}
-
-fn stride(vocabulary: &Vocabulary) -> Stride {
-    let mut stride = Stride { brackets: 0, bytes: 0, before_quote: ByteSet::EMPTY };
-    for (_, text) in vocabulary.texts() {
-        stride.bytes = stride.bytes.max(text.len());
-        // A brace that another bracket follows opens nothing.
-        let opens = |at: usize| {
-            text[at] == b'[' || (text[at] == b'{' && !matches!(text.get(at + 1), Some(b'{' | b'[')))
-        };
-        stride.brackets =
-            stride.brackets.max((0..text.len()).filter(|&at| opens(at)).count() as u32);
-        let quotes = text.windows(2).filter(|pair| pair[1] == b'"');
-        quotes.for_each(|pair| stride.before_quote.insert(pair[0]));
-    }
-    stride
 }

@@ -45,6 +45,7 @@ impl<R: Recognizer> Progress<R> {
             recognizer,
             vocabulary: self.vocabulary,
             earlier: Vec::new(),
+            tokens: Vec::new(),
             finished: false,
             drops_leading_space: self.drops_leading_space,
             stops: self.stops,

@@ -7,6 +7,8 @@ use crate::vocab::{NodeId, TokenId, Trie};
 
 /// A longer run comes in parts, since a small grammar can force gigabytes.
 const MOST_BYTES: usize = 4096;
+/// How much of the text so far the encoder is shown. Where it cuts words depends on what precedes them.
+const CONTEXT_BYTES: usize = 16;
 
 impl Matcher {
     /// The bytes that every valid text has next, up to 4,096 of them. They stop where the text can
@@ -70,7 +72,8 @@ impl<R: Recognizer> Progress<R> {
             node.is_some_and(|node| allows_token_below(&mut self.recognizer, trie, node, end))
         };
         let settled = (0..text.len()).find(joins_what_follows).unwrap_or(text.len());
-        let (mut tokens, mut length) = (vocabulary.encode(&text), 0);
+        let (mut tokens, mut length) =
+            (vocabulary.encode(&self.last_bytes(CONTEXT_BYTES), &text), 0);
         tokens.retain(|&token| {
             length += vocabulary.text(token).map_or(0, <[u8]>::len);
             length <= settled

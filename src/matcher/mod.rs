@@ -27,6 +27,7 @@ impl Matcher {
             vocabulary,
             state,
             earlier: Vec::new(),
+            tokens: Vec::new(),
             finished: false,
             drops_leading_space: false,
             stops: Stops::default(),
@@ -158,6 +159,7 @@ struct Progress<R: Recognizer> {
     state: R::State,
     /// `state` and `finished` as they were before each accepted token.
     earlier: Vec<(R::State, bool)>,
+    tokens: Vec<TokenId>,
     finished: bool,
     drops_leading_space: bool,
     stops: Stops,
@@ -213,6 +215,18 @@ impl<R: Recognizer> Progress<R> {
         Some((self.recognizer.end_token(from, next), false))
     }
 
+    /// The text of the latest tokens: at least `bytes` of it, unless it begins later.
+    fn last_bytes(&self, bytes: usize) -> Vec<u8> {
+        let mut last = Vec::new();
+        for text in self.tokens.iter().rev().map_while(|&token| self.vocabulary.text(token)) {
+            if last.len() >= bytes {
+                break;
+            }
+            last.splice(..0, text.iter().copied());
+        }
+        last
+    }
+
     fn within_limits(&mut self) -> Result<()> {
         self.recognizer.take_error().map_or(Ok(()), Err)
     }
@@ -258,6 +272,7 @@ impl<R: Recognizer> Run for Progress<R> {
         self.within_limits()?;
         let Some(after) = after else { return Ok(false) };
         self.earlier.push((self.state, self.finished));
+        self.tokens.push(token);
         (self.state, self.finished) = after;
         Ok(true)
     }
@@ -266,6 +281,7 @@ impl<R: Recognizer> Run for Progress<R> {
         if let Some(&earlier) = self.earlier.get(tokens) {
             (self.state, self.finished) = earlier;
             self.earlier.truncate(tokens);
+            self.tokens.truncate(tokens);
         }
     }
 

@@ -39,6 +39,8 @@ pub(super) struct Stops {
     ids: Vec<TokenId>,
     /// Whether one is a single byte, so that text can no longer be spelled byte by byte.
     pub takes_a_byte: bool,
+    /// Whether one is text, so that text may take more tokens than the fewest.
+    pub takes_text: bool,
 }
 
 impl Stops {
@@ -53,7 +55,8 @@ impl Stops {
         ids.sort_unstable();
         ids.dedup();
         let is_byte = |&token: &TokenId| matches!(vocabulary.text(token), Some([_]));
-        Ok(Stops { takes_a_byte: ids.iter().any(is_byte), ids })
+        let takes_text = ids.iter().any(|&token| vocabulary.text(token).is_some());
+        Ok(Stops { takes_a_byte: ids.iter().any(is_byte), takes_text, ids })
     }
 
     #[inline]

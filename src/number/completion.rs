@@ -5,6 +5,14 @@ use super::grid::Grid;
 use super::prefix::{EXPONENT_DIGITS, Mantissa, split};
 use super::set::{NumberSet, first_where};
 
+impl Decimal {
+    /// Its spelling without an exponent has no more bytes.
+    pub(crate) fn plain_bytes(&self) -> usize {
+        let zeros = if self.is_zero() { 0 } else { self.point().unsigned_abs() as usize };
+        self.digits().len() + zeros + "-0.".len()
+    }
+}
+
 impl NumberSet {
     /// A member with a short spelling.
     pub(crate) fn example(&self) -> Decimal {
@@ -35,13 +43,16 @@ impl NumberSet {
     /// No completion has more bytes.
     pub(crate) fn most_bytes(&self) -> usize {
         let starts = [&b""[..], b"-"].into_iter().filter_map(split).map(|(start, _)| start);
-        let digits = |start: Mantissa| {
-            self.side(&start)
-                .grids(&start)
-                .map(|grid| grid.span.high.point().max(1) + grid.decimals)
-                .max()
+        let digits = |grid: &Grid| {
+            let (low, high) = (&grid.span.low, &grid.span.high);
+            let most = high.point().max(1) + grid.decimals;
+            // Without a sieve, any digits will do once they have passed the lower bound.
+            let zeros = low.point().max(1).saturating_sub(high.point().min(0));
+            let to_pass = zeros.saturating_add(low.value.digits().len() as i32 + 1);
+            if grid.sieve.is_some() { most } else { most.min(to_pass) }
         };
-        starts.filter_map(digits).max().unwrap_or(0) as usize
+        let longest = |start: Mantissa| self.side(&start).grids(&start).map(digits).max();
+        starts.filter_map(longest).max().unwrap_or(0) as usize
             + "-.e-".len()
             + EXPONENT_DIGITS as usize
     }

@@ -1,6 +1,7 @@
 //! Short ways to end a text that is under way, and how long they can be.
 
 use super::{Fed, Language, Partial, TextState, UNBOUNDED};
+use crate::vocab::Vocabulary;
 
 impl Language {
     /// Whether this is the language of all strings.
@@ -26,15 +27,28 @@ impl Language {
         alphabet.samples().into_iter().filter(|&c| self.used_classes()[alphabet.class(c) as usize])
     }
 
-    /// No [`end_utf8`](Self::end_utf8) writes more bytes.
-    #[inline]
-    pub fn most_utf8_bytes(&self) -> usize {
-        let bytes = if self.is_ascii() {
-            self.most_chars()
-        } else {
-            self.most_chars().saturating_add(1).saturating_mul(4)
-        };
-        bytes.try_into().unwrap_or(usize::MAX)
+    /// Whether some string has a character below `limit`.
+    pub fn has_char_below(&self, limit: char) -> bool {
+        let mut runs = self.table().alphabet.runs(0, u32::from(limit) - 1);
+        runs.any(|(.., class)| self.used_classes()[class as usize])
+    }
+
+    /// No [`end_utf8`](Self::end_utf8) writes more bytes. `None` if it may write what `vocabulary`
+    /// cannot spell.
+    pub fn most_utf8_bytes(&self, vocabulary: &Vocabulary) -> Option<usize> {
+        /// The rest of a half-read character.
+        const CONTINUATIONS: u64 = 3;
+        let chars = || self.completion_chars().take_while(|_| self.most_chars() > 0);
+        let width = chars().map(char::len_utf8).max().unwrap_or(0) as u64;
+        let rest = if self.is_ascii() { 0 } else { CONTINUATIONS };
+        let is_spelled =
+            vocabulary.covers(chars()) && (rest == 0 || !vocabulary.strands_characters());
+        self.most_chars()
+            .checked_mul(width)?
+            .checked_add(rest)
+            .filter(|_| is_spelled)?
+            .try_into()
+            .ok()
     }
 
     /// Appends the rest of a half-read character and a shortest completion, unless `out` would then

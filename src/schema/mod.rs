@@ -9,4 +9,4 @@ mod term;
 pub(crate) use explain::{unsatisfiable, warnings};
 pub(crate) use read::{Misses, constant, read};
 pub(crate) use solve::{ArrayShape, ObjectShape, Solver, Step};
-pub(crate) use term::{Name, Term, Types, UNBOUNDED};
+pub(crate) use term::{Name, Node, Term, Terms, Types, UNBOUNDED};

@@ -1,5 +1,6 @@
 //! Token bytes, their trie, and the tables that depend on the vocabulary alone.
 
+mod coverage;
 mod decoder;
 mod file;
 mod listing;

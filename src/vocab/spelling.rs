@@ -18,23 +18,38 @@ impl Vocabulary {
         self.0.starts.windows(2).map(|ends| (ends[1] - ends[0]) as usize).max().unwrap_or(0)
     }
 
-    /// Tokens for as much of `text` as they can spell: the tokenizer's own, or else the fewest.
-    pub(crate) fn encode(&self, text: &[u8]) -> Vec<TokenId> {
+    /// Tokens for as much of `text` as they can spell: the tokenizer's own after `before`, or else its
+    /// own for `text` alone, or else the fewest.
+    pub(crate) fn encode(&self, before: &[u8], text: &[u8]) -> Vec<TokenId> {
         let encoder = self.0.encoder.read().clone();
-        let whole_characters = text.utf8_chunks().next().map_or("", |chunk| chunk.valid());
-        let spells = |tokens: &Vec<TokenId>| {
-            let read = |rest: &'_ [u8], token| {
-                self.text(token).filter(|text| rest.starts_with(text)).map(<[u8]>::len)
-            };
-            let end = tokens.iter().try_fold(0, |at, &token| Some(at + read(&text[at..], token)?));
-            end == Some(whole_characters.len())
-        };
-        let own = encoder.filter(|_| !whole_characters.is_empty());
-        own.map(|encode| encode(whole_characters)).filter(spells).unwrap_or_else(|| {
+        let start = before.iter().position(|byte| !(0x80..0xc0).contains(byte));
+        let before = &before[start.unwrap_or(before.len())..];
+        let own = encoder.and_then(|encode| {
+            let alone = || self.encode_after(&*encode, b"", text).filter(|_| !before.is_empty());
+            self.encode_after(&*encode, before, text).or_else(alone)
+        });
+        own.unwrap_or_else(|| {
             let mut tokens = Vec::new();
             self.spell(text, &mut tokens);
             tokens
         })
+    }
+
+    /// The encoder's tokens for the whole characters of `text`, if they spell those and `before` ends
+    /// with a token of its own.
+    fn encode_after(&self, encode: &Encoder, before: &[u8], text: &[u8]) -> Option<Vec<TokenId>> {
+        let both = [before, text].concat();
+        let whole = both.utf8_chunks().next()?.valid();
+        let (mut tokens, mut rest) = (encode(whole), whole.as_bytes());
+        let wanted = rest.len().checked_sub(before.len()).filter(|&bytes| bytes > 0)?;
+        let earlier = tokens.iter().position(|&token| {
+            let is_wanted = rest.len() == wanted;
+            rest = self.text(token).and_then(|text| rest.strip_prefix(text)).unwrap_or_default();
+            is_wanted
+        });
+        tokens.drain(..earlier?);
+        let spelled = tokens.iter().map(|&token| self.text(token)).collect::<Option<Vec<_>>>()?;
+        (spelled.concat() == text[..wanted]).then_some(tokens)
     }
 
     /// Appends the fewest tokens for the longest start of `text` that tokens can spell, and returns

@@ -116,6 +116,9 @@ fn missing_bytes_and_a_dropped_space_are_planned_for() {
     let error = regex("x", &vocabulary).matcher().max_tokens(1000).unwrap_err();
     assert_eq!((error.kind(), error.needed_tokens()), (ErrorKind::Budget, None));
 
+    let compiled = regex("a*(b|cx)", &vocabulary);
+    assert!(!compiled.matcher().max_tokens(1000).unwrap().mask().unwrap().allows(4));
+
     let dropping = || regex(" c", &vocabulary).matcher().drop_leading_space(true);
     assert_eq!(dropping().max_tokens(2).unwrap_err().needed_tokens(), Some(3));
     feed(&mut dropping().max_tokens(3).unwrap(), &[3, 2, 5]);

@@ -56,6 +56,23 @@ fn the_encoder_is_used_where_it_spells_the_text() {
 }
 
 #[test]
+fn the_encoder_sees_the_text_before() {
+    let vocabulary = bytes_and(&[b"ab", b"xa"]);
+    vocabulary.set_encoder(|text| match text {
+        "ab" => vec![257],
+        "xab" => vec![258, 98],
+        _ => byte_tokens(text),
+    });
+    // After `x`, the encoder has no token that begins where the forced text does.
+    for (before, forced) in [("y", byte_tokens("ab")), ("é", byte_tokens("ab")), ("x", vec![257])]
+    {
+        let mut matcher = regex(".ab", &vocabulary);
+        feed(&mut matcher, &byte_tokens(before));
+        assert_eq!(matcher.forced_tokens().unwrap(), forced, "{before}");
+    }
+}
+
+#[test]
 fn tokens_stop_before_a_byte_that_the_vocabulary_lacks() {
     let tokens = [Token::Control("end".into()), Token::Text("a".into()), Token::Text(" a".into())];
     let vocabulary = Vocabulary::new(tokens, &[0]).unwrap();

@@ -128,6 +128,40 @@ fn walks_end_valid_and_in_time() {
     }
 }
 
+/// Debug builds compare each plan of a near step with the bound that a far-off step would trust.
+#[test]
+fn bounds_hold_on_the_way_through_residuals_and_rivals() {
+    let vocabulary = crossing_tokens();
+    for schema in [
+        r#"{"type":"number","exclusiveMinimum":0.000001,"maximum":0.00000100001}"#,
+        r#"{"type":"array","uniqueItems":true,"items":{"type":"object","additionalProperties":false,
+            "properties":{"a":{"const":0},"the only other key":{"const":"and its long value"}}}}"#,
+        r#"{"type":"object","patternProperties":{"^a+b?$":{"const":0}},"additionalProperties":false}"#,
+        r#"{"type":"object","propertyNames":{"pattern":"^...$"},"allOf":[
+            {"not":{"patternProperties":{"ab":{"not":{"const":"a long witness"}}}}}]}"#,
+    ] {
+        let compiled = compile(schema, &GrammarOptions::new(), &vocabulary);
+        for seed in 0..2 {
+            check_valid(schema, &walk(&compiled, needed(&compiled) + 10, seed));
+        }
+    }
+}
+
+#[test]
+fn a_string_that_must_differ_from_many_later_ones_keeps_its_tokens() {
+    let schema = r#"{"type":"array","uniqueItems":true,"minItems":100,"items":{"type":"string"}}"#;
+    let compiled = compile(schema, &GrammarOptions::new(), &real("mistral"));
+    let vocabulary = compiled.matcher().vocabulary().clone();
+    let opening = (0..).find(|&token| vocabulary.text(token) == Some(b"[\"")).unwrap();
+    let mut matchers =
+        [compiled.matcher(), compiled.matcher().max_tokens(needed(&compiled) + 20).unwrap()];
+    let [free, budgeted] = matchers.each_mut().map(|matcher| {
+        feed(matcher, &[opening]);
+        matcher.mask().unwrap()
+    });
+    assert_eq!(free, budgeted);
+}
+
 #[test]
 fn a_walk_on_a_real_vocabulary_ends_valid_and_in_time() {
     let schema = SCHEMAS[6].0;

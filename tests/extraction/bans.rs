@@ -174,7 +174,8 @@ fn random_walks_meet_no_dead_end_and_masks_agree_with_steps() {
     let likely = |token: &TokenId| *token >= 256 || b"ab \"\\u0612".contains(&(*token as u8));
     // A long list makes the budget share completions among the states of its strings.
     let long = list.clone().strings((0..100).map(|number| format!("never-{number}")));
-    let grammars = [(free_text(), false), (strings, true), (nested, false)];
+    let keys = schema(r#"{"type": "object", "patternProperties": {"^[ab]+$": {"const": 0}}}"#);
+    let grammars = [(free_text(), false), (strings, true), (nested, false), (keys, false)];
     for ((grammar, is_json), list) in
         grammars.iter().flat_map(|g| [(g.clone(), &list), (g.clone(), &long)])
     {
@@ -219,6 +220,20 @@ fn a_banned_choice_is_not_begun_and_a_budget_finds_another() {
             let output = Scripted::saying(&vocabulary, wanted).run(&grammar, &options);
             assert_eq!(output.unwrap().text, written);
         }
+    }
+}
+
+#[test]
+fn a_token_that_leaves_a_pattern_only_a_ban_is_dropped() {
+    let numbers: Vec<String> = (100..1000).map(|number| number.to_string()).collect();
+    let vocabulary = bytes_and(&Vec::from_iter(numbers.iter().map(String::as_bytes)));
+    let code = schema(r#"{"type": "string", "pattern": "^[0-9]{3}-[0-9]$"}"#);
+    let mut matcher = banned(&code, &BanList::new().strings(["0-"]), &vocabulary);
+    assert!(matcher.accept_token(b'"'.into()).unwrap());
+    let mask = matcher.mask().unwrap();
+    for (token, number) in (257..).zip(&numbers) {
+        assert_eq!(mask.allows(token), !number.ends_with('0'), "{number}");
+        assert_eq!(matcher.count_allowed(&[token]).unwrap() == 1, mask.allows(token), "{number}");
     }
 }
 

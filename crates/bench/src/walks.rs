@@ -271,7 +271,7 @@ fn judge(text: &[u8], validator: Option<&Validator>, tally: &mut Tally) -> Optio
     None
 }
 
-/// Whether `value` holds a number that may have lost digits in parsing.
+/// Whether `value` holds a number that may have lost digits in the validator.
 fn is_rounded(value: &Value) -> bool {
     match value {
         Value::Array(items) => items.iter().any(is_rounded),
@@ -281,6 +281,8 @@ fn is_rounded(value: &Value) -> bool {
             let digits = text.bytes().take_while(|&byte| byte != b'e').filter(u8::is_ascii_digit);
             digits.count() > 15 || number.as_f64().is_some_and(|float| float.abs() >= 1e15)
         }
+        // The validator divides integers as floats.
+        Value::Number(number) => number.as_f64().is_some_and(|float| float.abs() >= 2f64.powi(53)),
         _ => false,
     }
 }

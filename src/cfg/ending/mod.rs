@@ -13,9 +13,7 @@ use super::embed::Guest;
 use super::network::{StateId, Symbol, Terminal};
 use super::stacks::{FrameId, Frames, OUTSIDE, Seen};
 use super::thread::{Position, Thread};
-use crate::mask::bits;
-use crate::recognizer::{Completion, Likeness};
-use crate::vocab::TokenId;
+use crate::recognizer::{Ceiling, Completion, Likeness};
 pub(super) use table::Endings;
 
 /// A point in the text.
@@ -40,9 +38,8 @@ impl Bound {
         self.endings.get_or_init(|| Endings::new(self))
     }
 
-    #[inline]
-    pub fn reads_by_bytes(&self, token: TokenId) -> bool {
-        !bits::get(&self.endings().whole_tokens, token)
+    pub fn whole_tokens(&self) -> &[u32] {
+        &self.endings().whole_tokens
     }
 }
 
@@ -55,6 +52,7 @@ impl Point<'_> {
             let mut rest = Completion::new(room);
             let found = self.end_terminal(thread, &mut rest);
             out.is_particular |= rest.is_particular;
+            out.work += rest.work;
             pending.extend(found.map(|()| Reverse((rest.length(), ways.len()))));
             ways.push(Way { symbol: thread.terminal, frame: thread.frame, after: None });
             rests.push(rest);
@@ -108,7 +106,7 @@ impl Point<'_> {
     }
 
     /// Each byte of a token adds at most one frame to a stack.
-    pub fn completion_bound(&mut self) -> Option<usize> {
+    pub fn completion_bound(&mut self) -> Option<Ceiling> {
         let endings = self.bound.endings();
         let mut terminal = endings.longest_terminal?;
         // A frame's callers are older than it is, so taking the newest first counts each once.
@@ -125,7 +123,7 @@ impl Point<'_> {
             level.extend_from_slice(self.frames.callers(newest));
             frames += 1;
         }
-        endings.longest_frame.checked_mul(frames)?.checked_add(terminal)
+        Some(terminal.and(endings.longest_frame.checked_mul(frames)?).and(endings.longest_chain))
     }
 
     pub fn classify(&mut self, words: &mut Vec<u32>) -> Likeness {

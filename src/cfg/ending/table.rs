@@ -6,7 +6,7 @@ use std::collections::BinaryHeap;
 use crate::cfg::bound::Bound;
 use crate::cfg::network::{Network, StateId, Symbol, Terminal};
 use crate::mask::bits;
-use crate::recognizer::Completion;
+use crate::recognizer::{Ceiling, Completion};
 use crate::regular::{Language, Partial};
 
 /// The length of what cannot be written.
@@ -18,9 +18,12 @@ pub(in crate::cfg) struct Endings {
     /// For each state, the length of the rest of its rule and the edge that starts it.
     ways: Vec<(usize, Option<usize>)>,
     /// No terminal that is under way needs more, if that is known.
-    pub(super) longest_terminal: Option<usize>,
-    /// No frame needs more: the shortest way through it ends each rule once at most.
+    pub(super) longest_terminal: Option<Ceiling>,
+    /// No frame needs more for the rules that lead to recursion: the shortest way through it ends each
+    /// rule once at most.
     pub(super) longest_frame: usize,
+    /// No stack needs more for the other rules, which are on top of those.
+    pub(super) longest_chain: usize,
     pub(super) longest_token: usize,
     /// The tokens that are matched whole somewhere.
     pub(super) whole_tokens: Vec<u32>,
@@ -36,15 +39,19 @@ impl Endings {
         for (state, &(length, _)) in network.states.iter().zip(&ways) {
             longest[state.rule.index()] = longest[state.rule.index()].max(length);
         }
+        let (longest_chain, longest_frame) = split_by_recursion(network, longest);
         let mut whole_tokens = vec![0; bound.vocabulary.mask_words()];
         bound.token_masks.iter().for_each(|mask| bits::unite(&mut whole_tokens, mask));
         bits::set_all(&mut whole_tokens, &bound.reserved);
         Endings {
             terminals,
             ways,
-            longest_terminal: mosts.into_iter().try_fold(0, |most, next| Some(next?.max(most))),
-            longest_frame: longest.into_iter().fold(0, usize::saturating_add),
-            longest_token: bound.vocabulary.longest_token(),
+            longest_terminal: mosts
+                .into_iter()
+                .try_fold(Ceiling::default(), |most, next| Some(next?.max(most))),
+            longest_frame,
+            longest_chain,
+            longest_token: bound.vocabulary.coverage().longest_token,
             whole_tokens,
         }
     }
@@ -79,24 +86,51 @@ impl Endings {
     }
 }
 
+/// Given what each rule can need: the most for one chain of calls among the rules that lead to no
+/// recursion, and the sum for the others.
+fn split_by_recursion(network: &Network, mut needs: Vec<usize>) -> (usize, usize) {
+    let (mut callers, mut waiting) = (vec![Vec::new(); needs.len()], vec![0usize; needs.len()]);
+    for &(from, symbol, _) in &network.edges {
+        if let Some(callee) = symbol.filter(|symbol| symbol.is_rule()) {
+            let caller = network.state(from).rule.index();
+            callers[callee.index()].push(caller);
+            waiting[caller] += 1;
+        }
+    }
+    let mut ready: Vec<usize> = (0..needs.len()).filter(|&rule| waiting[rule] == 0).collect();
+    let (mut below, mut longest_chain) = (vec![0; needs.len()], 0);
+    while let Some(rule) = ready.pop() {
+        let chain = std::mem::take(&mut needs[rule]).saturating_add(below[rule]);
+        longest_chain = longest_chain.max(chain);
+        for &caller in &callers[rule] {
+            below[caller] = below[caller].max(chain);
+            waiting[caller] -= 1;
+            ready.extend((waiting[caller] == 0).then_some(caller));
+        }
+    }
+    (longest_chain, needs.into_iter().fold(0, usize::saturating_add))
+}
+
 /// A terminal's shortest text that is not empty, and the most that it needs once it has begun.
-fn measure(bound: &Bound, terminal: &Terminal) -> (Option<Completion>, Option<usize>) {
+fn measure(bound: &Bound, terminal: &Terminal) -> (Option<Completion>, Option<Ceiling>) {
+    let vocabulary = &bound.vocabulary;
     let mut out = Completion::new(Completion::MOST_BYTES);
     let (found, most) = match terminal {
         Terminal::Literal(text) => {
             out.text.extend_from_slice(text);
-            (Some(()), Some(text.len()))
+            (Some(()), Some(Ceiling::of(text.len())))
         }
         Terminal::Text { language, max_tokens } => {
             // A cap on tokens may cut the text off before its end.
             let is_sure = max_tokens.is_none() || language.most_chars() == 0;
-            (shortest_text(language, &mut out), is_sure.then(|| language.most_utf8_bytes()))
+            let most = language.most_utf8_bytes(vocabulary).filter(|_| is_sure);
+            (shortest_text(language, &mut out), most.map(Ceiling::of))
         }
         &Terminal::Tokens(set) => {
             let tokens = bits::ones(&bound.token_masks[set as usize]);
             // A stop id would end the text there.
-            let token = tokens.min_by_key(|token| bound.vocabulary.eos_ids().contains(token));
-            (token.map(|token| out.tokens.push((0, token))), Some(0))
+            let token = tokens.min_by_key(|token| vocabulary.eos_ids().contains(token));
+            (token.map(|token| out.tokens.push((0, token))), Some(Ceiling::default()))
         }
         &Terminal::Guest(source) => {
             let mut guest = bound.guest(source);
@@ -110,7 +144,8 @@ fn measure(bound: &Bound, terminal: &Terminal) -> (Option<Completion>, Option<us
             (start.and_then(|mark| guest.complete(mark, &mut out)), most)
         }
     };
-    (found.map(|()| out), most)
+    let is_spelled = vocabulary.covers(String::from_utf8_lossy(&out.text).chars());
+    (found.map(|()| out), most.filter(|_| is_spelled))
 }
 
 fn shortest_text(language: &Language, out: &mut Completion) -> Option<()> {

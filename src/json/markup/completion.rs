@@ -5,11 +5,12 @@ use super::notation::{
 };
 use super::reader::{MarkupReader, Phase, Place};
 use super::strings::Pending;
-use super::styles::Content;
+use super::styles::{Content, Markup};
 use crate::json::spelling::{Cursor, Expect};
-use crate::json::values::Endings;
-use crate::recognizer::{Completion, Likeness};
+use crate::json::values::{self, Endings, Gauge};
+use crate::recognizer::{Ceiling, Completion, Likeness};
 use crate::regular::{Fed, Partial};
+use crate::vocab::Vocabulary;
 
 /// What is tried where a style cannot spell JSON's choice, such as an empty key.
 const OTHER_BYTES: &[u8] = b"0tnf[{a\n";
@@ -31,7 +32,42 @@ pub(super) fn unescaped(json: &[u8]) -> Vec<Unit> {
     text.into_iter().map(Unit::from).collect()
 }
 
+impl Markup {
+    fn markers(&self) -> values::Markers {
+        let opener = self.openers.iter().map(|(opener, _)| opener.len()).max().unwrap_or(0);
+        let open = self.key_open.len().max(self.item_open.len()) + self.key_close.len() + opener;
+        let name = if self.repeats_name { "item".len() + self.key_close.len() } else { 0 };
+        values::Markers {
+            // A line feed on each side may keep a string from being read as something else.
+            per_part: open + self.stop.len() + self.after_stop.len() + name + 2,
+            per_quote: if self.is_braced { self.stop.len() } else { 0 },
+            per_opening: if self.is_braced { usize::MAX } else { self.key_open.len() },
+        }
+    }
+}
+
 impl MarkupReader<'_> {
+    pub fn completion_bound(
+        &mut self,
+        endings: &Endings,
+        vocabulary: &Vocabulary,
+        at: Place,
+    ) -> Option<Ceiling> {
+        if let Phase::Undecided(openers) = at.phase {
+            return each(openers).try_fold(Ceiling::default(), |most, opener| {
+                let Some(reading) = self.replay(at, opener) else { return Some(most) };
+                Some(most.max(self.completion_bound(endings, vocabulary, reading)?))
+            });
+        }
+        let markup = self.notation.markup;
+        let gauge = || Gauge::new(vocabulary, Some(markup.markers()));
+        let ceiling = self.json.values(&at.json).completion_bound(endings, gauge)?;
+        // The names that are open, or that the token opens, are written again.
+        let names = at.names.indexes().len() + at.held.indexes().len();
+        let new_names = if markup.repeats_name { self.notation.reach.chars as usize } else { 0 };
+        Some(ceiling.and(names + new_names + markup.stop.len()))
+    }
+
     pub fn complete(
         &mut self,
         endings: &Endings,
@@ -78,6 +114,7 @@ impl MarkupReader<'_> {
             let mut rest = Completion::new(out.most_bytes);
             let found = reader.json.complete(endings, &json, &mut rest);
             out.is_particular |= rest.is_particular;
+            out.work += rest.work;
             found.map(|()| rest.text)
         };
         let or_else =

@@ -23,7 +23,7 @@ use crate::limits::Limits;
 use crate::mask::{StateCache, TextMasks};
 use crate::options::{GrammarOptions, Whitespace};
 use crate::proposal::{Proposal, Seam};
-use crate::recognizer::{Completion, Likeness, Recognizer};
+use crate::recognizer::{Ceiling, Completion, Likeness, Recognizer};
 use crate::regular::Language;
 use crate::vocab::{ByteSet, TokenId, Vocabulary};
 use fill::{Fill, Scratch};
@@ -197,6 +197,11 @@ impl Recognizer for MarkupMachine {
     fn complete(&mut self, at: Place, out: &mut Completion) -> Option<()> {
         let Fill { shared, mut reader, .. } = self.filler();
         reader.complete(&shared.endings, at, out)
+    }
+
+    fn completion_bound(&mut self, at: Place) -> Option<Ceiling> {
+        let Fill { shared, mut reader, .. } = self.filler();
+        reader.completion_bound(&shared.endings, &shared.vocabulary, at)
     }
 
     fn classify(&mut self, at: Place, words: &mut Vec<u32>) -> Likeness {

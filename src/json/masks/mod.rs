@@ -14,13 +14,13 @@ use std::sync::Arc;
 
 use super::plan::Plan;
 use super::spelling::{Cursor, Reader, Style};
-use super::values::{Endings, Store};
+use super::values::{Endings, Gauge, Store};
 use crate::error::Error;
 use crate::limits::Limits;
 use crate::mask::{StateCache, TextMasks};
 use crate::options::Whitespace;
 use crate::proposal::{Proposal, Seam};
-use crate::recognizer::{Completion, JsonStrings, Likeness, Recognizer};
+use crate::recognizer::{Ceiling, Completion, JsonStrings, Likeness, Recognizer};
 use crate::vocab::{ByteSet, Vocabulary};
 use fill::Fill;
 use skeleton::Skeletons;
@@ -160,9 +160,10 @@ impl Recognizer for JsonMachine {
     }
 
     #[inline]
-    fn completion_bound(&mut self, at: Cursor) -> Option<usize> {
+    fn completion_bound(&mut self, at: Cursor) -> Option<Ceiling> {
         let Shared { plan, style, endings, vocabulary, .. } = &*self.shared;
-        Reader { plan, style, store: &mut self.store }.completion_bound(endings, &at, vocabulary)
+        let mut reader = Reader { plan, style, store: &mut self.store };
+        reader.values(&at).completion_bound(endings, || Gauge::new(vocabulary, None))
     }
 
     fn classify(&mut self, at: Cursor, words: &mut Vec<u32>) -> Likeness {

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use rustc_hash::FxHashMap;
 
 use super::object::{Key, OtherKeys};
+use super::spread::Spreads;
 use super::{
     Array, ArrayId, Items, LazyValue, Literals, LiteralsId, NumberId, Object, ObjectId, ObjectSlot,
     Tables, Text, TextId, Value, ValueId,
@@ -35,6 +36,7 @@ type MemberEdges = Arc<[(ValueId, ObjectId)]>;
 
 pub(super) struct Builder {
     pub solver: Solver,
+    pub spreads: Spreads,
     values: FxHashMap<Term, ValueId>,
     residual_objects: FxHashMap<(Term, usize), Vec<ObjectId>>,
     residual_arrays: FxHashMap<Term, ArrayId>,
@@ -48,6 +50,7 @@ impl Builder {
     pub fn new(solver: Solver) -> Self {
         Builder {
             solver,
+            spreads: Spreads::default(),
             values: FxHashMap::default(),
             residual_objects: FxHashMap::default(),
             residual_arrays: FxHashMap::default(),
@@ -59,6 +62,7 @@ impl Builder {
 
     pub fn memory_bytes(&self) -> usize {
         self.solver.memory_bytes()
+            + self.spreads.memory_bytes()
             + self.held_bytes
             + memory::of_map(&self.values)
             + memory::of_map(&self.residual_objects)

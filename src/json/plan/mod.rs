@@ -3,9 +3,11 @@
 //! Reading takes no lock. Only the first visit to a part of the schema takes the builder's.
 
 mod build;
+mod demands;
 mod literals;
 mod needed;
 mod object;
+mod spread;
 
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -25,6 +27,7 @@ pub(super) use build::Member;
 pub(super) use literals::{Literals, Span};
 pub(super) use needed::Needs;
 pub(super) use object::{Object, OtherKeys, Progress};
+pub(super) use spread::Spread;
 
 macro_rules! ids {
     ($($name:ident),*) => {$(

@@ -16,7 +16,7 @@ mod words;
 use super::plan::{ArrayId, LiteralsId, NumberId, ObjectId, Plan, Span, TextId, ValueId};
 use crate::error::{Error, Result};
 use crate::regular::TextState;
-pub(super) use ending::{Endings, Stage, Stride};
+pub(super) use ending::{Endings, Gauge, Markers, Stage};
 use history::{History, HistoryNode};
 pub(super) use identity::Reach;
 pub(super) use random::Sequel;

@@ -5,8 +5,11 @@
 //! of a completion, checked by replaying them. The matcher holds the plan that admitted the last
 //! token, and that plan's next token is always allowed.
 
+mod classes;
+mod plain;
 mod plans;
 mod runs;
+mod survey;
 
 use super::{Matcher, Progress, Run, Stops};
 use crate::bans::Bans;
@@ -15,7 +18,7 @@ use crate::mask::bits;
 use crate::recognizer::Recognizer;
 use crate::vocab::{TokenId, Vocabulary};
 use plans::{Plan, Planner};
-use runs::Survey;
+use survey::Survey;
 
 impl Matcher {
     /// Makes the output complete and valid within `tokens` tokens, end-of-sequence included. Call it
@@ -143,19 +146,10 @@ impl<R: Recognizer> Budgeted<R> {
     /// Clears the tokens after which no plan fits.
     fn narrow(&mut self, mask: &mut [u32]) -> Result<()> {
         let (room, next) = (self.tokens_left().saturating_sub(1), self.planned().first().copied());
-        let mut narrowed = false;
-        self.survey.each_too_long(
-            &mut self.progress,
-            &mut self.planner,
-            room,
-            mask,
-            |mask, token| {
-                if Some(token) != next {
-                    bits::clear(mask, token);
-                    narrowed = true;
-                }
-            },
-        );
+        let next = next.filter(|&token| bits::get(mask, token));
+        next.into_iter().for_each(|token| bits::clear(mask, token));
+        let narrowed = self.survey.narrow(&mut self.progress, &mut self.planner, room, mask);
+        next.into_iter().for_each(|token| bits::set(mask, token));
         self.effect = Some(if narrowed { Effect::Narrowed } else { Effect::Untouched });
         if next.is_none() && bits::ones(mask).next().is_none() {
             return Err(self.shortfall());
@@ -163,12 +157,31 @@ impl<R: Recognizer> Budgeted<R> {
         Ok(())
     }
 
+    /// Works out what the budget does to the mask here, if no caller has asked for it.
+    fn check_mask(&mut self) -> Result<()> {
+        if self.effect() == Effect::Unchecked {
+            self.fill_mask(&mut vec![0; self.progress.vocabulary.mask_words()])?;
+        }
+        Ok(())
+    }
+
+    /// The plan of another token by which the mask may have admitted this one.
+    fn borrow_plan(&mut self, token: TokenId) -> Result<Option<Plan>> {
+        self.check_mask()?;
+        let left = self.tokens_left();
+        let mut plans = self.survey.borrowed_plans().iter().filter(|plan| plan.len() < left);
+        Ok(plans.find(|plan| self.planner.works_after(&mut self.progress, token, plan)).cloned())
+    }
+
     fn step_near_end(&mut self, token: TokenId) -> Result<bool> {
         let follows_plan = self.planned().first() == Some(&token);
         // Another plan replaces the current one only if it is shorter.
         let to_beat = if follows_plan { self.planned().len() - 1 } else { self.tokens_left() };
-        let plan = self.planner.plan_after(&mut self.progress, token).plan;
-        let plan = plan.filter(|plan| plan.len() < to_beat);
+        let outlook = self.planner.plan_after(&mut self.progress, token).unwrap_or_default();
+        let mut plan = outlook.plan.filter(|plan| plan.len() < to_beat);
+        if plan.is_none() && !follows_plan && outlook.is_particular {
+            plan = self.borrow_plan(token)?;
+        }
         if (plan.is_none() && !follows_plan) || !self.progress.accept_token(token)? {
             return Ok(false);
         }
@@ -191,8 +204,8 @@ impl<R: Recognizer> Run for Budgeted<R> {
     }
 
     fn accept_token(&mut self, token: TokenId) -> Result<bool> {
-        if self.effect() == Effect::Unchecked && self.shaped_at.is_none() {
-            self.fill_mask(&mut vec![0; self.progress.vocabulary.mask_words()])?;
+        if self.shaped_at.is_none() {
+            self.check_mask()?;
         }
         self.try_token(token)
     }
@@ -227,7 +240,9 @@ impl<R: Recognizer> Run for Budgeted<R> {
             progress: self.progress.clone(),
             planner: Planner::new(&self.progress.vocabulary, self.max_tokens),
             held: self.held.clone(),
+            // Without the survey, the mask has to be worked out again.
             survey: Survey::default(),
+            effect: None,
             ..*self
         })
     }

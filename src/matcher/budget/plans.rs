@@ -6,14 +6,16 @@ use hashbrown::HashMap;
 
 use crate::error::Error;
 use crate::matcher::{Progress, Run, Stops};
-use crate::recognizer::{Completion, Likeness, Recognizer};
-use crate::vocab::{TokenId, Trie, Vocabulary};
+use crate::recognizer::{Ceiling, Completion, Likeness, Recognizer};
+use crate::vocab::{TokenId, Vocabulary};
 
 /// Tokens that finish the text, end-of-sequence included.
 pub(super) type Plan = Arc<[TokenId]>;
 
 /// The most words of classes and plans that one matcher remembers.
 const MOST_WORDS: usize = 1 << 18;
+/// The work of a plan, besides that of its bytes.
+const PLAN_WORK: usize = 32;
 
 #[derive(Default)]
 pub(super) struct Outlook {
@@ -22,31 +24,16 @@ pub(super) struct Outlook {
     pub is_particular: bool,
 }
 
-#[derive(Clone, Copy)]
-struct Coverage {
-    longest_token: usize,
-    /// Whether bytes can stand in for tokens in a bound. This leaves out the control characters and
-    /// the planes past the third, which real vocabularies lack and real grammars do not require.
-    has_common_bytes: bool,
-}
-
-impl Coverage {
-    fn new(vocabulary: &Vocabulary) -> Self {
-        let trie = vocabulary.trie();
-        let mut common =
-            b"\t\n\r".iter().copied().chain(b' '..=b'~').chain(0x80..=0xbf).chain(0xc2..=0xf0);
-        let is_token =
-            |byte| trie.child(Trie::ROOT, byte).is_some_and(|at| !trie.own(at).is_empty());
-        Coverage {
-            longest_token: vocabulary.longest_token(),
-            has_common_bytes: common.all(is_token),
-        }
+impl Outlook {
+    pub fn length(&self) -> Option<usize> {
+        self.plan.as_ref().map(|plan| plan.len())
     }
 }
 
 pub(super) struct Planner {
-    has_common_bytes: bool,
     most_bytes: usize,
+    /// Once this is used up, only the classes that are known have plans.
+    pub work_left: usize,
     by_class: HashMap<Box<[u32]>, Option<Plan>>,
     words_kept: usize,
     class: Vec<u32>,
@@ -56,9 +43,9 @@ pub(super) struct Planner {
 
 impl Planner {
     pub fn new(vocabulary: &Vocabulary, max_tokens: usize) -> Self {
-        let Coverage { longest_token, has_common_bytes } = *vocabulary.table(Coverage::new);
+        let longest_token = vocabulary.coverage().longest_token;
         Planner {
-            has_common_bytes,
+            work_left: usize::MAX,
             most_bytes: max_tokens.saturating_mul(longest_token).min(Completion::MOST_BYTES),
             by_class: HashMap::default(),
             words_kept: 0,
@@ -67,12 +54,13 @@ impl Planner {
         }
     }
 
-    /// No plan after the next token is longer, even if it is written byte by byte.
+    /// No plan after the next token is longer.
     #[inline]
     pub fn bound<R: Recognizer>(&self, progress: &mut Progress<R>) -> Option<usize> {
-        let bytes = (self.has_common_bytes && !progress.stops.takes_a_byte)
-            .then(|| progress.recognizer.completion_bound(progress.state))??;
-        (bytes <= self.most_bytes).then(|| bytes + 1)
+        let Progress { recognizer, state, stops, .. } = progress;
+        let Ceiling { bytes, tokens } = recognizer.completion_bound(*state)?;
+        (bytes <= self.most_bytes && !stops.takes_a_byte)
+            .then(|| if stops.takes_text { bytes } else { tokens } + 1)
     }
 
     pub fn plan_here<R: Recognizer>(&mut self, progress: &mut Progress<R>) -> Option<Plan> {
@@ -82,21 +70,30 @@ impl Planner {
         self.outlook(progress).plan
     }
 
+    /// `None` if `token` is not allowed.
     pub fn plan_after<R: Recognizer>(
         &mut self,
         progress: &mut Progress<R>,
         token: TokenId,
-    ) -> Outlook {
+    ) -> Option<Outlook> {
         let position = progress.earlier.len();
-        let outlook = match self.advance(progress, token) {
-            true if progress.finished => {
-                Outlook { plan: Some(Plan::default()), is_particular: true }
-            }
-            true => self.outlook(progress),
-            false => Outlook { plan: None, is_particular: true },
-        };
+        let outlook = self.advance(progress, token).then(|| match progress.finished {
+            true => Outlook { plan: Some(Plan::default()), is_particular: true },
+            false => self.outlook(progress),
+        });
         progress.keep(position);
         outlook
+    }
+
+    /// Whether `plan` finishes the text after `token`.
+    pub fn works_after<R: Recognizer>(
+        &mut self,
+        progress: &mut Progress<R>,
+        token: TokenId,
+        plan: &Plan,
+    ) -> bool {
+        let whole = self.replay(progress, [&[token], &**plan].concat());
+        whole.is_some_and(|whole| whole.len() > plan.len())
     }
 
     fn advance<R: Recognizer>(&mut self, progress: &mut Progress<R>, token: TokenId) -> bool {
@@ -127,8 +124,13 @@ impl Planner {
     }
 
     fn work_out<R: Recognizer>(&mut self, progress: &mut Progress<R>) -> Outlook {
+        if self.work_left == 0 {
+            return Outlook { plan: None, is_particular: true };
+        }
         let mut completion = Completion::new(self.most_bytes);
         let found = progress.recognizer.complete(progress.state, &mut completion);
+        let work = PLAN_WORK + completion.work + completion.length();
+        self.work_left = self.work_left.saturating_sub(work);
         if let Some(error) = progress.recognizer.take_error() {
             self.passed_limit = Some(error);
             return Outlook::default();

@@ -1,210 +1,271 @@
-//! Finds the tokens of a mask after which no plan fits.
+//! Judges the tokens that stay inside a text by the classes of states that they lead to.
 //!
-//! Inside a text most of the vocabulary is allowed, but it leads to few classes of states. Those
-//! tokens go through a small automaton over the classes, which is built as they need it.
+//! Plain tokens go through the classes along the trie, as far as the text still tells them apart.
+//!
+//! A plan is particular to its token where it writes a later key or item that has to differ from this
+//! one. Other tokens of the class still *borrow* it, unless its text holds theirs.
 
-use hashbrown::HashMap;
+use std::ops::Range;
 
-use super::plans::Planner;
+use super::classes::{Automaton, ClassId, OUTSIDE, REFUSED};
+use super::plain::PlainTokens;
+use super::plans::{Plan, Planner};
 use crate::mask::bits;
 use crate::matcher::Progress;
 use crate::recognizer::{Likeness, Recognizer};
-use crate::vocab::{TokenId, Vocabulary};
+use crate::vocab::{NodeId, TokenId, Trie, Vocabulary};
 
-type ClassId = u16;
+/// The most bytes of an escape, a surrogate pair, that can come after its backslash.
+const ESCAPE_BYTES: usize = 11;
 
-const UNSEEN: ClassId = ClassId::MAX;
-/// The target of a byte that leaves the run.
-const OUTSIDE: ClassId = ClassId::MAX - 1;
-const MOST_CLASSES: usize = 4096;
-
-/// The tokens that stay in the run that was last looked at. The next step is often in the same class.
 #[derive(Default)]
-pub(super) struct Survey {
+pub(super) struct Findings {
+    /// They hold for any state of this class, with one of these numbers of tokens to spare.
     class: Vec<u32>,
-    staying: Vec<u32>,
-    /// The most tokens in a plan after one of those.
-    longest: usize,
+    rooms: Range<usize>,
+    /// The tokens that have to be judged alone.
+    pub unsettled: Vec<u32>,
+    /// Of the others, those after which no plan fits.
+    pub too_long: Vec<u32>,
+    pub borrowed_plans: Vec<Plan>,
 }
 
-impl Survey {
-    /// Calls `visit` with each token of `mask` after which no plan of `room` tokens is found.
-    pub fn each_too_long<R: Recognizer>(
-        &mut self,
-        progress: &mut Progress<R>,
-        planner: &mut Planner,
-        room: usize,
-        mask: &mut [u32],
-        mut visit: impl FnMut(&mut [u32], TokenId),
-    ) {
-        let mut class = Vec::new();
-        let is_run = !progress.drops_space_now()
-            && progress.recognizer.classify(progress.state, &mut class) == Likeness::Run;
-        let mut unsettled = mask.to_vec();
-        // An allowed stop token ends the text, whatever its bytes are.
-        progress.stops.clear_in(&mut unsettled);
-        if is_run {
-            if class != self.class || self.staying.is_empty() || self.longest > room {
-                *self = Survey { class, staying: vec![0; mask.len()], longest: 0 };
-                if progress.recognizer.counts_plain_chars(progress.state) {
-                    let too_long = self.add_plain_tokens(progress, planner, room, &unsettled);
-                    too_long.into_iter().for_each(|token| visit(mask, token));
-                    remove(&mut unsettled, &self.staying);
-                }
-                let mut automaton = Automaton::new(&self.class);
-                for token in bits::ones(&unsettled) {
-                    let Some(length) = automaton.plan_length(progress, planner, token) else {
-                        continue;
-                    };
-                    bits::set(&mut self.staying, token);
-                    self.longest = self.longest.max(length);
-                    if length > room {
-                        visit(mask, token);
-                    }
-                }
-            }
-            remove(&mut unsettled, &self.staying);
-        }
-        // Far-off budgets trust the bound blindly, so debug builds check it here.
-        let bound = cfg!(debug_assertions).then(|| planner.bound(progress)).flatten();
-        for token in bits::ones(&unsettled) {
-            let length = planner.plan_after(progress, token).plan.map(|plan| plan.len());
-            debug_assert!(length.zip(bound).is_none_or(|(length, bound)| length <= bound));
-            if length.is_none_or(|length| length > room) {
-                visit(mask, token);
-            }
-        }
+impl Findings {
+    pub fn hold_for(&self, class: &[u32], room: usize) -> bool {
+        self.rooms.contains(&room) && self.class == class
     }
 
-    /// Lets one plain token of each length stand for all. Gives the allowed ones that do not fit.
-    fn add_plain_tokens<R: Recognizer>(
+    pub fn find<R: Recognizer>(
         &mut self,
         progress: &mut Progress<R>,
         planner: &mut Planner,
+        (class, likeness): (&[u32], Likeness),
         room: usize,
         mask: &[u32],
-    ) -> Vec<TokenId> {
-        let (plain, mut too_long) = (progress.vocabulary.table(PlainTokens::new), Vec::new());
-        self.staying.copy_from_slice(&plain.mask);
-        for tokens in &plain.by_chars {
-            let mut allowed =
-                tokens.iter().copied().filter(|&token| bits::get(mask, token)).peekable();
-            let Some(&first) = allowed.peek() else { continue };
-            let outlook = planner.plan_after(progress, first);
-            if outlook.is_particular {
-                allowed.for_each(|token| bits::clear(&mut self.staying, token));
+    ) {
+        let vocabulary = &progress.vocabulary.clone();
+        let plain = &*vocabulary.table(PlainTokens::new);
+        let mut mask = mask.to_vec();
+        let whole_tokens = progress.recognizer.whole_tokens().to_vec();
+        mask.iter_mut().zip(&whole_tokens).for_each(|(word, whole)| *word &= !whole);
+        *self = Findings {
+            class: class.to_vec(),
+            rooms: 0..usize::MAX,
+            unsettled: vec![0; mask.len()],
+            too_long: vec![0; mask.len()],
+            borrowed_plans: Vec::new(),
+        };
+        let mut judge = Judge {
+            automaton: Automaton::new(progress.state, class, likeness),
+            progress,
+            planner,
+            vocabulary,
+            plain,
+            room,
+            mask: &mask,
+            classes: Vec::new(),
+            found: self,
+        };
+        judge.plain_tokens();
+        judge.other_tokens();
+        judge.unsettle_rivals();
+        bits::unite(&mut self.unsettled, &whole_tokens);
+        if planner.work_left == 0 {
+            self.rooms = 0..0;
+        }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Class {
+    /// Whether its plan fits.
+    fits: Option<bool>,
+    /// Whether plain characters change nothing.
+    is_final: Option<bool>,
+}
+
+struct Judge<'a, R: Recognizer> {
+    progress: &'a mut Progress<R>,
+    planner: &'a mut Planner,
+    vocabulary: &'a Vocabulary,
+    plain: &'a PlainTokens,
+    room: usize,
+    /// The allowed tokens that are no more than their bytes.
+    mask: &'a [u32],
+    automaton: Automaton<R>,
+    classes: Vec<Class>,
+    found: &'a mut Findings,
+}
+
+/// Whether a later string may well be this one, so that its plan is a poor one to lend.
+fn is_likely_later(text: &[u8]) -> bool {
+    text.len() <= 2 && text.iter().all(u8::is_ascii_alphanumeric)
+}
+
+impl<R: Recognizer> Judge<'_, R> {
+    #[inline]
+    fn class(&mut self, id: ClassId) -> &mut Class {
+        if self.classes.len() <= id.into() {
+            self.classes.resize(usize::from(id) + 1, Class::default());
+        }
+        &mut self.classes[usize::from(id)]
+    }
+
+    /// Whether the plan of a class fits, if that is known or one of its `tokens` can tell.
+    #[inline]
+    fn fits(&mut self, class: ClassId, tokens: &[TokenId]) -> Option<bool> {
+        self.class(class).fits.or_else(|| {
+            let mut allowed = tokens.iter().copied().filter(|&token| bits::get(self.mask, token));
+            let fits = allowed.find_map(|token| self.try_plan(token));
+            self.class(class).fits = fits;
+            fits
+        })
+    }
+
+    fn try_plan(&mut self, token: TokenId) -> Option<bool> {
+        let outlook = self.planner.plan_after(self.progress, token)?;
+        let (length, rooms) = (outlook.length().unwrap_or(usize::MAX), &mut self.found.rooms);
+        if outlook.is_particular {
+            if is_likely_later(self.vocabulary.text(token)?) {
+                return None;
+            }
+            *rooms = 0..0;
+            self.found.borrowed_plans.extend(outlook.plan);
+        } else if length <= self.room {
+            rooms.start = rooms.start.max(length);
+        } else {
+            rooms.end = rooms.end.min(length);
+        }
+        Some(length <= self.room)
+    }
+
+    /// Where to note the tokens with this verdict.
+    #[inline]
+    fn notes(&mut self, fits: Option<bool>) -> Option<&mut [u32]> {
+        match fits {
+            Some(true) => None,
+            Some(false) => Some(&mut self.found.too_long),
+            None => Some(&mut self.found.unsettled),
+        }
+    }
+
+    /// The state after `text` is in the class `id`.
+    #[inline]
+    fn is_final(&mut self, id: ClassId, text: &[u8]) -> bool {
+        self.class(id).is_final.unwrap_or_else(|| {
+            let (recognizer, automaton) = (&mut self.progress.recognizer, &mut self.automaton);
+            let at = automaton.state_after(recognizer, text);
+            let is_final = at.is_some_and(|at| recognizer.counts_plain_chars(at))
+                && automaton.step(recognizer, id, text, b'~') == id;
+            *self.class(id).is_final.insert(is_final)
+        })
+    }
+
+    fn plain_tokens(&mut self) {
+        let plain = self.plain;
+        if self.is_final(0, b"") {
+            let fits = bits::ones(&plain.mask).find_map(|token| self.fits(0, &[token]));
+            self.notes(fits).into_iter().for_each(|notes| notes.copy_from_slice(&plain.mask));
+        } else if self.progress.recognizer.counts_plain_chars(self.progress.state) {
+            for tokens in &plain.by_chars {
+                let suits = |token| !self.vocabulary.text(token).is_some_and(is_likely_later);
+                let fits = tokens.find(self.mask, suits).and_then(|token| self.try_plan(token));
+                self.notes(fits).into_iter().for_each(|notes| tokens.add_to(notes));
+            }
+        } else {
+            self.walk_trie();
+        }
+    }
+
+    fn walk_trie(&mut self) {
+        let (trie, mut text) = (self.vocabulary.trie(), Vec::new());
+        let mut path: Vec<(Range<NodeId>, ClassId)> = vec![(trie.children(Trie::ROOT), 0)];
+        while let Some((children, from)) = path.last_mut() {
+            let Some(node) = children.next() else {
+                path.pop();
+                text.pop();
+                continue;
+            };
+            let byte = trie.label(node);
+            if byte < b' ' || byte == b'"' || byte == b'\\' {
                 continue;
             }
-            let length = outlook.plan.map_or(usize::MAX, |plan| plan.len());
-            self.longest = self.longest.max(length);
-            if length > room {
-                too_long.extend(allowed);
+            let class = self.automaton.step(&mut self.progress.recognizer, *from, &text, byte);
+            if class == REFUSED {
+                continue;
+            } else if class == OUTSIDE {
+                bits::set_all(&mut self.found.unsettled, trie.tokens(trie.subtree(node)));
+                continue;
+            }
+            text.push(byte);
+            let is_final = self.is_final(class, &text);
+            let tokens = trie.tokens(if is_final { trie.subtree(node) } else { trie.own(node) });
+            let fits = self.class(class).fits.or_else(|| {
+                let mut plain = tokens.iter().filter(|&&token| bits::get(&self.plain.mask, token));
+                plain.find_map(|&token| self.fits(class, &[token]))
+            });
+            self.notes(fits).into_iter().for_each(|notes| bits::set_all(notes, tokens));
+            if is_final || trie.children(node).is_empty() {
+                text.pop();
+            } else {
+                path.push((trie.children(node), class));
             }
         }
-        too_long
     }
-}
 
-fn remove(mask: &mut [u32], tokens: &[u32]) {
-    mask.iter_mut().zip(tokens).for_each(|(word, tokens)| *word &= !tokens);
-}
-
-/// The tokens of whole characters that a JSON string holds without escapes.
-struct PlainTokens {
-    mask: Vec<u32>,
-    by_chars: Vec<Vec<TokenId>>,
-}
-
-impl PlainTokens {
-    fn new(vocabulary: &Vocabulary) -> Self {
-        let (mut mask, mut by_chars) = (vec![0; vocabulary.mask_words()], Vec::new());
-        for (token, text) in vocabulary.texts() {
-            let Ok(text) = std::str::from_utf8(text) else { continue };
-            if text.chars().all(|c| c >= ' ' && c != '"' && c != '\\') {
-                let chars = text.chars().count();
-                by_chars.resize(by_chars.len().max(chars + 1), Vec::new());
-                by_chars[chars].push(token);
-                bits::set(&mut mask, token);
+    fn other_tokens(&mut self) {
+        let Findings { unsettled, too_long, .. } = self.found;
+        let mut others = self.mask.to_vec();
+        for (index, &plain) in self.plain.mask.iter().enumerate() {
+            unsettled[index] |= !plain;
+            too_long[index] &= plain;
+            others[index] &= !plain;
+        }
+        for token in bits::ones(&others) {
+            let text = self.vocabulary.text(token);
+            let class =
+                text.and_then(|text| self.automaton.read(&mut self.progress.recognizer, text));
+            if let Some(fits) = class.and_then(|class| self.fits(class, &[token])) {
+                bits::clear(&mut self.found.unsettled, token);
+                bits::set_if(&mut self.found.too_long, token, !fits);
             }
         }
-        PlainTokens { mask, by_chars }
     }
-}
 
-#[derive(Clone, Copy)]
-enum Length {
-    Unknown,
-    /// The states of the class do not share a plan.
-    Varies,
-    Tokens(usize),
-}
-
-/// Class 0 is that of the matcher's state.
-struct Automaton {
-    ids: HashMap<Box<[u32]>, ClassId>,
-    next: Vec<[ClassId; 256]>,
-    lengths: Vec<Length>,
-    words: Vec<u32>,
-}
-
-impl Automaton {
-    fn new(class: &[u32]) -> Self {
-        Automaton {
-            ids: HashMap::from_iter([(class.into(), 0)]),
-            next: vec![[UNSEEN; 256]],
-            lengths: vec![Length::Unknown],
-            words: Vec::new(),
+    /// Takes the borrowed plans from the tokens that could make this string one that they write.
+    fn unsettle_rivals(&mut self) {
+        let (vocabulary, trie) = (self.vocabulary, self.vocabulary.trie());
+        let Findings { borrowed_plans, unsettled, .. } = self.found;
+        if borrowed_plans.is_empty() {
+            return;
         }
-    }
-
-    /// The length of the plan after `token`, if its class decides that. It is `usize::MAX` if there
-    /// is no plan.
-    #[inline]
-    fn plan_length<R: Recognizer>(
-        &mut self,
-        progress: &mut Progress<R>,
-        planner: &mut Planner,
-        token: TokenId,
-    ) -> Option<usize> {
-        let Progress { recognizer, vocabulary, state, .. } = progress;
-        let (text, mut class) =
-            (vocabulary.text(token).filter(|_| recognizer.reads_by_bytes(token))?, 0);
-        for (index, &byte) in text.iter().enumerate() {
-            let mut next = self.next[class][usize::from(byte)];
-            if next == UNSEEN {
-                next = self.class_after(recognizer, *state, &text[..=index]).unwrap_or(OUTSIDE);
-                self.next[class][usize::from(byte)] = next;
+        let written = borrowed_plans.iter().flat_map(|plan| plan.iter());
+        let written: Vec<u8> =
+            written.filter_map(|&token| vocabulary.text(token)).flatten().copied().collect();
+        for start in 0..written.len() {
+            let mut node = Trie::ROOT;
+            for &byte in &written[start..] {
+                let Some(child) = trie.child(node, byte) else { break };
+                node = child;
+                bits::set_all(unsettled, trie.tokens(trie.own(node)));
             }
-            class = usize::from(Some(next).filter(|&next| next != OUTSIDE)?);
         }
-        if let Length::Unknown = self.lengths[class] {
-            let outlook = planner.plan_after(progress, token);
-            let length = outlook.plan.map_or(usize::MAX, |plan| plan.len());
-            self.lengths[class] =
-                if outlook.is_particular { Length::Varies } else { Length::Tokens(length) };
+        // Only the part of a token that is outside escapes stands in the string as it is.
+        let may_be_escaped = self.progress.last_bytes(ESCAPE_BYTES).contains(&b'\\');
+        let pairs: hashbrown::HashSet<&[u8]> =
+            written.windows(1).chain(written.windows(2)).collect();
+        for token in bits::ones(self.mask) {
+            if !may_be_escaped && bits::get(&self.plain.mask, token) {
+                continue;
+            }
+            let text = vocabulary.text(token).unwrap_or_default();
+            let in_escape = |&(at, byte): &(usize, &u8)| {
+                may_be_escaped && (at == 0 || byte.is_ascii_hexdigit() || br"\u".contains(byte))
+            };
+            let rest = &text[text.iter().enumerate().take_while(in_escape).count()..];
+            let literal = rest.split(|&byte| byte == b'\\').next().unwrap_or_default();
+            let mut parts = literal.windows(literal.len().clamp(1, 2));
+            bits::set_if(unsettled, token, parts.all(|part| pairs.contains(part)));
         }
-        let Length::Tokens(length) = self.lengths[class] else { return None };
-        Some(length)
-    }
-
-    #[cold]
-    fn class_after<R: Recognizer>(
-        &mut self,
-        recognizer: &mut R,
-        from: R::State,
-        text: &[u8],
-    ) -> Option<ClassId> {
-        let at = text.iter().try_fold(from, |at, &byte| recognizer.step(at, byte))?;
-        self.words.clear();
-        if recognizer.classify(at, &mut self.words) != Likeness::Run {
-            return None;
-        }
-        self.ids.get(self.words.as_slice()).copied().or_else(|| {
-            let id = Some(self.next.len()).filter(|&id| id < MOST_CLASSES)? as ClassId;
-            self.next.push([UNSEEN; 256]);
-            self.lengths.push(Length::Unknown);
-            self.ids.insert(self.words.as_slice().into(), id);
-            Some(id)
-        })
     }
 }

@@ -19,6 +19,17 @@ fn place(level: &mut Level, frame: FrameId) -> u32 {
     }) as u32
 }
 
+/// Whether `partial` can become the first character of `text`.
+fn can_begin(partial: Partial, text: &[u8]) -> bool {
+    let first = text[..text.len().min(4)]
+        .utf8_chunks()
+        .next()
+        .and_then(|chunk| chunk.valid().chars().next());
+    first.is_some_and(|c| {
+        partial.ranges().iter().any(|&(low, high)| (low..=high).contains(&c.into()))
+    })
+}
+
 impl Values<'_> {
     /// Appends the class of this position. Of earlier keys and items it holds only those that the
     /// current string could still become.
@@ -76,33 +87,45 @@ impl Values<'_> {
             Head::NamedKey { span } => words.extend([5, span.start, length, half_read]),
             Head::Constant { list, span } => {
                 words.extend([6, list.0, span.start, length, half_read]);
-                self.classify_rivals(thread, words)?;
+                self.classify_rivals(thread, partial, words)?;
             }
             Head::Text { text, state, excluded, other } => {
                 words.extend([7, text.0, other.map_or(u32::MAX, u32::from)]);
                 words.extend(self.plan.text(text).language.position_class(state, partial));
-                let has_rivals = self.classify_rivals(thread, words)? || !excluded.is_empty();
+                let goes_on = |list| {
+                    let (list, depth) = (self.plan.literals(list), self.lexeme_len());
+                    let mut ranges = partial.ranges().into_iter().filter(|(low, high)| low <= high);
+                    ranges.any(|(low, high)| {
+                        !list.with_char_in(excluded, depth, low, high).is_empty()
+                    })
+                };
+                let is_excluded = !excluded.is_empty()
+                    && (partial.is_none() || self.plan.text(text).excluded.is_some_and(goes_on));
+                let has_rivals = self.classify_rivals(thread, partial, words)? || is_excluded;
                 words.push(if has_rivals { half_read } else { u32::MAX });
-                words.extend(if excluded.is_empty() {
-                    [u32::MAX, 0]
-                } else {
-                    [excluded.start, length]
-                });
+                words.extend(if is_excluded { [excluded.start, length] } else { [u32::MAX, 0] });
             }
         }
         Some(())
     }
 
     /// Appends the rest of each earlier string that starts with this one; says if there is any.
-    fn classify_rivals(&self, thread: Thread, words: &mut Vec<u32>) -> Option<bool> {
+    fn classify_rivals(
+        &self,
+        thread: Thread,
+        partial: Partial,
+        words: &mut Vec<u32>,
+    ) -> Option<bool> {
         let (history, so_far, start) = (self.history_of(thread), self.lexeme(), words.len());
         let mut next = self.store.lower_bound(history, so_far);
         while let Some(rest) = next.and_then(|rival| rival.strip_prefix(so_far)) {
             if words.len() > MOST_WORDS {
                 return None;
             }
-            words.push(rest.len() as u32);
-            words.extend(rest.iter().map(|&byte| u32::from(byte)));
+            if partial.is_none() || can_begin(partial, rest) {
+                words.push(rest.len() as u32);
+                words.extend(rest.iter().map(|&byte| u32::from(byte)));
+            }
             next = self.store.lower_bound(history, &[so_far, rest, &[0]].concat());
         }
         words.push(u32::MAX);

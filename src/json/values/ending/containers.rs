@@ -16,12 +16,15 @@ const MEMBER_BYTES: usize = 6;
 const NEEDED_MEMBER: usize = 4096;
 /// The cost of a member or item that leaves a residual as it was.
 const NO_PROGRESS: usize = usize::MAX / 2;
+/// Trying a member takes about as long as writing this many bytes.
+const MEMBER_WORK: usize = 4;
 /// The most residuals that are visited to find the way to an array's end.
 const MOST_VISITS: usize = 1024;
 
 impl Writer<'_> {
     /// Writes the rest of a container, and its closing bracket.
     pub(super) fn container(&mut self, mut frame: FrameId, mut stage: Stage) -> Option<()> {
+        self.numbered = None;
         loop {
             let count = u64::from(self.values.frame(frame).count);
             frame = match self.values.frame(frame).shape {
@@ -114,6 +117,7 @@ impl Writer<'_> {
     /// Writes the rest of a key and its value. Gives the frame after them, and a guess at what a
     /// residual then still needs.
     fn member(&mut self, key: Thread) -> Option<(FrameId, usize)> {
+        self.work += MEMBER_WORK;
         self.end_string(key)?;
         let classes = self.spawned(|values| values.finish_key(key, false));
         self.colon()?;

@@ -7,20 +7,22 @@
 mod bound;
 mod class;
 mod containers;
+mod extents;
+mod gauge;
 mod scalars;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{FrameId, Head, Position, Store, TOP, Thread, Values, range};
-use crate::json::plan::{Needs, ObjectId, ValueId};
+use crate::json::plan::{Needs, ObjectId, TextId, ValueId};
 use crate::recognizer::Completion;
 use crate::stack::deeper;
-pub(crate) use bound::Stride;
-use bound::{Extent, Part};
+use extents::{Extent, Part};
+pub(crate) use gauge::{Gauge, Markers};
 
 type Threads = SmallVec<[Thread; 4]>;
 
@@ -32,6 +34,7 @@ pub(crate) struct Endings {
     texts: RwLock<FxHashMap<ValueId, Shortest>>,
     needs: RwLock<FxHashMap<ObjectId, Arc<Needs>>>,
     extents: RwLock<FxHashMap<Part, Extent>>,
+    gauge: OnceLock<Option<Gauge>>,
 }
 
 #[derive(Clone)]
@@ -48,6 +51,7 @@ impl Endings {
             texts: RwLock::default(),
             needs: RwLock::default(),
             extents: RwLock::default(),
+            gauge: OnceLock::new(),
         }
     }
 
@@ -81,6 +85,7 @@ impl Values<'_> {
         let done =
             writer.cheapest(&threads, |writer, thread| Some((writer.finish(thread, stage)?, 0)));
         out.is_particular |= writer.values.store.notes.read_history;
+        out.work += writer.work;
         out.text.append(&mut writer.text);
         done.map(|((), _)| ())
     }
@@ -98,10 +103,13 @@ struct Writer<'a> {
     looks_ahead: bool,
     /// The cheapest of each list of parents, by where the list starts.
     parents: FxHashMap<u32, FrameId>,
+    /// The last string of this container that was numbered. Those before it are taken.
+    numbered: Option<(TextId, usize)>,
+    work: usize,
 }
 
 #[derive(Clone, Copy)]
-struct Mark(Position, usize);
+struct Mark(Position, usize, Option<(TextId, usize)>);
 
 impl<'a> Writer<'a> {
     fn new(values: Values<'a>, endings: &'a Endings, limit: usize) -> Self {
@@ -113,6 +121,8 @@ impl<'a> Writer<'a> {
             depth: 0,
             looks_ahead: true,
             parents: FxHashMap::default(),
+            numbered: None,
+            work: 0,
         }
     }
 
@@ -121,6 +131,7 @@ impl<'a> Writer<'a> {
     }
 
     fn write(&mut self, bytes: &[u8]) -> Option<()> {
+        self.work += bytes.len();
         (bytes.len() <= self.room()).then(|| {
             self.text.extend_from_slice(bytes);
             bytes.iter().for_each(|&byte| self.values.record(byte));
@@ -137,10 +148,11 @@ impl<'a> Writer<'a> {
 
     fn mark(&mut self) -> Mark {
         let Values { plan, store, at } = &mut self.values;
-        Mark(Values { plan, store, at: *at }.suspend(), self.text.len())
+        Mark(Values { plan, store, at: *at }.suspend(), self.text.len(), self.numbered)
     }
 
-    fn go_back(&mut self, Mark(at, length): Mark) {
+    fn go_back(&mut self, Mark(at, length, numbered): Mark) {
+        self.numbered = numbered;
         self.values.at = Values::resume(self.values.plan, self.values.store, at).at;
         self.text.truncate(length);
     }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::Writer;
-use crate::json::plan::{Literals, Span, Text, ValueId};
+use crate::json::plan::{Literals, Span, Text, TextId, ValueId};
 use crate::json::values::history::History;
 use crate::json::values::words::keyword;
 use crate::json::values::{Head, Thread};
@@ -11,6 +11,8 @@ use crate::regular::{TextState, escape_rivals};
 
 /// What a string is made to differ from its rivals with.
 const LETTERS: &[u8; 62] = b"abcdefghijklmnopqrstuvwxyz0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+/// The search for a string of a pattern takes about as long as writing this many bytes.
+const RIVALS_WORK: usize = 64;
 
 /// The plain spelling of whole characters inside a string.
 pub(super) fn escaped(text: &[u8]) -> Cow<'_, [u8]> {
@@ -84,12 +86,12 @@ impl Writer<'_> {
                     .min_by_key(|rest| escaped(rest).len())?
                     .into()
             }
-            Head::Text { text, state, excluded, .. } => {
-                let text = plan.text(text);
+            Head::Text { text: id, state, excluded, .. } => {
+                let text = plan.text(id);
                 let rest = if excluded.is_empty() && history == History::EMPTY {
                     self.rest_of_text(text, state, String::new())
                 } else {
-                    self.rest_among_rivals(text, state, history)
+                    self.rest_among_rivals(id, state, history)
                 };
                 rest?.into_bytes().into()
             }
@@ -111,7 +113,13 @@ impl Writer<'_> {
         Some(start)
     }
 
-    fn rest_among_rivals(&self, text: &Text, state: TextState, history: History) -> Option<String> {
+    fn rest_among_rivals(
+        &mut self,
+        id: TextId,
+        state: TextState,
+        history: History,
+    ) -> Option<String> {
+        let text = self.values.plan.text(id);
         let (language, store) = (&text.language, &*self.values.store);
         let excluded = text.excluded.map(|list| self.values.plan.literals(list));
         let first_rival = |text: &[u8]| {
@@ -123,7 +131,11 @@ impl Writer<'_> {
         };
         let so_far = std::str::from_utf8(self.values.lexeme()).ok()?;
         let tries = if language.is_any() { usize::MAX } else { LETTERS.len() };
-        let mut readable = (0..=tries).map(numbered).filter_map(|start| {
+        let earlier = self.numbered.filter(|&(known, _)| known == id && so_far.is_empty());
+        let mut tried = earlier.map_or(0, |(_, number)| number);
+        let mut readable = (tried..=tries).filter_map(|number| {
+            tried = number;
+            let start = numbered(number);
             let state = start.chars().try_fold(state, |state, c| language.step(state, c))?;
             self.rest_of_text(text, state, start)
         });
@@ -131,10 +143,13 @@ impl Writer<'_> {
             let whole = [so_far, rest].concat();
             first_rival(whole.as_bytes()) != Some(whole.as_bytes())
         };
-        readable.find(is_new).or_else(|| {
+        let rest = readable.find(is_new).or_else(|| {
             let mut whole = so_far.to_owned();
             let state = escape_rivals(language, state, &mut whole, None, first_rival)?;
             self.rest_of_text(text, state, whole.split_off(so_far.len()))
-        })
+        });
+        self.numbered = so_far.is_empty().then_some((id, tried));
+        self.work += if language.is_any() { 0 } else { RIVALS_WORK };
+        rest
     }
 }

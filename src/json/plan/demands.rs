@@ -1,0 +1,237 @@
+//! All that some terms could ask of one value, on whichever of their branches.
+
+use std::collections::BTreeMap;
+use std::num::Saturating;
+
+use rustc_hash::FxHashSet;
+
+use super::spread::{GroupId, Spreads};
+use crate::schema::{Name, Node, Term, Terms, UNBOUNDED};
+
+type Count = Saturating<usize>;
+
+/// The most bytes of one character.
+pub(super) const ESCAPE: usize = r"\u0000".len();
+/// This many letters make more strings than an output holds.
+const FREE_LETTERS: usize = 7;
+/// A key's quotes, its colon and its comma.
+const MEMBER_MARKS: usize = 4;
+
+pub(super) struct KeyDemands {
+    /// Those of its member, but for the value.
+    pub bytes: Count,
+    pub value: GroupId,
+    pub is_required: bool,
+    /// Whether it may be the one that has to fail a `properties`.
+    pub may_fail: bool,
+}
+
+pub(super) struct Demands {
+    /// The bytes of a scalar, or of the rest of a string.
+    pub scalar: Count,
+    pub has_numbers: bool,
+    /// The last stands for all keys without a name.
+    pub keys: Vec<KeyDemands>,
+    pub has_key_patterns: bool,
+    /// The `properties` that may have to fail.
+    pub failures: Count,
+    /// The members, of whatever key, that may be needed besides.
+    pub members: Count,
+    /// The items of all positions.
+    pub item: GroupId,
+    pub items: Count,
+    pub is_unique: bool,
+}
+
+fn count(number: u64) -> Count {
+    Saturating(number.try_into().unwrap_or(usize::MAX))
+}
+
+/// The least count that may be needed to meet these bounds, or to break them if `atom` is negated.
+fn fewest(atom: Term, min: u64, max: u64) -> Count {
+    count(match atom.is_negated() {
+        false => min,
+        true if max == UNBOUNDED => 0,
+        true => max + 1,
+    })
+}
+
+/// The constraints below `roots`, each with every sign that it can have.
+fn atoms(terms: &Terms, roots: &[Term], work: &mut usize) -> Vec<Term> {
+    let (mut atoms, mut pending, mut seen) = (Vec::new(), roots.to_vec(), FxHashSet::default());
+    while let Some(term) = pending.pop() {
+        *work += 1;
+        if !seen.insert(term.wide()) {
+            continue;
+        }
+        match terms.node(term) {
+            Node::All(parts) | Node::AnyOf(parts) => {
+                pending.extend(parts.iter().map(|&part| term.signed(part)))
+            }
+            Node::OneOf(parts) => pending.extend(parts.iter().flat_map(|&part| [part, part.not()])),
+            &Node::If { condition, then, otherwise } => pending.extend([
+                condition,
+                condition.not(),
+                term.signed(then),
+                term.signed(otherwise),
+            ]),
+            &Node::Forward(slot) => pending.push(term.signed(terms.target(slot))),
+            &Node::Narrowing(inner) => pending.push(term.signed(inner)),
+            &Node::Between { inner, outer } => {
+                pending.extend([inner, outer].map(|t| term.signed(t)))
+            }
+            _ => atoms.push(term),
+        }
+    }
+    atoms
+}
+
+fn spelled_bytes(terms: &Terms, name: Name) -> Count {
+    let width = |byte| if byte < b' ' { ESCAPE } else { 1 + usize::from(b"\"\\".contains(&byte)) };
+    Saturating(terms.text(name).bytes().map(width).sum())
+}
+
+/// What is left of a string without its quotes. It may have to get around `rival` bytes of another.
+fn string_bytes(terms: &Terms, atoms: &[Term], mut rival: Count) -> Count {
+    let (mut constant, mut min) = (Saturating(0), Saturating(0));
+    let (mut states, mut patterns, mut farthest, mut is_free) = (Saturating(1), 0, None, true);
+    for &atom in atoms {
+        match terms.node(atom) {
+            Node::Strings(names) => {
+                let longest = names.iter().map(|&name| spelled_bytes(terms, name)).max();
+                let known = if atom.is_negated() { &mut rival } else { &mut constant };
+                *known = longest.unwrap_or_default().max(*known);
+            }
+            &Node::Length { min: low, max } => min = min.max(fewest(atom, low, max)),
+            Node::Matches(language) => {
+                let (low, max) = language.lengths();
+                min = min.max(fewest(atom, low, max));
+                states *= language.table().states() + 1;
+                (patterns, is_free) = (patterns + 1, false);
+                farthest = (patterns == 1 && !atom.is_negated()).then(|| language.most_chars());
+            }
+            _ => {}
+        }
+    }
+    constant.max(match is_free {
+        true => min + Saturating(FREE_LETTERS),
+        false => {
+            rival + (min + farthest.map_or(states, count) + Saturating(1)) * Saturating(ESCAPE)
+        }
+    })
+}
+
+/// A short number, if any atom is about numbers.
+fn number_bytes(terms: &Terms, atoms: &[Term]) -> Option<Count> {
+    let (mut longest, mut steps, mut excluded) = (None, 0, 0);
+    for &atom in atoms {
+        let bytes = match terms.node(atom) {
+            Node::Minimum { bound, .. } | Node::Maximum { bound, .. } => bound.plain_bytes(),
+            Node::Numbers(numbers) => {
+                excluded += if atom.is_negated() { numbers.len() } else { 0 };
+                numbers.iter().map(|number| number.value.plain_bytes()).max().unwrap_or(0)
+            }
+            Node::MultipleOf(step) => {
+                steps += step.plain_bytes();
+                0
+            }
+            _ => continue,
+        };
+        longest = longest.max(Some(bytes));
+    }
+    // The whole part of one bound may go with the decimals of another.
+    Some(Saturating(2 * longest? + steps + (excluded + 1).ilog10() as usize + 2))
+}
+
+impl Demands {
+    pub fn new(terms: &Terms, roots: &[Term], groups: &mut Spreads, work: &mut usize) -> Self {
+        #[derive(Default)]
+        struct Named {
+            values: Vec<Term>,
+            is_required: bool,
+            may_fail: bool,
+        }
+        let all = atoms(terms, roots, work);
+        let (mut named, mut rules) = (BTreeMap::<Name, Named>::new(), Vec::new());
+        let [mut failures, mut members, mut min_members] = [Saturating(0); 3];
+        let [mut witnesses, mut positions, mut min_items] = [Saturating(0); 3];
+        let (mut key_terms, mut item, mut is_unique) = (Vec::new(), Vec::new(), false);
+        for &atom in &all {
+            let fails = atom.is_negated();
+            match terms.node(atom) {
+                Node::Properties(properties) => {
+                    failures += usize::from(fails);
+                    for &(name, value) in properties.declared() {
+                        let key = named.entry(name).or_default();
+                        key.values.push(atom.signed(value));
+                        key.may_fail |= fails;
+                    }
+                }
+                Node::Required(names) => names
+                    .iter()
+                    .for_each(|&name| named.entry(name).or_default().is_required |= !fails),
+                Node::Members { except, keys, value } => {
+                    members += usize::from(fails);
+                    except.iter().for_each(|&name| _ = named.entry(name).or_default());
+                    key_terms.extend([*keys, keys.not()]);
+                    rules.push((except, atom.signed(*value)));
+                }
+                &Node::MemberCount { min, max } => {
+                    min_members = min_members.max(fewest(atom, min, max))
+                }
+                Node::Items { prefix, rest } => {
+                    item.extend(prefix.iter().chain([rest]).map(|&part| atom.signed(part)));
+                    witnesses += usize::from(fails);
+                    positions = positions.max(Saturating(if fails { prefix.len() } else { 0 }));
+                }
+                &Node::Contains { from, item: sought, min, max } => {
+                    item.push(atom.signed(sought));
+                    item.extend((max != UNBOUNDED).then(|| atom.signed(sought).not()));
+                    witnesses += fewest(atom, min, max);
+                    positions = positions.max(count(from.into()));
+                }
+                &Node::ItemCount { min, max } => min_items = min_items.max(fewest(atom, min, max)),
+                Node::Unique if fails => witnesses += 2,
+                Node::Unique => is_unique = true,
+                _ => {}
+            }
+        }
+        members += min_members;
+        rules.retain(|&(_, value)| value != Term::ANY && value != Term::NEVER);
+        *work += named.len() * (1 + rules.len());
+
+        let mut keys = Vec::with_capacity(named.len() + 1);
+        for (name, Named { mut values, is_required, may_fail }) in named {
+            let applying = rules.iter().filter(|(except, _)| except.binary_search(&name).is_err());
+            values.extend(applying.map(|&(_, value)| value));
+            let bytes = spelled_bytes(terms, name) + Saturating(MEMBER_MARKS);
+            keys.push(KeyDemands { bytes, value: groups.group(values), is_required, may_fail });
+        }
+        let key_atoms = atoms(terms, &key_terms, work);
+        let has_key_patterns =
+            key_atoms.iter().any(|&atom| !matches!(terms.node(atom), Node::Types(_)));
+        let longest_name = keys.iter().map(|key| key.bytes).max().unwrap_or_default();
+        // Each such key may have to follow the one before it.
+        let siblings = if has_key_patterns { members + Saturating(1) } else { Saturating(1) };
+        keys.push(KeyDemands {
+            bytes: siblings * string_bytes(terms, &key_atoms, longest_name)
+                + Saturating(MEMBER_MARKS),
+            value: groups.group(rules.iter().map(|&(_, value)| value).collect()),
+            is_required: false,
+            may_fail: false,
+        });
+        let number = number_bytes(terms, &all);
+        let string = string_bytes(terms, &all, Saturating(0)) + Saturating(2);
+        Demands {
+            scalar: string.max(number.unwrap_or_default()),
+            has_numbers: number.is_some(),
+            keys,
+            has_key_patterns,
+            failures,
+            members,
+            item: groups.group(item),
+            items: min_items.max(positions + witnesses),
+            is_unique,
+        }
+    }
+}

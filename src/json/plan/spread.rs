@@ -1,0 +1,228 @@
+//! Bounds on completions that come from terms alone, for the shapes that only the solver can follow.
+//!
+//! Whichever branches a valid text takes, it stays valid without the members and items that no
+//! constraint on those branches asks for. So a completion with nothing to spare is no longer than all
+//! that any of a value's constraints, its *demands*, could ask for. Demands that recur have no bound.
+
+use std::num::Saturating;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::demands::{Demands, ESCAPE};
+use super::{ArrayId, Items, LazyValue, ObjectId, Plan};
+use crate::schema::{Term, Terms};
+use crate::stack::deeper;
+
+type Bytes = Saturating<usize>;
+
+/// The terms that are visited for one bound, after which there is none.
+const MOST_WORK: usize = 1 << 20;
+/// What a digit run can be left to need, before and after the point.
+const DIGIT_RUNS: Bytes = Saturating(96);
+
+/// In bytes of compact JSON.
+pub(crate) struct Spread {
+    /// All that a container can need besides the member or item that is under way, with its brackets.
+    pub own: usize,
+    pub inner: usize,
+    /// How many strings may have to get around an earlier one.
+    pub rivals: usize,
+}
+
+/// The index of some terms that one value may have to satisfy, in any choice.
+pub(super) type GroupId = usize;
+
+/// A whole value with nothing to spare.
+#[derive(Clone, Copy, Default)]
+struct Least {
+    object: Bytes,
+    array: Bytes,
+    any: Bytes,
+    depth: u32,
+}
+
+#[derive(Default)]
+pub(super) struct Spreads {
+    ids: FxHashMap<Arc<[Term]>, GroupId>,
+    groups: Vec<(Arc<[Term]>, Option<Arc<Demands>>)>,
+    least: FxHashMap<GroupId, Least>,
+    /// The groups that are being measured, and those that were found to have no bound.
+    open: FxHashSet<GroupId>,
+    within: FxHashMap<(GroupId, u32, bool), Bytes>,
+}
+
+impl Spreads {
+    pub fn group(&mut self, mut terms: Vec<Term>) -> GroupId {
+        terms.retain(|&term| term != Term::ANY && term != Term::NEVER);
+        terms.iter_mut().for_each(|term| *term = term.wide());
+        terms.sort_unstable();
+        terms.dedup();
+        self.ids.get(terms.as_slice()).copied().unwrap_or_else(|| {
+            let terms: Arc<[Term]> = terms.into();
+            self.ids.insert(terms.clone(), self.groups.len());
+            self.groups.push((terms, None));
+            self.groups.len() - 1
+        })
+    }
+
+    pub fn memory_bytes(&self) -> usize {
+        /// A typical group, with its demands and its entries.
+        const GROUP: usize = 400;
+        self.groups.len() * GROUP + crate::memory::of_map(&self.within)
+    }
+}
+
+struct Survey<'a> {
+    terms: &'a Terms,
+    known: &'a mut Spreads,
+    work: usize,
+}
+
+impl Survey<'_> {
+    fn demands(&mut self, group: GroupId) -> Option<Arc<Demands>> {
+        let (terms, known) = self.known.groups[group].clone();
+        let demands = known.unwrap_or_else(|| {
+            let demands = Arc::new(Demands::new(self.terms, &terms, self.known, &mut self.work));
+            self.known.groups[group].1.insert(demands).clone()
+        });
+        self.work += 1 + demands.keys.len();
+        (self.work < MOST_WORK).then_some(demands)
+    }
+
+    fn least(&mut self, group: GroupId) -> Option<Least> {
+        if let Some(&least) = self.known.least.get(&group) {
+            return Some(least);
+        }
+        self.known.open.insert(group).then_some(())?;
+        let least = deeper(|| self.measure(group))?;
+        self.known.open.remove(&group);
+        self.known.least.insert(group, least);
+        Some(least)
+    }
+
+    fn measure(&mut self, group: GroupId) -> Option<Least> {
+        let demands = self.demands(group)?;
+        let (mut object, mut array, mut depth) = (Saturating(2), Saturating(2), 0);
+        let (mut failing, mut longest_failing, mut longest) = Default::default();
+        for key in &demands.keys {
+            if key.is_required || key.may_fail || demands.members.0 > 0 {
+                let value = self.least(key.value)?;
+                let member = key.bytes + value.any;
+                depth = depth.max(value.depth + 1);
+                longest = member.max(longest);
+                if key.is_required {
+                    object += member;
+                } else if key.may_fail {
+                    (failing, longest_failing) = (member + failing, member.max(longest_failing));
+                }
+            }
+        }
+        object += (demands.failures * longest_failing).min(failing) + demands.members * longest;
+        if demands.items.0 > 0 {
+            let item = self.least(demands.item)?;
+            let rivals = if demands.is_unique { demands.items.0 - 1 } else { 0 };
+            let bytes = match rivals {
+                0 => item.any,
+                _ => self.distinct(demands.item, rivals, 0)?,
+            };
+            array += demands.items * (bytes + Saturating(1));
+            depth = depth.max(item.depth.checked_add(rivals.try_into().ok()?)?.checked_add(1)?);
+        }
+        Some(Least { object, array, any: object.max(array).max(demands.scalar), depth })
+    }
+
+    /// What is needed anywhere in a value, down to `brackets` levels. Only a token's `own_way` there
+    /// can leave rivals behind that are deeper.
+    fn within(&mut self, group: GroupId, brackets: u32, own_way: bool) -> Option<Bytes> {
+        if let Some(&bytes) = self.known.within.get(&(group, brackets, own_way)) {
+            return Some(bytes);
+        }
+        let (demands, least) = (self.demands(group)?, self.least(group)?);
+        let mut bytes =
+            least.any.max(demands.scalar + DIGIT_RUNS * Saturating(demands.has_numbers.into()));
+        if let Some(left) = brackets.checked_sub(1) {
+            let member = deeper(|| self.in_member(&demands, left, own_way))?;
+            let item = deeper(|| self.in_item(&demands, left, own_way))?;
+            bytes = bytes.max(least.object + member).max(least.array + item);
+        }
+        self.known.within.insert((group, brackets, own_way), bytes);
+        Some(bytes)
+    }
+
+    fn in_member(&mut self, demands: &Demands, brackets: u32, own_way: bool) -> Option<Bytes> {
+        demands.keys.iter().try_fold(Saturating(0), |most: Bytes, key| {
+            Some(most.max(key.bytes + self.within(key.value, brackets, own_way)?))
+        })
+    }
+
+    fn in_item(&mut self, demands: &Demands, brackets: u32, own_way: bool) -> Option<Bytes> {
+        let bytes = self.within(demands.item, brackets, own_way)?;
+        if !demands.is_unique {
+            return Some(bytes);
+        }
+        // The items that are still to come have to differ from these two as well.
+        let items = demands.items + Saturating(1);
+        let path = if own_way { self.distinct(demands.item, 1, brackets)? } else { bytes };
+        Some(bytes + items * path)
+    }
+
+    /// A value that differs from `rivals` others, which have nothing to spare below `brackets` levels.
+    /// Each takes one path to a difference, which is at most one level deeper than the last.
+    fn distinct(&mut self, group: GroupId, rivals: usize, brackets: u32) -> Option<Bytes> {
+        const MOST_LEVELS: usize = 128;
+        let levels = rivals.saturating_add((brackets + self.least(group)?.depth) as usize);
+        let path = self.within(group, (levels <= MOST_LEVELS).then_some(levels as u32)?, false)?;
+        Some((path + Saturating(ESCAPE)) * Saturating(rivals + 1))
+    }
+}
+
+impl Plan {
+    fn survey<T>(
+        &self,
+        term: Term,
+        ask: impl FnOnce(&mut Survey, GroupId) -> Option<T>,
+    ) -> Option<T> {
+        let answer = self.build(|builder, _| {
+            let (terms, known) = (&builder.solver.terms, &mut builder.spreads);
+            let group = known.group(vec![term]);
+            Ok(ask(&mut Survey { terms, known, work: 0 }, group))
+        });
+        answer.ok().flatten()
+    }
+
+    /// That of an object with a residual, in whose members `brackets` more can be opened.
+    pub fn object_spread(&self, id: ObjectId, brackets: u32) -> Option<Spread> {
+        let residual = match self.built_object(id) {
+            Some(object) => object.residual.as_ref()?.0,
+            None => self.tables.objects[id.0 as usize].source.0,
+        };
+        self.survey(residual, |survey, group| {
+            let demands = survey.demands(group)?;
+            let rivals =
+                if demands.has_key_patterns { demands.members.0.checked_add(1)? } else { 0 };
+            let inner = survey.in_member(&demands, brackets, true)?.0;
+            Some(Spread { own: survey.least(group)?.object.0, inner, rivals })
+        })
+    }
+
+    /// Likewise for an array.
+    pub fn array_spread(&self, id: ArrayId, brackets: u32) -> Option<Spread> {
+        let Items::Residual { residual, .. } = self.array(id).items else { return None };
+        self.survey(residual, |survey, group| {
+            let demands = survey.demands(group)?;
+            let inner = survey.in_item(&demands, brackets, true)?.0;
+            Some(Spread { own: survey.least(group)?.array.0, inner, rivals: 0 })
+        })
+    }
+
+    /// What an item of a set of at least `min` can need. It has to differ from the item under way, from
+    /// one that the next token begins, and from those that the completion adds.
+    pub fn distinct_item(&self, item: &LazyValue, min: u64, brackets: u32) -> Option<usize> {
+        self.survey(item.term, |survey, group| {
+            let rivals = min.saturating_sub(1).max(1).try_into().ok()?;
+            let differing = survey.distinct(group, rivals, brackets)?;
+            Some(differing.max(survey.within(group, brackets, true)?).0)
+        })
+    }
+}

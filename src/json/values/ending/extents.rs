@@ -1,0 +1,264 @@
+//! The most that the writer can need in each part of a plan.
+//!
+//! Tables are measured by the texts that the writer gives them. Residuals, and items that have to
+//! differ by value, are measured by their terms, which is looser but asks nothing of the solver.
+
+use super::Writer;
+use super::gauge::{Gauge, Size};
+use super::scalars::escaped;
+use crate::json::plan::{
+    ArrayId, Items, LazyValue, LiteralsId, NumberId, Object, ObjectId, Spread, TextId, ValueId,
+};
+use crate::stack::deeper;
+use crate::vocab::ByteSet;
+
+/// A value with a longer shortest text has no bound.
+const LONGEST_VALUE: usize = 1 << 16;
+const ESCAPE: usize = r"\u0000".len();
+/// Stands for all the brackets that one token can open.
+pub(super) const WHOLE_STRIDE: u32 = u32::MAX;
+
+/// A part of a plan, with the number of brackets that can still be opened in it.
+#[derive(Clone, Copy, Eq, Hash, PartialEq)]
+pub(super) enum Part {
+    Value(ValueId, u32),
+    /// The shortest text of a value.
+    Whole(ValueId),
+    Object(ObjectId, u32),
+    Array(ArrayId, u32),
+    /// The value of the named key with this rank.
+    Key(ObjectId, u32),
+    Text(TextId),
+    Literals(LiteralsId),
+    Number(NumberId),
+}
+
+#[derive(Default)]
+pub(super) struct Extent {
+    /// What a container needs however far it has come.
+    fixed: Size,
+    /// The required members from each ordered position on.
+    required: Box<[Size]>,
+    /// The container has at least `min` members or items, none of which needs more than `each`.
+    min: u64,
+    each: Size,
+    /// What the scalar, member or item that is under way needs.
+    pub inner: Size,
+}
+
+impl Extent {
+    fn of(inner: Size) -> Self {
+        Extent { inner, ..Extent::default() }
+    }
+
+    /// What a container needs besides the member or item that is under way.
+    #[inline]
+    pub fn own(&self, position: u32, count: u32, missing: u32) -> Size {
+        let required = self.required.get(position as usize).filter(|_| missing > 0);
+        let counted = self.each * self.min.saturating_sub(count.into());
+        self.fixed + required.copied().unwrap_or_default() + counted
+    }
+
+    fn most(&self) -> Size {
+        self.own(0, 0, u32::MAX) + self.inner
+    }
+}
+
+pub(super) struct Measurer<'a> {
+    pub writer: Writer<'a>,
+    pub gauge: &'a Gauge,
+}
+
+impl Measurer<'_> {
+    /// The most that is needed anywhere in `part`, whose extent is then stored.
+    pub fn most_in(&mut self, part: Part) -> Size {
+        let endings = self.writer.endings;
+        let known = endings.extents.read().get(&part).map(Extent::most);
+        known.unwrap_or_else(|| {
+            let extent = deeper(|| self.measure(part)).unwrap_or(Extent::of(Size::UNBOUNDED));
+            endings.extents.write().entry(part).or_insert(extent).most()
+        })
+    }
+
+    fn measure(&mut self, part: Part) -> Option<Extent> {
+        let (plan, most) = (self.writer.values.plan, self.gauge.stride.brackets);
+        Some(Extent::of(match part {
+            Part::Object(id, brackets) => {
+                let brackets = brackets.min(most);
+                return match plan.built_object(id).filter(|object| object.residual.is_none()) {
+                    Some(object) => self.object(object, brackets),
+                    None => Some(self.spread(plan.object_spread(id, brackets)?)),
+                };
+            }
+            Part::Array(id, brackets) => return self.array(id, brackets.min(most)),
+            Part::Value(id, brackets) => self.value(id, brackets.min(most)),
+            Part::Whole(id) => self.whole(id)?,
+            Part::Key(id, rank) => {
+                let object = plan.built_object(id)?;
+                let key = &object.keys[object.positions[rank as usize] as usize];
+                key.value.as_ref().map_or(Some(Size::NONE), |value| self.within(value, most))?
+            }
+            Part::Text(id) => self.text(id, plan.text(id).excluded.map(|_| 0), 0),
+            Part::Literals(list) => self.gauge.scalar(self.longest_of(Some(list)) + 2),
+            Part::Number(id) => self.gauge.scalar(plan.number(id).most_bytes()),
+        }))
+    }
+
+    fn resolve(&mut self, lazy: &LazyValue) -> Option<ValueId> {
+        self.writer.values.plan.resolve(lazy).ok()
+    }
+
+    fn whole(&mut self, id: ValueId) -> Option<Size> {
+        let plan = self.writer.values.plan;
+        let value = plan.value(id);
+        if value.first_bytes == ByteSet::EMPTY {
+            return Some(Size::NONE);
+        }
+        // The shortest text is no longer than that of one alternative.
+        let objects = value.objects.iter().filter_map(|&id| plan.object_spread(id, 0));
+        let arrays = value.arrays.iter().filter_map(|&id| plan.array_spread(id, 0));
+        match objects.chain(arrays).map(|spread| spread.own).min() {
+            Some(bytes) => Some(self.unknown(bytes)),
+            None => Some(self.gauge.text(&self.writer.shortest(id, LONGEST_VALUE)?)),
+        }
+    }
+
+    /// So many bytes of compact JSON, of which every other one may be a separator.
+    fn unknown(&self, bytes: usize) -> Size {
+        let gap = self.writer.endings.separators.iter().map(|marks| marks.len() - 1).max();
+        let gaps = self.gauge.scalar(gap.unwrap_or(0)) * bytes.div_ceil(2) as u64;
+        self.gauge.unknown(bytes) + gaps
+    }
+
+    fn spread(&self, Spread { own, inner, rivals }: Spread) -> Extent {
+        let rival = Size { rivals: ESCAPE as u32, ..self.earlier_in_token() };
+        let fixed = self.unknown(own) + rival * rivals as u64;
+        Extent { fixed, ..Extent::of(self.unknown(inner)) }
+    }
+
+    /// A rival that the token itself finishes is longer by this much.
+    fn earlier_in_token(&self) -> Size {
+        self.gauge.scalar(self.gauge.stride.quoted_bytes)
+    }
+
+    fn within(&mut self, lazy: &LazyValue, brackets: u32) -> Option<Size> {
+        let id = self.resolve(lazy)?;
+        Some(self.most_in(Part::Value(id, brackets)))
+    }
+
+    fn value(&mut self, id: ValueId, brackets: u32) -> Size {
+        let value = self.writer.values.plan.value(id);
+        let lists = value.numerals.into_iter().chain(value.constants).map(Part::Literals);
+        let numbers = value.numbers.iter().map(|&id| Part::Number(id));
+        let texts = value.texts.iter().map(|&id| Part::Text(id));
+        let containers = brackets.checked_sub(1).into_iter().flat_map(|left| {
+            let objects = value.objects.iter().map(move |&id| Part::Object(id, left));
+            objects.chain(value.arrays.iter().map(move |&id| Part::Array(id, left)))
+        });
+        let parts = lists.chain(numbers).chain(texts).chain(containers).chain([Part::Whole(id)]);
+        parts.map(|part| self.most_in(part)).fold(Size::NONE, Size::max)
+    }
+
+    fn object(&mut self, object: &Object, brackets: u32) -> Option<Extent> {
+        let (gauge, plan) = (self.gauge, self.writer.values.plan);
+        let [comma, colon] = &self.writer.endings.separators;
+        let marks = gauge.scalar(comma.len() + colon.len() + 2) + gauge.part();
+        let mut required = vec![Size::NONE; object.ordered as usize + 1];
+        let (mut each, mut inner) = (Size::NONE, Size::NONE);
+        for (position, key) in object.keys.iter().enumerate() {
+            let Some(lazy) = &key.value else { continue };
+            let (name, value) = (plan.literals(object.names).get(key.rank), self.resolve(lazy)?);
+            let (spelled, whole) = (escaped(name), self.most_in(Part::Whole(value)));
+            if key.required {
+                let start = [comma, &b"\""[..], &spelled, b"\"", colon].concat();
+                required[position.min(object.ordered as usize)] += gauge.text(&start) + whole;
+            }
+            each = each.max(marks + gauge.scalar(spelled.len()) + whole);
+            if self.can_end_in_one_token(name) {
+                inner = inner.max(marks + self.within(lazy, brackets)?);
+            }
+        }
+        for others in &object.others {
+            let (key, value) = (self.text(others.text, Some(0), object.min), &others.value);
+            let whole = Part::Whole(self.resolve(value)?);
+            each = each.max(marks + key + self.most_in(whole));
+            inner = inner.max(marks + self.within(value, brackets)?);
+        }
+        for position in (1..required.len()).rev() {
+            required[position - 1] = required[position - 1] + required[position];
+        }
+        let (fixed, required) = (gauge.scalar(1) + gauge.part(), required.into());
+        Some(Extent { fixed, required, min: object.min, each, inner: inner.max(each) })
+    }
+
+    /// Whether a token can hold the last byte of this name and the quote after it.
+    fn can_end_in_one_token(&self, name: &[u8]) -> bool {
+        let last = name.last().copied().unwrap_or(b'"');
+        self.gauge.stride.before_quote.contains(last) || !(b' '..=b'~').contains(&last)
+    }
+
+    fn array(&mut self, id: ArrayId, brackets: u32) -> Option<Extent> {
+        let (gauge, plan) = (self.gauge, self.writer.values.plan);
+        let comma = gauge.scalar(self.writer.endings.separators[0].len()) + gauge.part();
+        let (array, mut each, mut inner) = (plan.array(id), Size::NONE, Size::NONE);
+        match &array.items {
+            Items::Positions { prefix, rest } => {
+                for (position, lazy) in (0..array.max).zip(prefix.iter().chain([rest])) {
+                    if position < array.min {
+                        let whole = Part::Whole(self.resolve(lazy)?);
+                        each = each.max(self.most_in(whole));
+                    }
+                    inner = inner.max(self.within(lazy, brackets)?);
+                }
+            }
+            Items::Set(lazy) => {
+                let item = plan.value(self.resolve(lazy)?);
+                let constant = self.longest_of(item.constants);
+                let texts =
+                    item.texts.iter().map(|&text| self.text(text, Some(constant), array.min));
+                each = texts.fold(gauge.scalar(constant + 2), Size::max);
+                if item.first_bytes != ByteSet::of(b"\"") {
+                    each = each.max(self.unknown(plan.distinct_item(lazy, array.min, brackets)?));
+                }
+                inner = each;
+            }
+            Items::Residual { .. } => return Some(self.spread(plan.array_spread(id, brackets)?)),
+        }
+        let (fixed, min) = (gauge.scalar(1) + gauge.part(), array.min);
+        Some(Extent { fixed, min, each: comma + each, ..Extent::of(inner + gauge.part()) })
+    }
+
+    /// A string and its quotes. If it has rivals, they include constants up to a length, and as many
+    /// as `siblings` strings that the same completion writes.
+    fn text(&self, id: TextId, rival_constant: Option<usize>, siblings: u64) -> Size {
+        let (gauge, text) = (self.gauge, self.writer.values.plan.text(id));
+        let width = |c: char| escaped(c.encode_utf8(&mut [0; 4]).as_bytes()).len();
+        let shortest = match text.language.most_chars() {
+            0 => Size::NONE,
+            chars => {
+                gauge.scalar(text.language.completion_chars().map(width).max().unwrap_or(0)) * chars
+            }
+        };
+        let inside = match rival_constant {
+            None => shortest,
+            // This many letters make more strings than an output holds.
+            Some(_) if text.language.is_any() => gauge.scalar(7),
+            Some(_) if text.language.lengths().1 <= 16 => {
+                gauge.scalar(ESCAPE) * text.language.lengths().1
+            }
+            // The way out follows one rival, and leaves it with one character.
+            Some(constant) => {
+                let rivals = if text.language.has_char_below(' ') { ESCAPE as u32 } else { 2 };
+                let known = gauge.scalar(constant.max(self.longest_of(text.excluded)));
+                let earlier = Size { rivals, ..known.max(self.earlier_in_token()) };
+                earlier + (shortest + gauge.scalar(ESCAPE)) * siblings.saturating_add(1)
+            }
+        };
+        inside + gauge.scalar(2)
+    }
+
+    fn longest_of(&self, list: Option<LiteralsId>) -> usize {
+        let Some(list) = list.map(|list| self.writer.values.plan.literals(list)) else { return 0 };
+        list.all().indexes().map(|index| escaped(list.get(index)).len()).max().unwrap_or(0)
+    }
+}

@@ -1,0 +1,87 @@
+//! An automaton over the classes of states in a run, which is built as tokens need it.
+
+use hashbrown::HashMap;
+
+use crate::recognizer::{Likeness, Recognizer};
+
+/// Class 0 is that of the matcher's state.
+pub(super) type ClassId = u16;
+
+const UNSEEN: ClassId = ClassId::MAX;
+/// The target of a byte that is not allowed.
+pub(super) const REFUSED: ClassId = ClassId::MAX - 1;
+/// The target of a byte whose effect the classes do not tell.
+pub(super) const OUTSIDE: ClassId = ClassId::MAX - 2;
+const MOST_CLASSES: usize = 4096;
+
+pub(super) struct Automaton<R: Recognizer> {
+    start: R::State,
+    ids: HashMap<Box<[u32]>, ClassId>,
+    next: Vec<[ClassId; 256]>,
+    likenesses: Vec<Likeness>,
+    words: Vec<u32>,
+}
+
+impl<R: Recognizer> Automaton<R> {
+    pub fn new(start: R::State, class: &[u32], likeness: Likeness) -> Self {
+        Automaton {
+            start,
+            ids: HashMap::from_iter([(class.into(), 0)]),
+            next: vec![[UNSEEN; 256]],
+            likenesses: vec![likeness],
+            words: Vec::new(),
+        }
+    }
+
+    pub fn state_after(&self, recognizer: &mut R, text: &[u8]) -> Option<R::State> {
+        text.iter().try_fold(self.start, |at, &byte| recognizer.step(at, byte))
+    }
+
+    /// Where `byte` leads from the class `from`, to which `text` has led.
+    #[inline]
+    pub fn step(&mut self, recognizer: &mut R, from: ClassId, text: &[u8], byte: u8) -> ClassId {
+        match self.next[usize::from(from)][usize::from(byte)] {
+            UNSEEN => self.learn(recognizer, from.into(), text, byte),
+            next => next,
+        }
+    }
+
+    /// The class after `text`, if it stays in the run.
+    #[inline]
+    pub fn read(&mut self, recognizer: &mut R, text: &[u8]) -> Option<ClassId> {
+        (0..text.len()).try_fold(0, |class, at| {
+            Some(self.step(recognizer, class, &text[..at], text[at])).filter(|&next| next < OUTSIDE)
+        })
+    }
+
+    #[cold]
+    fn learn(&mut self, recognizer: &mut R, from: usize, text: &[u8], byte: u8) -> ClassId {
+        let is_blurred = self.likenesses[from] == Likeness::Blurred;
+        let after = self.state_after(recognizer, text).and_then(|at| recognizer.step(at, byte));
+        self.words.clear();
+        let next = match after.map(|at| recognizer.classify(at, &mut self.words)) {
+            None if is_blurred => return OUTSIDE,
+            None => REFUSED,
+            Some(likeness @ Likeness::Blurred) => self.id(likeness),
+            Some(likeness @ Likeness::Run) if !is_blurred => self.id(likeness),
+            Some(_) => OUTSIDE,
+        };
+        self.next[from][usize::from(byte)] = next;
+        next
+    }
+
+    /// That of the class in `words`.
+    fn id(&mut self, likeness: Likeness) -> ClassId {
+        match self.ids.get(self.words.as_slice()) {
+            Some(&id) => id,
+            None if self.next.len() == MOST_CLASSES => OUTSIDE,
+            None => {
+                let id = self.next.len() as ClassId;
+                self.next.push([UNSEEN; 256]);
+                self.likenesses.push(likeness);
+                self.ids.insert(self.words.as_slice().into(), id);
+                id
+            }
+        }
+    }
+}

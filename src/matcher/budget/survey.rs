@@ -1,0 +1,73 @@
+//! Finds the tokens of a mask after which no plan fits.
+//!
+//! Inside a text most of the vocabulary is allowed, and it is judged class by class. The few tokens
+//! that this leaves, and those of any other place, are judged one by one.
+
+use super::plans::{Plan, Planner};
+use super::runs::Findings;
+use crate::mask::bits;
+use crate::matcher::Progress;
+use crate::recognizer::{Likeness, Recognizer};
+
+/// The work on new plans in one mask, at some tenths of a microsecond for a unit. The tokens that need
+/// more are left out, so that no step takes seconds.
+const MOST_WORK: usize = 1 << 21;
+
+#[derive(Default)]
+pub(super) struct Survey {
+    /// For the run that was last looked at. The next step is often in the same class.
+    run: Findings,
+    class: Vec<u32>,
+    unsettled: Vec<u32>,
+}
+
+impl Survey {
+    /// Clears the tokens of `mask` after which no plan of `room` tokens is found, and says whether
+    /// there were any.
+    pub fn narrow<R: Recognizer>(
+        &mut self,
+        progress: &mut Progress<R>,
+        planner: &mut Planner,
+        room: usize,
+        mask: &mut [u32],
+    ) -> bool {
+        planner.work_left = MOST_WORK;
+        self.run.borrowed_plans.clear();
+        self.unsettled.clear();
+        self.unsettled.extend_from_slice(mask);
+        // An allowed stop token ends the text, whatever its bytes are.
+        progress.stops.clear_in(&mut self.unsettled);
+        self.class.clear();
+        let likeness = progress.recognizer.classify(progress.state, &mut self.class);
+        let mut removed = 0;
+        if likeness >= Likeness::Blurred && !progress.drops_space_now() {
+            if !self.run.hold_for(&self.class, room) {
+                self.run.find(progress, planner, (&self.class, likeness), room, &self.unsettled);
+            }
+            let verdicts = self.run.unsettled.iter().zip(&self.run.too_long);
+            for ((word, open), (unsettled, too_long)) in
+                mask.iter_mut().zip(&mut self.unsettled).zip(verdicts)
+            {
+                let cleared = *open & too_long & !unsettled;
+                (*word, *open, removed) = (*word & !cleared, *open & unsettled, removed | cleared);
+            }
+        }
+        // Far-off budgets trust the bound blindly, so debug builds check it here.
+        let bound = cfg!(debug_assertions).then(|| planner.bound(progress)).flatten();
+        for token in bits::ones(&self.unsettled) {
+            let length = planner.plan_after(progress, token).and_then(|outlook| outlook.length());
+            debug_assert!(length.zip(bound).is_none_or(|(length, bound)| length <= bound));
+            if length.is_none_or(|length| length > room) {
+                bits::clear(mask, token);
+                removed = 1;
+            }
+        }
+        planner.work_left = usize::MAX;
+        removed != 0
+    }
+
+    /// The plans of other tokens by which the last mask admitted some.
+    pub fn borrowed_plans(&self) -> &[Plan] {
+        &self.run.borrowed_plans
+    }
+}
