@@ -52,8 +52,9 @@ impl Place {
     /// The position of byte `offset` of `text`.
     pub(crate) fn in_text(text: &str, offset: usize) -> Self {
         let (mut line, mut column) = (1, 1);
-        for (_, c) in text.char_indices().take_while(|&(at, _)| at < offset) {
-            (line, column) = if c == '\n' { (line + 1, 1) } else { (line, column + 1) };
+        for (at, c) in text.char_indices().take_while(|&(at, _)| at < offset) {
+            let ends_line = c == '\n' || (c == '\r' && !text[at..].starts_with("\r\n"));
+            (line, column) = if ends_line { (line + 1, 1) } else { (line, column + 1) };
         }
         Place::Text { line, column }
     }

@@ -15,6 +15,7 @@ mod extract;
 mod generate;
 mod grammar;
 mod json;
+mod json_fault;
 mod limits;
 mod mask;
 mod matcher;

@@ -13,12 +13,15 @@ pub struct Limits {
     pub automaton_states: usize,
     /// Units of work in one compile, over all its stages and patterns; a unit takes some tens of nanoseconds. Default: 20,000,000.
     pub compile_work: u64,
-    /// Units of work to expand one part of a grammar when a step first needs it.
+    /// Units of work to expand the parts of a grammar that one step is the first to need.
     /// Default: 20,000,000.
     pub step_work: u64,
     /// Partial readings of the text that the parser of a context-free grammar handles at one byte.
     /// Only a badly ambiguous grammar has many. Default: 50,000.
     pub parser_items: usize,
+    /// Items other than strings in one `uniqueItems` array of an output. The time and memory that
+    /// they take grow with the square of their number. Default: 2,000.
+    pub compared_items: usize,
     /// Bytes of masks and states that one compiled grammar keeps for later requests.
     /// Default: 16 MiB.
     pub cache_bytes: usize,
@@ -33,6 +36,7 @@ impl Default for Limits {
             compile_work: 20_000_000,
             step_work: 20_000_000,
             parser_items: 50_000,
+            compared_items: 2_000,
             cache_bytes: 16 << 20,
         }
     }

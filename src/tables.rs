@@ -14,6 +14,17 @@ impl Vocabulary {
         }
     }
 
+    /// Bounds the stored masks of patterns, formats and regexes, which all grammars on this
+    /// vocabulary share. Those that do not fit are evicted now. Default: 32 MiB.
+    pub fn limit_shared_masks(&self, bytes: usize) {
+        TextMasks::of(self).set_capacity(bytes);
+    }
+
+    /// The memory that those masks take now.
+    pub fn shared_mask_bytes(&self) -> usize {
+        TextMasks::of(self).bytes()
+    }
+
     /// Forgets the masks of the patterns and formats that earlier grammars had. Masks stay the
     /// same; this is for measuring a cold start.
     pub fn clear_shared_masks(&self) {

@@ -29,9 +29,13 @@ struct Allowance {
 
 const UNLIMITED: Allowance = Allowance { task: Task::None, limit: u64::MAX, reserve: u64::MAX };
 
+const NO_STEP: u64 = u64::MAX;
+
 thread_local! {
     static ALLOWANCE: Cell<Allowance> = const { Cell::new(UNLIMITED) };
     static AT_HAND: Cell<u64> = const { Cell::new(0) };
+    /// What the expansions of the current step have spent.
+    static STEP_SPENT: Cell<u64> = const { Cell::new(NO_STEP) };
 }
 
 fn under<T>(task: Task, limit: u64, run: impl FnOnce() -> T) -> T {
@@ -56,9 +60,36 @@ pub(crate) fn compile<T>(limits: &Limits, run: impl FnOnce() -> Result<T>) -> Re
     under(Task::Compile, limits.compile_work, run)
 }
 
-/// Runs an expansion for a step, which no cancellation stops.
-pub(crate) fn step<T>(limits: &Limits, run: impl FnOnce() -> T) -> T {
-    under(Task::Step, limits.step_work, run)
+/// Runs a step of a matcher, whose expansions then share one allowance.
+#[inline]
+pub(crate) fn step<T>(run: impl FnOnce() -> T) -> T {
+    struct Outer(u64);
+    impl Drop for Outer {
+        #[inline]
+        fn drop(&mut self) {
+            STEP_SPENT.set(self.0);
+        }
+    }
+    let _outer = Outer(STEP_SPENT.replace(0));
+    run()
+}
+
+/// Expands a part of a grammar that has been compiled. No cancellation stops it.
+pub(crate) fn expansion<T>(limits: &Limits, run: impl FnOnce() -> T) -> T {
+    let (limit, earlier) = (limits.step_work, STEP_SPENT.get());
+    under(Task::Step, limit, || {
+        if earlier == NO_STEP {
+            return run();
+        }
+        ALLOWANCE.set(Allowance {
+            task: Task::Step,
+            limit,
+            reserve: limit.saturating_sub(earlier),
+        });
+        let result = run();
+        STEP_SPENT.set((limit - left()).min(NO_STEP - 1));
+        result
+    })
 }
 
 /// Builds something of a bounded size that outlives the request, at no cost to that request.

@@ -26,9 +26,11 @@ class Limits(Stored):
     compile_work: int = _DEFAULTS["compile_work"]
     """Units of work in one compile; a unit takes some tens of nanoseconds."""
     step_work: int = _DEFAULTS["step_work"]
-    """Units of work to expand one part of a grammar when a step first needs it."""
+    """Units of work to expand the parts of a grammar that one step is the first to need."""
     parser_items: int = _DEFAULTS["parser_items"]
     """Partial readings that the parser of a context-free grammar handles at one byte."""
+    compared_items: int = _DEFAULTS["compared_items"]
+    """Items other than strings in one `uniqueItems` array of an output."""
     cache_bytes: int = _DEFAULTS["cache_bytes"]
     """Bytes of masks and states that one compiled grammar keeps for later requests."""
 

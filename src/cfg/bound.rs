@@ -49,6 +49,20 @@ impl Bound {
         })
     }
 
+    /// The same grammar, without what texts have added to it.
+    pub fn afresh(&self) -> Self {
+        self.network.embeds.iter().for_each(|source| source.shed());
+        Bound {
+            network: Arc::new(self.network.unexpanded()),
+            vocabulary: self.vocabulary.clone(),
+            limits: self.limits.clone(),
+            token_masks: self.token_masks.clone(),
+            reserved: self.reserved.clone(),
+            endings: OnceLock::new(),
+            prototypes: self.prototypes.iter().map(|_| Mutex::default()).collect(),
+        }
+    }
+
     pub fn memory_bytes(&self) -> usize {
         /// A state's way to its end, and its share of the terminals' texts.
         const ENDING_BYTES: usize = 48;

@@ -18,6 +18,9 @@ pub(crate) trait Embed: Send + Sync {
 
     fn memory_bytes(&self) -> usize;
 
+    /// Lets go of what texts have added to it. The recognisers that exist keep that.
+    fn shed(&self);
+
     fn warnings(&self) -> Vec<Warning> {
         Vec::new()
     }

@@ -23,6 +23,10 @@ impl Embed for JsonSource {
         JsonSource::memory_bytes(self)
     }
 
+    fn shed(&self) {
+        JsonSource::shed(self);
+    }
+
     fn warnings(&self) -> Vec<Warning> {
         Source::warnings(self)
     }

@@ -11,7 +11,7 @@ use crate::limits::Limits;
 use crate::stack::deeper;
 
 /// The work of one state, with its share of the network's tables.
-const STATE_WORK: usize = 16;
+const STATE_WORK: usize = 32;
 /// More copies than this are counted in pairs.
 const MOST_UNROLLED: u64 = 16;
 

@@ -41,6 +41,7 @@ impl Symbol {
     }
 }
 
+#[derive(Clone)]
 pub(super) enum Terminal {
     Literal(Box<[u8]>),
     Text { language: Language, max_tokens: Option<u32> },
@@ -213,6 +214,22 @@ impl Network {
             starts,
             first,
             follow: [follow, rules_follow],
+        }
+    }
+
+    /// A copy in which no state is expanded yet.
+    pub fn unexpanded(&self) -> Self {
+        let states = self.states.iter().map(|state| State { expansion: OnceLock::new(), ..*state });
+        Network {
+            terminals: self.terminals.clone(),
+            states: states.collect(),
+            token_sets: self.token_sets.clone(),
+            embeds: self.embeds.clone(),
+            edges: self.edges.clone(),
+            starts: self.starts.clone(),
+            first: self.first.clone(),
+            follow: self.follow.clone(),
+            held_bytes: AtomicUsize::new(self.terminals.iter().map(Terminal::heap_bytes).sum()),
         }
     }
 

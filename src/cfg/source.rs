@@ -1,6 +1,9 @@
 //! Rules as a grammar.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use parking_lot::RwLock;
 
 use super::bound::Bound;
 use super::budget::Budget;
@@ -46,19 +49,46 @@ impl CfgSource {
     }
 }
 
-struct CompiledRules(Arc<Masks>);
+/// The memo and each embedded schema keep to `cache_bytes` by themselves. This bounds their sum.
+struct CompiledRules {
+    masks: RwLock<Arc<Masks>>,
+    /// Past this memory, later requests start afresh.
+    most_bytes: usize,
+    requests: AtomicUsize,
+}
+
+impl CompiledRules {
+    fn new(masks: Masks) -> Self {
+        let first = masks.memory_bytes();
+        let most_bytes =
+            first.saturating_add(masks.bound.limits.cache_bytes.max(first).saturating_mul(2));
+        CompiledRules { masks: RwLock::new(Arc::new(masks)), most_bytes, requests: 0.into() }
+    }
+}
 
 impl Compiled for CompiledRules {
     fn matcher(&self) -> Matcher {
-        Matcher::new(CfgMachine::new(self.0.clone()), self.0.bound.vocabulary.clone())
+        /// Weighing visits every embedded source, so a request pays for this many.
+        const SOURCES: usize = 8;
+        let mut masks = self.masks.read().clone();
+        let period = 1 + masks.bound.network.embeds.len() / SOURCES;
+        if self.requests.fetch_add(1, Ordering::Relaxed) % period == period - 1
+            && masks.memory_bytes() > self.most_bytes
+        {
+            masks = Arc::new(Masks::new(masks.bound.afresh()));
+            *self.masks.write() = masks.clone();
+        }
+        let vocabulary = masks.bound.vocabulary.clone();
+        Matcher::new(CfgMachine::new(masks), vocabulary)
     }
 
     fn memory_bytes(&self) -> usize {
-        self.0.memory_bytes()
+        let masks = self.masks.read().clone();
+        masks.memory_bytes()
     }
 
     fn can_grow(&self) -> bool {
-        Arc::strong_count(&self.0) > 1
+        Arc::strong_count(&self.masks.read()) > 1
     }
 }
 
@@ -69,7 +99,7 @@ impl Source for CfgSource {
 
     fn compile(&self, vocabulary: &Vocabulary) -> Result<CompiledGrammar> {
         let bound = Bound::new(self.network.clone(), vocabulary, &self.limits)?;
-        Ok(CompiledGrammar::new(CompiledRules(Arc::new(Masks::new(bound)))))
+        Ok(CompiledGrammar::new(CompiledRules::new(Masks::new(bound))))
     }
 
     fn compile_as_text(&self, vocabulary: &Vocabulary) -> Result<CompiledGrammar> {

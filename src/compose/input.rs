@@ -6,6 +6,7 @@ use std::fmt::Write;
 use jiter::{Jiter, JiterResult, Peek};
 
 use crate::error::{Error, ErrorKind, Place, Result};
+use crate::json_fault;
 use crate::limits::Limits;
 use crate::stack::deeper;
 
@@ -30,14 +31,19 @@ pub(super) fn parse<T: serde::de::DeserializeOwned>(text: &str, limits: &Limits)
     parsed.map_err(|error| {
         let (line, column, message) = (error.line(), error.column(), error.to_string());
         let cause = message.trim_end_matches(&format!(" at line {line} column {column}"));
-        let error = match cause {
-            "recursion limit exceeded" => too_deep(DEEPEST),
-            _ => Error::new(ErrorKind::Invalid, cause),
-        };
         let start: usize =
             text.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
-        error.at(Place::in_text(text, start + column.saturating_sub(1)))
+        let offset = start + column.saturating_sub(1);
+        match cause {
+            "recursion limit exceeded" => too_deep(DEEPEST).at(Place::in_text(text, offset)),
+            _ => fault(text, offset, cause),
+        }
     })
+}
+
+fn fault(text: &str, offset: usize, cause: &str) -> Error {
+    let (offset, cause) = json_fault::reword(text, offset, cause);
+    Error::new(ErrorKind::Invalid, cause).at(Place::in_text(text, offset))
 }
 
 fn too_deep(most: usize) -> Error {
@@ -63,10 +69,7 @@ impl<'t> Schemas<'t> {
         match searched {
             _ if search.is_too_deep => Err(too_deep(limits.nesting)),
             Ok(()) => Ok(Schemas(search.found)),
-            Err(error) => {
-                let cause = error.error_type.to_string();
-                Err(Error::new(ErrorKind::Invalid, cause).at(Place::in_text(text, error.index)))
-            }
+            Err(error) => Err(fault(text, error.index, &error.error_type.to_string())),
         }
     }
 

@@ -94,6 +94,10 @@ impl Embed for MarkupSource {
         size_of::<Self>() + self.json.memory_bytes()
     }
 
+    fn shed(&self) {
+        self.json.shed();
+    }
+
     fn warnings(&self) -> Vec<Warning> {
         Source::warnings(&self.json)
     }

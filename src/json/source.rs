@@ -84,9 +84,18 @@ impl JsonSource {
     /// The plan for new requests. One that earlier outputs have grown past the cache's limit is
     /// left to the matchers that still use it.
     pub(super) fn current_plan(&self) -> Arc<Plan> {
+        self.renew_if(Plan::is_overgrown)
+    }
+
+    /// Replaces the plan if outputs have added anything to it.
+    pub fn shed(&self) {
+        self.renew_if(|plan| plan.added_bytes() > 0);
+    }
+
+    fn renew_if(&self, is_due: impl FnOnce(&Plan) -> bool) -> Arc<Plan> {
         let current = self.0.plan.read().clone();
         // The first compile has shown that this one ends within the limits.
-        if current.is_overgrown()
+        if is_due(&current)
             && let Some(_renewing) = self.0.renewing.try_lock()
             && let Ok(fresh) = work::shared(|| plan(&self.0.text, &self.0.options))
         {

@@ -86,6 +86,6 @@ impl StateCache {
 
     /// Whether precomputing should stop, so as not to make the cache start afresh.
     pub fn is_nearly_full(&self) -> bool {
-        self.entries.read().bytes() > self.limit_bytes / 4 * 3
+        self.entries.read().bytes() >= self.limit_bytes / 4 * 3
     }
 }

@@ -14,6 +14,7 @@ use crate::mask::{TokenMask, bits};
 use crate::recognizer::Recognizer;
 use crate::trail::{Trail, trail};
 use crate::vocab::{NodeId, TokenId, Trie, Vocabulary};
+use crate::work;
 use stops::Stops;
 
 /// Follows one output token by token, and says which tokens may come next.
@@ -47,7 +48,7 @@ impl Matcher {
     /// fits. After end-of-sequence, only end-of-sequence is allowed.
     #[inline]
     pub fn fill_mask(&mut self, mask: &mut [u32]) -> Result<()> {
-        self.0.fill_mask(mask)
+        work::step(|| self.0.fill_mask(mask))
     }
 
     /// The allowed tokens, in a new mask.
@@ -60,7 +61,7 @@ impl Matcher {
     /// Steps over `token`. Returns `false`, and changes nothing, if it is not allowed.
     #[inline]
     pub fn accept_token(&mut self, token: TokenId) -> Result<bool> {
-        self.0.accept_token(token)
+        work::step(|| self.0.accept_token(token))
     }
 
     /// Takes back the last `tokens` accepted tokens.

@@ -7,7 +7,7 @@ use super::grid::Grid;
 use super::prefix::{EXPONENT_DIGITS, Exponent, MAX_EXPONENT, Mantissa, Phase, split};
 use super::rules::{NumberRules, Side};
 use super::span::Relation;
-use crate::Result;
+use crate::{Result, memory};
 
 /// Bits of a class that hold the room left for decimals, or an integer's remainder.
 const DETAIL_BITS: u32 = 10;
@@ -27,6 +27,16 @@ impl NumberSet {
         let sides = rules.sides()?;
         let is_empty = sides.iter().all(|side| side.integers.is_none() && side.fractions.is_none());
         Ok((!is_empty).then_some(NumberSet { sides }))
+    }
+
+    pub(crate) fn heap_bytes(&self) -> usize {
+        let grids = self.sides.iter().flat_map(|side| side.integers.iter().chain(&side.fractions));
+        let sieves = grids.filter_map(|grid| grid.sieve.as_deref());
+        let bytes = sieves.map(|sieve| {
+            let lists = memory::of_vec(&sieve.banned_steps) + memory::of_vec(&sieve.excluded);
+            size_of_val(sieve) + lists + memory::of_vec(&sieve.excluded_floats)
+        });
+        bytes.sum()
     }
 
     pub(super) fn side(&self, mantissa: &Mantissa) -> &Side {

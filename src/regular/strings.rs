@@ -4,21 +4,42 @@ use super::UNBOUNDED;
 use super::dfa::ENDLESS;
 use super::language::{Inner, Language};
 use super::walk::TextState;
+use crate::error::Result;
+use crate::work;
 
 /// The most ways of reaching the minimum length that are compared.
 const BEAM: usize = 64;
+/// The units of work in a short count.
+const SHORT_COUNT: usize = 1 << 16;
 
 impl Language {
-    /// The number of strings, or `cap` if there are more.
-    pub fn count(&self, cap: u64) -> u64 {
-        self.start().map_or(0, |start| self.count_from(start, cap))
+    /// The number of strings, or `cap` if there are more. It draws on the allowance of work.
+    pub fn count(&self, cap: u64) -> Result<u64> {
+        self.count_while(cap, work::spend)
     }
 
-    /// The number of completions of `state`, or `cap` if there are more.
-    pub fn count_from(&self, state: TextState, cap: u64) -> u64 {
+    /// Whether a short count shows that there are `least` strings or more.
+    pub fn has_plainly(&self, least: u64) -> bool {
+        let mut left = SHORT_COUNT;
+        let spend = |units| left.checked_sub(units).map(|less| left = less).ok_or(());
+        let count = self.count_while(least, spend);
+        // The next one to spend is told if that was too much.
+        _ = work::spend(SHORT_COUNT - left);
+        count == Ok(least)
+    }
+
+    fn count_while<E>(
+        &self,
+        cap: u64,
+        mut spend: impl FnMut(usize) -> Result<(), E>,
+    ) -> Result<u64, E> {
+        let Some(state) = self.start() else { return Ok(0) };
         let Inner { dfa, window, .. } = &*self.0;
-        if window.max == UNBOUNDED && dfa.longest[state.node() as usize] == ENDLESS {
-            return cap;
+        // With a loop, any run of as many lengths as there are states has a string.
+        let runs = (window.max - window.min) / dfa.table.states() as u64;
+        if dfa.longest[state.node() as usize] == ENDLESS && (window.max == UNBOUNDED || runs >= cap)
+        {
+            return Ok(cap);
         }
         let sizes = dfa.table.alphabet.sizes();
         let (settled, period) = window.cycle(dfa);
@@ -29,8 +50,9 @@ impl Language {
         while !level.is_empty() {
             // Each way has a completion of its own.
             if level.iter().fold(total, |sum, &(_, ways)| sum.saturating_add(ways)) >= cap {
-                return cap;
+                return Ok(cap);
             }
+            spend(4 + level.len() * sizes.len() / 2)?;
             let mut next = Vec::new();
             for &(node, ways) in &level {
                 total +=
@@ -58,7 +80,13 @@ impl Language {
                 earlier = (length, level.clone());
             }
         }
-        total
+        Ok(total)
+    }
+
+    /// The most work that a [`shortest_completion`](Self::shortest_completion) takes.
+    pub fn completion_work(&self) -> usize {
+        let steps = self.table().states().min(BEAM) * self.table().alphabet.count();
+        usize::try_from(self.0.window.min).unwrap_or(usize::MAX).saturating_mul(4 + steps)
     }
 
     /// Appends a shortest text that completes `state`, of letters and digits where it can be.

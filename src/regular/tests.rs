@@ -171,7 +171,7 @@ fn large_counts_cost_no_states() {
     for (digits, fits) in [(0, false), (1, true), (5000, true), (5001, false)] {
         assert_eq!(language.matches(&format!("ab{}c", "7".repeat(digits))), fits);
     }
-    assert_eq!(regex("a*").with_length(1 << 50, 1 << 50).unwrap().count(9), 1);
+    assert_eq!(regex("a*").with_length(1 << 50, 1 << 50).unwrap().count(9).unwrap(), 1);
     assert!(regex("(ab)*").with_length(1_000_001, 1_000_001).unwrap().is_empty());
 }
 
@@ -186,8 +186,11 @@ fn equal_sets_are_equal_languages() {
     }
     assert_eq!(ecma(".*"), Language::any());
     assert_eq!(regex(r"\d[\D]"), regex("[0-9][^0-9]"));
-    assert_eq!(Language::any().count(u64::MAX), u64::MAX);
-    assert_eq!(Language::any().with_length(1, 1).unwrap().count(u64::MAX), 0x110000 - 0x800);
+    assert_eq!(Language::any().count(u64::MAX).unwrap(), u64::MAX);
+    assert_eq!(
+        Language::any().with_length(1, 1).unwrap().count(u64::MAX).unwrap(),
+        0x110000 - 0x800
+    );
 }
 
 #[test]
@@ -202,7 +205,7 @@ fn windows_are_exact() {
         let belongs =
             |text: &&String| (min..=max).contains(&text.len()) && reference.is_match(text);
         let members: Vec<_> = texts.iter().filter(belongs).collect();
-        assert_eq!(language.count(1000), members.len() as u64, "{source} {min}..={max}");
+        assert_eq!(language.count(1000).unwrap(), members.len() as u64, "{source} {min}..={max}");
         for text in &texts {
             let shortest = members.iter().find(|member| member.starts_with(text));
             let state = after(&language, text);

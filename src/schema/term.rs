@@ -328,6 +328,12 @@ impl Terms {
         name
     }
 
+    /// Makes room for a long list, whose names would otherwise be hashed again and again.
+    pub fn reserve_names(&mut self, count: usize) {
+        let Terms { text, name_ends, name_ids, name_hasher, .. } = self;
+        name_ids.reserve(count, |&name| name_hasher.hash_one(slice(text, name_ends, name)));
+    }
+
     /// Interns a node as it is. The methods below also sort and simplify.
     pub fn add(&mut self, node: Node) -> Term {
         match node {

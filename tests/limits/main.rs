@@ -4,7 +4,13 @@ mod cancelling;
 #[path = "../common/mod.rs"]
 mod common;
 mod compile_cache;
+mod eviction;
+mod extremes;
+mod files;
+mod inputs;
+mod large;
 mod memory;
+mod traffic;
 
 use maskwright::{CompiledGrammar, GrammarKind, GrammarOptions, Limits, TokenMask};
 use serde_json::json;

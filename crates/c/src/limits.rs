@@ -17,7 +17,7 @@ pub extern "C" fn mw_limits_new() -> Option<Box<mw_limits>> {
 }
 
 /// Sets "grammar_bytes", "nesting", "automaton_states", "compile_work", "step_work",
-/// "parser_items" or "cache_bytes".
+/// "parser_items", "compared_items" or "cache_bytes".
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mw_limits_set(
     limits: Option<&mut mw_limits>,
@@ -35,6 +35,7 @@ pub unsafe extern "C" fn mw_limits_set(
             "compile_work" => limits.compile_work = value,
             "step_work" => limits.step_work = value,
             "parser_items" => limits.parser_items = size,
+            "compared_items" => limits.compared_items = size,
             "cache_bytes" => limits.cache_bytes = size,
             other => return Err(Failure::argument(format!("no limit is named {other:?}"))),
         }

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use crate::grammar::{Kind, read_grammar, without_bom};
+use crate::grammar::{Kind, clean, read_grammar};
 use crate::settings::Settings;
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
@@ -60,7 +60,8 @@ struct Line {
 /// The cases of a file, which must have at least one.
 pub fn read_cases(path: &Path) -> Result<Vec<Case>> {
     let text = read_text(path).with_context(|| format!("cannot read {}", path.display()))?;
-    let lines = (1..).zip(without_bom(&text).lines()).filter(|(_, line)| !line.trim().is_empty());
+    let text = clean(&text);
+    let lines = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
     let cases = lines.map(|(number, line)| {
         read_case(line, path).with_context(|| format!("{}, line {number}", path.display()))
     });
@@ -81,6 +82,8 @@ fn read_text(path: &Path) -> io::Result<String> {
 }
 
 fn read_case(line: &str, file: &Path) -> Result<Case> {
+    let is_object = line.trim_start().starts_with('{');
+    ensure!(is_object, "expected a case, as one JSON object on one line");
     let Line { id, kind, grammar, grammar_file, accept, reject, options, .. } =
         serde_json::from_str(line).map_err(|error| {
             anyhow!(error.to_string().replace(" at line 1 column", " at column"))

@@ -65,14 +65,24 @@ impl Kind {
     }
 }
 
-/// A grammar file's text, without what editors add: a byte order mark, carriage returns before line
-/// feeds, and line ends before the end of the file.
+/// A grammar file's text, without what editors add: a byte order mark, carriage returns, and blank
+/// lines and line ends before the end of the file. A regex also loses the blank lines before it.
 pub fn read_grammar(path: &Path) -> Result<String> {
     let text =
         fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
-    Ok(without_bom(&text).trim_end_matches(['\r', '\n']).replace("\r\n", "\n"))
+    let text = clean(&text);
+    let lines = Vec::from_iter(text.split('\n'));
+    let has_text = |line: &&str| !line.trim().is_empty();
+    let (Some(first), Some(last)) =
+        (lines.iter().position(has_text), lines.iter().rposition(has_text))
+    else {
+        return Ok(text.trim_end_matches('\n').into());
+    };
+    let is_regex = Kind::of_file(path) == Some(Kind::Regex);
+    Ok(lines[if is_regex { first } else { 0 }..=last].join("\n"))
 }
 
-pub(crate) fn without_bom(text: &str) -> &str {
-    text.strip_prefix('\u{feff}').unwrap_or(text)
+/// `text` without a byte order mark, and with a line feed at the end of each line.
+pub(crate) fn clean(text: &str) -> String {
+    text.strip_prefix('\u{feff}').unwrap_or(text).replace("\r\n", "\n").replace('\r', "\n")
 }

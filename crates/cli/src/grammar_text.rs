@@ -32,6 +32,13 @@ impl GrammarText {
 
     /// Builds the grammar, and prints its warnings.
     pub fn build(&self, options: &GrammarOptions) -> Result<Grammar> {
+        if self.kind == Kind::Regex && (self.text.is_empty() || self.text.trim() != self.text) {
+            let cause = match self.text.is_empty() {
+                true => "is empty, and so is every output",
+                false => "begins or ends with whitespace, which every output then has too",
+            };
+            eprintln!("warning: the regex {cause}\n{}", self.excerpt(None));
+        }
         self.report(self.kind.build(&self.text, options))
     }
 

@@ -67,6 +67,20 @@ fn gzipped_files_and_files_saved_on_windows_give_the_same_results() {
 }
 
 #[test]
+fn blank_lines_around_a_regex_are_dropped_and_spaces_beside_it_get_a_warning() {
+    let case = r#"{"id": "a", "kind": "regex", "grammar_file": "a.regex", "accept": ["é"]}"#;
+    let cases = format!("{case}\r\r{case}\r");
+    let files = [("cases", cases.as_bytes()), ("a.regex", "\r\n \r\né\r\n\t\r\n".as_bytes())];
+    assert!(maskwright(&["test", "cases"], &files).stdout.contains("2 pass"));
+    for (regex, warning) in [("a \n", "ends with whitespace"), ("\n", "is empty")] {
+        let run = maskwright(&["check", "a.regex"], &[("a.regex", regex.as_bytes())]);
+        assert!(run.status == 0 && run.stderr.contains(warning), "{run:?}");
+    }
+    let run = maskwright(&["check", "a.json"], &[("a.json", b"{\r\n\t\"title\": \"\",\r\n\r\n}")]);
+    run.assert_error(1, &["line 2, column 13", "trailing comma"]);
+}
+
+#[test]
 fn schemas_keep_their_key_order_and_digits_and_flags_override_options() {
     let case = r#"{"id": "order", "kind": "json_schema", "options": {"key_order": "declared"},
         "grammar": {"properties": {"z": {"maximum": 18446744073709551617}, "a": {}}},

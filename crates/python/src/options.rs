@@ -35,6 +35,7 @@ limit_fields!(
     compile_work,
     step_work,
     parser_items,
+    compared_items,
     cache_bytes
 );
 

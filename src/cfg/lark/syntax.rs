@@ -386,6 +386,7 @@ impl<'t> Parser<'_, 't> {
                 let within = lines.map(str::len).sum::<usize>() + error.column().saturating_sub(1);
                 let cause = error.to_string();
                 let cause = cause.rsplit_once(" at line").map_or(&*cause, |(cause, _)| cause);
+                let (within, cause) = crate::json_fault::reword(rest, within, cause);
                 self.scanner.invalid(self.scanner.offset + within, format!("in JSON: {cause}"))
             })?;
         self.scanner.offset += values.byte_offset();

@@ -22,6 +22,7 @@ pub(super) fn visit_states(machine: &mut JsonMachine) {
         work += MASK_WORK + 2 * text.len() as u64;
         if work > shared.limits.compile_work
             || shared.cache.is_nearly_full()
+            || machine.has_overgrown_plan()
             || machine.store.error.is_some()
             || crate::cancel::check().is_err()
         {

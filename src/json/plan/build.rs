@@ -6,12 +6,14 @@ use rustc_hash::FxHashMap;
 
 use super::object::{Key, OtherKeys};
 use super::spread::Spreads;
+use super::wide::{FEW_KEYS, Wide};
 use super::{
     Array, ArrayId, Items, LazyValue, Literals, LiteralsId, NumberId, Object, ObjectId, ObjectSlot,
     Tables, Text, TextId, Value, ValueId,
 };
 use crate::error::{Error, ErrorKind, Result};
 use crate::memory;
+use crate::number::NumberSet;
 use crate::regular::Language;
 use crate::schema::{
     ArrayShape, Name, ObjectShape, Solver, Step, Term, Types, UNBOUNDED, constant,
@@ -20,8 +22,6 @@ use crate::vocab::ByteSet;
 
 /// No output holds this many strings.
 const PLENTY: u64 = 1 << 32;
-/// What a set of numbers with ordinary bounds holds on the heap.
-const NUMBER_SET_BYTES: usize = 128;
 
 /// A key of an object with a residual.
 #[derive(Clone, Copy)]
@@ -42,6 +42,8 @@ pub(super) struct Builder {
     residual_arrays: FxHashMap<Term, ArrayId>,
     member_edges: FxHashMap<(ObjectId, Step), MemberEdges>,
     after_items: FxHashMap<(ArrayId, Term), ArrayId>,
+    /// How many earlier items each of those arrays excludes.
+    compared: FxHashMap<ArrayId, usize>,
     /// What the entries of the tables and of these maps hold on the heap.
     held_bytes: usize,
 }
@@ -56,6 +58,7 @@ impl Builder {
             residual_arrays: FxHashMap::default(),
             member_edges: FxHashMap::default(),
             after_items: FxHashMap::default(),
+            compared: FxHashMap::default(),
             held_bytes: 0,
         }
     }
@@ -69,6 +72,7 @@ impl Builder {
             + memory::of_map(&self.residual_arrays)
             + memory::of_map(&self.member_edges)
             + memory::of_map(&self.after_items)
+            + memory::of_map(&self.compared)
     }
 
     pub fn value(&mut self, tables: &Tables, term: Term) -> Result<ValueId> {
@@ -95,7 +99,7 @@ impl Builder {
         }
         value.numerals =
             self.store(tables, literals(numerals.iter().map(String::as_str).collect()));
-        self.held_bytes += numbers.sets.len() * NUMBER_SET_BYTES;
+        self.held_bytes += numbers.sets.iter().map(NumberSet::heap_bytes).sum::<usize>();
         let sets = numbers.sets.into_iter();
         value.numbers = sets.map(|set| NumberId(tables.numbers.push(set) as u32)).collect();
 
@@ -153,7 +157,7 @@ impl Builder {
         excluded: Option<LiteralsId>,
     ) -> TextId {
         self.solver.terms.weigh(&language);
-        let plentiful = language.is_open_ended() || language.count(PLENTY) == PLENTY;
+        let plentiful = language.is_open_ended() || language.has_plainly(PLENTY);
         TextId(tables.texts.push(Text { language, excluded, plentiful }) as u32)
     }
 
@@ -203,6 +207,12 @@ impl Builder {
         if let Some(&known) = self.after_items.get(&(id, item)) {
             return Ok(known);
         }
+        let (compared, most) =
+            (self.compared.get(&id).unwrap_or(&0) + 1, self.solver.limits.compared_items);
+        if compared > most {
+            let subject = "a uniqueItems array has too many items that are not strings";
+            return Err(Error::past_limit("compared_items", most, subject));
+        }
         let &Array { ref items, min, max } = &tables.arrays[id.0 as usize];
         let shape = match items {
             Items::Positions { .. } => return Ok(id),
@@ -216,6 +226,7 @@ impl Builder {
         };
         let next = self.array(tables, shape)?;
         self.after_items.insert((id, item), next);
+        self.compared.insert(next, compared);
         Ok(next)
     }
 
@@ -274,6 +285,7 @@ impl Builder {
         let unordered = keys[ordered..].iter().filter(|key| key.value.is_some()).count() as u64;
         Ok(Object {
             names,
+            wide: (keys.len() > FEW_KEYS).then(|| Box::new(Wide::new(&positions))),
             positions,
             ordered: ordered as u32,
             others: others.into(),

@@ -8,6 +8,7 @@ mod literals;
 mod needed;
 mod object;
 mod spread;
+mod wide;
 
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -28,6 +29,7 @@ pub(super) use literals::{Literals, Span};
 pub(super) use needed::Needs;
 pub(super) use object::{Object, OtherKeys, Progress};
 pub(super) use spread::Spread;
+pub(super) use wide::Written;
 
 macro_rules! ids {
     ($($name:ident),*) => {$(
@@ -37,6 +39,9 @@ macro_rules! ids {
 }
 
 ids!(ValueId, ObjectId, ArrayId, TextId, NumberId, LiteralsId);
+
+/// A compile pays for the memory of each plan, since tools and tags can have any number of them.
+const BYTES_PER_UNIT: usize = 16;
 
 /// The alternatives for one value. None of them is a dead end.
 #[derive(Default)]
@@ -77,7 +82,7 @@ impl LazyValue {
 pub(crate) struct Text {
     pub language: Language,
     pub excluded: Option<LiteralsId>,
-    /// Whether there are more strings than an output could use up.
+    /// Whether it is plain that there are more strings than an output could use up.
     pub plentiful: bool,
 }
 
@@ -158,6 +163,7 @@ impl Plan {
         let mut builder = Builder::new(solver);
         let root = builder.value(&tables, root)?;
         let (limits, first_bytes) = (builder.solver.limits.clone(), Self::weigh(&builder, &tables));
+        work::spend(first_bytes / BYTES_PER_UNIT)?;
         let (builder, bytes) = (Mutex::new(builder), AtomicUsize::new(first_bytes));
         Ok(Plan { tables, builder, root, compares_items, limits, first_bytes, bytes })
     }
@@ -170,11 +176,14 @@ impl Plan {
         self.bytes.load(Ordering::Relaxed)
     }
 
+    pub fn added_bytes(&self) -> usize {
+        self.memory_bytes().saturating_sub(self.first_bytes)
+    }
+
     /// Whether outputs have added so much that later ones should get a new plan. A large schema
     /// may add twice its own size, or every request would compile it again.
     pub fn is_overgrown(&self) -> bool {
-        let added = self.memory_bytes().saturating_sub(self.first_bytes);
-        added > self.limits.cache_bytes.max(2 * self.first_bytes)
+        self.added_bytes() > self.limits.cache_bytes.max(2 * self.first_bytes)
     }
 
     #[inline]
@@ -254,7 +263,7 @@ impl Plan {
     #[cold]
     fn build<T>(&self, build: impl FnOnce(&mut Builder, &Tables) -> Result<T>) -> Result<T> {
         let mut builder = self.builder.lock();
-        let built = work::step(&self.limits, || build(&mut builder, &self.tables));
+        let built = work::expansion(&self.limits, || build(&mut builder, &self.tables));
         self.bytes.store(Self::weigh(&builder, &self.tables), Ordering::Relaxed);
         built
     }

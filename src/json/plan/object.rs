@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
+use super::wide::{Wide, Written};
 use super::{LazyValue, LiteralsId, Span, TextId};
+use crate::mask::bits;
 use crate::schema::{Name, Term, UNBOUNDED};
 
 pub(crate) struct Object {
@@ -13,6 +15,7 @@ pub(crate) struct Object {
     /// The first `ordered` come in this order, before all others.
     pub keys: Box<[Key]>,
     pub ordered: u32,
+    pub wide: Option<Box<Wide>>,
     pub others: Box<[OtherKeys]>,
     /// The members that can be written after the ordered ones, counted up to `min` at least.
     pub unordered_members: u64,
@@ -50,15 +53,32 @@ pub(crate) struct Progress<'a> {
     pub count: u32,
     /// The required keys that are still to come.
     pub missing: u32,
-    /// A bit for each unordered key; empty while none has been written.
-    pub written: &'a [u32],
+    pub written: Written<'a>,
 }
 
 impl Object {
-    /// The words in [`Progress::written`].
+    /// The set at `span` of `words` with the unordered key at `position`.
     #[inline]
-    pub fn written_words(&self) -> usize {
-        (self.keys.len() - self.ordered as usize).div_ceil(32)
+    pub fn write_key(&self, words: &mut Vec<u32>, span: Span, position: u32) -> Span {
+        if let Some(wide) = &self.wide {
+            return wide.write(words, span, self.keys[position as usize].rank);
+        }
+        let start = words.len();
+        words.extend_from_within(span.start as usize..span.end as usize);
+        words.resize(start + (self.keys.len() - self.ordered as usize).div_ceil(32), 0);
+        bits::set(&mut words[start..], position - self.ordered);
+        Span { start: start as u32, end: words.len() as u32 }
+    }
+
+    #[inline]
+    fn is_written(&self, written: Written, position: u32) -> bool {
+        let Written { words, span } = written;
+        match &self.wide {
+            Some(wide) => wide.is_written(written, self.keys[position as usize].rank),
+            None => {
+                bits::get(&words[span.start as usize..span.end as usize], position - self.ordered)
+            }
+        }
     }
 
     /// The last ordered key that can come next; `ordered` if the unordered ones can come too.
@@ -82,12 +102,10 @@ impl Object {
     #[inline]
     pub fn allows_key(&self, progress: Progress, position: u32) -> bool {
         let key = &self.keys[position as usize];
-        let in_turn = match position.checked_sub(self.ordered) {
-            None => (progress.position..=self.horizon(progress)).contains(&position),
-            Some(bit) => {
-                self.horizon(progress) == self.ordered
-                    && !crate::mask::bits::get(progress.written, bit)
-            }
+        let in_turn = if position < self.ordered {
+            (progress.position..=self.horizon(progress)).contains(&position)
+        } else {
+            self.horizon(progress) == self.ordered && !self.is_written(progress.written, position)
         };
         in_turn && key.value.is_some() && self.fits(progress, position, key.required)
     }
@@ -108,15 +126,29 @@ impl Object {
         // Whichever is shorter is searched: the span, or the keys whose turn it is.
         let horizon = self.horizon(progress);
         let end = if horizon == self.ordered { self.keys.len() as u32 } else { horizon + 1 };
-        let by_turn = end - progress.position < span.end - span.start;
-        let candidates = if by_turn { progress.position..end } else { span.indexes() };
-        candidates.filter_map(move |at| {
-            let (position, rank) = if by_turn {
-                (at, self.keys[at as usize].rank)
-            } else {
-                (self.positions[at as usize], at)
-            };
-            (span.indexes().contains(&rank) && self.allows_key(progress, position)).then_some(rank)
+        let turns = end - progress.position;
+        let by_turn = turns < span.end - span.start && (self.wide.is_none() || turns <= 64);
+        let mut candidates = if by_turn { progress.position..end } else { span.indexes() };
+        let wide = self.wide.as_deref().filter(|_| !by_turn);
+        std::iter::from_fn(move || {
+            loop {
+                let at = candidates.next()?;
+                if let Some(wide) = wide
+                    && let block @ 1.. =
+                        wide.skippable(progress.written, &(progress.position..=end - 1), at)
+                {
+                    candidates.start = at + block;
+                    continue;
+                }
+                let (position, rank) = if by_turn {
+                    (at, self.keys[at as usize].rank)
+                } else {
+                    (self.positions[at as usize], at)
+                };
+                if span.indexes().contains(&rank) && self.allows_key(progress, position) {
+                    return Some(rank);
+                }
+            }
         })
     }
 }

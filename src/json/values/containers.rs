@@ -1,16 +1,20 @@
 //! The events of objects and arrays.
 
 use super::history::History;
-use super::{Frame, FrameId, Head, Shape, Span, Store, TOP, Thread, Values, range};
-use crate::json::plan::{ArrayId, Items, Member, Object, Progress};
-use crate::mask::bits;
+use super::{Frame, FrameId, Head, Shape, Span, Store, TOP, Thread, Values};
+use crate::json::plan::{ArrayId, Items, Member, Object, Progress, Written};
 use crate::schema::UNBOUNDED;
 
 impl Store {
     #[inline]
     pub(super) fn progress(&self, frame: FrameId) -> Progress<'_> {
         let &Frame { position, count, missing, written, .. } = &self.frames[frame as usize];
-        Progress { position, count, missing, written: &self.words[range(written)] }
+        Progress {
+            position,
+            count,
+            missing,
+            written: Written { words: &self.words, span: written },
+        }
     }
 }
 
@@ -123,13 +127,9 @@ impl<'a> Values<'a> {
                 let key = &object.keys[position as usize];
                 frame.missing -= u32::from(key.required);
                 frame.position = object.ordered.min(position + 1);
-                if let Some(bit) = position.checked_sub(object.ordered) {
-                    let words = &mut self.store.words;
-                    let start = words.len();
-                    words.extend_from_within(range(frame.written));
-                    words.resize(start + object.written_words(), 0);
-                    bits::set(&mut words[start..], bit);
-                    frame.written = Span { start: start as u32, end: words.len() as u32 };
+                if position >= object.ordered {
+                    frame.written =
+                        object.write_key(&mut self.store.words, frame.written, position);
                 }
                 key.value.as_ref()?
             }

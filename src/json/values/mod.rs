@@ -78,7 +78,7 @@ struct Frame {
     position: u32,
     count: u32,
     missing: u32,
-    /// In `words`: a bit for each unordered key.
+    /// In `words`: what identifies the unordered keys so far.
     written: Span,
     /// The keys without a name, or the strings of a set, so far.
     history: History,

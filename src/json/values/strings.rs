@@ -309,8 +309,16 @@ impl<'a> Values<'a> {
                 Head::NamedKey { span } => {
                     let Some(object) = self.object_of(thread.frame) else { continue };
                     let names = self.plan.literals(object.names);
-                    let allowed = object.allowed(self.store.progress(thread.frame), span);
-                    allowed.filter_map(|rank| names.next_byte(rank, depth)).for_each(&mut add);
+                    let progress = self.store.progress(thread.frame);
+                    if object.wide.is_none() {
+                        let allowed = object.allowed(progress, span);
+                        allowed.filter_map(|rank| names.next_byte(rank, depth)).for_each(&mut add);
+                        continue;
+                    }
+                    names.each_next_byte(span, depth, |byte| {
+                        let span = names.with_byte(span, depth, byte);
+                        object.allowed(progress, span).next().inspect(|_| add(byte));
+                    });
                 }
                 Head::Text { text, excluded, .. } => {
                     let (text, history) = (self.plan.text(text), self.history_of(thread));

@@ -1,7 +1,7 @@
 //! The stored masks of one vocabulary.
 
 use std::hash::BuildHasher;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use hashbrown::HashTable;
 use parking_lot::RwLock;
@@ -12,7 +12,7 @@ use crate::regular::{Partial, TextState};
 use crate::vocab::TokenId;
 
 const SHARDS: usize = 16;
-const SHARD_BYTES: usize = (32 << 20) / SHARDS;
+const DEFAULT_BYTES: usize = 32 << 20;
 
 #[derive(Clone, Copy, Eq, Hash, PartialEq)]
 pub(super) struct Key {
@@ -62,11 +62,11 @@ struct Shard {
 
 impl Shard {
     /// Frees a quarter of the room, first from the entries that were not reused.
-    fn evict(&mut self) {
+    fn evict(&mut self, room: usize) {
         for spares_reused in [true, false] {
             self.entries.retain(|(_, entry)| {
                 let was_reused = std::mem::take(entry.was_reused.get_mut());
-                let stays = self.bytes <= SHARD_BYTES / 4 * 3 || (spares_reused && was_reused);
+                let stays = self.bytes <= room / 4 * 3 || (spares_reused && was_reused);
                 self.bytes -= if stays { 0 } else { entry.bytes() };
                 stays
             });
@@ -79,10 +79,17 @@ impl Shard {
 #[repr(align(128))]
 struct Padded(RwLock<Shard>);
 
-#[derive(Default)]
 pub(super) struct Cache {
     shards: [Padded; SHARDS],
+    shard_bytes: AtomicUsize,
     bytes_built: AtomicU64,
+}
+
+impl Default for Cache {
+    fn default() -> Self {
+        let (shards, bytes_built) = Default::default();
+        Cache { shards, shard_bytes: AtomicUsize::new(DEFAULT_BYTES / SHARDS), bytes_built }
+    }
 }
 
 impl Cache {
@@ -106,9 +113,12 @@ impl Cache {
         let answer = read(&entry);
         self.bytes_built.fetch_add(entry.bytes() as u64, Relaxed);
         let mut shard = shard.write();
-        if shard.entries.find(hash, |(known, _)| *known == key).is_none() {
-            if shard.bytes + entry.bytes() > SHARD_BYTES {
-                shard.evict();
+        let room = self.shard_bytes.load(Relaxed).checked_sub(entry.bytes());
+        if let Some(room) = room
+            && shard.entries.find(hash, |(known, _)| *known == key).is_none()
+        {
+            if shard.bytes > room {
+                shard.evict(room);
             }
             shard.bytes += entry.bytes();
             shard.entries.insert_unique(hash, (key, entry), |(key, _)| FxBuildHasher.hash_one(key));
@@ -123,6 +133,20 @@ impl Cache {
             shard.entries.retain(|(key, _)| key.automaton.is_none() && key.lengths.is_none());
             shard.bytes = shard.entries.iter().map(|(_, entry)| entry.bytes()).sum();
         }
+    }
+
+    pub fn set_capacity(&self, bytes: usize) {
+        self.shard_bytes.store(bytes / SHARDS, Relaxed);
+        for mut shard in self.shards.iter().map(|shard| shard.0.write()) {
+            if shard.bytes > bytes / SHARDS {
+                shard.evict(bytes / SHARDS);
+                shard.entries.shrink_to_fit(|(key, _)| FxBuildHasher.hash_one(key));
+            }
+        }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.shards.iter().map(|shard| shard.0.read().bytes).sum()
     }
 
     pub fn bytes_built(&self) -> u64 {
@@ -151,7 +175,7 @@ mod tests {
         };
         assert!(!is_stored(0));
         assert!((1..6000).all(|id| is_stored(0) && !is_stored(id)));
-        assert!(cache.shards.iter().all(|shard| shard.0.read().bytes <= SHARD_BYTES));
+        assert!(cache.bytes() <= DEFAULT_BYTES);
         cache.clear();
         assert!(!is_stored(0));
     }

@@ -123,6 +123,15 @@ impl TextMasks {
         self.cache.clear();
     }
 
+    pub fn set_capacity(&self, bytes: usize) {
+        self.cache.set_capacity(bytes);
+    }
+
+    /// The bytes of the masks that are stored now.
+    pub fn bytes(&self) -> usize {
+        self.cache.bytes()
+    }
+
     /// The bytes of all the masks that were ever stored.
     pub fn bytes_built(&self) -> u64 {
         self.cache.bytes_built()

@@ -82,7 +82,7 @@ fn inner_lies_within_outer() {
 
 #[test]
 fn the_calendar_has_every_day_of_ten_thousand_years() {
-    assert_eq!(format("date").unwrap().inner.count(u64::MAX), 25 * 146_097);
+    assert_eq!(format("date").unwrap().inner.count(u64::MAX).unwrap(), 25 * 146_097);
 }
 
 #[test]

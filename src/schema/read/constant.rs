@@ -16,6 +16,8 @@ pub(super) fn any_of<'a>(
 ) -> Result<Term> {
     let (mut strings, mut numbers) = (Names::new(), Vec::new());
     let (mut literals, mut containers) = (Types::NONE, Parts::new());
+    let values = values.into_iter();
+    terms.reserve_names(values.size_hint().0);
     for value in values {
         match value.kind() {
             Kind::Null => literals = literals.or(Types::NULL),
@@ -28,7 +30,7 @@ pub(super) fn any_of<'a>(
             }
             Kind::Number => {
                 let text = value.as_number().unwrap_or_default();
-                budget.spend(4 + text.len())?;
+                budget.spend(12 + text.len())?;
                 numbers.push(NumberConstant { value: value.to_decimal()?, text: terms.name(text) });
             }
             Kind::Array => containers.push(deeper(|| array(terms, value, budget))?),

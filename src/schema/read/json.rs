@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::budget::Budget;
 use crate::error::{Error, ErrorKind, Place, Result};
+use crate::json_fault;
 use crate::number::Decimal;
 
 /// Objects with more keys than this are searched through a hash table.
@@ -262,8 +263,9 @@ impl<'t> Document<'t> {
 #[cold]
 fn syntax_error(text: &str, uri: &str, error: JiterError) -> Error {
     let subject = if uri.is_empty() { "the text" } else { uri };
-    Error::new(ErrorKind::Invalid, format!("{subject} is not JSON: {}", error.error_type))
-        .at(Place::in_text(text, error.index))
+    let (offset, cause) = json_fault::reword(text, error.index, &error.error_type.to_string());
+    Error::new(ErrorKind::Invalid, format!("{subject} is not JSON: {cause}"))
+        .at(Place::in_text(text, offset))
 }
 
 /// Tells a value from all others in all documents.

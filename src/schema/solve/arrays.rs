@@ -180,7 +180,7 @@ impl Solver {
         bounded.atoms.retain(|atom| !matches!(self.terms.node(*atom), Node::ItemCount { .. }));
         bounded.atoms.push(self.terms.add(Node::ItemCount { min, max }));
         let residual = self.term_of(&bounded);
-        let found = self.each_edge(residual, Step::Item, &mut |_, _, example| {
+        let found = self.each_edge(residual, Step::Item, Term::ANY, &mut |_, _, example| {
             Ok(Break(Proof::Items { first: example.value, rest: example.next }))
         })?;
         Ok(match found {

@@ -159,7 +159,7 @@ impl Solver {
             Node::All(parts) | Node::AnyOf(parts) => {
                 parts.iter().map(|&part| clause.signed(part)).collect()
             }
-            Node::OneOf(parts) => self.one_of_branches(clause, &parts, kind),
+            Node::OneOf(parts) => self.one_of_branches(clause, &parts, kind)?,
             Node::If { condition, then, otherwise } => {
                 let condition = clause.part(condition).meant();
                 vec![
@@ -177,9 +177,13 @@ impl Solver {
         Ok(branches)
     }
 
-    fn one_of_branches(&mut self, clause: Term, parts: &[Term], kind: Types) -> Vec<Term> {
+    fn one_of_branches(&mut self, clause: Term, parts: &[Term], kind: Types) -> Result<Vec<Term>> {
         let parts = parts.iter().map(|&part| clause.part(part));
         let parts: Vec<Term> = parts.filter(|&p| self.possible_types(p).meets(kind)).collect();
+        if self.are_told_apart(&parts, kind)? {
+            let mut none = || vec![self.terms.all(parts.iter().map(|part| part.not()))];
+            return Ok(if clause.is_negated() { none() } else { parts });
+        }
         // Sharing "none of the later ones" keeps the size linear.
         let mut none_after = vec![Term::ANY; parts.len() + 1];
         for (index, part) in parts.iter().enumerate().rev() {
@@ -195,7 +199,7 @@ impl Solver {
         if clause.is_negated() {
             branches.insert(0, none_before);
         }
-        branches
+        Ok(branches)
     }
 
     /// The ways for a value of the right type to fail `node`.

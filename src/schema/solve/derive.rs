@@ -9,6 +9,7 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use rustc_hash::FxHashMap;
 
 use super::Solver;
+use super::exclusions::Exclusions;
 use super::scalars::Scalar;
 use crate::error::Result;
 use crate::schema::term::{Name, Node, Term, Types, UNBOUNDED};
@@ -70,11 +71,30 @@ impl Solver {
     /// The disjoint classes of values after which the container can still be completed.
     pub fn edges(&mut self, residual: Term, step: Step) -> Result<Vec<Edge>> {
         let mut edges = Vec::new();
-        let Continue(()) = self.each_edge::<Infallible>(residual, step, &mut |_, edge, _| {
-            edges.push(edge);
-            Ok(Continue(()))
-        })?;
+        for (residual, class) in self.classes(residual, step)? {
+            let Continue(()) =
+                self.each_edge::<Infallible>(residual, step, class, &mut |_, edge, _| {
+                    edges.push(edge);
+                    Ok(Continue(()))
+                })?;
+        }
         Ok(edges)
+    }
+
+    /// Disjoint classes of values, each after the part of `residual` that bears on it.
+    fn classes(&mut self, residual: Term, step: Step) -> Result<Vec<(Term, Term)>> {
+        if let Step::Named(key) = step
+            && let Some(conjunction) = self.conjunction(residual, Types::OBJECT)?
+            && let Some(Exclusions { others, groups, unlisted }) =
+                self.exclusions(&conjunction, key)?
+        {
+            let others = self.term_of(&others);
+            let listed = groups.into_iter().map(|(constant, clauses)| {
+                (self.terms.all([others].into_iter().chain(clauses)), constant)
+            });
+            return Ok(listed.chain([(others, unlisted)]).collect());
+        }
+        Ok(vec![(residual, Term::ANY)])
     }
 
     /// `residual`, given that the item just before it was `constant`.
@@ -89,10 +109,11 @@ impl Solver {
         &mut self,
         residual: Term,
         step: Step,
+        class: Term,
         visit: &mut Visit<T>,
     ) -> Result<ControlFlow<T>> {
         let mut derivation = Derivation::new(step);
-        let mut pending = vec![Vec::new()];
+        let mut pending = vec![Vec::from_iter((class != Term::ANY).then_some(class))];
         while let Some(passed) = pending.pop() {
             self.charge(8 + passed.len())?;
             if !self.assume(&mut derivation, passed)? {

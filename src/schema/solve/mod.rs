@@ -7,6 +7,8 @@ mod arrays;
 mod bare;
 mod conjunction;
 mod derive;
+mod disjoint;
+mod exclusions;
 mod mentions;
 mod objects;
 mod scalars;

@@ -20,9 +20,9 @@ pub(crate) struct StringSet {
 }
 
 impl StringSet {
-    pub fn count(&self, cap: u64) -> u64 {
+    pub fn count(&self, cap: u64) -> Result<u64> {
         let excluded = self.excluded.len() as u64;
-        self.language.count(cap.saturating_add(excluded)).saturating_sub(excluded)
+        Ok(self.language.count(cap.saturating_add(excluded))?.saturating_sub(excluded))
     }
 }
 
@@ -41,7 +41,7 @@ pub(crate) struct NumberShapes {
     pub sets: Vec<NumberSet>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Eq, Hash, PartialEq)]
 pub(super) enum Scalar<'a> {
     String(Name),
     Number(&'a Decimal),
@@ -132,6 +132,7 @@ impl Solver {
             if kept.len() == most {
                 break;
             }
+            self.charge(1)?;
             let exists = self.strings.as_ref().is_none_or(|all| all.matches(self.terms.text(name)));
             if exists && self.all_hold(conjunction, list, Scalar::String(name))? {
                 kept.push(name);
@@ -152,6 +153,7 @@ impl Solver {
             if kept.len() == most {
                 break;
             }
+            self.charge(4)?;
             let value = Scalar::Number(&number.value);
             if conjunction.types.meets(value.type_of())
                 && self.all_hold(conjunction, list, value)?
@@ -188,9 +190,11 @@ impl Solver {
         let passes = match (self.terms.node(term), value) {
             (Node::Strings(names), Scalar::String(name)) => names.binary_search(&name).is_ok(),
             (&Node::Length { min, max }, Scalar::String(name)) => {
+                self.charge(self.terms.text(name).len() / 64)?;
                 (min..=max).contains(&(self.terms.text(name).chars().count() as u64))
             }
             (Node::Matches(language), Scalar::String(name)) => {
+                self.charge_for_reading(name)?;
                 language.matches(self.terms.text(name))
             }
             (Node::Numbers(numbers), Scalar::Number(number)) => {
@@ -206,6 +210,11 @@ impl Solver {
             _ => return deeper(|| self.compound_holds(term, value)),
         };
         Ok(passes != term.is_negated())
+    }
+
+    /// For running an automaton over a string.
+    fn charge_for_reading(&self, name: Name) -> Result<()> {
+        self.charge(1 + self.terms.text(name).len() / 4)
     }
 
     fn compound_holds(&mut self, term: Term, value: Scalar) -> Result<bool> {
@@ -255,9 +264,12 @@ impl Solver {
         self.charge(8 + excluded.len())?;
         excluded.sort_unstable();
         excluded.dedup();
-        excluded.retain(|&name| language.matches(self.terms.text(name)));
+        if language != Language::any() {
+            excluded.iter().try_for_each(|&name| self.charge_for_reading(name))?;
+            excluded.retain(|&name| language.matches(self.terms.text(name)));
+        }
         let set = StringSet { language, excluded };
-        let empty = set.language.is_empty() || (!set.excluded.is_empty() && set.count(1) == 0);
+        let empty = set.language.is_empty() || (!set.excluded.is_empty() && set.count(1)? == 0);
         Ok((!empty).then_some(set))
     }
 
@@ -305,7 +317,9 @@ impl Solver {
                 _ => {}
             }
         }
-        self.charge(16 + 4 * (conjunction.atoms.len() + rules.excluded.len()))?;
+        // Steps take big integers.
+        let steps = rules.multiple_of.len() + rules.not_multiple_of.len();
+        self.charge(24 + 4 * (conjunction.atoms.len() + rules.excluded.len()) + 120 * steps)?;
         NumberSet::new(rules)
     }
 }

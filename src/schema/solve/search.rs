@@ -4,6 +4,7 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
 
 use super::conjunction::Conjunction;
+use super::exclusions::Exclusions;
 use super::{Proof, Solver};
 use crate::error::Result;
 use crate::schema::term::{Node, Term, Types};
@@ -15,6 +16,20 @@ pub(super) type Leaf<'a, T> = dyn FnMut(&mut Solver, Conjunction) -> Result<Cont
 impl Solver {
     /// A proof that `conjunction` has a value, if it has one.
     pub(super) fn satisfy(&mut self, conjunction: Conjunction) -> Result<Option<Proof>> {
+        // One value that no excluded object has settles all their clauses at once.
+        for key in self.excluding_keys(&conjunction) {
+            if let Some(Exclusions { others, unlisted, .. }) = self.exclusions(&conjunction, key)?
+                && let differs = self.present(key, unlisted)
+                && let Some(narrower) = self.choose(&others, differs)?
+                && let Some(proof) = self.first_proof(narrower)?
+            {
+                return Ok(Some(proof));
+            }
+        }
+        self.first_proof(conjunction)
+    }
+
+    fn first_proof(&mut self, conjunction: Conjunction) -> Result<Option<Proof>> {
         let found = self.search(conjunction, &mut |solver, leaf| {
             let kind = leaf.kind();
             let proof = match kind {

@@ -19,8 +19,8 @@ impl Solver {
             return Ok(1);
         }
         let (strings, numbers) = (self.string_shapes(term)?, self.number_shapes(term)?);
-        let counts = strings.sets.iter().map(|set| set.count(cap));
-        let counts = counts.chain(numbers.sets.iter().map(|set| set.count(cap)));
+        let counts: Result<Vec<_>> = strings.sets.iter().map(|set| set.count(cap)).collect();
+        let counts = counts?.into_iter().chain(numbers.sets.iter().map(|set| set.count(cap)));
         if counts.chain([strings.constants.len() as u64]).any(|count| count >= cap) {
             return Ok(cap);
         }
@@ -49,9 +49,11 @@ impl Solver {
     pub(super) fn string_example(&mut self, term: Term) -> Result<Option<Name>> {
         let shapes = self.string_shapes(term)?;
         let Some(set) = shapes.sets.first() else { return Ok(shapes.constants.first().copied()) };
+        self.charge(set.language.completion_work())?;
         let mut excluded: Vec<&str> = set.excluded.iter().map(|&n| self.terms.text(n)).collect();
         excluded.sort_unstable();
         let example = first_outside(&set.language, &excluded);
+        self.charge(excluded.len() * 2 + example.as_ref().map_or(0, |text| 2 * text.len()))?;
         Ok(example.map(|text| self.terms.name(&text)))
     }
 

@@ -14,7 +14,7 @@ fn untidy_text_reads_like_clean_text() {
 #[test]
 fn a_syntax_error_has_its_line_and_column() {
     let error = refusal("\u{feff}{\r\n  \"é\": 1,}");
-    assert_eq!(error.place(), Some(&Place::Text { line: 2, column: 10 }));
+    assert_eq!(error.place(), Some(&Place::Text { line: 2, column: 9 }));
     assert!(error.cause().contains("trailing comma"));
     for text in ["", "{} {}", "{\"a\": NaN}", "{'a': 1}", "[1"] {
         assert!(matches!(refusal(text).place(), Some(Place::Text { .. })), "{text}");
