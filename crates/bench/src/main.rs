@@ -4,6 +4,8 @@ mod decoding;
 #[cfg(feature = "candle")]
 mod finishing;
 mod growth;
+#[cfg(target_os = "linux")]
+mod limits;
 mod llguidance;
 mod masks;
 mod sampler;
@@ -32,6 +34,15 @@ enum Benchmark {
     Forced(decoding::Sample),
     /// Time per step near the 1,000th and the 10,000th token of an output
     Growth(growth::Arguments),
+    /// The time and memory of extreme inputs, each in a process of its own under a cap of 2 GiB
+    #[cfg(target_os = "linux")]
+    Extremes(limits::extremes::Arguments),
+    /// Time and memory for ten times the properties, constants, tools or output
+    #[cfg(target_os = "linux")]
+    Scaling(limits::scaling::Arguments),
+    /// Memory over 100,000 requests for changing schemas through one compile cache
+    #[cfg(target_os = "linux")]
+    Churn(limits::churn::Arguments),
     /// A real model's share of valid outputs: free, with masks, and with masks and a budget
     #[cfg(feature = "candle")]
     Finishing(finishing::Arguments),
@@ -54,6 +65,12 @@ fn main() -> std::process::ExitCode {
         Benchmark::Growth(arguments) => growth::run(&arguments),
         #[cfg(feature = "candle")]
         Benchmark::Finishing(arguments) => finishing::run(&arguments),
+        #[cfg(target_os = "linux")]
+        Benchmark::Extremes(arguments) => limits::extremes::run(&arguments),
+        #[cfg(target_os = "linux")]
+        Benchmark::Scaling(arguments) => limits::scaling::run(&arguments),
+        #[cfg(target_os = "linux")]
+        Benchmark::Churn(arguments) => limits::churn::run(&arguments),
         Benchmark::Sampler => sampler::run(),
         Benchmark::SamplerInputs => sampler::write_inputs(),
         Benchmark::Walks(arguments) => walks::run(&arguments),
