@@ -7,12 +7,14 @@ it, which fills a bitmask of the tokens that may come next.
 from . import _native
 from ._bans import Bans
 from ._bitmask import allocate_bitmask, apply_bitmask
+from ._cache import CacheStats, CompileCache
 from ._compiled import CompiledGrammar, compile
 from ._errors import (
     ArgumentError,
     BannedError,
     BatchError,
     BudgetError,
+    CancelledError,
     Error,
     GrammarError,
     GrammarWarning,
@@ -36,11 +38,12 @@ from ._generate import (
 )
 from ._grammar import Grammar
 from ._limits import Limits
-from ._native import Matcher, Sampler, fill_bitmasks, sample_batch, simd_path
+from ._native import Cancellation, Matcher, Sampler, fill_bitmasks, sample_batch, simd_path
 from ._options import GrammarOptions
 from ._processor import LogitProcessor
 from ._quotes import Quote, Quotes
-from ._tool_format import ToolFormat
+from ._texts import TextGenerator
+from ._tools import ToolFormat, ToolOptions
 from ._vocabulary import Vocabulary
 
 __version__ = _native.VERSION
@@ -51,6 +54,10 @@ __all__ = [
     "Bans",
     "BatchError",
     "BudgetError",
+    "CacheStats",
+    "Cancellation",
+    "CancelledError",
+    "CompileCache",
     "CompiledGrammar",
     "Error",
     "Explanation",
@@ -77,7 +84,9 @@ __all__ = [
     "Quotes",
     "Sampler",
     "Step",
+    "TextGenerator",
     "ToolFormat",
+    "ToolOptions",
     "Vocabulary",
     "VocabularyError",
     "allocate_bitmask",

@@ -59,3 +59,9 @@ class Bans(Stored):
             "ignore_case": self._ignore_case,
             "limits": self._limits,
         }
+
+
+def native_bans(bans: Bans | None, vocabulary: Vocabulary) -> _native.Bans | None:
+    if not isinstance(bans, Bans | None):
+        raise TypeError(f"bans must be a maskwright.Bans, not a {type(bans).__name__}")
+    return None if bans is None else bans._for(vocabulary)

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from . import _native
-from ._bans import Bans
+from ._bans import Bans, native_bans
 from ._grammar import Grammar
+from ._native import CompiledGrammar as NativeCompiled
 from ._native import Matcher
+from ._recipe import Recipe, follow
 from ._stored import Stored
 from ._vocabulary import Vocabulary
 
@@ -18,14 +19,20 @@ class CompiledGrammar(Stored):
 
     __module__ = "maskwright"
 
-    _native: _native.CompiledGrammar
+    _native: NativeCompiled
 
     def __init__(self, grammar: Grammar, vocabulary: Vocabulary) -> None:
         if not isinstance(grammar, Grammar) or not isinstance(vocabulary, Vocabulary):
             given = f"a {type(grammar).__name__} and a {type(vocabulary).__name__}"
             raise TypeError(f"a compile takes a Grammar and a Vocabulary, not {given}")
         self._native = grammar._native.compile(vocabulary._native)
-        self._grammar, self._vocabulary = grammar, vocabulary
+        self._recipe, self._vocabulary = grammar._recipe, vocabulary
+
+    @classmethod
+    def _of(cls, native: NativeCompiled, recipe: Recipe, vocabulary: Vocabulary) -> CompiledGrammar:
+        compiled = cls.__new__(cls)
+        compiled._native, compiled._recipe, compiled._vocabulary = native, recipe, vocabulary
+        return compiled
 
     @property
     def vocabulary(self) -> Vocabulary:
@@ -37,27 +44,35 @@ class CompiledGrammar(Stored):
         max_tokens: int | None = None,
         bans: Bans | None = None,
         *,
-        drop_leading_space: bool = False,
         stop_token_ids: Iterable[int] = (),
+        drop_leading_space: bool = False,
     ) -> Matcher:
         """A matcher at the start of a new output.
 
         With `max_tokens` the text is complete by that many tokens, end-of-sequence included, or
-        this raises `BudgetError`. Pass `vocabulary.drops_leading_space` as `drop_leading_space`
-        when the output is decoded without its prompt. `stop_token_ids` end this output as
-        end-of-sequence does, and never match text.
+        this raises `BudgetError`. `stop_token_ids` end the text as end-of-sequence does. Pass
+        `vocabulary.drops_leading_space` as `drop_leading_space` when the output is decoded without
+        its prompt.
         """
-        banned = None if bans is None else bans._for(self._vocabulary)
+        banned = native_bans(bans, self._vocabulary)
         return self._native.matcher(
-            self._vocabulary, max_tokens, banned, drop_leading_space, stop_token_ids
+            self._vocabulary, max_tokens, banned, stop_token_ids, drop_leading_space
         )
 
     def precompute(self) -> None:
         """Stores the masks of the reachable states now, up to `Limits.cache_bytes`."""
         self._native.precompute()
 
+    def memory_bytes(self) -> int:
+        """An estimate of the memory that it holds now, which grows as it stores masks."""
+        return self._native.memory_bytes()
+
     def _save(self) -> dict[str, Any]:
-        return {"grammar": self._grammar, "vocabulary": self._vocabulary}
+        return {"steps": self._recipe.steps(), "vocabulary": self._vocabulary}
+
+    def _load(self, saved: dict[str, Any]) -> None:
+        (self._recipe, grammar), self._vocabulary = follow(saved["steps"]), saved["vocabulary"]
+        self._native = grammar.compile(self._vocabulary._native)
 
 
 def compile(grammar: Grammar, vocabulary: Vocabulary) -> CompiledGrammar:

@@ -101,6 +101,12 @@ class ModelError(Error, RuntimeError):
     kind = "model"
 
 
+class CancelledError(Error):
+    """A `Cancellation` stopped the compile, on request or at its deadline."""
+
+    kind = "cancelled"
+
+
 class InternalError(Error, RuntimeError):
     """A fault in Maskwright. Drop the matcher or sampler that raised it."""
 
@@ -137,6 +143,7 @@ _CLASSES: dict[str, type[Error]] = {
     "no_token": NoTokenError,
     "banned": BannedError,
     "model": ModelError,
+    "cancelled": CancelledError,
 }
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, cast
 
 from . import _native
-from ._bans import Bans
+from ._bans import Bans, native_bans
 from ._bitmask import Array
 from ._compiled import CompiledGrammar
 from ._errors import BatchError, Error, snake_case
@@ -139,7 +139,7 @@ class Generation:
             rest.pop("forced_tokens", True),
             rest.pop("explain", False),
         )
-        banned = None if bans is None else bans._for(grammar.vocabulary)
+        banned = native_bans(bans, grammar.vocabulary)
         sampling = _native.SamplerOptions(**rest)
         self._native = _native.Generation(
             grammar._native, prompt, sampling, banned, *lengths, *flags

@@ -2,78 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
 
 from . import _native
-from ._errors import GrammarError, GrammarWarning, Place
-from ._options import GrammarOptions, KeyOrder, native_options, snapshot
+from ._errors import GrammarWarning, Place
+from ._options import GrammarKind, GrammarOptions, snapshot
 from ._quotes import Quotes
+from ._recipe import Recipe, follow
 from ._stored import Stored
-from ._text import Json, Schema, json_text, reading_grammar, strings
-from ._tool_format import ToolFormat
+from ._text import Json, Schema, grammar_text, json_text, strings
+from ._tools import ToolFormat, ToolOptions, split_options
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
-
-
-def _tools(
-    tools: str, format: str | ToolFormat, turn: dict[str, Any], options: _native.Options
-) -> _native.Grammar:
-    layout = format._native if isinstance(format, ToolFormat) else _native.ToolFormat.named(format)
-    return _native.Grammar.tools(tools, layout, turn, options)
-
-
-# These names and their arguments are part of the stored format.
-_READERS: dict[str, Callable[..., _native.Grammar]] = {
-    "json_schema": _native.Grammar.json_schema,
-    "regex": _native.Grammar.regex,
-    "choices": _native.Grammar.choices,
-    "gbnf": _native.Grammar.gbnf,
-    "lark": _native.Grammar.lark,
-    "structural_tag": _native.Grammar.structural_tag,
-    "tools": _tools,
-}
-_COMBINATORS: dict[str, Callable[..., _native.Grammar]] = {
-    "quotes": lambda _, quotes: quotes._native.grammar(),
-    "literal": lambda _, text: _native.Grammar.literal(text),
-    "control_token": lambda _, name: _native.Grammar.control_token(name),
-    "text_until": lambda _, marker: _native.Grammar.text_until(marker),
-    "triggered": lambda parts, triggers: _native.Grammar.triggered(triggers, parts),
-    "sequence": _native.Grammar.sequence,
-    "choice": _native.Grammar.choice,
-    "repeat": lambda parts, min, max: parts[0].repeat(min, max),
-    "intersection": lambda parts: parts[0].intersection(parts[1]),
-    "complement": lambda parts: parts[0].complement(),
-}
-
-
-class _Recipe(NamedTuple):
-    """How a grammar was made, which is what a pickle holds."""
-
-    kind: str
-    arguments: tuple[Any, ...]
-    options: dict[str, Any]
-    parts: tuple[Grammar, ...]
-
-    def build(self) -> _native.Grammar:
-        if self.kind in _READERS:
-            options = native_options(self.options)
-            with reading_grammar():
-                return _READERS[self.kind](*self.arguments, options)
-        for part in self.parts:
-            if not isinstance(part, Grammar):
-                raise TypeError(f"a part must be a Grammar, not a {type(part).__name__}")
-        with reading_grammar():
-            return _COMBINATORS[self.kind]([part._native for part in self.parts], *self.arguments)
-
-
-def _named_function(choice: Mapping[str, Any]) -> str:
-    function = choice.get("function", choice)
-    name = function.get("name") if isinstance(function, Mapping) else None
-    if not isinstance(name, str):
-        raise GrammarError(f"tool_choice names no function: {choice!r}")
-    return name
 
 
 class Grammar(Stored):
@@ -85,29 +27,36 @@ class Grammar(Stored):
     __module__ = "maskwright"
 
     _native: _native.Grammar
-    _recipe: _Recipe
+    _recipe: Recipe
 
     def __init__(self) -> None:
         raise TypeError("make a Grammar with from_json_schema, from_regex or one of their kin")
 
     @classmethod
-    def _of(cls, recipe: _Recipe) -> Grammar:
+    def _of(cls, recipe: Recipe, parts: Iterable[Grammar] = ()) -> Grammar:
         grammar = cls.__new__(cls)
-        grammar._native, grammar._recipe = recipe.build(), recipe
+        grammar._native, grammar._recipe = recipe.build([part._native for part in parts]), recipe
         return grammar
 
     @classmethod
-    def _read(cls, kind: str, options: GrammarOptions, *arguments: Any) -> Grammar:
-        return cls._of(_Recipe(kind, arguments, snapshot(options), ()))
+    def _combine(cls, kind: str, grammars: Iterable[Grammar], *arguments: Any) -> Grammar:
+        parts = list(grammars)
+        for part in parts:
+            if not isinstance(part, Grammar):
+                raise TypeError(f"a part must be a Grammar, not a {type(part).__name__}")
+        return cls._of(Recipe(kind, arguments, parts=[part._recipe for part in parts]), parts)
 
     @classmethod
-    def _combine(cls, kind: str, parts: Iterable[Grammar], *arguments: Any) -> Grammar:
-        return cls._of(_Recipe(kind, arguments, {}, tuple(parts)))
+    def from_text(
+        cls, kind: GrammarKind, text: Schema, **options: Unpack[GrammarOptions]
+    ) -> Grammar:
+        """A grammar whose kind is known only at run time."""
+        return cls._of(Recipe("text", (kind, grammar_text(kind, text)), snapshot(options)))
 
     @classmethod
     def from_json_schema(cls, schema: Schema, **options: Unpack[GrammarOptions]) -> Grammar:
         """The JSON texts that satisfy a schema: text, a dict, or a Pydantic model or adapter."""
-        return cls._read("json_schema", options, json_text(schema))
+        return cls.from_text("json_schema", schema, **options)
 
     @classmethod
     def any_json(cls, **options: Unpack[GrammarOptions]) -> Grammar:
@@ -122,59 +71,38 @@ class Grammar(Stored):
     @classmethod
     def from_regex(cls, regex: str, **options: Unpack[GrammarOptions]) -> Grammar:
         r"""The texts that a regex matches as a whole, in Rust's syntax. `\d` is `[0-9]`."""
-        return cls._read("regex", options, regex)
+        return cls.from_text("regex", regex, **options)
 
     @classmethod
     def from_choices(cls, choices: Iterable[str], **options: Unpack[GrammarOptions]) -> Grammar:
         """Exactly one of these texts. No character in them has a special meaning."""
-        return cls._read("choices", options, strings(choices, "choices"))
+        return cls._of(Recipe("choices", (strings(choices, "choices"),), snapshot(options)))
 
     @classmethod
     def from_gbnf(cls, grammar: str, **options: Unpack[GrammarOptions]) -> Grammar:
         """The texts of the rule `root` in a GBNF grammar, as llama.cpp and XGrammar read it."""
-        return cls._read("gbnf", options, grammar)
+        return cls.from_text("gbnf", grammar, **options)
 
     @classmethod
     def from_lark(cls, grammar: str, **options: Unpack[GrammarOptions]) -> Grammar:
         """The texts of the rule `start` in a Lark grammar, with llguidance's additions."""
-        return cls._read("lark", options, grammar)
+        return cls.from_text("lark", grammar, **options)
 
     @classmethod
     def from_structural_tag(cls, tag: Json, **options: Unpack[GrammarOptions]) -> Grammar:
         """A structural tag in either of XGrammar's forms, as text or a dict."""
-        return cls._read("structural_tag", options, json_text(tag))
+        return cls.from_text("structural_tag", json_text(tag), **options)
 
     @classmethod
     def from_tools(
-        cls,
-        tools: Json,
-        format: str | ToolFormat,
-        *,
-        tool_choice: Literal["auto", "required", "none"] | Mapping[str, Any] = "auto",
-        parallel: bool = True,
-        reasoning: Literal["off", "optional", "required", "begun"] = "off",
-        reasoning_tokens: int | None = None,
-        response_schema: Schema | None = None,
-        argument_order: KeyOrder = "any",
-        **options: Unpack[GrammarOptions],
+        cls, tools: Json, format: str | ToolFormat, **options: Unpack[ToolOptions]
     ) -> Grammar:
-        """One turn of a model that has OpenAI's `tools` and `tool_choice`.
+        """One turn of a model that has OpenAI's `tools`, and writes in `format`.
 
-        `format` is one of `ToolFormat.names()`, or a `ToolFormat`. `reasoning` is "begun" when
-        the prompt ends with the opening marker, and `reasoning_tokens` caps it. With
-        `response_schema` the output is calls or that JSON, with no free text.
+        That is one of `ToolFormat.names()`, or a `ToolFormat`.
         """
-        name = _named_function(tool_choice) if isinstance(tool_choice, Mapping) else None
-        turn = {
-            "choice": tool_choice if name is None else "named",
-            "name": name,
-            "parallel": parallel,
-            "reasoning": reasoning,
-            "reasoning_tokens": reasoning_tokens,
-            "response_schema": None if response_schema is None else json_text(response_schema),
-            "argument_order": argument_order,
-        }
-        return cls._read("tools", options, json_text(tools), format, turn)
+        turn, rest = split_options(options)
+        return cls._of(Recipe("tools", (json_text(tools), format, turn), rest))
 
     @classmethod
     def from_quotes(cls, quotes: Quotes) -> Grammar:
@@ -228,26 +156,8 @@ class Grammar(Stored):
         """The parts that compile but probably do not do what was meant."""
         return [GrammarWarning(Place(*place), cause) for place, cause in self._native.warnings()]
 
-    def __repr__(self) -> str:
-        return f"<Grammar: {self._recipe.kind}>"
-
     def _save(self) -> dict[str, Any]:
-        # A flat list with parts first, since grammars nest more deeply than pickle can recurse.
-        steps: list[tuple[Any, ...]] = []
-        positions: dict[Grammar, int] = {}
-        pending: list[Grammar] = [self]
-        while pending:
-            kind, arguments, options, parts = pending[-1]._recipe
-            if unsaved := [part for part in parts if part not in positions]:
-                pending.extend(unsaved)
-            elif (grammar := pending.pop()) not in positions:
-                positions[grammar] = len(steps)
-                steps.append((kind, arguments, options, [positions[part] for part in parts]))
-        return {"steps": steps}
+        return {"steps": self._recipe.steps()}
 
     def _load(self, saved: dict[str, Any]) -> None:
-        made: list[Grammar] = []
-        for kind, arguments, options, positions in saved["steps"]:
-            parts = tuple(made[position] for position in positions)
-            made.append(self._of(_Recipe(kind, arguments, options, parts)))
-        self._native, self._recipe = made[-1]._native, made[-1]._recipe
+        self._recipe, self._native = follow(saved["steps"])

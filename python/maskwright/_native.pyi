@@ -1,5 +1,5 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, SupportsIndex, TypeAlias, final
+from typing import Any, ParamSpec, SupportsIndex, TypeAlias, TypeVar, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,8 @@ from ._limits import Limits
 __all__ = [
     "VERSION",
     "Bans",
+    "Cancellation",
+    "CompileCache",
     "CompiledGrammar",
     "Generation",
     "Grammar",
@@ -21,6 +23,7 @@ __all__ = [
     "Quotes",
     "Sampler",
     "SamplerOptions",
+    "TextGenerator",
     "ToolFormat",
     "Vocabulary",
     "apply_bitmask",
@@ -33,6 +36,8 @@ __all__ = [
 ]
 
 _Ids: TypeAlias = Iterable[SupportsIndex] | Array
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
 
 VERSION: str
 
@@ -96,6 +101,13 @@ class Sampler:
     def rollback(self, tokens: SupportsIndex = 1) -> None: ...
     def fork(self) -> Sampler: ...
 
+@final
+class Cancellation:
+    def __new__(cls, timeout: float | None = None) -> Cancellation: ...
+    def cancel(self) -> None: ...
+    def is_cancelled(self) -> bool: ...
+    def run(self, function: Callable[_P, _T], /, *args: _P.args, **kwargs: _P.kwargs) -> _T: ...
+
 def fill_bitmasks(
     matchers: Iterable[Matcher | None],
     bitmask: Array,
@@ -152,15 +164,7 @@ class Options:
 @final
 class Grammar:
     @staticmethod
-    def json_schema(text: str, options: Options) -> Grammar: ...
-    @staticmethod
-    def regex(text: str, options: Options) -> Grammar: ...
-    @staticmethod
-    def gbnf(text: str, options: Options) -> Grammar: ...
-    @staticmethod
-    def lark(text: str, options: Options) -> Grammar: ...
-    @staticmethod
-    def structural_tag(text: str, options: Options) -> Grammar: ...
+    def text(kind: str, text: str, options: Options) -> Grammar: ...
     @staticmethod
     def choices(texts: list[str], options: Options) -> Grammar: ...
     @staticmethod
@@ -190,10 +194,41 @@ class CompiledGrammar:
         vocabulary: _vocabulary.Vocabulary,
         max_tokens: int | None,
         bans: Bans | None,
-        drop_leading_space: bool,
         stop_tokens: _Ids,
+        drop_leading_space: bool,
     ) -> Matcher: ...
     def precompute(self) -> None: ...
+    def memory_bytes(self) -> int: ...
+
+@final
+class CompileCache:
+    def __new__(cls, max_bytes: int) -> CompileCache: ...
+    def text(
+        self, vocabulary: Vocabulary, kind: str, text: str, options: Options
+    ) -> CompiledGrammar: ...
+    def choices(
+        self, vocabulary: Vocabulary, texts: list[str], options: Options
+    ) -> CompiledGrammar: ...
+    def tools(
+        self,
+        vocabulary: Vocabulary,
+        list: str,
+        format: ToolFormat,
+        turn: dict[str, Any],
+        options: Options,
+    ) -> CompiledGrammar: ...
+    def stats(self) -> tuple[int, int, int, int, int]: ...
+    def clear(self) -> None: ...
+
+@final
+class TextGenerator:
+    def __new__(cls, grammar: Grammar, max_bytes: int | None) -> TextGenerator: ...
+    def sample(self, seed: int) -> str: ...
+    def arbitrary(self, data: bytes) -> str: ...
+    def mutate(self, text: bytes, seed: int) -> str: ...
+    def near_miss(self, seed: int) -> str: ...
+    def fuzz_mutate(self, data: bytes, max_size: int, seed: int) -> bytes: ...
+    def fuzz_crossover(self, first: bytes, second: bytes, max_size: int, seed: int) -> bytes: ...
 
 @final
 class Bans:

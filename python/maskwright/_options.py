@@ -10,6 +10,7 @@ from ._limits import Limits
 from ._quotes import Quotes
 from ._text import Schema, json_text
 
+GrammarKind: TypeAlias = Literal["json_schema", "regex", "gbnf", "lark", "structural_tag"]
 KeyOrder: TypeAlias = Literal["declared", "any"]
 
 

@@ -51,6 +51,13 @@ def json_text(value: object) -> str:
         raise LimitError("the grammar is nested too deeply for Python's json module") from None
 
 
+def grammar_text(kind: str, value: object) -> str:
+    """The text of a grammar. Only the kinds that are JSON may be given as another value."""
+    if kind not in ("json_schema", "structural_tag") and not isinstance(value, str):
+        raise TypeError(f"a {kind} grammar must be a str, not a {type(value).__name__}")
+    return json_text(value)
+
+
 def strings(values: Iterable[str], name: str) -> list[str]:
     """A list of `values`. One string would otherwise count as a list of its characters."""
     if isinstance(values, str | bytes):

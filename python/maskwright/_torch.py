@@ -97,7 +97,10 @@ def _chosen_rows(
                 f"rows must be int32 or int64 of 1 dimension, not {rows.dtype} of {rows.dim()}"
             )
         return rows.to(device).contiguous()
-    listed = list(map(operator.index, rows.tolist() if isinstance(rows, torch.Tensor) else rows))
+    given = rows.tolist() if isinstance(rows, torch.Tensor | np.ndarray) else list(rows)
+    if bool in map(type, given):
+        raise TypeError("rows must be indices, not bool")
+    listed = list(map(operator.index, given))
     if listed and not 0 <= min(listed) <= max(listed) < count:
         row = min(listed) if min(listed) < 0 else max(listed)
         raise IndexError(f"row {row} is out of range: logits and bitmask share {count} rows")

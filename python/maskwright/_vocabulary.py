@@ -8,8 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, SupportsIndex, TypeAlias
 
-from . import _native
 from ._errors import VocabularyError
+from ._native import Vocabulary as NativeVocabulary
 from ._stored import Stored
 
 Encoder: TypeAlias = Callable[[str], Iterable[int]]
@@ -52,7 +52,7 @@ class Vocabulary(Stored):
 
     __module__ = "maskwright"
 
-    _native: _native.Vocabulary
+    _native: NativeVocabulary
     _encoder: Encoder | None = None
 
     def __init__(
@@ -64,10 +64,10 @@ class Vocabulary(Stored):
     ) -> None:
         """`tokens` are in id order: bytes for text, a str to name a control token, or None."""
         eos = _listed(eos_token_ids)
-        self._native = _native.Vocabulary.from_tokens(tokens, eos, drops_leading_space)
+        self._native = NativeVocabulary.from_tokens(tokens, eos, drops_leading_space)
 
     @classmethod
-    def _of(cls, native: _native.Vocabulary) -> Vocabulary:
+    def _of(cls, native: NativeVocabulary) -> Vocabulary:
         vocabulary = cls.__new__(cls)
         vocabulary._native = native
         return vocabulary
@@ -80,12 +80,12 @@ class Vocabulary(Stored):
 
         Without `eos_token_ids`, it takes those that the config files beside it name.
         """
-        return cls._of(_native.Vocabulary.from_file(os.fspath(path), _listed(eos_token_ids)))
+        return cls._of(NativeVocabulary.from_file(os.fspath(path), _listed(eos_token_ids)))
 
     @classmethod
     def from_tokenizer_json(cls, text: str, eos_token_ids: EosIds) -> Vocabulary:
         """Reads the text of a `tokenizer.json`."""
-        return cls._of(_native.Vocabulary.from_tokenizer_json(text, _listed(eos_token_ids)))
+        return cls._of(NativeVocabulary.from_tokenizer_json(text, _listed(eos_token_ids)))
 
     @classmethod
     def from_tiktoken(
@@ -93,7 +93,7 @@ class Vocabulary(Stored):
     ) -> Vocabulary:
         """Reads tiktoken's ranks. `special_tokens` gives the control tokens' ids."""
         specials, eos = list(special_tokens.items()), _listed(eos_token_ids)
-        return cls._of(_native.Vocabulary.from_tiktoken(ranks, specials, eos))
+        return cls._of(NativeVocabulary.from_tiktoken(ranks, specials, eos))
 
     @classmethod
     def from_tokenizer(cls, tokenizer: Any, eos_token_ids: EosIds | None = None) -> Vocabulary:

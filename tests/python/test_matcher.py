@@ -11,7 +11,7 @@ import pytest
 import torch
 
 import maskwright as mw
-from helpers import AB, BYTES, EOS, VOCABULARIES, accepts, allowed, matcher_for
+from helpers import AB, BYTES, CALL, EOS, VOCABULARIES, accepts, allowed, matcher_for
 
 WORDS = BYTES.mask_words
 A, B, C = b"abc"
@@ -111,6 +111,8 @@ def test_bans():
         matcher_for("x", bans=mw.Bans(strings=["x"])).allowed_tokens()
     with pytest.raises(TypeError, match="not one string"):
         mw.Bans(strings="Acme")
+    with pytest.raises(TypeError, match="not a list"):
+        matcher_for("x", bans=["x"])
     with pytest.raises(mw.GrammarError):
         mw.Bans(regexes=["("]).prepare(BYTES)
 

@@ -48,6 +48,8 @@ fn apply<T: Element>(
     rows: Option<Vec<usize>>,
     kernel: impl Fn(&mut [T], &[u32]) + Sync,
 ) -> PyResult<()> {
+    // A read-only view can claim more rows than could be listed.
+    logits.check_writable()?;
     let masks = Rows::bitmask(bitmask)?;
     let (count, given) = (logits.count(), masks.count());
     if rows.is_none() && count != given {

@@ -134,11 +134,16 @@ impl<'py, T: Element> Rows<'py, T> {
     }
 
     #[inline]
-    fn start_to_write(&self, row: usize) -> PyResult<*mut T> {
+    pub fn check_writable(&self) -> PyResult<()> {
         if !self.is_writable {
             return Err(argument_error(format!("{} is read-only", self.name)));
         }
-        self.start_of(row)
+        Ok(())
+    }
+
+    #[inline]
+    fn start_to_write(&self, row: usize) -> PyResult<*mut T> {
+        self.check_writable().and_then(|()| self.start_of(row))
     }
 
     /// The addresses from the lowest row to the end of the highest.

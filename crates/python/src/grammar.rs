@@ -1,12 +1,12 @@
 //! Grammars, and the other things that are built once and shared.
 
-use maskwright::{BanList, Grammar as Engine, Limits, Reasoning, TokenId, ToolChoice, Tools};
+use maskwright::{BanList, Grammar as Engine, Limits, TokenId};
 use pyo3::prelude::*;
 
-use crate::errors::{PlaceFields, argument_error, detached, guarded, place_fields};
+use crate::errors::{PlaceFields, detached, guarded, place_fields};
 use crate::matcher::Matcher;
 use crate::numbers::{natural, optional, token_ids};
-use crate::options::{Options, read_key_order, read_limits};
+use crate::options::{Options, Turn, read_kind, read_limits};
 use crate::vocabulary::Vocabulary;
 
 #[pyclass(frozen, module = "maskwright._native")]
@@ -16,78 +16,12 @@ fn parts(grammars: &[PyRef<Grammar>]) -> Vec<Engine> {
     grammars.iter().map(|grammar| grammar.0.clone()).collect()
 }
 
-/// The settings of `Grammar.from_tools`.
-#[derive(FromPyObject)]
-#[pyo3(from_item_all)]
-struct Turn<'py> {
-    choice: String,
-    name: Option<String>,
-    parallel: bool,
-    reasoning: String,
-    reasoning_tokens: Option<Bound<'py, PyAny>>,
-    response_schema: Option<String>,
-    argument_order: String,
-}
-
-impl Turn<'_> {
-    fn with_list(self, list: &str) -> PyResult<Tools> {
-        let choice = match (self.name, self.choice.as_str()) {
-            (Some(name), _) => ToolChoice::Named(name),
-            (None, "auto") => ToolChoice::Auto,
-            (None, "required") => ToolChoice::Required,
-            (None, "none") => ToolChoice::None,
-            (None, other) => {
-                let wanted = r#""auto", "required", "none" or a function in OpenAI's form"#;
-                return Err(argument_error(format!("tool_choice is {wanted}, not {other:?}")));
-            }
-        };
-        let reasoning = match self.reasoning.as_str() {
-            "off" => Reasoning::Off,
-            "optional" => Reasoning::Optional,
-            "required" => Reasoning::Required,
-            "begun" => Reasoning::Begun,
-            other => {
-                let wanted = r#""off", "optional", "required" or "begun""#;
-                return Err(argument_error(format!("reasoning is {wanted}, not {other:?}")));
-            }
-        };
-        let mut tools = Tools::new(list)
-            .choice(choice)
-            .parallel(self.parallel)
-            .reasoning(reasoning)
-            .argument_order(read_key_order(&self.argument_order)?);
-        if let Some(most) = optional(self.reasoning_tokens.as_ref(), "reasoning_tokens")? {
-            tools = tools.reasoning_tokens(most);
-        }
-        Ok(self.response_schema.into_iter().fold(tools, Tools::response_schema))
-    }
-}
-
 #[pymethods]
 impl Grammar {
     #[staticmethod]
-    fn json_schema(py: Python<'_>, text: &str, options: &Options) -> PyResult<Self> {
-        detached(py, || Engine::from_json_schema_with(text, &options.0)).map(Self)
-    }
-
-    #[staticmethod]
-    fn regex(py: Python<'_>, text: &str, options: &Options) -> PyResult<Self> {
-        detached(py, || Engine::from_regex_with(text, &options.0)).map(Self)
-    }
-
-    #[staticmethod]
-    fn gbnf(py: Python<'_>, text: &str, options: &Options) -> PyResult<Self> {
-        detached(py, || Engine::from_gbnf_with(text, &options.0)).map(Self)
-    }
-
-    #[staticmethod]
-    fn lark(py: Python<'_>, text: &str, options: &Options) -> PyResult<Self> {
-        detached(py, || Engine::from_lark_with(text, &options.0)).map(Self)
-    }
-
-    #[staticmethod]
-    fn structural_tag(py: Python<'_>, text: &str, options: &Options) -> PyResult<Self> {
-        detached(py, || Engine::from_structural_tag_with(text, &options.0)).map(Self)
+    fn text(py: Python<'_>, kind: &str, text: &str, options: &Options) -> PyResult<Self> {
+        let kind = read_kind(kind)?;
+        detached(py, || Engine::from_text(kind, text, &options.0)).map(Self)
     }
 
     #[staticmethod]
@@ -174,12 +108,14 @@ impl CompiledGrammar {
         vocabulary: Bound<'_, PyAny>,
         max_tokens: Option<&Bound<'_, PyAny>>,
         bans: Option<&Bans>,
-        drop_leading_space: bool,
         #[pyo3(from_py_with = token_ids)] stop_tokens: Vec<TokenId>,
+        drop_leading_space: bool,
     ) -> PyResult<Matcher> {
         let mut matcher = guarded(|| {
-            let matcher = self.0.matcher().drop_leading_space(drop_leading_space);
-            let matcher = matcher.stop_tokens(&stop_tokens)?;
+            let mut matcher = self.0.matcher().drop_leading_space(drop_leading_space);
+            if !stop_tokens.is_empty() {
+                matcher = matcher.stop_tokens(&stop_tokens)?;
+            }
             bans.into_iter().try_fold(matcher, |matcher, bans| matcher.ban(&bans.0))
         })?;
         if let Some(tokens) = optional(max_tokens, "max_tokens")? {
@@ -190,6 +126,10 @@ impl CompiledGrammar {
 
     fn precompute(&self, py: Python<'_>) -> PyResult<()> {
         detached(py, || self.0.precompute())
+    }
+
+    fn memory_bytes(&self, py: Python<'_>) -> PyResult<usize> {
+        detached(py, || Ok(self.0.memory_bytes()))
     }
 }
 
@@ -215,7 +155,7 @@ impl Bans {
 }
 
 #[pyclass(frozen, module = "maskwright._native")]
-pub struct ToolFormat(maskwright::ToolFormat);
+pub struct ToolFormat(pub maskwright::ToolFormat);
 
 #[pymethods]
 impl ToolFormat {

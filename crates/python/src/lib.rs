@@ -3,6 +3,7 @@
 
 mod apply;
 mod array;
+mod cache;
 mod errors;
 mod exclusive;
 mod generate;
@@ -11,6 +12,7 @@ mod matcher;
 mod numbers;
 mod options;
 mod sampler;
+mod texts;
 mod threads;
 mod vocabulary;
 
@@ -19,12 +21,14 @@ mod native {
     #[pymodule_export]
     use crate::{
         apply::{apply_bitmask, simd_path},
+        cache::{Cancellation, CompileCache},
         errors::panic,
         generate::{Generation, generate_batch},
         grammar::{Bans, CompiledGrammar, Grammar, Pattern, Quotes, ToolFormat},
         matcher::{Matcher, fill_bitmasks},
         options::{Options, default_limits},
         sampler::{Sampler, SamplerOptions, sample_batch},
+        texts::TextGenerator,
         vocabulary::Vocabulary,
     };
 

@@ -1,8 +1,9 @@
 //! Whole numbers from Python, with errors that name the argument.
 
 use maskwright::TokenId;
-use pyo3::exceptions::{PyIndexError, PyOverflowError};
+use pyo3::exceptions::{PyIndexError, PyOverflowError, PyTypeError};
 use pyo3::prelude::*;
+use pyo3::types::PyBool;
 
 use crate::errors::argument_error;
 
@@ -59,5 +60,9 @@ pub fn row_index(value: &Bound<'_, PyAny>) -> PyResult<usize> {
 }
 
 pub fn row_indices(values: &Bound<'_, PyAny>) -> PyResult<Vec<usize>> {
-    values.try_iter()?.map(|value| row_index(&value?)).collect()
+    let read = |value: Bound<'_, PyAny>| match value.is_instance_of::<PyBool>() {
+        true => Err(PyTypeError::new_err("rows must be indices, not bool")),
+        false => row_index(&value),
+    };
+    values.try_iter()?.map(|value| read(value?)).collect()
 }

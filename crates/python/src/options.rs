@@ -1,12 +1,14 @@
-//! Limits and grammar options.
+//! Limits, grammar options and the settings of tool calls.
 
-use maskwright::{GrammarOptions, KeyOrder, Limits, Whitespace};
+use maskwright::{
+    GrammarKind, GrammarOptions, KeyOrder, Limits, Reasoning, ToolChoice, Tools, Whitespace,
+};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyString};
 
 use crate::errors::argument_error;
 use crate::grammar::Quotes;
-use crate::numbers::natural;
+use crate::numbers::{natural, optional};
 
 macro_rules! limit_fields {
     ($($field:ident),*) => {
@@ -39,7 +41,21 @@ limit_fields!(
     cache_bytes
 );
 
-pub fn read_key_order(name: &str) -> PyResult<KeyOrder> {
+pub fn read_kind(name: &str) -> PyResult<GrammarKind> {
+    match name {
+        "json_schema" => Ok(GrammarKind::JsonSchema),
+        "regex" => Ok(GrammarKind::Regex),
+        "gbnf" => Ok(GrammarKind::Gbnf),
+        "lark" => Ok(GrammarKind::Lark),
+        "structural_tag" => Ok(GrammarKind::StructuralTag),
+        _ => {
+            let wanted = r#""json_schema", "regex", "gbnf", "lark" or "structural_tag""#;
+            Err(argument_error(format!("a kind of grammar is {wanted}, not {name:?}")))
+        }
+    }
+}
+
+fn read_key_order(name: &str) -> PyResult<KeyOrder> {
     match name {
         "declared" => Ok(KeyOrder::Declared),
         "any" => Ok(KeyOrder::Any),
@@ -101,5 +117,52 @@ impl Options {
             options = options.document(uri.extract::<String>()?, json.extract::<String>()?);
         }
         Ok(Options(options))
+    }
+}
+
+/// The settings of `Grammar.from_tools`.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct Turn<'py> {
+    choice: String,
+    name: Option<String>,
+    parallel: bool,
+    reasoning: String,
+    reasoning_tokens: Option<Bound<'py, PyAny>>,
+    response_schema: Option<String>,
+    argument_order: String,
+}
+
+impl Turn<'_> {
+    pub fn with_list(self, list: &str) -> PyResult<Tools> {
+        let choice = match (self.name, self.choice.as_str()) {
+            (Some(name), _) => ToolChoice::Named(name),
+            (None, "auto") => ToolChoice::Auto,
+            (None, "required") => ToolChoice::Required,
+            (None, "none") => ToolChoice::None,
+            (None, other) => {
+                let wanted = r#""auto", "required", "none" or a function in OpenAI's form"#;
+                return Err(argument_error(format!("tool_choice is {wanted}, not {other:?}")));
+            }
+        };
+        let reasoning = match self.reasoning.as_str() {
+            "off" => Reasoning::Off,
+            "optional" => Reasoning::Optional,
+            "required" => Reasoning::Required,
+            "begun" => Reasoning::Begun,
+            other => {
+                let wanted = r#""off", "optional", "required" or "begun""#;
+                return Err(argument_error(format!("reasoning is {wanted}, not {other:?}")));
+            }
+        };
+        let mut tools = Tools::new(list)
+            .choice(choice)
+            .parallel(self.parallel)
+            .reasoning(reasoning)
+            .argument_order(read_key_order(&self.argument_order)?);
+        if let Some(most) = optional(self.reasoning_tokens.as_ref(), "reasoning_tokens")? {
+            tools = tools.reasoning_tokens(most);
+        }
+        Ok(self.response_schema.into_iter().fold(tools, Tools::response_schema))
     }
 }

@@ -1,0 +1,79 @@
+"""The formats and settings of tool calls."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, Literal, cast
+
+from . import _native
+from ._errors import GrammarError
+from ._options import GrammarOptions, KeyOrder, snapshot
+from ._stored import Stored
+from ._text import Schema, json_text, reading_grammar
+
+
+class ToolOptions(GrammarOptions, total=False):
+    """The keywords of `Grammar.from_tools`. `key_order` is that of the response."""
+
+    tool_choice: Literal["auto", "required", "none"] | Mapping[str, Any]
+    """As in OpenAI's API. Default: "auto"."""
+    parallel: bool
+    """Allows more than one call. Default: on."""
+    reasoning: Literal["off", "optional", "required", "begun"]
+    """Whether reasoning comes first; "begun" if the prompt ends with its marker. Default: "off"."""
+    reasoning_tokens: int | None
+    """Ends the reasoning after at most this many tokens."""
+    response_schema: Schema | None
+    """A schema for the answer. The output is then calls or that JSON, with no free text."""
+    argument_order: KeyOrder
+    """The order of the keys in arguments. Default: "any"."""
+
+
+class ToolFormat(Stored):
+    """A format of your own for `Grammar.from_tools`, from its JSON."""
+
+    __module__ = "maskwright"
+
+    def __init__(self, layout: str | bytes | Mapping[str, Any]) -> None:
+        self._layout = json_text(layout)
+        self._native = _native.ToolFormat.from_json(self._layout)
+
+    @staticmethod
+    def names() -> list[str]:
+        """The built-in formats, which `Grammar.from_tools` takes by name."""
+        return _native.ToolFormat.names()
+
+    def _save(self) -> dict[str, Any]:
+        return {"layout": self._layout}
+
+
+def native_format(format: str | ToolFormat) -> _native.ToolFormat:
+    with reading_grammar():
+        return (
+            format._native if isinstance(format, ToolFormat) else _native.ToolFormat.named(format)
+        )
+
+
+def split_options(options: ToolOptions) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The settings of the turn, and a snapshot of the grammar options."""
+    rest: dict[str, Any] = dict(options)
+    choice, schema = rest.pop("tool_choice", "auto"), rest.pop("response_schema", None)
+    name = _named_function(choice) if isinstance(choice, Mapping) else None
+    turn = {
+        "choice": choice if name is None else "named",
+        "name": name,
+        "parallel": rest.pop("parallel", True),
+        "reasoning": rest.pop("reasoning", "off"),
+        "reasoning_tokens": rest.pop("reasoning_tokens", None),
+        "response_schema": None if schema is None else json_text(schema),
+        "argument_order": rest.pop("argument_order", "any"),
+    }
+    return turn, snapshot(cast(GrammarOptions, rest))
+
+
+def _named_function(choice: Mapping[str, Any]) -> str:
+    function = choice.get("function", choice)
+    name = function.get("name") if isinstance(function, Mapping) else None
+    if not isinstance(name, str):
+        raise GrammarError(f"tool_choice names no function: {choice!r}")
+    return name
