@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::budget::{needed, walk};
 use crate::common::json::{crossing_tokens, validator};
-use crate::common::vocabularies::{real, single_bytes};
+use crate::common::vocabularies::{bytes_and, real, single_bytes};
 use crate::{byte_tokens, feed};
 
 /// Each schema, with one of its shortest texts.
@@ -114,6 +114,18 @@ fn the_smallest_budget_is_that_of_a_shortest_text() {
             "{schema}: {}",
             walk(&compiled, needed(&compiled), 0)
         );
+    }
+}
+
+#[test]
+fn the_alternative_with_the_fewest_tokens_counts() {
+    let vocabulary = bytes_and(&[b"\":\"\",\"", b"longer"]);
+    for (schema, tokens) in [
+        (r#"{"type":"object","required":["a","b"],"properties":{"a":{},"b":{"const":0}}}"#, 9),
+        (r#"{"anyOf":[{"const":["abcd"]},{"const":["longer"]}]}"#, 5),
+    ] {
+        let compiled = compile(schema, &GrammarOptions::new(), &vocabulary);
+        assert_eq!(needed(&compiled), tokens + 1, "{}", walk(&compiled, needed(&compiled), 0));
     }
 }
 

@@ -81,7 +81,7 @@ impl MarkupSource {
             vocabulary: vocabulary.clone(),
             texts: TextMasks::of(vocabulary),
             cache: StateCache::new(limits.cache_bytes),
-            endings: Endings::new(&self.json.style().gaps, limits.nesting),
+            endings: Endings::new(&self.json.style().gaps, limits.nesting, None),
         });
         MarkupMachine {
             shared,

@@ -54,7 +54,7 @@ impl Shared {
             skeletons: Skeletons::of(vocabulary, style.longest_run),
             texts: TextMasks::of(vocabulary),
             cache: StateCache::new(limits.cache_bytes),
-            endings: Endings::new(&style.gaps, limits.nesting),
+            endings: Endings::new(&style.gaps, limits.nesting, Some(vocabulary)),
         }
     }
 }

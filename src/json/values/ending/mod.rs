@@ -1,8 +1,9 @@
 //! Short JSON texts that finish a value.
 //!
 //! The shortest text of a whole value is searched for once, under a length that doubles, so that
-//! recursion ends. What is under way is then finished with the machine's own events, one thread at a
-//! time: no thread is a dead end, so each choice is only about length.
+//! recursion ends. Another alternative then replaces it if that takes fewer tokens. What is under way
+//! is finished with the machine's own events, one thread at a time: no thread is a dead end, so each
+//! choice is only about length.
 
 mod bound;
 mod class;
@@ -18,9 +19,10 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{FrameId, Head, Position, Store, TOP, Thread, Values, range};
-use crate::json::plan::{Needs, ObjectId, TextId, ValueId};
+use crate::json::plan::{Items, Needs, ObjectId, TextId, ValueId};
 use crate::recognizer::Completion;
 use crate::stack::deeper;
+use crate::vocab::Vocabulary;
 use extents::{Extent, Part};
 pub(crate) use gauge::{Gauge, Markers};
 
@@ -31,6 +33,8 @@ pub(crate) struct Endings {
     /// A comma and a colon, each with the whitespace that must follow it.
     separators: [Box<[u8]>; 2],
     nesting: usize,
+    /// Absent if the output does not spell the texts as JSON does.
+    vocabulary: Option<Vocabulary>,
     texts: RwLock<FxHashMap<ValueId, Shortest>>,
     needs: RwLock<FxHashMap<ObjectId, Arc<Needs>>>,
     extents: RwLock<FxHashMap<Part, Extent>>,
@@ -44,15 +48,23 @@ enum Shortest {
 }
 
 impl Endings {
-    pub fn new(gaps: &[Box<[u8]>; 2], nesting: usize) -> Self {
+    pub fn new(gaps: &[Box<[u8]>; 2], nesting: usize, vocabulary: Option<&Vocabulary>) -> Self {
         Endings {
             separators: [[b",", &*gaps[0]].concat().into(), [b":", &*gaps[1]].concat().into()],
             nesting,
+            vocabulary: vocabulary.cloned(),
             texts: RwLock::default(),
             needs: RwLock::default(),
             extents: RwLock::default(),
             gauge: OnceLock::new(),
         }
+    }
+
+    /// The tokens of a value between two keys, where its ends can share tokens with theirs.
+    fn tokens_as_member(&self, value: &[u8]) -> Option<usize> {
+        let [comma, colon] = &self.separators;
+        let (text, mut tokens) = ([&b"\""[..], colon, value, comma, b"\""].concat(), Vec::new());
+        (self.vocabulary.as_ref()?.spell(&text, &mut tokens) == text.len()).then_some(tokens.len())
     }
 
     pub fn memory_bytes(&self) -> usize {
@@ -106,6 +118,8 @@ struct Writer<'a> {
     /// The last string of this container that was numbered. Those before it are taken.
     numbered: Option<(TextId, usize)>,
     work: usize,
+    /// The shortest texts of the values for which a search for fewer tokens is under way.
+    provisional: Vec<(ValueId, Arc<[u8]>)>,
 }
 
 #[derive(Clone, Copy)]
@@ -123,6 +137,7 @@ impl<'a> Writer<'a> {
             parents: FxHashMap::default(),
             numbered: None,
             work: 0,
+            provisional: Vec::new(),
         }
     }
 
@@ -249,7 +264,7 @@ impl<'a> Writer<'a> {
         self.values.begin_lexeme();
         let strings = self.spawned(|values| values.spawn_strings(id, frame));
         if strings.is_empty() {
-            let text = self.search(id, self.room(), false)?;
+            let text = self.fewest_bytes(id, self.room(), false)?;
             return self.write(&text).map(|()| frame);
         }
         self.write(b"\"")?;
@@ -257,10 +272,12 @@ impl<'a> Writer<'a> {
         Some(self.values.after_string(frame, false))
     }
 
-    /// The shortest text of a value, if it has at most `limit` bytes.
+    /// The one short text of a value, if it has at most `limit` bytes.
     fn shortest(&mut self, id: ValueId, limit: usize) -> Option<Arc<[u8]>> {
         loop {
-            let known = self.endings.texts.read().get(&id).cloned();
+            let provisional = self.provisional.iter().find(|(known, _)| *known == id);
+            let known = provisional.map(|(_, text)| Shortest::Text(text.clone()));
+            let known = known.or_else(|| self.endings.texts.read().get(&id).cloned());
             let tried = match known.unwrap_or(Shortest::LongerThan(0)) {
                 Shortest::Text(text) => return Some(text).filter(|text| text.len() <= limit),
                 Shortest::LongerThan(tried)
@@ -271,7 +288,10 @@ impl<'a> Writer<'a> {
                 Shortest::LongerThan(_) => return None,
             };
             let cap = (2 * tried).max(64).min(limit);
-            let found = deeper(|| self.search(id, cap, true));
+            let found = deeper(|| {
+                let text = self.fewest_bytes(id, cap, true)?;
+                Some(self.fewer_tokens(id, &text).unwrap_or(text))
+            });
             if self.values.store.error.is_some() {
                 return None;
             }
@@ -286,18 +306,64 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// Tries each alternative of a value in a machine of its own.
-    fn search(&mut self, id: ValueId, limit: usize, with_strings: bool) -> Option<Vec<u8>> {
+    fn fewest_bytes(&mut self, id: ValueId, limit: usize, with_strings: bool) -> Option<Vec<u8>> {
+        let mut best = None;
+        self.search(id, limit, with_strings, |text| best.insert(text.to_vec()).len() - 1);
+        best
+    }
+
+    /// The text of another alternative, up to about twice as long as `shortest`, that has fewer tokens.
+    fn fewer_tokens(&mut self, id: ValueId, shortest: &[u8]) -> Option<Vec<u8>> {
+        let (plan, endings) = (self.values.plan, self.endings);
+        let value = plan.value(id);
+        let has_word =
+            value.keywords.is_some() || value.numerals.is_some() || !value.numbers.is_empty();
+        let alternatives = usize::from(has_word)
+            + usize::from(value.constants.is_some())
+            + value.texts.len()
+            + value.arrays.len()
+            + value.objects.len();
+        // The bound of a value with a residual counts on its text having the fewest bytes.
+        let is_table = |&id: &ObjectId| plan.built_object(id).is_some_and(|o| o.residual.is_none());
+        let has_residual = !value.objects.iter().all(is_table)
+            || value
+                .arrays
+                .iter()
+                .any(|&id| matches!(plan.array(id).items, Items::Residual { .. }));
+        (alternatives > 1 && !has_residual).then_some(())?;
+        let (mut fewest, mut best) = (endings.tokens_as_member(shortest)?, None);
+        let (limit, error) = (2 * shortest.len() + 2, self.values.store.error.take());
+        self.provisional.push((id, shortest.into()));
+        self.search(id, limit, true, |text| {
+            if let Some(tokens) = endings.tokens_as_member(text).filter(|&tokens| tokens < fewest) {
+                (fewest, best) = (tokens, Some(text.to_vec()));
+            }
+            limit
+        });
+        self.provisional.pop();
+        // An alternative that passes a limit is no error until a step needs it.
+        self.values.store.error = error;
+        best
+    }
+
+    /// Tries each alternative of a value in a machine of its own. `visit` gets each text that is
+    /// within the limit, and gives the next limit.
+    fn search(
+        &mut self,
+        id: ValueId,
+        limit: usize,
+        with_strings: bool,
+        mut visit: impl FnMut(&[u8]) -> usize,
+    ) {
         let (plan, mut store) = (self.values.plan, Store::default());
         let values = Values::start(plan, &mut store);
         values.store.threads[0].head = Head::Value(id);
-        let mut writer =
-            Writer { depth: self.depth + 1, ..Writer::new(values, self.endings, limit) };
-        let (start, mut best) = (writer.mark(), None);
+        let (depth, provisional) = (self.depth + 1, self.provisional.clone());
+        let mut writer = Writer { depth, provisional, ..Writer::new(values, self.endings, limit) };
+        let start = writer.mark();
         let mut keep = |writer: &mut Writer, written: Option<()>| {
             if written.is_some() {
-                writer.limit = writer.text.len() - 1;
-                best = Some(writer.text.clone());
+                writer.limit = visit(&writer.text);
             }
         };
         let written = writer.word(id);
@@ -323,6 +389,5 @@ impl<'a> Writer<'a> {
             }
         }
         self.values.store.error = store.error.or(self.values.store.error.take());
-        best
     }
 }
