@@ -83,7 +83,12 @@ impl Filters {
 
     fn bounds(&self, scores: &mut Scores, max: f32) -> Bounds {
         let temperature = self.divisor();
-        let below_max = |gap: f64| Rank::at_least((f64::from(max) - gap) as f32);
+        let below_max = |gap: f64| {
+            // Rounded up: the gap may be narrower than the one between two floats near `max`.
+            let nearest = (f64::from(max) - gap) as f32;
+            let is_too_far = f64::from(max) - f64::from(nearest) > gap;
+            Rank::at_least(if is_too_far { nearest.next_up() } else { nearest })
+        };
         let scale = (LOG2_E / temperature) as f32;
         let mut bounds = Bounds {
             softmax: Softmax { max, scale },
