@@ -1,8 +1,12 @@
-//! What the integration tests share: real vocabularies, and the naive mask that checks the fast one.
+//! What the integration tests and the fuzz targets share: vocabularies, generators and references.
 
 // Each test binary compiles this module and uses its own part of it.
 #![allow(dead_code)]
 
 pub mod json;
 pub mod reference;
+pub mod rules;
+pub mod sampling;
+pub mod schemas;
+pub mod validation;
 pub mod vocabularies;

@@ -1,9 +1,11 @@
 //! A deliberately naive mask, and random walks that compare the engine's masks with it.
 
-use maskwright::{ErrorKind, Grammar, Matcher, TokenId, TokenMask, Vocabulary};
+use std::sync::LazyLock;
+
+use maskwright::{ErrorKind, Grammar, Matcher, Result, TokenId, TokenMask, Vocabulary};
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
-use rand::{RngExt, SeedableRng};
+use rand::{Rng, RngExt, SeedableRng};
 
 use super::vocabularies::single_bytes;
 
@@ -18,33 +20,55 @@ pub struct Reference {
 impl Reference {
     /// At the start of a text that is decoded as `vocabulary`'s own decoder does it.
     pub fn new(grammar: &Grammar, vocabulary: &Vocabulary) -> Self {
-        Reference {
-            bytes: grammar.compile(&single_bytes()).unwrap().matcher(),
+        Self::try_new(grammar, vocabulary).unwrap()
+    }
+
+    /// The error of this and of the other `try_` methods is a limit.
+    pub fn try_new(grammar: &Grammar, vocabulary: &Vocabulary) -> Result<Self> {
+        static BYTES: LazyLock<Vocabulary> = LazyLock::new(single_bytes);
+        Ok(Reference {
+            bytes: grammar.compile(&BYTES)?.matcher(),
             vocabulary: vocabulary.clone(),
             drops_space: vocabulary.drops_leading_space(),
-        }
+        })
+    }
+
+    /// Matches the first token without its leading space, whatever the decoder does.
+    pub fn drop_leading_space(self, drops_space: bool) -> Self {
+        Reference { drops_space, ..self }
     }
 
     /// The tokens that may come next, in ascending order.
     pub fn allowed(&mut self) -> Vec<TokenId> {
-        (0..self.vocabulary.size() as TokenId).filter(|&token| self.allows(token)).collect()
+        self.try_allowed().unwrap()
     }
 
-    fn allows(&mut self, token: TokenId) -> bool {
+    fn try_allowed(&mut self) -> Result<Vec<TokenId>> {
+        let tokens = 0..self.vocabulary.size() as TokenId;
+        tokens
+            .filter_map(|token| self.allows(token).map(|is| is.then_some(token)).transpose())
+            .collect()
+    }
+
+    fn allows(&mut self, token: TokenId) -> Result<bool> {
         let Some(text) = decoded(&self.vocabulary, token, self.drops_space) else {
-            return self.vocabulary.eos_ids().contains(&token) && self.bytes.is_complete();
+            return Ok(self.vocabulary.eos_ids().contains(&token) && self.bytes.is_complete());
         };
-        let taken = feed(&mut self.bytes, text);
-        self.bytes.rollback(taken).unwrap();
-        taken == text.len()
+        let taken = feed(&mut self.bytes, text)?;
+        self.bytes.rollback(taken)?;
+        Ok(taken == text.len())
     }
 
     /// Steps over an allowed text token, and returns the bytes that it adds.
     pub fn accept(&mut self, token: TokenId) -> &[u8] {
+        self.try_accept(token).unwrap()
+    }
+
+    fn try_accept(&mut self, token: TokenId) -> Result<&[u8]> {
         let text = decoded(&self.vocabulary, token, self.drops_space).expect("a text token");
-        assert_eq!(feed(&mut self.bytes, text), text.len());
+        assert_eq!(feed(&mut self.bytes, text)?, text.len());
         self.drops_space = false;
-        text
+        Ok(text)
     }
 }
 
@@ -54,8 +78,13 @@ fn decoded(vocabulary: &Vocabulary, token: TokenId, drops_space: bool) -> Option
 }
 
 /// How many bytes of `text` the matcher takes.
-fn feed(bytes: &mut Matcher, text: &[u8]) -> usize {
-    text.iter().take_while(|&&byte| bytes.accept_token(byte.into()).unwrap()).count()
+fn feed(bytes: &mut Matcher, text: &[u8]) -> Result<usize> {
+    for (taken, &byte) in text.iter().enumerate() {
+        if !bytes.accept_token(byte.into())? {
+            return Ok(taken);
+        }
+    }
+    Ok(text.len())
 }
 
 /// Where a random walk stopped.
@@ -74,25 +103,44 @@ pub fn random_walks(
     seeds: impl IntoIterator<Item = u64>,
     max_tokens: usize,
 ) -> Vec<Walk> {
-    let compiled = grammar.compile(vocabulary).unwrap();
+    try_walks(grammar, vocabulary, seeds, max_tokens).unwrap()
+}
+
+/// [`random_walks`] for a grammar that may pass a limit.
+pub fn try_walks(
+    grammar: &Grammar,
+    vocabulary: &Vocabulary,
+    seeds: impl IntoIterator<Item = u64>,
+    max_tokens: usize,
+) -> Result<Vec<Walk>> {
+    let compiled = grammar.compile(vocabulary)?;
     let walks = seeds.into_iter().map(|seed| {
         let matcher = compiled.matcher().drop_leading_space(vocabulary.drops_leading_space());
-        walk(matcher, Reference::new(grammar, vocabulary), seed, max_tokens)
+        let reference = Reference::try_new(grammar, vocabulary)?;
+        walk(matcher, reference, &mut StdRng::seed_from_u64(seed), max_tokens)
     });
     walks.collect()
 }
 
-fn walk(mut matcher: Matcher, mut reference: Reference, seed: u64, max_tokens: usize) -> Walk {
+/// One walk on which every mask must be the reference's. The error is a limit.
+pub fn walk(
+    mut matcher: Matcher,
+    mut reference: Reference,
+    random: &mut impl Rng,
+    max_tokens: usize,
+) -> Result<Walk> {
     let vocabulary = matcher.vocabulary().clone();
-    let mut random = StdRng::seed_from_u64(seed);
     let mut mask = TokenMask::new(vocabulary.size());
     let mut text = Vec::new();
     for _ in 0..max_tokens {
-        let place = format!("seed {seed}, after \"{}\"", text.escape_ascii());
-        let expected = reference.allowed();
+        let place = format!("after \"{}\"", text.escape_ascii());
+        let expected = reference.try_allowed()?;
         // Whatever the buffer held must not show through.
         mask.words_mut().fill(random.random());
         if let Err(error) = matcher.fill_mask(mask.words_mut()) {
+            if error.kind() == ErrorKind::Limit {
+                return Err(error);
+            }
             let stuck = error.kind() == ErrorKind::NoToken && expected.is_empty();
             assert!(stuck && lacks_a_byte(&vocabulary), "{place}: {error}");
             break;
@@ -101,19 +149,19 @@ fn walk(mut matcher: Matcher, mut reference: Reference, seed: u64, max_tokens: u
 
         let other = random.random_range(0..vocabulary.size() as TokenId);
         if !mask.allows(other) {
-            assert!(!matcher.accept_token(other).unwrap(), "{place}: masked {other} is accepted");
+            assert!(!matcher.accept_token(other)?, "{place}: masked {other} is accepted");
         }
-        let token = pick(&expected, &vocabulary, &mut random);
-        assert!(matcher.accept_token(token).unwrap(), "{place}: allowed {token} is refused");
+        let token = pick(&expected, &vocabulary, random);
+        assert!(matcher.accept_token(token)?, "{place}: allowed {token} is refused");
         if matcher.is_finished() {
             break;
         }
-        text.extend(reference.accept(token));
+        text.extend(reference.try_accept(token)?);
     }
-    Walk { text, finished: matcher.is_finished() }
+    Ok(Walk { text, finished: matcher.is_finished() })
 }
 
-fn assert_same(mask: &TokenMask, expected: &[TokenId], vocabulary: &Vocabulary, place: &str) {
+pub fn assert_same(mask: &TokenMask, expected: &[TokenId], vocabulary: &Vocabulary, place: &str) {
     if mask.allowed().eq(expected.iter().copied()) {
         return;
     }
@@ -130,10 +178,11 @@ fn assert_same(mask: &TokenMask, expected: &[TokenId], vocabulary: &Vocabulary, 
 }
 
 /// A uniform draw would stay inside the first string for ever, so most draws are from the tokens
-/// that hold JSON's punctuation, are one byte long, or end the text.
-fn pick(allowed: &[TokenId], vocabulary: &Vocabulary, random: &mut StdRng) -> TokenId {
-    let favours: fn(&[u8]) -> bool = match random.random_range(0..4) {
+/// that hold JSON's punctuation, are one byte long or longer, or end the text.
+pub fn pick(allowed: &[TokenId], vocabulary: &Vocabulary, random: &mut impl Rng) -> TokenId {
+    let favours: fn(&[u8]) -> bool = match random.random_range(0..5) {
         0 => |_| true,
+        4 => |text| text.len() > 1,
         1 => |text| text.len() == 1,
         2 => |text| text.iter().any(|byte| br#""\{}[],:"#.contains(byte)),
         _ => |text| text.iter().all(|byte| br#""}],"#.contains(byte)),
@@ -143,7 +192,7 @@ fn pick(allowed: &[TokenId], vocabulary: &Vocabulary, random: &mut StdRng) -> To
     *favoured.choose(random).or_else(|| allowed.choose(random)).expect("a mask is never empty")
 }
 
-fn lacks_a_byte(vocabulary: &Vocabulary) -> bool {
+pub fn lacks_a_byte(vocabulary: &Vocabulary) -> bool {
     let texts = (0..vocabulary.size() as TokenId).filter_map(|token| vocabulary.text(token));
     let bytes: std::collections::HashSet<_> = texts.filter(|text| text.len() == 1).collect();
     bytes.len() < 256
