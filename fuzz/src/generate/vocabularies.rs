@@ -1,0 +1,83 @@
+//! Small vocabularies whose tokens cross a grammar's boundaries.
+
+use std::sync::LazyLock;
+
+use maskwright::{Grammar, Result, Token, TokenId, Vocabulary};
+use rand::RngExt;
+
+use crate::Choices;
+use crate::common::json::crossing_tokens;
+use crate::common::reference::pick;
+use crate::notes::note;
+
+/// `<eos>` and `<|call|>` end the text.
+const CONTROLS: [&str; 6] = ["<eos>", "<|call|>", "<c>", "<|channel|>", "<|message|>", "<|end|>"];
+/// The id of the byte 0 in [`FIXED`].
+pub const FIRST_BYTE: TokenId = CONTROLS.len() as TokenId;
+const MARKERS: [&str; 14] = [
+    "<t>",
+    "</t>",
+    "<t>a",
+    "a</",
+    "<think>",
+    "</think>",
+    "<tool_call>",
+    "</parameter>",
+    "<parameter=",
+    "\n</",
+    "</arg_value>",
+    "<|\"|>",
+    "</cofl:value>",
+    "]<]minimax[>[<",
+];
+
+/// Every byte, tokens that cross JSON's boundaries, markers, and control tokens.
+pub static FIXED: LazyLock<Vocabulary> = LazyLock::new(|| {
+    let json = crossing_tokens();
+    let words = (257..json.size() as TokenId).filter_map(|token| json.text(token));
+    let words = words.chain(MARKERS.map(str::as_bytes)).map(<[u8]>::to_vec);
+    with_controls((0..=255).map(|byte| vec![byte]).chain(words), 0)
+});
+
+/// The control tokens come first, so that a grammar can name them by id.
+fn with_controls(texts: impl Iterator<Item = Vec<u8>>, unused: usize) -> Vocabulary {
+    let controls = CONTROLS.map(|name| Token::Control(name.into())).into_iter();
+    let unused = std::iter::repeat_n(Token::Unused, unused);
+    Vocabulary::new(controls.chain(texts.map(Token::Text)).chain(unused), &[0, 1]).unwrap()
+}
+
+/// Pieces of the grammar's own texts, some of them damaged or joined, and single bytes: all, or only
+/// those of the texts.
+pub fn pieces(grammar: &Grammar, choices: &mut Choices) -> Result<Vocabulary> {
+    let (mut matcher, mut text) = (grammar.compile(&FIXED)?.matcher(), b" a\"".to_vec());
+    for _ in 0..30 {
+        let token = pick(&Vec::from_iter(matcher.mask()?.allowed()), &FIXED, choices);
+        assert!(matcher.accept_token(token)?);
+        text.extend(FIXED.text(token).unwrap_or_default());
+        let forced = matcher.forced_tokens()?;
+        for &token in forced.iter().take(30) {
+            assert!(matcher.accept_token(token)?);
+            text.extend(FIXED.text(token).unwrap_or_default());
+        }
+        if matcher.is_finished() {
+            matcher.reset();
+        }
+    }
+    let piece = |choices: &mut Choices| {
+        let rest = &text[choices.random_range(0..text.len())..];
+        rest[..rest.len().min(choices.one_of(&[2, 2, 3, 3, 4, 6, 9, 16, 40]))].to_vec()
+    };
+    let words = choices.several(8, 80, |choices| match choices.random_range(0..8) {
+        0 => [piece(choices), piece(choices)].concat(),
+        1 => [piece(choices), vec![choices.byte()]].concat(),
+        2 => [b" ".to_vec(), piece(choices)].concat(),
+        _ => piece(choices),
+    });
+    let (has_every_byte, unused) = (choices.one_in(2), choices.one_of(&[0, 0, 700]));
+    let bytes = (0..=255).filter(|byte| has_every_byte || text.contains(byte));
+    let vocabulary = with_controls(bytes.map(|byte| vec![byte]).chain(words.clone()), unused);
+    let words = Vec::from_iter(words.iter().map(|word| format!("b\"{}\"", word.escape_ascii())));
+    let first = vocabulary.size() - unused - words.len();
+    note(format_args!("every byte {has_every_byte}, from {first}: {}", words.join(", ")));
+    Ok(vocabulary)
+}
