@@ -1,0 +1,1 @@
+"""What the backends for vLLM and SGLang share."""

@@ -1,0 +1,59 @@
+"""Steps that can fail one request, but never the loop that runs them all."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .. import Error, Matcher
+
+if TYPE_CHECKING:
+    import torch
+
+logger = logging.getLogger("maskwright")
+
+
+def fill(matcher: Matcher, bitmask: torch.Tensor, row: int) -> None:
+    """Fills a row. If the step fails, the row allows end-of-sequence alone.
+
+    Neither server catches an error here, but both fail a request whose token is refused, and the
+    matcher refuses end-of-sequence unless the text is valid.
+    """
+    try:
+        matcher.fill_bitmask(bitmask, row)
+    except Error as error:
+        logger.error("Maskwright cannot go on with a request: %s", error)
+        words = bitmask.numpy().view(np.uint32)[row]
+        words[:] = 0
+        for token in matcher.vocabulary.eos_token_ids:
+            words[token // 32] |= 1 << token % 32
+
+
+def accept_all(matcher: Matcher, tokens: Sequence[int]) -> bool:
+    """Accepts the tokens up to the one that ends the text, or else none of them."""
+    start = matcher.accepted_tokens()
+    try:
+        if all(matcher.is_finished() or matcher.accept_token(token) for token in tokens):
+            return True
+    except Error as error:
+        logger.error("Maskwright cannot go on with a request: %s", error)
+    matcher.rollback(matcher.accepted_tokens() - start)
+    return False
+
+
+def count_allowed(matcher: Matcher, draft: Sequence[int]) -> int:
+    """How many tokens of a draft are allowed, up to the one that ends the text."""
+    start = matcher.accepted_tokens()
+    try:
+        for token in draft:
+            if matcher.is_finished() or not matcher.accept_token(token):
+                break
+    except Error:
+        # Padding and steps past a limit end a draft. The request may never come there.
+        pass
+    count = matcher.accepted_tokens() - start
+    matcher.rollback(count)
+    return count

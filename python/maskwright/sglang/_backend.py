@@ -1,0 +1,177 @@
+"""SGLang's interfaces of a backend and of one request's grammar."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+import torch
+from sglang.srt.constrained.base_grammar_backend import (
+    BaseGrammarBackend,
+    BaseGrammarObject,
+    GrammarStats,
+    InvalidGrammarObject,
+)
+from sglang.srt.constrained.reasoner_grammar_backend import ReasonerGrammarBackend
+from sglang.srt.constrained.torch_ops.token_filter_torch_ops import set_token_filter_torch
+from sglang.srt.parser.reasoning_parser import ReasoningParser
+from sglang.srt.runtime_context import get_serving
+from sglang.srt.utils.device import is_pin_memory_available
+
+from .. import ArgumentError, Matcher, Vocabulary, apply_bitmask
+from .._serving import steps
+from .._serving.grammars import Compiler
+from .._serving.settings import FINISH, VARIABLE, Settings
+from .._serving.vocabulary import served_vocabulary
+
+
+def create(tokenizer: Any, vocab_size: int, eos_ids: set[int]) -> BaseGrammarBackend:
+    """The backend, inside the reasoning wrapper that SGLang gives only to its own."""
+    serving = get_serving()
+    options = _options(serving)
+    stops = [*eos_ids, *(getattr(tokenizer, "additional_stop_token_ids", None) or ())]
+    backend = Backend(served_vocabulary(tokenizer, vocab_size, stops), options)
+    if not serving.reasoning_parser:
+        return backend
+    parser = ReasoningParser(serving.reasoning_parser, stream_reasoning=False, tokenizer=tokenizer)
+    if not parser.detector.get_think_end_token_ids(tokenizer):
+        return backend
+    strict = serving.enable_strict_thinking
+    return ReasonerGrammarBackend(backend, parser, tokenizer, enable_strict_thinking=strict)
+
+
+def _options(serving: Any) -> dict[str, Any]:
+    settings = Settings.from_environment()
+    if settings.finishes:
+        raise ArgumentError(f"{VARIABLE}: {FINISH} needs max_tokens, which SGLang does not pass")
+    if serving.constrained_json_whitespace_pattern is not None:
+        raise ArgumentError(
+            "Maskwright does not read --constrained-json-whitespace-pattern: "
+            f'use --constrained-json-max-whitespace-cnt, or "whitespace" in {VARIABLE}'
+        )
+    # XGrammar, the default backend, closes objects too.
+    options = {"closed_objects": True, **settings.options}
+    if serving.constrained_json_disable_any_whitespace:
+        options["whitespace"] = "compact"
+    elif serving.constrained_json_max_whitespace_cnt is not None:
+        options["whitespace"] = serving.constrained_json_max_whitespace_cnt
+    return options
+
+
+class _Bitmasks:
+    """SGLang asks a grammar for these, or the backend when a request only has strict thinking."""
+
+    @staticmethod
+    def allocate_vocab_mask(vocab_size: int, batch_size: int, device: object) -> torch.Tensor:
+        shape = (batch_size, (vocab_size + 31) // 32)
+        pinned = is_pin_memory_available()
+        return torch.full(shape, -1, dtype=torch.int32, device="cpu", pin_memory=pinned)
+
+    @staticmethod
+    def reset_vocab_mask(vocab_mask: torch.Tensor) -> None:
+        vocab_mask.fill_(-1)
+
+    @staticmethod
+    def move_vocab_mask(vocab_mask: torch.Tensor, device: torch.device | str) -> torch.Tensor:
+        return vocab_mask.to(device, non_blocking=True)
+
+    @staticmethod
+    def apply_vocab_mask(logits: torch.Tensor, vocab_mask: torch.Tensor) -> None:
+        apply_bitmask(logits, vocab_mask)
+
+
+class Backend(_Bitmasks, BaseGrammarBackend):
+    """Compiles on SGLang's threads. Its base class keeps each result and hands out copies."""
+
+    is_support_token_filter = True
+    set_token_filter = staticmethod(set_token_filter_torch)
+
+    def __init__(self, vocabulary: Vocabulary, options: dict[str, Any]) -> None:
+        super().__init__()
+        self.compiler, self.options = Compiler(vocabulary), options
+        # An option that the engine refuses stops the server here, and not each request.
+        self.compiler.compile("json", "true", options)
+
+    def dispatch_json(self, key_string: str) -> BaseGrammarObject:
+        return self._compile("json", "true" if key_string == "$$ANY$$" else key_string)
+
+    def dispatch_regex(self, key_string: str) -> BaseGrammarObject:
+        return self._compile("regex", key_string)
+
+    def dispatch_ebnf(self, key_string: str) -> BaseGrammarObject:
+        return self._compile("grammar", key_string)
+
+    def dispatch_structural_tag(self, key_string: str) -> BaseGrammarObject:
+        return self._compile("structural_tag", _with_every_schema(key_string))
+
+    def reset(self) -> None:
+        super().reset()
+        self.compiler.cache.clear()
+
+    def _compile(self, kind: str, text: str) -> BaseGrammarObject:
+        try:
+            matcher = self.compiler.compile(kind, text, self.options).matcher()
+            # What would fail the first step is the client's error too.
+            matcher.fill_bitmask(self.allocate_vocab_mask(matcher.vocabulary.size, 1, "cpu"))
+        except ValueError as error:
+            return InvalidGrammarObject(str(error))
+        return RequestGrammar(matcher, GrammarStats(dispatch_type=kind))
+
+
+def _with_every_schema(tag: str) -> str:
+    """SGLang leaves out the schema of a tool that has no parameters, and means any value."""
+
+    def complete(node: Any) -> bool:
+        if not isinstance(node, dict):
+            return False
+        key = "schema" if node.keys() >= {"begin", "end"} and "content" not in node else None
+        if node.get("type") in ("json_schema", "qwen_xml_parameter"):
+            key = "json_schema"
+        if key is not None and node.get(key) is None:
+            node[key] = {}
+            return True
+        lists = [node.get(name) for name in ("structures", "elements", "tags")]
+        below = [item for items in lists if isinstance(items, list) for item in items]
+        return any([complete(child) for child in (node.get("format"), node.get("content"), *below)])
+
+    try:
+        parsed = json.loads(tag)
+        return json.dumps(parsed) if complete(parsed) else tag
+    except (ValueError, RecursionError):
+        # The engine's reader names the place.
+        return tag
+
+
+class RequestGrammar(_Bitmasks, BaseGrammarObject):
+    """One request's matcher."""
+
+    def __init__(self, matcher: Matcher, stats: GrammarStats) -> None:
+        super().__init__()
+        self.matcher, self.grammar_stats = matcher, stats
+
+    def accept_token(self, token: int) -> None:
+        if not self.is_terminated() and not self.try_accept_tokens([token]):
+            raise ValueError(f"the grammar does not allow token {token} here")
+
+    def try_accept_tokens(self, tokens: list[int]) -> bool:
+        if self.is_terminated() or not steps.accept_all(self.matcher, tokens):
+            return False
+        if tokens:
+            self.current_token = tokens[-1]
+        return True
+
+    def rollback(self, k: int) -> None:
+        self.matcher.rollback(k)
+
+    def is_terminated(self) -> bool:
+        return self.matcher.is_finished()
+
+    def fill_vocab_mask(self, vocab_mask: torch.Tensor, idx: int) -> None:
+        steps.fill(self.matcher, vocab_mask, idx)
+
+    def copy(self) -> RequestGrammar:
+        """A grammar at the start, as those of SGLang's own backends are."""
+        matcher = self.matcher.fork()
+        matcher.reset()
+        stats = GrammarStats(dispatch_type=self.grammar_stats.dispatch_type, is_cache_hit=True)
+        return RequestGrammar(matcher, stats)

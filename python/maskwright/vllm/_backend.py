@@ -1,0 +1,119 @@
+"""vLLM's interfaces of a backend and of one request's grammar."""
+
+from __future__ import annotations
+
+import weakref
+from typing import Any
+
+import torch
+from vllm.v1.structured_output.backend_types import (
+    StructuredOutputBackend,
+    StructuredOutputGrammar,
+    StructuredOutputOptions,
+)
+
+from .. import Error, Matcher, allocate_bitmask
+from .._serving import steps
+from ._model import Order, ServedModel
+
+
+class Backend(StructuredOutputBackend):
+    """Makes the grammar of each request, on the manager's threads."""
+
+    def _model(self) -> ServedModel:
+        config = self.vllm_config
+        return ServedModel.of(config.model_config, config.structured_outputs_config, self.tokenizer)
+
+    def for_request(self, request: Any) -> RequestGrammar:
+        """Like `compile_grammar`, with the settings and budget that vLLM does not pass there."""
+        config = self.vllm_config
+        try:
+            order = self._model().order(request.sampling_params)
+            room = config.model_config.max_model_len - request.num_prompt_tokens
+            max_tokens = min(request.max_tokens, room)
+            outputs = config.structured_outputs_config
+            if order.finishes and outputs.reasoning_parser and not outputs.enable_in_reasoning:
+                return AfterReasoning(order, request, max_tokens, config.num_speculative_tokens)
+            return RequestGrammar(order.matcher(max_tokens))
+        except Error as error:
+            steps.logger.error("Maskwright refuses request %s: %s", request.request_id, error)
+            raise
+
+    def compile_grammar(
+        self,
+        request_type: StructuredOutputOptions,
+        grammar_spec: str,
+        stop_token_ids: set[int] | None = None,
+    ) -> RequestGrammar:
+        compiled = self._model().compile(request_type, grammar_spec)
+        return RequestGrammar(compiled.matcher(stop_token_ids=stop_token_ids or ()))
+
+    def allocate_token_bitmask(self, max_num_seqs: int) -> torch.Tensor:
+        return torch.from_numpy(allocate_bitmask(max_num_seqs, self.vocab_size))
+
+    def destroy(self) -> None:
+        """The compiled grammars go with the model's configuration."""
+
+
+class RequestGrammar(StructuredOutputGrammar):
+    """One request's matcher."""
+
+    def __init__(self, matcher: Matcher) -> None:
+        self.matcher = matcher
+
+    def accept_tokens(self, request_id: str, tokens: list[int]) -> bool:
+        return steps.accept_all(self.matcher, tokens)
+
+    def validate_tokens(self, tokens: list[int]) -> list[int]:
+        return tokens[: steps.count_allowed(self.matcher, tokens)]
+
+    def rollback(self, num_tokens: int) -> None:
+        self.matcher.rollback(num_tokens)
+
+    def fill_bitmask(self, bitmask: torch.Tensor, batch_index: int) -> None:
+        steps.fill(self.matcher, bitmask, batch_index)
+
+    def is_terminated(self) -> bool:
+        return self.matcher.is_finished()
+
+    def reset(self) -> None:
+        self.matcher.reset()
+
+
+class AfterReasoning(RequestGrammar):
+    """Finishes within what the reasoning leaves of `max_tokens`, which is known only at its end."""
+
+    def __init__(self, order: Order, request: Any, max_tokens: int, draft_tokens: int) -> None:
+        super().__init__(order.matcher(max_tokens))
+        # The request owns this grammar, and a cycle would keep both until a collection.
+        self.request = weakref.proxy(request)
+        self.order, self.max_tokens, self.draft_tokens = order, max_tokens, draft_tokens
+        self.latest_start = 0
+
+    def fill_bitmask(self, bitmask: torch.Tensor, batch_index: int) -> None:
+        if self.matcher.accepted_tokens() == 0:
+            written = self.request.num_output_tokens
+            self._start_by(written + (self.draft_tokens if self._is_reasoning() else 0))
+        super().fill_bitmask(bitmask, batch_index)
+
+    def accept_tokens(self, request_id: str, tokens: list[int]) -> bool:
+        # A tool call can end the reasoning with a first token for which no mask was filled.
+        if tokens and self.matcher.accepted_tokens() == 0:
+            written = self.request.num_output_tokens
+            self._start_by(written + (self.draft_tokens if self._is_reasoning() else -len(tokens)))
+        return super().accept_tokens(request_id, tokens)
+
+    def _is_reasoning(self) -> bool:
+        """If so, this call is for a draft in which the reasoning ends at some place."""
+        return self.request.structured_output_request.reasoning_ended is False
+
+    def _start_by(self, position: int) -> None:
+        # A smaller position keeps the matcher, whose masks the coming tokens were drawn from.
+        if position <= self.latest_start:
+            return
+        self.latest_start = position
+        try:
+            self.matcher = self.order.matcher(max(self.max_tokens - position, 0))
+        except Error:
+            # The reasoning left too little, so the output is cut off as it is without a budget.
+            self.matcher = self.order.matcher(None)

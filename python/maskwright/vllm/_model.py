@@ -1,0 +1,105 @@
+"""From a request's parameters to its matcher, alike in the API's process and the engine's."""
+
+from __future__ import annotations
+
+import threading
+import weakref
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from vllm.sampling_params import SamplingParams
+from vllm.v1.structured_output.backend_types import StructuredOutputOptions
+from vllm.v1.structured_output.request import get_structured_output_key
+
+from .. import ArgumentError, CompiledGrammar, Matcher, allocate_bitmask
+from .._serving.grammars import Compiler
+from .._serving.settings import FINISH, Settings, switch
+from .._serving.vocabulary import served_vocabulary
+
+_PREFIX = "maskwright_"
+
+
+@dataclass(frozen=True)
+class Order:
+    """What one request asks for."""
+
+    compiled: CompiledGrammar
+    stop_token_ids: Iterable[int]
+    finishes: bool
+
+    def matcher(self, max_tokens: int | None) -> Matcher:
+        """A matcher at the start. `max_tokens` counts only if the output is to finish."""
+        budget = max_tokens if self.finishes else None
+        return self.compiled.matcher(budget, stop_token_ids=self.stop_token_ids)
+
+
+class ServedModel:
+    """One model's vocabulary, settings and compiled grammars."""
+
+    _lock: ClassVar = threading.Lock()
+    _by_config: ClassVar[dict[int, ServedModel]] = {}
+
+    @classmethod
+    def of(cls, model_config: Any, config: Any, tokenizer: Any) -> ServedModel:
+        """The one for `model_config`, which is made on first use and goes when that does."""
+        with cls._lock:
+            key = id(model_config)
+            if key not in cls._by_config:
+                cls._by_config[key] = cls(model_config, config, tokenizer)
+                weakref.finalize(model_config, cls._by_config.pop, key)
+            return cls._by_config[key]
+
+    def __init__(self, model_config: Any, config: Any, tokenizer: Any) -> None:
+        eos = model_config.try_get_generation_config().get("eos_token_id")
+        listed = eos if isinstance(eos, list) else [eos]
+        self.vocabulary = served_vocabulary(tokenizer, model_config.get_vocab_size(), listed)
+        self.compiler = Compiler(self.vocabulary)
+        self.settings = Settings.from_environment()
+        # Objects stay as the configured backend had them: only under guidance are they open.
+        own = {"closed_objects": config.backend != "guidance"}
+        self.options = {**own, **self.settings.options, **_vllm_options(config)}
+
+    def compile(self, kind: StructuredOutputOptions, text: str, **options: Any) -> CompiledGrammar:
+        """A constraint under the server's options, and then `options`."""
+        return self.compiler.compile(kind.name.lower(), text, {**self.options, **options})
+
+    def order(self, params: SamplingParams) -> Order:
+        """Reads a request's constraint, stop tokens and settings."""
+        options = {**_vllm_options(params.structured_outputs), **_our_options(params.extra_args)}
+        finishes = options.pop(FINISH, self.settings.finishes)
+        compiled = self.compile(*get_structured_output_key(params.structured_outputs), **options)
+        return Order(compiled, tuple(params.all_stop_token_ids), finishes)
+
+    def check(self, params: SamplingParams) -> None:
+        """Raises what the engine would, up to the request's first mask."""
+        matcher = self.order(params).matcher(params.max_tokens)
+        matcher.fill_bitmask(allocate_bitmask(1, self.vocabulary))
+
+
+def _vllm_options(config: Any) -> dict[str, Any]:
+    """vLLM's two switches, which a server and a request both have."""
+    options: dict[str, Any] = {}
+    if config.disable_any_whitespace:
+        options["whitespace"] = "compact"
+    if config.disable_additional_properties:
+        options["closed_objects"] = True
+    return options
+
+
+def _our_options(extra_args: dict[str, Any] | None) -> dict[str, Any]:
+    options: dict[str, Any] = {}
+    for key, value in (extra_args or {}).items():
+        if not key.startswith(_PREFIX):
+            continue
+        name = key.removeprefix(_PREFIX)
+        if name in ("closed_objects", FINISH):
+            options[name] = switch(key, value)
+        elif name != "key_order":
+            known = ", ".join(_PREFIX + name for name in ("key_order", "closed_objects", FINISH))
+            raise ArgumentError(f"{key} is not a setting; a request has {known}")
+        elif value in ("declared", "any"):
+            options[name] = value
+        else:
+            raise ArgumentError(f'{key} must be "declared" or "any", not {value!r}')
+    return options

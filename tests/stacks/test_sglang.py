@@ -1,0 +1,207 @@
+"""The plugin under SGLang's own registry, base classes, mask building and reasoning wrapper."""
+
+import argparse
+import json
+
+import pytest
+import torch
+from judging import BAD_CALL, CALL, EOS, IMPOSSIBLE, LOGITS, OLDER_TAG, PERSON, TAG, allowed
+from sglang.srt.constrained.base_grammar_backend import InvalidGrammarObject, create_grammar_backend
+from sglang.srt.plugins import load_plugins
+from sglang.srt.runtime_context import get_context
+from sglang.srt.sampling.grammar_mask import build_grammar_mask, traverse_tree
+from sglang.srt.server_args import ServerArgs
+
+import maskwright.sglang
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _loaded():
+    load_plugins()
+
+
+class Server:
+    """Calls the backend as SGLang's grammar manager and sampler do."""
+
+    def __init__(self, tokenizer, **arguments):
+        self.tokenizer = tokenizer
+        with get_context().override_server_args(grammar_backend="maskwright", **arguments):
+            self.backend = create_grammar_backend(None, tokenizer, LOGITS, {0})
+
+    def grammar(self, kind, text, reasoning=False):
+        key = (kind, text if isinstance(text, str) else json.dumps(text))
+        value, is_cached = self.backend.get_cached_or_future_value(key, reasoning)
+        if not is_cached:
+            value = value.result()
+            self.backend.set_cache(key, value.copy())
+        return value
+
+    def encode(self, text):
+        return self.tokenizer.encode(text, add_special_tokens=False)
+
+    def takes(self, kind, constraint, text):
+        grammar = self.grammar(kind, constraint)
+        for token in [*self.encode(text), EOS]:
+            if token not in next_tokens(grammar):
+                with pytest.raises(ValueError, match=f"token {token}"):
+                    grammar.accept_token(token)
+                return False
+            grammar.accept_token(token)
+            assert grammar.current_token == token
+        return grammar.is_terminated()
+
+
+def next_tokens(grammar):
+    return allowed(build_grammar_mask([grammar], vocab_size=LOGITS, device="cpu").vocab_mask[0])
+
+
+@pytest.fixture(scope="module")
+def server(tokenizer):
+    return Server(tokenizer)
+
+
+def test_the_backend_is_a_choice_but_not_the_default():
+    parser = argparse.ArgumentParser()
+    ServerArgs.add_cli_args(parser)
+    assert parser.parse_args(["--model-path", "m"]).grammar_backend is None
+    chosen = parser.parse_args(["--model-path", "m", "--grammar-backend", "maskwright"])
+    assert chosen.grammar_backend == "maskwright"
+
+
+WITHOUT_SCHEMA = {
+    "structures": [{"begin": "<f>", "schema": None, "end": "</f>"}],
+    "triggers": ["<f"],
+}
+
+
+@pytest.mark.parametrize(
+    ("kind", "constraint", "good", "bad"),
+    [
+        ("json", PERSON, '{"name": "Zoë", "age": 3}', '{"name": "Zoë", "age": 3, "x": 1}'),
+        ("json", "$$ANY$$", "[1, {}]", "[1,]"),
+        ("regex", r"\d{2}-\d", "12-3", "12-"),
+        ("ebnf", 'root ::= "a" root?', "aaa", "ab"),
+        ("full_assistant_ebnf", 'start: "a"+', "aaa", "ab"),
+        ("structural_tag", TAG, CALL, BAD_CALL),
+        ("structural_tag", OLDER_TAG, f"So: {CALL}.", BAD_CALL),
+        ("structural_tag", {**OLDER_TAG, "at_least_one": True}, CALL, "No call."),
+        ("structural_tag", WITHOUT_SCHEMA, '<f>{"a": 1}</f>', "<f>a</f>"),
+        ("structural_tag", {"format": {"type": "json_schema"}}, "[1]", "a"),
+    ],
+)
+def test_each_kind_of_constraint(server, kind, constraint, good, bad):
+    assert server.takes(kind, constraint, good)
+    assert not server.takes(kind, constraint, bad)
+    assert server.grammar(kind, constraint).grammar_stats.is_cache_hit
+
+
+@pytest.mark.parametrize(
+    ("kind", "constraint", "message"),
+    [
+        ("json", IMPOSSIBLE, "/properties/age"),
+        ("regex", "a(", "column 2"),
+        ("regex", r"\x04", "no token"),
+        ("ebnf", "root ::= missing", "line 1"),
+        ("structural_tag", "{\n]", "line 2"),
+        ("structural_tag", {"format": {"type": "tag"}}, "/format"),
+    ],
+)
+def test_a_bad_grammar_names_the_fault(server, kind, constraint, message):
+    grammar = server.grammar(kind, constraint)
+    assert isinstance(grammar, InvalidGrammarObject) and message in grammar.error_message
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_a_batch_is_masked_row_by_row(server, dtype):
+    digit, complete = server.grammar("regex", "7"), server.grammar("regex", "7")
+    complete.accept_token(*server.encode("7"))
+    logits = torch.zeros(3, LOGITS, dtype=dtype)
+    build_grammar_mask([digit, None, complete], vocab_size=LOGITS, device="cpu").apply(logits)
+    kept = [row.isfinite().nonzero().flatten().tolist() for row in logits]
+    assert kept == [server.encode("7"), list(range(LOGITS)), [0, EOS]]
+
+
+def test_a_tree_of_drafts_leaves_the_grammar_where_it_was(server):
+    grammar = server.grammar("regex", "1[23]|45")
+    one, two, three, four, five, six = server.encode("123456")
+    tokens = torch.tensor([0, one, six, four, two, EOS])
+    children, siblings = torch.tensor([1, 4, -1, -1, 5, -1]), torch.tensor([-1, 2, 3, -1, -1, -1])
+    masks = grammar.allocate_vocab_mask(LOGITS, 6, "cpu")
+    traverse_tree(children, siblings, tokens, grammar, masks, LOGITS)
+    rows = [allowed(masks[node]) for node in (0, 1, 3, 4)]
+    assert rows == [[one, four], [two, three], [five], [0, EOS]]
+    assert not grammar.try_accept_tokens([one, five])
+    assert next_tokens(grammar) == [one, four]
+
+
+def test_the_grammar_waits_for_the_end_of_reasoning(tokenizer):
+    server = Server(tokenizer, reasoning_parser="qwen3")
+    assert next_tokens(server.grammar("regex", "7")) == server.encode("7")
+    grammar = server.grammar("regex", "7", reasoning=True)
+    for token in server.encode("<think>Hmm.</think>"):
+        assert token in next_tokens(grammar)
+        grammar.accept_token(token)
+    assert next_tokens(grammar) == server.encode("7")
+    grammar.accept_token(*server.encode("7"))
+    grammar.rollback(2)
+    assert len(next_tokens(grammar)) >= LOGITS - 1
+
+
+def test_strict_thinking_works_without_a_grammar(tokenizer, monkeypatch):
+    monkeypatch.setenv("SGLANG_MAX_THINK_TOKENS", "3")
+    server = Server(tokenizer, reasoning_parser="deepseek-r1", enable_strict_thinking=True)
+    grammar = server.backend.init_strict_reasoning_grammar(True)
+    for token in server.encode(" so so so"):
+        grammar.accept_token(token)
+    assert next_tokens(grammar) == server.encode("</think>")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "options", "good", "bad"),
+    [
+        (
+            {"constrained_json_disable_any_whitespace": True},
+            {},
+            '{"name":"","age":1}',
+            '{ "name":"","age":1}',
+        ),
+        (
+            {"constrained_json_max_whitespace_cnt": 1},
+            {},
+            '{ "name":"","age":1}',
+            '{  "name":"","age":1}',
+        ),
+        ({}, {"key_order": "any", "closed_objects": False}, '{"age":1,"x":1,"name":""}', "{}"),
+    ],
+)
+def test_settings(tokenizer, monkeypatch, arguments, options, good, bad):
+    monkeypatch.setenv("MASKWRIGHT_OPTIONS", json.dumps(options))
+    server = Server(tokenizer, **arguments)
+    assert server.takes("json", PERSON, good)
+    assert not server.takes("json", PERSON, bad)
+
+
+def test_a_limit_fails_its_request_alone(tokenizer, monkeypatch, caplog):
+    monkeypatch.setenv("MASKWRIGHT_OPTIONS", '{"limits": {"parser_items": 200}}')
+    server = Server(tokenizer)
+    (letter,) = server.encode("a")
+    text = 'root ::= x "!"\nx ::= "a" x x "b"? | "a" x "c" | ""'
+    failing = server.grammar("ebnf", text)
+    for _ in range(300):
+        if letter in next_tokens(failing):
+            failing.accept_token(letter)
+    assert next_tokens(failing) == [0, EOS] and "parser_items" in caplog.text
+    with pytest.raises(ValueError, match="does not allow"):
+        failing.accept_token(EOS)
+    assert server.takes("ebnf", text, "aa!")
+
+
+def test_what_cannot_be_honoured_stops_the_server(tokenizer, monkeypatch):
+    with pytest.raises(ValueError, match="whitespace-pattern"):
+        Server(tokenizer, constrained_json_whitespace_pattern=" ?")
+    monkeypatch.setenv("MASKWRIGHT_OPTIONS", '{"finish_within_max_tokens": true}')
+    with pytest.raises(ValueError, match="SGLang does not pass"):
+        Server(tokenizer)
+    monkeypatch.setattr(maskwright.sglang, "version", lambda _: "1.1.0")
+    with pytest.raises(RuntimeError, match=r"supports SGLang 1\.0, but this is 1\.1\.0"):
+        Server(tokenizer)

@@ -1,0 +1,72 @@
+"""The tokenizers that servers load besides those of the `tokenizers` library."""
+
+from importlib.resources import files
+from types import SimpleNamespace
+
+import jinja2
+import pytest
+import tiktoken
+from mistral_common.protocol.instruct.validator import ValidationMode
+from transformers import MistralCommonBackend
+from vllm.tokenizers.mistral import MistralTokenizer
+
+import maskwright as mw
+from maskwright._serving.grammars import Compiler
+from maskwright._serving.vocabulary import served_vocabulary
+
+TEXT = 'Zoë said "\U0001f9ea 漢字"\n\tand <0x41> left.'
+
+
+def text_of(vocabulary, tokens):
+    return b"".join(map(vocabulary.token_bytes, tokens)).decode()
+
+
+@pytest.mark.parametrize(
+    ("file", "lead"),
+    [("tekken_240911.json", ""), ("mistral_instruct_tokenizer_241114.model.v7", " ")],
+)
+def test_mistral(file, lead):
+    own = MistralCommonBackend(
+        str(files("mistral_common") / "data" / file), mode=ValidationMode.test
+    )
+    for tokenizer in (own, MistralTokenizer(own)):
+        vocabulary = served_vocabulary(tokenizer, tokenizer.vocab_size, [])
+        assert text_of(vocabulary, own.encode(TEXT, add_special_tokens=False)) == lead + TEXT
+        controls = vocabulary.control_tokens()
+        assert (controls[0], controls[2], vocabulary.eos_token_ids) == ("<unk>", "</s>", [2])
+        assert "[TOOL_CALLS]" in controls.values()
+
+
+@pytest.mark.parametrize("name", ["base_grammar", "think_grammar", "plain_text_think_grammar"])
+def test_the_grammars_of_mistrals_tool_parser(name):
+    template = (files("mistral_common") / "guidance/data" / f"{name}.lark.jinja").read_text()
+    grammar = jinja2.Template(template).render(
+        mode="auto",
+        fcall='(<[257]> SAFE_WS? /.+/ <[258]> SAFE_WS? %json {"type": "object"} SAFE_WS?)+',
+        json_schema_str='{"type": "array"}',
+        begin_think_token="<[259]>",
+        end_think_token="<[260]>",
+    )
+    controls = ["</s>", "[TOOL_CALLS]", "[ARGS]", "[THINK]", "[/THINK]"]
+    vocabulary = mw.Vocabulary([bytes([byte]) for byte in range(256)] + controls, 256)
+    matcher = Compiler(vocabulary).compile("grammar", grammar, {}).matcher()
+    start = [*(b"<think>Hm</think>" if "plain" in name else b""), 257, *b"f", 258]
+    assert matcher.count_allowed([*start, *b"{}", 256]) == len(start) + 3
+    assert matcher.count_allowed([*start, *b"[]", 256]) == len(start)
+
+
+def test_tiktoken():
+    ranks = {bytes([byte]): byte for byte in range(256)} | {b"an": 256, b"and": 257}
+    specials = {"<|end|>": 300, "<|call|>": 301}
+    encoding = tiktoken.Encoding(
+        "t", pat_str=r"\w+|\W", mergeable_ranks=ranks, special_tokens=specials
+    )
+    vocabulary = served_vocabulary(SimpleNamespace(model=encoding, eos_token_id=300), 320, [301])
+    assert text_of(vocabulary, encoding.encode(TEXT)) == TEXT
+    assert vocabulary.control_tokens() == {300: "<|end|>", 301: "<|call|>"}
+    assert (vocabulary.size, vocabulary.token_bytes(299)) == (320, None)
+
+
+def test_another_kind_is_refused():
+    with pytest.raises(mw.VocabularyError, match="a SimpleNamespace is not backed by"):
+        served_vocabulary(SimpleNamespace(eos_token_id=0), 10, [])

@@ -1,0 +1,359 @@
+"""The plugin under the official wheel's validation, requests and `StructuredOutputManager`."""
+
+import json
+import os
+import random
+import sys
+import time
+from dataclasses import dataclass, field
+from types import SimpleNamespace
+
+import jsonschema
+import pytest
+import vllm.plugins
+import vllm.v1.structured_output
+import vllm.version
+from judging import (
+    BAD_CALL,
+    CALL,
+    COLOURS,
+    EOS,
+    IMPOSSIBLE,
+    LOGITS,
+    OLDER_TAG,
+    PERSON,
+    TAG,
+    allowed,
+)
+from vllm.config import StructuredOutputsConfig
+from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
+from vllm.exceptions import VLLMValidationError
+from vllm.sampling_params import SamplingParams, StructuredOutputsParams
+from vllm.v1.request import Request
+from vllm.v1.structured_output import StructuredOutputManager
+from vllm.v1.structured_output.backend_types import StructuredOutputOptions
+
+import maskwright.vllm
+
+FINISH = {"maskwright_finish_within_max_tokens": 1}
+
+
+def load_plugins():
+    vllm.plugins.plugins_loaded = False
+    vllm.plugins.load_general_plugins()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _turned_on():
+    """Installing the package changes nothing; the variable does."""
+    os.environ.pop("MASKWRIGHT_VLLM", None)
+    own = StructuredOutputManager.grammar_init
+    load_plugins()
+    assert StructuredOutputManager.grammar_init is own
+    assert "maskwright.vllm._patch" not in sys.modules
+    os.environ["MASKWRIGHT_VLLM"] = "1"
+    load_plugins()
+    load_plugins()
+    assert StructuredOutputManager.grammar_init is not own
+
+
+@dataclass
+class ModelConfig:
+    """The real class would load the model's code, which wants a GPU."""
+
+    logits: int = LOGITS
+    generation: dict = field(default_factory=dict)
+    max_model_len = 400
+    is_diffusion = skip_tokenizer_init = False
+
+    def get_vocab_size(self):
+        return self.logits
+
+    def try_get_generation_config(self):
+        return self.generation
+
+
+class Engine:
+    """Calls the manager as vLLM's input processor and scheduler do."""
+
+    def __init__(self, tokenizer, model=None, drafts=0, executor="uni", **config):
+        self.tokenizer, self.model = tokenizer, model or ModelConfig()
+        self.config = StructuredOutputsConfig(**config)
+        whole = SimpleNamespace(
+            model_config=self.model,
+            structured_outputs_config=self.config,
+            parallel_config=SimpleNamespace(distributed_executor_backend=executor),
+            scheduler_config=SimpleNamespace(max_num_seqs=256),
+            num_speculative_tokens=drafts,
+        )
+        with pytest.MonkeyPatch.context() as patch:
+            loader = "cached_tokenizer_from_config"
+            patch.setattr(vllm.v1.structured_output, loader, lambda model_config: tokenizer)
+            self.manager = StructuredOutputManager(whole)
+
+    def admit(self, constraint, prompt="Hi", **sampling):
+        sampling = {"max_tokens": 300, **sampling}
+        params = SamplingParams(
+            structured_outputs=StructuredOutputsParams(**constraint), **sampling
+        )
+        params._validate_structured_outputs(self.model, self.config, self.tokenizer)
+        params.update_from_generation_config(self.model.generation, EOS)
+        request = Request(f"r{id(params)}", self.encode(prompt), params, None)
+        self.manager.grammar_init(request)
+        while request.structured_output_request.grammar is None:
+            time.sleep(0.001)
+        return request
+
+    def encode(self, text):
+        return self.tokenizer.encode(text, add_special_tokens=False)
+
+    def masks(self, *requests, draft=()):
+        by_id = {request.request_id: request for request in requests}
+        drafts = {name: list(draft) for name in by_id if draft}
+        return self.manager.grammar_bitmask(by_id, list(by_id), drafts)
+
+    def allowed(self, request):
+        return allowed(self.masks(request)[0])
+
+    def commit(self, request, tokens):
+        request.append_output_token_ids(tokens)
+        return self.manager.accept_tokens(request, tokens)
+
+    def takes(self, constraint, text, **sampling):
+        request = self.admit(constraint, **sampling)
+        for token in [*self.encode(text), EOS]:
+            is_allowed = token in self.allowed(request)
+            assert self.commit(request, [token]) == is_allowed
+            if not is_allowed:
+                return False
+        return request.structured_output_request.grammar.is_terminated()
+
+    def write_at_random(self, request, seed):
+        """The text from here to end-of-sequence, which must come within `max_tokens`."""
+        draw, tokens = random.Random(seed), []
+        while EOS not in tokens:
+            assert request.num_output_tokens < request.max_tokens
+            tokens.append(draw.choice(self.allowed(request)))
+            assert self.commit(request, tokens[-1:])
+        return self.tokenizer.decode(tokens[:-1])
+
+
+@pytest.fixture(scope="module")
+def engine(tokenizer):
+    return Engine(tokenizer)
+
+
+@pytest.mark.parametrize(
+    ("constraint", "good", "bad"),
+    [
+        ({"json": PERSON}, '{"name": "Zoë", "age": 3}', '{"name": "Zoë", "age": -3}'),
+        ({"json": json.dumps(COLOURS)}, '["red", "blue", "green"]', '["red", "blue", "red"]'),
+        ({"json_object": True}, '{"a": [1]}', "[1]"),
+        ({"regex": r"\d{2}-\d"}, "12-3", "12-"),
+        ({"regex": ""}, "", "a"),
+        ({"choice": ["a|b", 'c"\n']}, 'c"\n', "a"),
+        ({"grammar": '\ufeff# a: b\r\n\r\nroot ::= "a" root?'}, "aaa", "ab"),
+        ({"grammar": '// a ::= b\nstart: "::=" NUMBER\nNUMBER: /[0-9]+/'}, "::=12", "::="),
+        ({"structural_tag": json.dumps(OLDER_TAG)}, f"So: {CALL}.", f"So: {BAD_CALL}."),
+        ({"structural_tag": json.dumps(TAG)}, CALL, BAD_CALL),
+    ],
+)
+def test_each_kind_of_constraint(engine, constraint, good, bad):
+    assert engine.takes(constraint, good)
+    assert not engine.takes(constraint, bad)
+
+
+@pytest.mark.parametrize(
+    ("constraint", "sampling", "message"),
+    [
+        ({"json": IMPOSSIBLE}, {}, "/properties/age"),
+        ({"json": '{"type":\n}'}, {}, "line 2"),
+        ({"json": {"items": {"pattern": r"(a)\1"}}}, {}, "/items/pattern"),
+        ({"regex": "a("}, {}, "column 2"),
+        ({"regex": "\ud800"}, {}, "surrogate"),
+        ({"choice": []}, {}, "empty list"),
+        ({"grammar": "root ::= missing"}, {}, "line 1"),
+        ({"grammar": "start: <|absent|>"}, {}, "no token <|absent|>"),
+        ({"structural_tag": '{"format": {"type": "tag"}}'}, {}, "/format"),
+        ({"regex": r"\x04"}, {}, "no token"),
+        ({"json": PERSON}, {"max_tokens": 3, "extra_args": FINISH}, "max_tokens is 3"),
+        ({"json": PERSON}, {"extra_args": {"maskwright_key_order": []}}, "maskwright_key_order"),
+        ({"json": PERSON}, {"extra_args": {"maskwright_closed_objects": "no"}}, "true or false"),
+        ({"json": PERSON}, {"extra_args": {"maskwright_limits": 1}}, "is not a setting"),
+    ],
+)
+def test_validation_names_the_fault(engine, constraint, sampling, message):
+    with pytest.raises(VLLMValidationError) as raised:
+        engine.admit(constraint, **sampling)
+    assert message in str(raised.value)
+
+
+def test_the_api_leaves_structural_tags_to_us(engine):
+    tag = {"type": "structural_tag", "format": {"type": "regex", "pattern": "a("}}
+    ChatCompletionRequest(messages=[{"role": "user", "content": "Hi"}], response_format=tag)
+    with pytest.raises(VLLMValidationError, match="/format/pattern"):
+        engine.admit({"structural_tag": json.dumps(tag)})
+
+
+SPACED, EXTRA, SWAPPED = (
+    '{"name": "", "age": 1}',
+    '{"name":"","age":1,"x":1}',
+    '{"age":1,"name":""}',
+)
+
+
+@pytest.mark.parametrize(
+    ("config", "options", "taken"),
+    [
+        ({}, {}, [SPACED]),
+        ({"backend": "xgrammar", "disable_any_whitespace": True}, {}, []),
+        ({"backend": "guidance"}, {}, [SPACED, EXTRA]),
+        ({"backend": "guidance", "disable_additional_properties": True}, {}, [SPACED]),
+        ({}, {"closed_objects": False, "key_order": "any"}, [SPACED, EXTRA, SWAPPED]),
+    ],
+)
+def test_the_settings_of_a_server(tokenizer, monkeypatch, config, options, taken):
+    monkeypatch.setenv("MASKWRIGHT_OPTIONS", json.dumps(options))
+    engine = Engine(tokenizer, **config)
+    assert [it for it in (SPACED, EXTRA, SWAPPED) if engine.takes({"json": PERSON}, it)] == taken
+
+
+def test_the_settings_of_a_request(tokenizer):
+    engine, person = Engine(tokenizer, backend="guidance"), {"json": PERSON}
+    assert not engine.takes({**person, "disable_any_whitespace": True}, SPACED)
+    assert not engine.takes({**person, "disable_additional_properties": True}, EXTRA)
+    assert not engine.takes(person, EXTRA, extra_args={"maskwright_closed_objects": 1, "other": 1})
+    assert engine.takes(person, SWAPPED, extra_args={"maskwright_key_order": "any"})
+    assert [engine.takes(person, text) for text in (SPACED, EXTRA, SWAPPED)] == [True, True, False]
+
+
+def test_stop_tokens_wait_for_a_complete_text(tokenizer):
+    engine = Engine(tokenizer, ModelConfig(generation={"eos_token_id": [0, EOS]}))
+    (stop,), (digit,) = engine.encode("x"), engine.encode("1")
+    stops = {0, EOS, stop, LOGITS - 1}
+    request = engine.admit({"regex": r"[x1]+"}, stop_token_ids=[stop, LOGITS - 1])
+    assert not stops & set(engine.allowed(request))
+    assert stop in engine.allowed(engine.admit({"regex": r"[x1]+"}))
+    assert engine.commit(request, [digit])
+    assert stops <= set(engine.allowed(request))
+    assert engine.commit(request, [stop, digit])
+    assert request.structured_output_request.grammar.is_terminated()
+
+
+@pytest.mark.parametrize("logits", [49_152, LOGITS])
+def test_masks_have_the_width_of_the_logits(tokenizer, logits):
+    engine = Engine(tokenizer, ModelConfig(logits), executor="external_launcher")
+    (row,) = engine.masks(engine.admit({"regex": "(?s).*"}))
+    assert len(row) * 32 == logits
+    assert max(allowed(row)) == min(logits, len(tokenizer)) - 1
+    engine.manager.clear_backend()
+
+
+def test_drafts_get_the_masks_of_single_steps(tokenizer):
+    engine = Engine(tokenizer, drafts=4)
+    tokens = [*engine.encode('{"name":"Al","age":3}'), EOS]
+    single, expected = engine.admit({"json": PERSON}), []
+    for token in tokens:
+        expected.append(engine.allowed(single))
+        assert engine.commit(single, [token])
+    request = engine.admit({"json": PERSON})
+    grammar = request.structured_output_request.grammar
+    for at, token in enumerate(tokens):
+        good = tokens[at : at + 3]
+        for wrong in (1, -1, LOGITS - 1, LOGITS + 7):
+            assert grammar.validate_tokens([*good, wrong, token]) == good
+            rows = engine.masks(request, draft=[*good, wrong])
+            known = expected[at : at + 4]
+            assert [allowed(row) for row in rows[: len(known)]] == known
+        assert EOS in good or not grammar.accept_tokens("r", [*good, 1])
+        assert engine.commit(request, [token])
+    assert grammar.validate_tokens([EOS]) == []
+    grammar.reset()
+    assert engine.allowed(request) == expected[0]
+
+
+def test_a_large_batch_compiles_each_schema_once(tokenizer):
+    from maskwright.vllm._model import ServedModel
+
+    engine = Engine(tokenizer)
+    requests = [engine.admit({"json": {"const": at % 10}}) for at in range(150)]
+    rows = engine.masks(*requests)
+    assert [allowed(row) for row in rows] == [engine.encode(str(at % 10)) for at in range(150)]
+    assert (
+        ServedModel.of(engine.model, engine.config, tokenizer).compiler.cache.stats().misses == 10
+    )
+
+
+def test_a_limit_fails_its_request_alone(tokenizer, monkeypatch, caplog):
+    monkeypatch.setenv("MASKWRIGHT_OPTIONS", '{"limits": {"parser_items": 200}}')
+    engine = Engine(tokenizer)
+    (letter,) = engine.encode("a")
+    failing = engine.admit({"grammar": 'root ::= x "!"\nx ::= "a" x x "b"? | "a" x "c" | ""'})
+    other = engine.admit({"regex": "a*"})
+    for _ in range(300):
+        first, second = map(allowed, engine.masks(failing, other))
+        assert letter in second and engine.commit(other, [letter])
+        if letter not in first:
+            break
+        assert engine.commit(failing, [letter])
+    assert first == [EOS] and "parser_items" in caplog.text
+    assert not engine.commit(failing, [EOS])
+    assert engine.commit(other, [EOS])
+
+
+def test_outputs_finish_within_max_tokens(tokenizer, monkeypatch):
+    monkeypatch.setenv("MASKWRIGHT_OPTIONS", '{"finish_within_max_tokens": true}')
+    engine = Engine(tokenizer)
+    for seed in range(3):
+        text = engine.write_at_random(engine.admit({"json": PERSON}, max_tokens=16), seed)
+        jsonschema.validate(json.loads(text), PERSON)
+    crowded = engine.admit({"json": PERSON}, prompt=" a" * 380)
+    engine.write_at_random(crowded, 0)
+    assert crowded.num_tokens <= 400
+    engine.admit({"json": PERSON}, max_tokens=3, extra_args=dict.fromkeys(FINISH, 0))
+
+
+@pytest.mark.parametrize("drafts", [0, 3])
+def test_reasoning_is_free_and_counts_against_the_budget(tokenizer, drafts):
+    engine = Engine(tokenizer, drafts=drafts, reasoning_parser="deepseek_r1")
+
+    def after_reasoning(words):
+        request = engine.admit({"json": PERSON}, "<think>", max_tokens=40, extra_args=FINISH)
+        for token in engine.encode(" so" * words):
+            assert len(engine.allowed(request)) == LOGITS
+            assert engine.commit(request, [token])
+        ending = engine.encode(" yes</think>{") if drafts else engine.encode("</think>")
+        rows = engine.masks(request, draft=ending[:drafts])
+        assert not drafts or (ending[2] in allowed(rows[2]) and EOS not in allowed(rows[2]))
+        assert engine.commit(request, ending)
+        return request
+
+    text = engine.write_at_random(after_reasoning(20), 1)
+    jsonschema.validate(json.loads("{" * bool(drafts) + text), PERSON)
+    late = after_reasoning(35)
+    assert engine.commit(late, engine.encode("{" * (not drafts) + '"name": "A long name'))
+
+
+def test_beam_search_gets_the_backend(engine):
+    from vllm.v1.structured_output.backend_guidance import GuidanceBackend
+
+    backend = GuidanceBackend(engine.manager.vllm_config, engine.tokenizer, LOGITS)
+    grammar = backend.compile_grammar(StructuredOutputOptions.JSON, json.dumps(COLOURS))
+    assert not grammar.accept_tokens("beam", engine.encode('["red", "red"'))
+    assert grammar.accept_tokens("beam", engine.encode('["red", "blue"'))
+
+
+@pytest.mark.parametrize("version", [(0, 31, 0), (0, 36, 0), (1, 33, 0), (0, 0, "dev")])
+def test_other_versions_are_refused(monkeypatch, version):
+    monkeypatch.setattr(vllm.version, "__version_tuple__", version)
+    with pytest.raises(RuntimeError, match=r"supports vLLM 0\.32 to 0\.35"):
+        load_plugins()
+
+
+@pytest.mark.parametrize(
+    "options", ["{", "[]", '{"order": 1}', '{"key_order": "x"}', '{"limits": {"nesting": -1}}']
+)
+def test_bad_settings_stop_the_server(monkeypatch, options):
+    monkeypatch.setenv("MASKWRIGHT_OPTIONS", options)
+    with pytest.raises(ValueError, match="MASKWRIGHT_OPTIONS"):
+        maskwright.vllm.register()
