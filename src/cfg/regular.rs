@@ -3,7 +3,9 @@
 use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, Hir, HirKind, Repetition};
 use rustc_hash::FxHashMap;
 
+use super::budget::Budget;
 use super::rules::{Expr, Node, Rules};
+use super::simplify::simplify;
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 use crate::regular::{Language, TextState};
@@ -102,6 +104,11 @@ impl Rules {
                          negation or anchored regex is joined to other text";
             Error::new(ErrorKind::Unsupported, cause)
         })
+    }
+
+    /// `expr` with bodies in place of rules, and repeats in place of recursion at a rule's ends.
+    pub fn without_rules(&mut self, expr: Expr, limits: &Limits) -> Result<Expr> {
+        simplify(self, expr, &mut Budget::for_compile(limits))
     }
 
     /// The languages whose union is `expr`.

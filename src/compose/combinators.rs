@@ -32,7 +32,8 @@ fn regular<const N: usize>(
     let languages = work::compile(&limits, || {
         let (mut lowering, mut exprs) = (Lowering::new(None, &limits), [Expr::NOTHING; N]);
         for (expr, part) in exprs.iter_mut().zip(&parts) {
-            *expr = lowering.lower(part)?;
+            let lowered = lowering.lower(part)?;
+            *expr = lowering.rules.without_rules(lowered, &limits)?;
         }
         let result = operate(&mut lowering, exprs, &limits)?;
         if result == Expr::NOTHING {
@@ -106,7 +107,8 @@ impl Grammar {
     }
 
     /// The texts of both grammars. Each must be a regex, a list of choices, a literal, an
-    /// intersection, a complement, or any sequence, choice or repeat of those.
+    /// intersection, a complement, GBNF or Lark whose rules recur only at their ends, or any
+    /// sequence, choice or repeat of those.
     pub fn intersection(&self, other: &Grammar) -> Result<Self> {
         regular([self, other], |lowering, [a, b], limits| lowering.rules.intersection(a, b, limits))
     }

@@ -94,6 +94,22 @@ fn joined_regular_grammars_are_regular() {
 }
 
 #[test]
+fn rules_that_are_regular_can_be_intersected_and_negated() {
+    let short = Grammar::from_regex(".{0,3}").unwrap();
+    for list in [
+        Grammar::from_gbnf("root ::= item | item \",\" root\nitem ::= [a-b]"),
+        Grammar::from_gbnf("root ::= [a-b] more\nmore ::= \"\" | \",\" root"),
+        Grammar::from_lark("start: start \",\" item | item\nitem: \"a\" | \"b\""),
+    ] {
+        let list = list.unwrap();
+        check(&list.intersection(&short).unwrap(), &["a", "b,a"], &["", "a,", "a,b,a"]);
+        check(&list.complement().unwrap(), &["", "a,", "ab"], &["a", "a,b,a"]);
+    }
+    let nested = Grammar::from_gbnf(r#"root ::= "(" root? ")""#).unwrap();
+    assert_eq!(nested.complement().unwrap_err().kind(), ErrorKind::Unsupported);
+}
+
+#[test]
 fn shared_parts_do_not_multiply_and_depth_is_bounded() {
     let double = |grammar: Grammar, _| Grammar::sequence([grammar.clone(), grammar]);
     let first = Grammar::from_json_schema("{}").unwrap();
