@@ -6,6 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::JsonMachine;
 use crate::json::spelling::{Cursor, Expect, SPACES};
+use crate::json::values::Head;
 use crate::recognizer::Recognizer;
 use crate::vocab::ByteSet;
 
@@ -36,6 +37,10 @@ pub(super) fn visit_states(machine: &mut JsonMachine) {
         let mut bytes = bytes_to_follow(machine, &at, &text);
         while let Some(byte) = bytes.pop() {
             let Some(next) = machine.step(at, byte) else { continue };
+            // Each further level of a recursion would multiply the states.
+            if next.depth() > at.depth() && machine.reader().values(&next).recurs() {
+                continue;
+            }
             let mut identity = next.identity().to_vec();
             let values =
                 machine.reader().values(&next).identify(shared.skeletons.reach, &mut identity);
@@ -51,15 +56,12 @@ pub(super) fn visit_states(machine: &mut JsonMachine) {
 fn bytes_to_follow(machine: &mut JsonMachine, at: &Cursor, text: &[u8]) -> ByteSet {
     /// Past this, the digits of a bounded number lead to more states than are worth storing.
     const DIGITS: usize = 2;
+    if at.in_string() && machine.reader().values(at).has_text() {
+        return bytes_of_texts(machine, at);
+    }
     let mut bytes = machine.next_bytes(*at);
     let mut unwanted = ByteSet::EMPTY;
-    if at.in_string() {
-        let mut reader = machine.reader();
-        if reader.values(at).has_text() {
-            unwanted = ByteSet([0, 0, u64::MAX, u64::MAX]);
-            unwanted.insert(b'\\');
-        }
-    } else if machine.shared.style.longest_run > 0 {
+    if !at.in_string() && machine.shared.style.longest_run > 0 {
         unwanted = SPACES;
     }
     if at.expect == Expect::Word
@@ -70,5 +72,27 @@ fn bytes_to_follow(machine: &mut JsonMachine, at: &Cursor, text: &[u8]) -> ByteS
     while let Some(byte) = unwanted.pop() {
         bytes.remove(byte);
     }
+    bytes
+}
+
+/// The ASCII bytes that go on with a known string or close the string, and one for all the others
+/// that a text treats alike.
+fn bytes_of_texts(machine: &mut JsonMachine, at: &Cursor) -> ByteSet {
+    let mut reader = machine.reader();
+    let (plan, mut values) = (reader.plan, reader.values(at));
+    let known = values.next_known_bytes(false);
+    let mut bytes = ByteSet([known.0[0], known.0[1], 0, 0]);
+    for thread in values.threads() {
+        let Head::Text { text, .. } = thread.head else { continue };
+        for (first, last, _) in plan.text(text).language.table().alphabet.runs(0x20, 0x7E) {
+            let is_usual = |&byte: &u8| !known.contains(byte) && byte != b'"' && byte != b'\\';
+            (first as u8..=last as u8)
+                .find(is_usual)
+                .into_iter()
+                .for_each(|byte| bytes.insert(byte));
+        }
+    }
+    bytes.insert(b'"');
+    bytes.remove(b'\\');
     bytes
 }

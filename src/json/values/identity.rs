@@ -69,6 +69,17 @@ impl Values<'_> {
         self.identify_frame(thread.frame, reach.closing_brackets, reach, words)
     }
 
+    /// Whether each thread's container is inside another of the same shape.
+    pub fn recurs(&self) -> bool {
+        let open = |id: FrameId| (id != TOP).then(|| self.frame(id));
+        self.threads().iter().all(|thread| {
+            let mut frames = std::iter::successors(open(thread.frame), |frame| {
+                open(*self.store.words[range(frame.parents)].first()?)
+            });
+            frames.next().is_some_and(|top| frames.any(|outer| outer.shape == top.shape))
+        })
+    }
+
     fn identify_frame(
         &self,
         id: FrameId,
