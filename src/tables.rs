@@ -9,6 +9,7 @@ impl Vocabulary {
     pub fn prepare(&self) {
         crate::json::prepare(self);
         crate::cfg::prepare(self);
+        crate::bans::prepare(self);
         for encoding in [Encoding::JsonString, Encoding::Utf8] {
             TextMasks::of(self).prepare(self, encoding);
         }

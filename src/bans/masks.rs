@@ -1,14 +1,16 @@
 //! The tokens that bans let through.
 //!
-//! One walk of the whole trie finds the tokens that hold a ban by themselves. Any other state differs
-//! from that only until the ban that it has begun is finished or left, so its walk is short.
+//! Where no ban is begun, the mask is that of the texts without a banned regex, less the few tokens
+//! that a search singles out. Any other state differs from that only until the ban that it has begun
+//! is finished or left, so its walk of the trie is short.
 
 use std::sync::OnceLock;
 
 use super::Shared;
-use super::watch::Watch;
-use crate::mask::{StateCache, bits};
-use crate::vocab::Trie;
+use super::watch::{Region, Watch};
+use crate::mask::{Encoding, StateCache, TextMasks, bits};
+use crate::regular::Partial;
+use crate::vocab::{TokenId, Trie, Vocabulary};
 
 pub(super) struct BanMasks {
     /// For each region, the mask where no ban is begun.
@@ -23,19 +25,38 @@ impl BanMasks {
     }
 }
 
+/// A vocabulary's tokens that are more than a run of whole characters.
+struct Irregular {
+    with_quote_or_backslash: Vec<TokenId>,
+    ending_inside_a_character: Vec<TokenId>,
+}
+
+impl Irregular {
+    fn new(vocabulary: &Vocabulary) -> Self {
+        let tokens = |test: fn(&[u8]) -> bool| {
+            vocabulary.texts().filter(|(_, text)| test(text)).map(|(token, _)| token).collect()
+        };
+        Irregular {
+            with_quote_or_backslash: tokens(|text| text.iter().any(|byte| b"\"\\".contains(byte))),
+            ending_inside_a_character: tokens(|text| str::from_utf8(text).is_err()),
+        }
+    }
+}
+
+/// Builds the tables that bans need of a vocabulary.
+pub(crate) fn prepare(vocabulary: &Vocabulary) {
+    vocabulary.table(Irregular::new);
+}
+
 impl Shared {
     /// Clears the tokens of `mask` that are banned at `watch`.
     pub(super) fn subtract(&self, watch: Watch, mask: &mut [u32], changes: &mut Vec<u32>) {
         let rest = Watch::at_rest(&self.screen, watch.region);
-        let usual = self.masks.at_rest[watch.region as usize].get_or_init(|| {
-            let mut allowed: Vec<u32> = self.tokens.iter().map(|banned| !banned).collect();
-            self.correct(rest, None, &mut allowed);
-            allowed
-        });
+        let usual = self.masks.at_rest[watch.region as usize].get_or_init(|| self.at_rest(rest));
         changes.clear();
         if watch != rest && !self.masks.changes.read(&watch.identity(), changes) {
             let mut allowed = usual.clone();
-            self.correct(watch, Some(rest), &mut allowed);
+            self.correct(watch, rest, &mut allowed);
             let differing = (0..).zip(&allowed).filter(|&(at, &word)| word != usual[at as usize]);
             changes.extend(differing.flat_map(|(at, &word)| [at, word]));
             self.masks.changes.insert(&watch.identity(), changes);
@@ -46,10 +67,46 @@ impl Shared {
         changes.iter().for_each(|&[at, word]| mask[at as usize] = word);
     }
 
+    fn at_rest(&self, rest: Watch) -> Vec<u32> {
+        let Shared { screen, vocabulary, .. } = self;
+        let mut allowed = vec![0; vocabulary.mask_words()];
+        if let Some(start) = screen.clean.start() {
+            let texts = TextMasks::of(vocabulary);
+            texts.fill(
+                vocabulary,
+                &screen.clean,
+                start,
+                Partial::NONE,
+                Encoding::Utf8,
+                &mut allowed,
+            );
+        }
+        vocabulary.controls().for_each(|(token, _)| bits::set(&mut allowed, token));
+        let irregular = vocabulary.table(Irregular::new);
+        let mut suspects = match screen.hints.patterns_len() {
+            0 => Vec::new(),
+            _ => vocabulary.tokens_with(|bytes| Some(screen.hints.find(bytes)?.start())),
+        };
+        if rest.region != Region::Plain {
+            suspects.extend(&irregular.with_quote_or_backslash);
+        }
+        if !screen.has_ascii_strings {
+            suspects.extend(&irregular.ending_inside_a_character);
+        }
+        for token in suspects {
+            let mut text = vocabulary.text(token).unwrap_or_default().iter();
+            if text.try_fold(rest, |watch, &byte| watch.step(screen, byte)).is_none() {
+                bits::clear(&mut allowed, token);
+            }
+        }
+        allowed.iter_mut().zip(&self.tokens).for_each(|(word, banned)| *word &= !banned);
+        allowed
+    }
+
     /// Turns the mask of `known` into that of `wanted`.
-    fn correct(&self, wanted: Watch, known: Option<Watch>, allowed: &mut [u32]) {
+    fn correct(&self, wanted: Watch, known: Watch, allowed: &mut [u32]) {
         let trie = self.vocabulary.trie();
-        let mut pending = vec![(Trie::ROOT, wanted, known)];
+        let mut pending = vec![(Trie::ROOT, wanted, Some(known))];
         while let Some((parent, wanted, known)) = pending.pop() {
             for node in trie.children(parent) {
                 let step = |watch: Watch| watch.step(&self.screen, trie.label(node));

@@ -16,6 +16,7 @@ use crate::limits::Limits;
 use crate::mask::bits;
 use crate::vocab::{TokenId, Vocabulary};
 use masks::BanMasks;
+pub(crate) use masks::prepare;
 pub(crate) use recognizer::Banned;
 use screen::Screen;
 

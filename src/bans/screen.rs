@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use aho_corasick::Anchored;
 use aho_corasick::automaton::{Automaton, StateID};
 use aho_corasick::nfa::contiguous::NFA;
+use aho_corasick::{AhoCorasick, Anchored, MatchKind};
 use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange};
 
 use super::BanList;
@@ -34,8 +34,12 @@ pub(super) struct Screen {
     strings: NFA,
     /// If case is ignored: the lowest of its cases, for each case of a banned string's characters.
     folds: Option<BTreeMap<char, char>>,
+    /// It has a match in every text that holds a banned string.
+    pub hints: AhoCorasick,
+    /// Whether only ASCII characters are parts of banned strings.
+    pub has_ascii_strings: bool,
     /// The texts in which no banned regex has a match.
-    clean: Language,
+    pub clean: Language,
     pub start: Track,
     pub has_regexes: bool,
     /// Whether the strings have too many states for a budget to tell them all apart.
@@ -87,6 +91,14 @@ impl Screen {
         let too_many = |cause: &dyn std::fmt::Display| {
             Error::new(ErrorKind::Limit, format!("the banned strings do not fit: {cause}"))
         };
+        let other_cases = folds.iter().flat_map(BTreeMap::keys).filter(|c| !c.is_ascii());
+        let hints: Vec<_> = folded.clone().chain(other_cases.map(char::to_string)).collect();
+        let has_ascii_strings = hints.iter().all(|hint| hint.is_ascii());
+        let hints = AhoCorasick::builder()
+            .match_kind(MatchKind::LeftmostFirst)
+            .ascii_case_insensitive(*ignore_case)
+            .build(hints)
+            .map_err(|e| too_many(&e))?;
         let strings = NFA::builder().prefilter(false).build(folded).map_err(|e| too_many(&e))?;
         let start = strings.start_state(Anchored::No).map_err(|e| too_many(&e))?;
         Ok(Screen {
@@ -95,6 +107,8 @@ impl Screen {
             has_string_with_quote: list.strings.iter().any(|string| string.contains('"')),
             strings,
             folds,
+            hints,
+            has_ascii_strings,
             clean,
             start: Track { strings: start, regexes },
         })

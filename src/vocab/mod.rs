@@ -143,6 +143,19 @@ impl Vocabulary {
         Arc::as_ptr(&self.0).addr()
     }
 
+    /// The tokens in which a match begins, where `find` gives the first one's offset in some bytes. A
+    /// match may run on into the next token. One search over all tokens is far quicker than one each.
+    pub(crate) fn tokens_with(&self, find: impl Fn(&[u8]) -> Option<usize>) -> Vec<TokenId> {
+        let Inner { bytes, starts, .. } = &*self.0;
+        let (mut tokens, mut from) = (Vec::new(), 0);
+        while let Some(offset) = find(&bytes[from..]) {
+            let next = starts.partition_point(|&start| start as usize <= from + offset);
+            tokens.push(next as TokenId - 1);
+            from = starts[next] as usize;
+        }
+        tokens
+    }
+
     /// The trie of all text tokens.
     pub(crate) fn trie(&self) -> &Trie {
         &self.0.trie
