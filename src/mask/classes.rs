@@ -1,11 +1,10 @@
 //! Coarse classes of bytes, by which a walk decides whole subtrees of the token trie.
 
-use crate::cfg::network::{Network, Symbol, Terminal};
-use crate::regular::Language;
+use crate::regular::{Language, TextState};
 use crate::vocab::{ByteSet, NodeId, Vocabulary};
 
 /// A set of classes, one bit each.
-pub(super) type Classes = u64;
+pub(crate) type Classes = u64;
 
 /// Every ASCII mark is a class of its own, and so are space, tab, CR and LF.
 const OF_BYTE: [Classes; 256] = {
@@ -30,23 +29,24 @@ const OF_BYTE: [Classes; 256] = {
     }
     table
 };
-const NOT_ASCII: Classes = 1 << 0;
+pub(crate) const NOT_ASCII: Classes = 1 << 0;
 /// Marks a token that is not the beginning of UTF-8 text.
 const BROKEN: Classes = 1 << 1;
+const DIGITS: Classes = 1 << 2;
 /// The bits above the classes hold a height.
 const CLASS_BITS: u32 = 48;
 
 #[inline]
-pub(super) fn of_byte(byte: u8) -> Classes {
+pub(crate) fn of_byte(byte: u8) -> Classes {
     OF_BYTE[byte as usize]
 }
 
-pub(super) fn of_bytes(mut bytes: ByteSet) -> Classes {
+pub(crate) fn of_bytes(mut bytes: ByteSet) -> Classes {
     std::iter::from_fn(|| bytes.pop()).fold(0, |classes, byte| classes | of_byte(byte))
 }
 
 /// The classes in which every character leads from the automaton's state `node` back to it.
-pub(super) fn looping(language: &Language, node: u32) -> Classes {
+pub(crate) fn looping(language: &Language, node: u32) -> Classes {
     let table = language.table();
     let leaves = |class| table.target(node, class) != node;
     let ascii = (0..0x80).filter(|&byte| leaves(table.alphabet.class(char::from(byte))));
@@ -55,38 +55,17 @@ pub(super) fn looping(language: &Language, node: u32) -> Classes {
     !ascii.fold(BROKEN | beyond, |classes, byte| classes | of_byte(byte))
 }
 
-/// The classes of all the bytes that a terminal can read.
-fn used_by(terminal: &Terminal) -> Classes {
-    match terminal {
-        Terminal::Literal(text) => text.iter().fold(0, |classes, &byte| classes | of_byte(byte)),
-        Terminal::Text { language, .. } => {
-            let table = language.table();
-            let states = table.states() as u32;
-            let is_used = |class| (0..states).any(|state| table.target(state, class) < states);
-            let used: Vec<_> = (0..table.alphabet.count() as u32).map(is_used).collect();
-            let ascii =
-                (0..0x80).filter(|&byte| used[table.alphabet.class(char::from(byte)) as usize]);
-            let mut others = table.alphabet.runs(0x80, char::MAX.into());
-            let beyond = if others.any(|(.., class)| used[class as usize]) { NOT_ASCII } else { 0 };
-            ascii.fold(beyond, |classes, byte| classes | of_byte(byte))
-        }
-        Terminal::Tokens(_) => 0,
-        Terminal::Guest(_) => Classes::MAX,
-    }
-}
-
-/// For each byte, the classes that the terminals which begin with it can read.
-pub(super) fn opened_by(network: &Network) -> Box<[Classes; 256]> {
-    let mut opened = Box::new([0; 256]);
-    for (index, terminal) in (0..).zip(&network.terminals) {
-        let (mut first, used) = (network.first(Symbol::terminal(index)).bytes, used_by(terminal));
-        std::iter::from_fn(|| first.pop()).for_each(|byte| opened[byte as usize] |= used);
-    }
-    opened
+/// It says no if the digits lead to different states, which is rare and would take longer to follow.
+fn takes_any_digits(language: &Language, state: TextState, count: u64) -> bool {
+    let after_any = |state| {
+        let next = language.step(state, '0')?;
+        ('1'..='9').all(|digit| language.step(state, digit) == Some(next)).then_some(next)
+    };
+    (0..count).try_fold(state, |state, _| after_any(state)).is_some()
 }
 
 /// What lies below each node of a vocabulary's trie.
-pub(super) struct Subtrees {
+pub(crate) struct Subtrees {
     below: Vec<u64>,
     /// The bytes of the longest token.
     pub longest: u32,
@@ -116,6 +95,12 @@ impl Subtrees {
     #[inline]
     pub fn classes(&self, node: NodeId) -> Classes {
         self.below[node as usize] & ((1 << CLASS_BITS) - 1)
+    }
+
+    /// Whether the tokens below `node` go on with digits alone, and all stay in `language` from `state`.
+    #[inline]
+    pub fn digits_stay(&self, node: NodeId, language: &Language, state: TextState) -> bool {
+        self.classes(node) == DIGITS && takes_any_digits(language, state, self.height(node))
     }
 
     /// At least the most bytes that a token has after `node`.

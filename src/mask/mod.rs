@@ -2,6 +2,7 @@
 
 pub(crate) mod bits;
 mod cache;
+pub(crate) mod classes;
 mod text;
 mod token_mask;
 

@@ -130,9 +130,14 @@ impl Trie {
     }
 
     #[inline]
+    pub fn labels(&self, nodes: Range<NodeId>) -> &[u8] {
+        &self.labels[nodes.start as usize..nodes.end as usize]
+    }
+
+    #[inline]
     pub fn child(&self, node: NodeId, label: u8) -> Option<NodeId> {
         let children = self.children(node);
-        let labels = &self.labels[children.start as usize..children.end as usize];
+        let labels = self.labels(children.clone());
         labels.binary_search(&label).ok().map(|index| children.start + index as NodeId)
     }
 

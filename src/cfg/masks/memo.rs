@@ -153,15 +153,15 @@ impl Memo {
     }
 
     pub fn of_mask(&self, mask: &[u32]) -> Tokens {
-        if mask.iter().filter(|&&word| word != 0).count() > self.most_listed() {
-            return self.tokens(&[self.intern(mask)], &[]);
-        }
-        let mut words = Vec::new();
+        let mut words = Vec::with_capacity(self.most_listed() + 16);
         for (start, block) in (0..).step_by(16).zip(mask.chunks(16)) {
             if block.iter().fold(0, |any, word| any | word) != 0 {
                 words.extend(
                     (start..).zip(block).filter(|pair| *pair.1 != 0).map(|(at, &bits)| [at, bits]),
                 );
+            }
+            if words.len() > self.most_listed() {
+                return self.tokens(&[self.intern(mask)], &[]);
             }
         }
         self.tokens(&[], &words)

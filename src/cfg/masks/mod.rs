@@ -6,9 +6,9 @@
 //! reaches. An answer depends on one state and one set of cuts, never on the rest of the stack, so
 //! a few hundred answers serve every text.
 
-mod classes;
 mod guest;
 mod memo;
+mod openings;
 mod precompute;
 mod solve;
 mod text;
@@ -24,10 +24,10 @@ use super::network::Symbol;
 use super::stacks::{FrameId, Frames, OUTSIDE, Seen, too_ambiguous};
 use super::thread::{Position, Thread};
 use crate::error::Result;
+use crate::mask::classes::{Classes, Subtrees};
 use crate::mask::{TextMasks, bits};
 use crate::stack::deeper;
 use crate::vocab::{NodeId, TokenId, Vocabulary};
-use classes::{Classes, Subtrees};
 use guest::GuestWalk;
 use memo::{Answer, Cuts, ListId, Memo, Question, Tokens};
 use solve::Solver;
@@ -75,7 +75,7 @@ impl Masks {
         Masks {
             subtrees: bound.vocabulary.table(Subtrees::new),
             texts: TextMasks::of(&bound.vocabulary),
-            opened_by: classes::opened_by(&bound.network),
+            opened_by: openings::opened_by(&bound.network),
             memo: RwLock::new(Arc::new(Memo::new(bound.vocabulary.mask_words()))),
             bound,
         }

@@ -3,13 +3,13 @@
 use super::guest::GuestWalk;
 use super::memo::{Answer, Cuts, Memo, Question};
 use super::text::TextWalk;
-use super::{Found, Masks, classes};
+use super::{Found, Masks};
 use crate::cfg::budget::Budget;
 use crate::cfg::network::{Next, StateId, Symbol, Terminal};
 use crate::cfg::stacks::Seen;
 use crate::cfg::thread::{InText, Position};
 use crate::error::Result;
-use crate::mask::{Encoding, bits};
+use crate::mask::{Encoding, bits, classes};
 use crate::regular::Language;
 use crate::stack::deeper;
 use crate::vocab::{ByteSet, NodeId, Trie};

@@ -1,8 +1,8 @@
 //! Walks the token trie through one regular terminal.
 
-use super::classes::{self, Classes, Subtrees};
 use super::{Found, descend};
 use crate::cfg::thread::InText;
+use crate::mask::classes::{self, Classes, Subtrees};
 use crate::regular::Language;
 use crate::vocab::{ByteSet, NodeId, Trie};
 
@@ -62,12 +62,15 @@ impl TextWalk<'_> {
         any_leaves
     }
 
-    /// Whether every token below `node` is known to loop in the state that the step led to.
+    /// Whether every token below `node` is known to stay in the text.
     #[inline]
     fn all_stay(&mut self, node: NodeId, from: InText, at: InText) -> bool {
         let state = at.state.node();
         if !at.partial().is_none() || at.tokens_left == 0 {
             return false;
+        }
+        if self.subtrees.digits_stay(node, self.language, at.state) {
+            return true;
         }
         let looping = match self.looping.iter().find(|known| known.0 == state) {
             Some(&(_, looping)) => looping,

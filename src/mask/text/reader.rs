@@ -2,8 +2,12 @@
 
 use smallvec::{SmallVec, smallvec};
 
+use crate::mask::classes::Subtrees;
 use crate::regular::{Fed, Language, Partial, TextState};
 use crate::vocab::{ByteSet, TokenId, Trie, Vocabulary};
+
+/// This many children are quicker to try than to sort out beforehand.
+const FEW_CHILDREN: usize = 4;
 
 /// How a language's characters are written as bytes.
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
@@ -80,26 +84,42 @@ impl Reader<'_> {
         mut steps: usize,
         tokens: &mut Vec<TokenId>,
     ) -> bool {
-        let trie = self.vocabulary.trie();
-        let last_byte = if self.language.is_ascii() { 0x7F } else { 0xFF };
+        let (trie, subtrees) = (self.vocabulary.trie(), self.vocabulary.table(Subtrees::new));
         let mut pending: SmallVec<[_; 64]> = smallvec![(Trie::ROOT, (state, partial))];
         while let Some((parent, at)) = pending.pop() {
-            let Some(left) = steps.checked_sub(trie.children(parent).len()) else { return false };
+            let children = trie.children(parent);
+            let Some(left) = steps.checked_sub(children.len()) else { return false };
             steps = left;
-            for node in trie.children(parent) {
-                let byte = trie.label(node);
-                if byte > last_byte {
-                    break;
-                }
-                if let Some(next) = self.step(at, byte)
+            let bytes =
+                if children.len() > FEW_CHILDREN { self.next_bytes(at) } else { ByteSet::ALL };
+            for (node, &byte) in children.clone().zip(trie.labels(children)) {
+                if bytes.contains(byte)
                     && (parent != Trie::ROOT || firsts.contains(byte))
+                    && let Some(next) = self.step(at, byte)
                     && self.language.allows_partial(next.0, next.1)
                 {
-                    tokens.extend(trie.tokens(trie.own(node)).iter().copied());
-                    pending.push((node, next));
+                    let all_stay = trie.children(node).is_empty()
+                        || (next.1.is_none() && subtrees.digits_stay(node, self.language, next.0));
+                    if all_stay {
+                        tokens.extend_from_slice(trie.tokens(trie.subtree(node)));
+                    } else {
+                        tokens.extend(trie.tokens(trie.own(node)).iter().copied());
+                        pending.push((node, next));
+                    }
                 }
             }
         }
         true
+    }
+
+    /// A superset of the bytes that can come next.
+    #[inline]
+    fn next_bytes(&self, (state, partial): (TextState, Partial)) -> ByteSet {
+        if !partial.is_none() {
+            return ByteSet::ALL;
+        }
+        let mut bytes = self.language.next_bytes(state);
+        bytes.insert(b'\\');
+        bytes
     }
 }
