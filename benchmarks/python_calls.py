@@ -41,10 +41,8 @@ def fills() -> None:
     # With two tokens the engine has almost nothing to do, so this bounds what Python adds.
     for vocabulary in [mw.Vocabulary([b'"', "<eos>"], 1), mw.Vocabulary.from_file(LLAMA3, 128_255)]:
         matcher, bitmask = in_a_string(vocabulary), mw.allocate_bitmask(1, vocabulary)
-        array, tensor = (
-            microseconds(partial(matcher.fill_bitmask, rows, 0), 1000)
-            for rows in [bitmask, torch.from_numpy(bitmask)]
-        )
+        array = microseconds(partial(matcher.fill_bitmask, bitmask, 0), 1000)
+        tensor = microseconds(partial(matcher.fill_bitmask, torch.from_numpy(bitmask), 0), 1000)
         print(f"fill, {vocabulary.size} tokens: NumPy {array:.2f} µs, torch {tensor:.2f} µs")
     for rows in [8, 256, 2048]:
         batch = [matcher.fork() for _ in range(rows)], mw.allocate_bitmask(rows, vocabulary)
