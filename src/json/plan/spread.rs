@@ -33,6 +33,9 @@ pub(crate) struct Spread {
 /// The index of some terms that one value may have to satisfy, in any choice.
 pub(super) type GroupId = usize;
 
+/// Its terms, and their demands once those are needed.
+type Group = (Arc<[Term]>, Option<Arc<Demands>>);
+
 /// A whole value with nothing to spare.
 #[derive(Clone, Copy, Default)]
 struct Least {
@@ -45,7 +48,7 @@ struct Least {
 #[derive(Default)]
 pub(super) struct Spreads {
     ids: FxHashMap<Arc<[Term]>, GroupId>,
-    groups: Vec<(Arc<[Term]>, Option<Arc<Demands>>)>,
+    groups: Vec<Group>,
     least: FxHashMap<GroupId, Least>,
     /// The groups that are being measured, and those that were found to have no bound.
     open: FxHashSet<GroupId>,
