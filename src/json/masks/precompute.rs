@@ -64,10 +64,11 @@ fn bytes_to_follow(machine: &mut JsonMachine, at: &Cursor, text: &[u8]) -> ByteS
     if !at.in_string() && machine.shared.style.longest_run > 0 {
         unwanted = SPACES;
     }
-    if at.expect == Expect::Word
-        && text.iter().rev().take_while(|byte| byte.is_ascii_digit()).count() >= DIGITS
-    {
-        unwanted |= ByteSet::of(b"123456789");
+    let number = text.iter().rev().take_while(|&&byte| byte.is_ascii_digit() || byte == b'.');
+    let digits = number.filter(|byte| byte.is_ascii_digit()).count();
+    if at.expect == Expect::Word && digits > 0 {
+        // Every exponent is a state of its own.
+        unwanted |= ByteSet::of(if digits < DIGITS { b"eE" } else { b"eE0123456789" });
     }
     while let Some(byte) = unwanted.pop() {
         bytes.remove(byte);
