@@ -14,6 +14,7 @@ mod threads;
 mod walks;
 mod warm;
 mod wide;
+mod workload;
 
 use clap::Parser;
 
@@ -52,6 +53,8 @@ enum Benchmark {
     SamplerInputs,
     /// Random walks through each schema's masks, checked by a validator
     Walks(walks::Arguments),
+    /// A small fixed workload, for counting instructions
+    Workload(workload::Arguments),
 }
 
 fn main() -> std::process::ExitCode {
@@ -74,6 +77,7 @@ fn main() -> std::process::ExitCode {
         Benchmark::Sampler => sampler::run(),
         Benchmark::SamplerInputs => sampler::write_inputs(),
         Benchmark::Walks(arguments) => walks::run(&arguments),
+        Benchmark::Workload(arguments) => workload::run(&arguments),
     };
     result.inspect_err(|error| eprintln!("error: {error:#}")).map_or(2.into(), |()| 0.into())
 }

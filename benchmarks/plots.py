@@ -1,0 +1,60 @@
+"""Draws a comparison: latency percentiles on a log scale, and how the cases went."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+OUTCOMES = {
+    "pass": "#3a923a",
+    "refused": "#a0a0a0",
+    "timed_out": "#585858",
+    "wrong_reject": "#e1a02c",
+    "wrong_accept": "#c03d3e",
+    "fault": "#7a1f7a",
+}
+
+
+def nines(column: str) -> float:
+    """Spreads out the tail: p90 is 1, p99 is 2 and p99.9 is 3."""
+    return -math.log10(1 - float(column.removeprefix("p")) / 100)
+
+
+def draw_latency(axes: Axes, rows: dict[str, dict[str, float]], title: str) -> None:
+    for name, row in rows.items():
+        columns = [column for column in row if column.startswith("p")]
+        axes.plot([*map(nines, columns)], [row[column] for column in columns], ".-", label=name)
+    ticks = ["p50", "p90", "p99", "p99.9"]
+    axes.set_xticks([*map(nines, ticks)], ticks)
+    axes.set(title=title, yscale="log", ylabel="µs")
+    axes.grid(alpha=0.3)
+
+
+def draw_outcomes(axes: Axes, outcomes: dict[str, dict[str, int]]) -> None:
+    left = [0] * len(outcomes)
+    for outcome, colour in OUTCOMES.items():
+        counts = [seen.get(outcome, 0) for seen in outcomes.values()]
+        if any(counts):
+            axes.barh([*outcomes], counts, left=left, color=colour, label=outcome.replace("_", " "))
+            left = [start + count for start, count in zip(left, counts, strict=True)]
+    axes.invert_yaxis()
+    axes.set_title("Cases")
+    axes.legend(loc="lower left", fontsize="small")
+
+
+def draw(engines: dict[str, dict[str, Any]], title: str, path: Path) -> None:
+    """Each engine has `step` and `first_mask` by percentile, and `outcomes`."""
+    figure = Figure(figsize=(12, 3.8), layout="constrained")
+    step, first_mask, cases = figure.subplots(1, 3)
+    draw_latency(step, {name: run["step"] for name, run in engines.items()}, "Step")
+    first_masks = {name: run["first_mask"] for name, run in engines.items()}
+    draw_latency(first_mask, first_masks, "Schema text to first mask")
+    step.legend(fontsize="small")
+    draw_outcomes(cases, {name: run["outcomes"] for name, run in engines.items()})
+    figure.suptitle(title)
+    # The same figures give the same small file.
+    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}):
+        figure.savefig(path, metadata={"Date": None})
