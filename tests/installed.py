@@ -1,4 +1,4 @@
-"""An installed package at work, for scripts/check_installs. It takes the tokenizer of SmolLM2."""
+"""An installed package at work. It takes the tokenizer of SmolLM2."""
 
 import json
 import sys
