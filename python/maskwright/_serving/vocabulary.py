@@ -28,7 +28,7 @@ def _entries(tokenizer: Any, eos: list[int]) -> list[Entry]:
         read = Vocabulary.from_tokenizer(tokenizer, known)
         controls = read.control_tokens()
         return [controls.get(token, read.token_bytes(token)) for token in range(read.size)]
-    inner = getattr(tokenizer, "tokenizer", None)
+    inner: Any = getattr(tokenizer, "tokenizer", None)
     # vLLM holds Mistral's tokenizer itself, and transformers the object that encodes its chats.
     mistral = inner.instruct_tokenizer.tokenizer if hasattr(inner, "instruct_tokenizer") else inner
     if hasattr(mistral, "id_to_piece") and hasattr(mistral, "is_special"):
