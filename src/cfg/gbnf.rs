@@ -8,7 +8,7 @@ use super::regular::class_of;
 use super::rules::{Expr, Rules};
 use super::scanner::{KnownTokens, Scanner, clean};
 use super::source::CfgSource;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::limits::Limits;
 use crate::stack::deeper;
 
@@ -110,7 +110,13 @@ impl<'t> Reader<'t> {
         let mut parts = Vec::new();
         self.space();
         while let Some(mut part) = self.element()? {
+            let (mut levels, nesting) = (0, self.scanner.limits.nesting);
             while let Some((min, max)) = self.repeat()? {
+                levels += 1;
+                if levels > nesting {
+                    let error = Error::past_limit("nesting", nesting, "too many repeats in a row");
+                    return Err(error.at(self.scanner.place(self.scanner.offset)));
+                }
                 part = self.rules.repeat(part, min, max);
             }
             parts.push(part);

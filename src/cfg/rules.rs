@@ -64,7 +64,7 @@ impl Rules {
     }
 
     pub(super) fn intern(&mut self, node: Node) -> Expr {
-        const INTERN_WORK: usize = 12;
+        const INTERN_WORK: usize = 20;
         // The next one to spend is told if this was too much.
         _ = crate::work::spend(INTERN_WORK);
         *self.ids.entry(node).or_insert_with_key(|node| {

@@ -199,7 +199,7 @@ pub const EXTREMES: &[Extreme] = extremes! {
         format!("root ::= {}", nest("(", r#""a""#, ")", DEEP)), "a";
     light "100,000 levels of groups", &[Lark], Limit,
         format!("start: {}", nest("(", r#""a""#, ")", DEEP)), "a";
-    heavy "100,000 levels of repeats", &[Gbnf], Limit,
+    light "100,000 levels of repeats", &[Gbnf], Limit,
         format!(r#"root ::= "a"{}"#, "{1,2}".repeat(DEEP)), "aaaa";
     heavy "100,000 levels of rules", &[Gbnf], Limit,
         format!("root ::= r0\n{}\nr{DEEP} ::= \"a\"",

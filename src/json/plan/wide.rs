@@ -4,6 +4,7 @@
 //! for a key that can come next skips whole blocks.
 
 use std::hash::{BuildHasher, RandomState};
+use std::iter::successors;
 use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
@@ -49,8 +50,8 @@ impl Wide {
             parts.chunks(32).map(|block| block.iter().fold((u32::MAX, 0), join)).collect()
         };
         let lowest = group(&Vec::from_iter(positions.iter().map(|&at| (at, at))));
-        let above = |below: &Box<[_]>| (below.len() > 32).then(|| group(below));
-        Wide { turns: std::iter::successors(Some(lowest), above).collect() }
+        let levels = successors(Some(lowest), |below| (below.len() > 32).then(|| group(below)));
+        Wide { turns: levels.collect() }
     }
 
     /// The node whose children are the blocks of `level` around `rank`.
