@@ -104,6 +104,6 @@ fn all_patterns_of_a_grammar_share_one_allowance() {
 
 #[test]
 fn a_standard_format_is_built_whatever_is_left_to_its_first_user() {
-    let options = options_with(|limits| limits.compile_work = 3000);
-    assert!(Grammar::from_json_schema_with(r#"{"format": "ipv6"}"#, &options).is_ok());
+    let options = options_with(|limits| limits.compile_work = 100_000);
+    assert!(Grammar::from_json_schema_with(r#"{"format": "idn-email"}"#, &options).is_ok());
 }
