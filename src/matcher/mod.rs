@@ -178,6 +178,12 @@ impl<R: Recognizer> Progress<R> {
         let trie = self.vocabulary.trie();
         let Some(space) = trie.child(Trie::ROOT, b' ') else { return };
         trie.tokens(trie.subtree(space)).iter().for_each(|&token| bits::clear(mask, token));
+        if !self.recognizer.whole_tokens().is_empty() {
+            // The grammar names tokens, so their bytes do not decide.
+            let spaced = trie.tokens(trie.subtree(space)).to_vec();
+            let allowed = spaced.into_iter().filter(|&token| self.after(token).is_some());
+            return allowed.for_each(|token| bits::set(mask, token));
+        }
         bits::set_all(mask, trie.tokens(trie.own(space)));
         let mut path: Vec<(std::ops::Range<NodeId>, _)> = vec![(trie.children(space), self.state)];
         while let Some((children, state)) = path.last_mut() {
