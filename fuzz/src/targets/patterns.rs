@@ -55,7 +55,16 @@ fn reference(pattern: &str) -> Option<regress::Regex> {
     // It repeats a word boundary, which ECMA-262 forbids.
     let repeats_boundary = repeats(r"\b") + repeats(r"\B") > 0;
     // It takes minutes to backtrack through three nested repeats of what may be empty.
-    if repeats_boundary || repeats(")") > 2 {
+    let is_slow = repeats(")") > 2;
+    // After a leading surrogate it drops a `\u` that does not begin a trailing one.
+    let lower = pattern.to_ascii_lowercase();
+    let drops_escape = lower.match_indices(r"\ud").any(|(at, _)| match &lower.as_bytes()[at + 3..] {
+        [b'8' | b'9' | b'a' | b'b', _, _, b'\\', b'u', next @ ..] => {
+            !matches!(next, [b'd', b'c'..=b'f', x, y, ..] if x.is_ascii_hexdigit() && y.is_ascii_hexdigit())
+        }
+        _ => false,
+    });
+    if repeats_boundary || is_slow || drops_escape {
         return None;
     }
     // The flag reads by code point, but also forbids the spellings of Annex B.
