@@ -1,6 +1,6 @@
 //! The smallest input of each fault that the targets in `fuzz/` have found.
 
-use maskwright::{Grammar, Sampler, SamplerOptions, Token, Vocabulary};
+use maskwright::{Grammar, GrammarOptions, Limits, Sampler, SamplerOptions, Token, Vocabulary};
 
 #[test]
 fn min_p_is_exact_where_logits_are_coarse() {
@@ -24,4 +24,33 @@ fn a_first_token_that_loses_its_space_is_still_matched_whole() {
             assert_eq!(is_accepted, expected.contains(&token), "{lark}, token {token}");
         }
     }
+}
+
+#[test]
+fn a_budget_allows_no_token_that_passes_a_limit() {
+    let texts = ["<eos>".into()].into_iter().chain((1..40).map(|length| "a".repeat(length)));
+    let vocabulary = Vocabulary::new(texts.map(|text| Token::Text(text.into())), &[0]).unwrap();
+    let mut limits = Limits::default();
+    limits.parser_items = 200;
+    let (gbnf, options) = (r#"root ::= "a" (root root root "a")?"#, GrammarOptions::new());
+    let grammar = Grammar::from_gbnf_with(gbnf, &options.limits(limits)).unwrap();
+    let compiled = grammar.compile(&vocabulary).unwrap();
+    assert_eq!(compiled.matcher().accept_token(39).unwrap_err().limit(), Some("parser_items"));
+
+    let start = || compiled.matcher().max_tokens(4).unwrap();
+    let mask = start().mask().unwrap();
+    for token in 0..40 {
+        assert_eq!(start().accept_token(token).unwrap(), mask.allows(token), "token {token}");
+    }
+    assert!(mask.allows(1) && mask.allows(5) && !mask.allows(39));
+}
+
+#[test]
+fn a_budget_may_end_at_a_stop_id_that_the_grammar_names() {
+    let tokens = ["<eos>", "a"].map(|text| Token::Text(text.into()));
+    let vocabulary = Vocabulary::new(tokens, &[0]).unwrap();
+    let grammar = Grammar::from_lark(r#"start: <[0]> "aaaaaaaaaaaa""#).unwrap();
+    let mut matcher = grammar.compile(&vocabulary).unwrap().matcher().max_tokens(1).unwrap();
+    assert_eq!(Vec::from_iter(matcher.mask().unwrap().allowed()), [0]);
+    assert!(matcher.accept_token(0).unwrap() && matcher.is_finished());
 }

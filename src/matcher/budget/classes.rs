@@ -58,6 +58,11 @@ impl<R: Recognizer> Automaton<R> {
     fn learn(&mut self, recognizer: &mut R, from: usize, text: &[u8], byte: u8) -> ClassId {
         let is_blurred = self.likenesses[from] == Likeness::Blurred;
         let after = self.state_after(recognizer, text).and_then(|at| recognizer.step(at, byte));
+        // A step that passes a limit says nothing of the tokens that take it.
+        if recognizer.take_error().is_some() {
+            self.next[from][usize::from(byte)] = OUTSIDE;
+            return OUTSIDE;
+        }
         self.words.clear();
         let next = match after.map(|at| recognizer.classify(at, &mut self.words)) {
             None if is_blurred => return OUTSIDE,

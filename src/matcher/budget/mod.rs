@@ -83,7 +83,12 @@ impl<R: Recognizer> Budgeted<R> {
             survey: Survey::default(),
         };
         if budgeted.effect() != Effect::FarOff && budgeted.held.is_empty() {
-            return Err(budgeted.shortfall());
+            // A stop id that the grammar names can end a plan whose text is too long for the budget.
+            let plan = budgeted.plan_of_any_length()?;
+            if plan.len() > max_tokens {
+                return Err(Error::over_budget(max_tokens, Some(plan.len())));
+            }
+            budgeted.held.push(Held { position: 0, plan });
         }
         Ok(budgeted)
     }
@@ -136,11 +141,11 @@ impl<R: Recognizer> Budgeted<R> {
     }
 
     #[cold]
-    fn shortfall(&mut self) -> Error {
+    fn plan_of_any_length(&mut self) -> Result<Plan> {
         let mut unbounded = Planner::new(&self.progress.vocabulary, usize::MAX);
         let plan = unbounded.plan_here(&mut self.progress);
-        let needed = plan.map(|plan| self.position() + plan.len());
-        unbounded.passed_limit.unwrap_or_else(|| Error::over_budget(self.max_tokens, needed))
+        let none = || Error::over_budget(self.max_tokens, None);
+        unbounded.passed_limit.map_or_else(|| plan.ok_or_else(none), Err)
     }
 
     /// Clears the tokens after which no plan fits.
@@ -152,7 +157,8 @@ impl<R: Recognizer> Budgeted<R> {
         next.into_iter().for_each(|token| bits::set(mask, token));
         self.effect = Some(if narrowed { Effect::Narrowed } else { Effect::Untouched });
         if next.is_none() && bits::ones(mask).next().is_none() {
-            return Err(self.shortfall());
+            let needed = self.position() + self.plan_of_any_length()?.len();
+            return Err(Error::over_budget(self.max_tokens, Some(needed)));
         }
         Ok(())
     }
@@ -177,12 +183,19 @@ impl<R: Recognizer> Budgeted<R> {
         let follows_plan = self.planned().first() == Some(&token);
         // Another plan replaces the current one only if it is shorter.
         let to_beat = if follows_plan { self.planned().len() - 1 } else { self.tokens_left() };
+        self.planner.passed_limit = None;
         let outlook = self.planner.plan_after(&mut self.progress, token).unwrap_or_default();
+        let passed_limit = self.planner.passed_limit.take();
         let mut plan = outlook.plan.filter(|plan| plan.len() < to_beat);
         if plan.is_none() && !follows_plan && outlook.is_particular {
             plan = self.borrow_plan(token)?;
         }
-        if (plan.is_none() && !follows_plan) || !self.progress.accept_token(token)? {
+        if plan.is_none() && !follows_plan {
+            // A mask that found more already expanded may have had the token, so say why it fails.
+            let limit = passed_limit.filter(|error| error.limit() == Some("step_work"));
+            return limit.map_or(Ok(false), Err);
+        }
+        if !self.progress.accept_token(token)? {
             return Ok(false);
         }
         let position = self.position();
