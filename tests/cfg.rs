@@ -141,7 +141,7 @@ fn errors_name_their_place() {
     refused(lark("start: /a.*?b+/"), Unsupported, (1, 8), "lazy repeat");
     refused(lark("start[stop=\"x\"]: /.*/"), Unsupported, (1, 7), "suffix");
     refused(lark("start[max_tokens=3]: /a+b/"), Unsupported, (1, 1), "capped");
-    refused(lark("start: %json {\n  \"type\": 1,\n}"), Invalid, (3, 1), "in JSON");
+    refused(lark("start: %json {\n  \"type\": 1,\n}"), Invalid, (2, 12), "trailing comma");
     refused(lark("start: %json {\"type\": 1}"), Invalid, (1, 8), "at /type");
     refused(lark("start: \"a\" %json false\n"), Unsatisfiable, (1, 12), "in this schema");
 }

@@ -72,7 +72,8 @@ fn hard(kind: GrammarKind, count: usize, bits: usize) -> String {
         }
         GrammarKind::Regex => each(&|_, regex| regex, "|"),
         GrammarKind::Gbnf => {
-            let part = |n, _| format!(r#"[ab]* "a" [ab]{{{bits}}} "x{n}" root?"#);
+            // Written out, because a long counted run becomes a cheap terminal of its own.
+            let part = |n, _| format!(r#"[ab]* "a" {}"x{n}" root?"#, "[ab] ".repeat(bits));
             format!("root ::= {}", each(&part, " | "))
         }
         GrammarKind::Lark => {

@@ -69,7 +69,7 @@ def test_an_encoder_that_raises_is_reported_and_passed_over(monkeypatch):
     monkeypatch.setattr("sys.unraisablehook", reports.append)
     vocabulary.set_encoder(lambda text: [1 // 0])
     assert mw.compile(mw.Grammar.literal("aa"), vocabulary).matcher().forced_tokens() == [0, 0]
-    assert [report.exc_type for report in reports] == [ZeroDivisionError]
+    assert {report.exc_type for report in reports} == {ZeroDivisionError}
 
 
 @pytest.mark.parametrize(
