@@ -65,7 +65,8 @@ fn repeatable<'a>(
         .collect();
     spans.sort_by_key(|&(start, end)| std::cmp::Reverse(end - start));
     let (start, end) = spans.into_iter().find(|&(start, end)| {
-        [1, 2, 50].into_iter().all(|copies| {
+        let enough = (LENGTHS[1] + 1000) / (end - start) + 2;
+        [1, 2, enough].into_iter().all(|copies| {
             let again = std::iter::repeat_n(&text[start..end], copies).flatten();
             let mut tokens = text[..end].iter().chain(again).chain(&text[end..]);
             matcher.reset();
