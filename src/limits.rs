@@ -19,8 +19,9 @@ pub struct Limits {
     /// Partial readings of the text that the parser of a context-free grammar handles at one byte.
     /// Only a badly ambiguous grammar has many. Default: 50,000.
     pub parser_items: usize,
-    /// Items other than strings in one `uniqueItems` array of an output. The time and memory that
-    /// they take grow with the square of their number. Default: 2,000.
+    /// Items in one `uniqueItems` array of an output, apart from strings and from the items of an
+    /// array of integers. The time and memory that they take grow with the square of their number.
+    /// Default: 2,000.
     pub compared_items: usize,
     /// Bytes of masks and states that one compiled grammar keeps for later requests.
     /// Default: 16 MiB.

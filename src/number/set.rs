@@ -39,6 +39,11 @@ impl NumberSet {
         bytes.sum()
     }
 
+    /// Whether it has only integers, with no fraction, exponent or negative zero.
+    pub(crate) fn is_spelled_one_way(&self) -> bool {
+        self.sides.iter().all(|side| side.fractions.is_none()) && !self.allows(b"-0")
+    }
+
     pub(super) fn side(&self, mantissa: &Mantissa) -> &Side {
         &self.sides[usize::from(mantissa.negative)]
     }

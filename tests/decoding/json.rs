@@ -32,6 +32,10 @@ const SCHEMAS: &[(&str, &str)] = &[
     ),
     (r#"{"type":"array","minItems":3,"uniqueItems":true}"#, "[0,1,2]"),
     (
+        r#"{"type":"array","minItems":4,"uniqueItems":true,"items":{"type":"integer","minimum":8}}"#,
+        "[8,9,10,11]",
+    ),
+    (
         r#"{"type":"array","minItems":3,"uniqueItems":true,"items":{"type":"string"}}"#,
         r#"["","a","b"]"#,
     ),
@@ -244,6 +248,7 @@ fn a_narrowed_mask_agrees_with_single_steps() {
         (r#"{"required":["ab"],"properties":{"aa":{"const":"a long one"}}}"#, r#"{"ab":0,"x":0,""#),
         (r#"{"uniqueItems":true,"minItems":3,"items":{"type":"string"}}"#, r#"["a","b"#),
         (r#"{"uniqueItems":true,"items":{"type":"string","maxLength":2}}"#, r#"["a","ab",""#),
+        (r#"{"uniqueItems":true,"minItems":4,"items":{"type":"integer"}}"#, "[1,10,1"),
     ] {
         let (compiled, start) =
             (compile(schema, &GrammarOptions::new(), &vocabulary), byte_tokens(start));

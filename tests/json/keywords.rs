@@ -154,6 +154,12 @@ fn unique_items_can_run_out() {
         &[r#"["red","r|ed"]"#, r#"["red","rose",|"r"#, r#"["red",1,"rose"|,"#],
     );
     check(&set(r#"{"type": "integer", "minimum": 9, "maximum": 10}"#), &["[10,|1", "[10,9|,"]);
+    let integers = set(r#"{"type": "integer", "minimum": -1, "maximum": 11}"#);
+    check(&integers, &["[1,1|]", "[1,10,11,|1", "[10,11,1]", "[10,1,1|0", "[-1,|-", "[0,|0"]);
+    check(
+        &set(r#"{"type": ["integer", "null"]}"#),
+        &["[1,null,2,1|]", "[1,null,2,2|]", "[1,null,12]"],
+    );
     let flag = r#"{"type": "object", "properties": {"on": {"type": "boolean"}}, "required": ["on"], "additionalProperties": false}"#;
     check(&set(flag), &[r#"[{"on":true},{"on":|true}]"#, r#"[{"on":true},{"on":false}|,"#]);
     let tuple =

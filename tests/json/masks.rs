@@ -8,7 +8,7 @@ use crate::common::json::{crossing_tokens, validator};
 use crate::common::reference::random_walks;
 use crate::common::vocabularies::{ALL, real};
 
-const SCHEMAS: [&str; 12] = [
+const SCHEMAS: [&str; 15] = [
     r#"{"type": "object", "properties": {"name": {"type": "string", "maxLength": 12}, "age": {"type": "integer", "minimum": 0, "maximum": 255},
         "tags": {"type": "array", "items": {"enum": ["a", "ab", "é", "\n"]}, "uniqueItems": true}}, "required": ["name", "age", "tags"]}"#,
     r#"{"type": "array", "minItems": 2, "maxItems": 3, "items": {"anyOf": [{"type": "string", "pattern": "^[a-z]{1,3}(-[0-9]+)?$"},
@@ -24,6 +24,10 @@ const SCHEMAS: [&str; 12] = [
     r#"{"type": "object", "patternProperties": {"^a": {"type": "string"}, "b$": {"minLength": 2}}, "minProperties": 2,
         "not": {"additionalProperties": {"type": "string"}}}"#,
     r#"{"type": "string", "minLength": 3, "not": {"enum": ["aaa", "ab\"c"]}}"#,
+    r#"{"type": "array", "items": {"type": "integer", "minimum": -2, "maximum": 12}, "uniqueItems": true, "minItems": 14}"#,
+    r#"{"type": "array", "items": {"type": "integer"}, "uniqueItems": true, "minItems": 12}"#,
+    r#"{"type": "array", "uniqueItems": true, "minItems": 5, "items": {"type": ["integer", "null"], "multipleOf": 7,
+        "anyOf": [{"minimum": 0, "maximum": 21}, {"minimum": 14, "maximum": 110}]}}"#,
     "true",
 ];
 

@@ -87,7 +87,7 @@ fn a_warm_step_allocates_nothing() {
 fn a_grammar_that_outputs_have_grown_starts_afresh() {
     let mut limits = Limits::default();
     limits.cache_bytes = 1000;
-    let schema = r#"{"items": {"type": "integer"}, "uniqueItems": true}"#;
+    let schema = r#"{"items": {"type": "number"}, "uniqueItems": true}"#;
     let compiled = compile(schema, &GrammarOptions::new().limits(limits));
     let feed = |matcher: &mut Matcher, text: &str| {
         text.bytes().all(|byte| matcher.accept_token(byte.into()).unwrap())

@@ -36,7 +36,7 @@ fn tiny_caches_give_the_same_masks() {
 #[test]
 fn outputs_that_never_repeat_leave_a_grammar_bounded() {
     const CACHE: usize = 100_000;
-    let schema = r#"{"items": {"type": "integer"}, "uniqueItems": true}"#;
+    let schema = r#"{"items": {"type": "number"}, "uniqueItems": true}"#;
     let branches = list(12, " | ", |n| {
         format!(r#""{n}:" %json {schema}{}"#, " ".repeat(n))
             .replace("true", &format!("true, \"title\": \"{n}\""))

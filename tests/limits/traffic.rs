@@ -32,7 +32,7 @@ impl Request {
                 "code": {"type": "string", "pattern": format!("^[a-z]{{1,{}}}-{id}$", 2 + id % 7)},
                 "state": {"enum": ["open", format!("state {id}")]},
                 "count": {"type": "integer", "minimum": 0, "maximum": 1000 + id},
-                "ids": {"type": "array", "items": {"type": "integer"}, "uniqueItems": true},
+                "ids": {"type": "array", "items": {"type": "number"}, "uniqueItems": true},
             },
             "required": ["code"],
         });

@@ -22,6 +22,7 @@ use crate::vocab::ByteSet;
 
 /// No output holds this many strings.
 const PLENTY: u64 = 1 << 32;
+const NUMBER_STARTS: &[u8] = b"-0123456789";
 
 /// A key of an object with a residual.
 #[derive(Clone, Copy)]
@@ -100,6 +101,8 @@ impl Builder {
         value.numerals =
             self.store(tables, literals(numerals.iter().map(String::as_str).collect()));
         self.held_bytes += numbers.sets.iter().map(NumberSet::heap_bytes).sum::<usize>();
+        let are_integers =
+            numerals.is_empty() && numbers.sets.iter().all(NumberSet::is_spelled_one_way);
         let sets = numbers.sets.into_iter();
         value.numbers = sets.map(|set| NumberId(tables.numbers.push(set) as u32)).collect();
 
@@ -125,13 +128,14 @@ impl Builder {
         }
 
         for (present, bytes) in [
-            (value.numerals.is_some() || !value.numbers.is_empty(), &b"-0123456789"[..]),
+            (value.numerals.is_some() || !value.numbers.is_empty(), NUMBER_STARTS),
             (value.constants.is_some() || !value.texts.is_empty(), b"\""),
             (!value.arrays.is_empty(), b"["),
             (!value.objects.is_empty(), b"{"),
         ] {
             value.first_bytes |= if present { ByteSet::of(bytes) } else { ByteSet::EMPTY };
         }
+        value.is_integer = are_integers && value.first_bytes == ByteSet::of(NUMBER_STARTS);
         let id = ValueId(tables.values.push(value) as u32);
         self.values.insert(term, id);
         Ok(id)
@@ -210,7 +214,7 @@ impl Builder {
         let (compared, most) =
             (self.compared.get(&id).unwrap_or(&0) + 1, self.solver.limits.compared_items);
         if compared > most {
-            let subject = "a uniqueItems array has too many items that are not strings";
+            let subject = "a uniqueItems array has too many items to compare";
             return Err(Error::past_limit("compared_items", most, subject));
         }
         let &Array { ref items, min, max } = &tables.arrays[id.0 as usize];

@@ -57,6 +57,8 @@ pub(crate) struct Value {
     pub objects: SmallVec<[ObjectId; 2]>,
     /// A superset of its first bytes in JSON.
     pub first_bytes: ByteSet,
+    /// Whether it can only be one of `numbers`, each of which has one spelling.
+    pub is_integer: bool,
 }
 
 /// A term whose [`Value`] is built when it is first needed.
@@ -97,7 +99,8 @@ pub(crate) enum Items {
         prefix: Box<[LazyValue]>,
         rest: LazyValue,
     },
-    /// The strings seen so far are the matcher's to avoid; any other item leads to a new array.
+    /// The strings seen so far are the matcher's to avoid, and so are the integers if it has
+    /// nothing else. Any other item leads to a new array.
     Set(LazyValue),
     /// Each item leads to a new array. If `compares`, its exact value matters.
     Residual {
@@ -226,6 +229,12 @@ impl Plan {
         let (residual, order) = &slot.source;
         let object = self.build(|builder, tables| builder.dependent(tables, *residual, order))?;
         Ok(slot.object.get_or_init(|| object))
+    }
+
+    /// The value, if it has been built.
+    #[inline]
+    pub fn built_value(&self, lazy: &LazyValue) -> Option<&Value> {
+        self.tables.values.get(lazy.id.load(Ordering::Acquire) as usize)
     }
 
     #[inline]

@@ -224,8 +224,8 @@ impl<'a> Values<'a> {
         matches!(self.plan.array(array).items, Items::Set(_)).then_some(frame.history)
     }
 
-    /// Goes on in `id` after a string value, which a set remembers.
-    pub(super) fn after_string(&mut self, id: FrameId, unread: bool) -> FrameId {
+    /// Goes on in `id` after a value whose text is the lexeme, which a set remembers.
+    pub(super) fn remember_item(&mut self, id: FrameId, unread: bool) -> FrameId {
         let Some(history) = self.set_history(id) else { return id };
         let mut frame = *self.frame(id);
         if let Shape::AfterItem(array, _) = frame.shape {

@@ -9,6 +9,7 @@ mod containers;
 mod ending;
 mod history;
 mod identity;
+mod integer_sets;
 mod random;
 mod strings;
 mod words;
@@ -80,7 +81,7 @@ struct Frame {
     missing: u32,
     /// In `words`: what identifies the unordered keys so far.
     written: Span,
-    /// The keys without a name, or the strings of a set, so far.
+    /// The keys without a name, or the strings or integers of a set, so far.
     history: History,
     /// In `words`: the frames that go on once this container closes.
     parents: Span,

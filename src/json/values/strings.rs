@@ -65,7 +65,11 @@ impl<'a> Values<'a> {
 
     /// Whether a set in `frame` has some value left for its next item.
     pub(super) fn has_new_item(&mut self, id: ValueId, frame: FrameId) -> bool {
-        let mut first_bytes = self.plan.value(id).first_bytes;
+        let (plan, value) = (self.plan, self.plan.value(id));
+        if value.is_integer {
+            return value.numbers.iter().any(|&id| self.has_new_integer(plan.number(id), frame));
+        }
+        let mut first_bytes = value.first_bytes;
         if first_bytes != ByteSet::of(b"\"") {
             return first_bytes.pop().is_some();
         }
@@ -265,7 +269,7 @@ impl<'a> Values<'a> {
         })?;
         for index in self.at.threads.indexes().filter(|_| self.plan.compares_items) {
             let frame = self.store.threads[index as usize].frame;
-            self.store.threads[index as usize].frame = self.after_string(frame, false);
+            self.store.threads[index as usize].frame = self.remember_item(frame, false);
         }
         Some(())
     }
@@ -277,7 +281,7 @@ impl<'a> Values<'a> {
         if let Head::Text { other: Some(_), .. } = thread.head {
             self.finish_key(thread, true);
         } else {
-            let frame = self.after_string(thread.frame, true);
+            let frame = self.remember_item(thread.frame, true);
             self.spawn(Head::Between, frame);
         }
         self.advance(|_, _| None)

@@ -1,6 +1,7 @@
 //! The events of numbers, null, true and false.
 
-use super::{Head, Thread, Values};
+use super::{FrameId, Head, Thread, Values};
+use crate::json::plan::NumberId;
 use crate::schema::Types;
 use crate::vocab::ByteSet;
 
@@ -30,7 +31,7 @@ impl Values<'_> {
                     .then(|| values.spawn(Head::Keyword(byte), frame))?;
             }
             for &number in &value.numbers {
-                if values.plan.number(number).allows_prefix(&[byte]) {
+                if values.allows_number(number, frame) {
                     values.spawn(Head::Number(number), frame);
                 }
             }
@@ -48,7 +49,7 @@ impl Values<'_> {
         self.advance(|values, Thread { mut head, frame }| {
             let alive = match &mut head {
                 Head::Keyword(first) => keyword(*first)?.1.get(depth) == Some(&byte),
-                Head::Number(number) => values.plan.number(*number).allows_prefix(values.lexeme()),
+                Head::Number(number) => values.allows_number(*number, frame),
                 Head::Numeral { list, span } => {
                     *span = values.plan.literals(*list).with_byte(*span, depth, byte);
                     !span.is_empty()
@@ -59,22 +60,40 @@ impl Values<'_> {
         })
     }
 
+    #[inline]
+    fn allows_number(&mut self, number: NumberId, frame: FrameId) -> bool {
+        let numbers = self.plan.number(number);
+        numbers.allows_prefix(self.lexeme()) && self.can_become_new(numbers, frame)
+    }
+
     pub fn end_word(&mut self) -> Option<()> {
         self.advance(|values, thread| {
-            values.word_is_whole(thread.head).then(|| values.finish_value(thread.frame))?
-        })
+            values.word_is_whole(thread).then(|| values.finish_value(thread.frame))?
+        })?;
+        for index in self.at.threads.indexes().filter(|_| self.plan.compares_items) {
+            let frame = self.store.threads[index as usize].frame;
+            self.store.threads[index as usize].frame = self.after_word(frame);
+        }
+        Some(())
     }
 
-    pub fn can_end_word(&self) -> bool {
-        self.threads().iter().any(|thread| self.word_is_whole(thread.head))
+    /// Goes on in `frame` after a word, which a set of integers remembers.
+    pub(super) fn after_word(&mut self, frame: FrameId) -> FrameId {
+        self.integer_history(frame).map_or(frame, |_| self.remember_item(frame, false))
     }
 
-    fn word_is_whole(&self, head: Head) -> bool {
+    pub fn can_end_word(&mut self) -> bool {
+        self.at.threads.indexes().any(|at| self.word_is_whole(self.store.threads[at as usize]))
+    }
+
+    fn word_is_whole(&mut self, Thread { head, frame }: Thread) -> bool {
         match head {
             Head::Keyword(first) => {
                 keyword(first).is_some_and(|(_, word)| word.len() == self.lexeme_len())
             }
-            Head::Number(number) => self.plan.number(number).allows(self.lexeme()),
+            Head::Number(number) => {
+                self.plan.number(number).allows(self.lexeme()) && !self.is_repeat(frame)
+            }
             Head::Numeral { list, span } => {
                 self.plan.literals(list).complete(span, self.lexeme_len()).is_some()
             }
@@ -102,13 +121,12 @@ impl Values<'_> {
     }
 
     /// Any run of up to `.0` more digits is allowed, and none of more than `.1`.
-    pub fn digit_run(&self) -> (u32, u32) {
-        self.threads().iter().fold((0, 0), |(sure, most), thread| match thread.head {
-            Head::Number(number) => {
-                let run = self.plan.number(number).digit_run(self.lexeme());
-                (sure.max(run.0), most.max(run.1))
-            }
-            _ => (sure, u32::MAX),
+    pub fn digit_run(&mut self) -> (u32, u32) {
+        self.at.threads.indexes().fold((0, 0), |(sure, most), index| {
+            let Thread { head, frame } = self.store.threads[index as usize];
+            let Head::Number(number) = head else { return (sure, u32::MAX) };
+            let run = self.plan.number(number).digit_run(self.lexeme());
+            (if self.may_run_out(run.0, frame) { sure } else { sure.max(run.0) }, most.max(run.1))
         })
     }
 

@@ -33,13 +33,13 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let encode = |output: &str| tokenizer.encode(output).context("a byte has no token");
     vocabulary.prepare();
     let (cache, began) = (CompileCache::new(cache << 20), Instant::now());
-    let heads = ["requests", "seconds", "process MiB", "cache MiB", "grammars", "evictions"];
+    let heads = ["requests", "seconds", "process MiB", "cache MiB", "shared MiB", "evictions"];
     writeln!(io::stdout(), "{}", heads.map(|head| format!("{head:>12}")).concat())?;
     let report = |served: usize| -> Result<()> {
         let (stats, seconds) = (cache.stats(), began.elapsed().as_secs() as usize);
         let resident = (memory("VmRSS")? >> 20) as usize;
-        let row =
-            [served, seconds, resident, stats.bytes >> 20, stats.entries, stats.evictions as usize];
+        let (cached, shared) = (stats.bytes >> 20, vocabulary.shared_mask_bytes() >> 20);
+        let row = [served, seconds, resident, cached, shared, stats.evictions as usize];
         Ok(writeln!(io::stdout(), "{}", row.map(|cell| format!("{cell:>12}")).concat())?)
     };
     let shared = serve_all(requests, threads, |number| -> Result<u64> {

@@ -38,7 +38,7 @@ fn record(n: usize) -> String {
     format!(r#"{{"id":{},"name":"n{n}"}}"#, scattered(n))
 }
 
-const SERIES: [Series; 13] = [
+const SERIES: [Series; 14] = [
     ("required properties", 5000, Form::Schema, |n| (properties(n, true), members(n))),
     ("optional properties", 5000, Form::Schema, |n| (properties(n, false), members(n))),
     ("required, in any order", 5000, Form::AnyOrder, |n| (properties(n, true), members(n))),
@@ -60,8 +60,11 @@ const SERIES: [Series; 13] = [
     ("unique strings", 2000, Form::Schema, |n| {
         array(r#"{"type": "string"}"#, true, n, |n| format!(r#""s{}""#, scattered(n)))
     }),
-    ("unique integers", 100, Form::Schema, |n| {
+    ("unique integers", 2000, Form::Schema, |n| {
         array(r#"{"type": "integer"}"#, true, n, |n| scattered(n).to_string())
+    }),
+    ("unique fractions", 100, Form::Schema, |n| {
+        array(r#"{"type": "number"}"#, true, n, |n| format!("{}.5", scattered(n)))
     }),
     ("unique objects", 30, Form::Schema, |n| array(RECORD, true, n, record)),
 ];

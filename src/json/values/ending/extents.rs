@@ -15,6 +15,8 @@ use crate::vocab::ByteSet;
 /// A value with a longer shortest text has no bound.
 const LONGEST_VALUE: usize = 1 << 16;
 const ESCAPE: usize = r"\u0000".len();
+/// This many more digits make more integers than an output holds.
+const DIGITS_TO_DIFFER: usize = 11;
 /// Stands for all the brackets that one token can open.
 pub(super) const WHOLE_STRIDE: u32 = u32::MAX;
 
@@ -217,7 +219,10 @@ impl Measurer<'_> {
                 let texts =
                     item.texts.iter().map(|&text| self.text(text, Some(constant), array.min));
                 each = texts.fold(gauge.scalar(constant + 2), Size::max);
-                if item.first_bytes != ByteSet::of(b"\"") {
+                if item.is_integer {
+                    let longest = item.numbers.iter().map(|&id| plan.number(id).most_bytes()).max();
+                    each = gauge.scalar(longest.unwrap_or(0) + DIGITS_TO_DIFFER);
+                } else if item.first_bytes != ByteSet::of(b"\"") {
                     each = each.max(self.unknown(plan.distinct_item(lazy, array.min, brackets)?));
                 }
                 inner = each;

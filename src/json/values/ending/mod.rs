@@ -222,11 +222,11 @@ impl<'a> Writer<'a> {
             }
             Head::Between => thread.frame,
             Head::Value(value) => self.value(value, thread.frame)?,
-            Head::Keyword(_) | Head::Numeral { .. } | Head::Number(_) => {
-                self.end_word(thread.head).map(|()| thread.frame)?
-            }
+            Head::Keyword(_) | Head::Numeral { .. } | Head::Number(_) => self.end_word(thread)?,
             _ if stage == Stage::InKey => self.member_under_way(thread)?,
-            _ => self.end_string(thread).map(|()| self.values.after_string(thread.frame, false))?,
+            _ => {
+                self.end_string(thread).map(|()| self.values.remember_item(thread.frame, false))?
+            }
         };
         self.close_all(frame)
     }
@@ -255,6 +255,10 @@ impl<'a> Writer<'a> {
 
     /// Writes a whole value, and gives the frame that goes on after it.
     fn value(&mut self, id: ValueId, frame: FrameId) -> Option<FrameId> {
+        if let Some(history) = self.values.integer_history(frame) {
+            self.values.begin_lexeme();
+            return self.new_integer(&self.values.plan.value(id).numbers, history, frame);
+        }
         let text = self.shortest(id, self.room())?;
         let Some(history) = self.values.set_history(frame).filter(|_| text.starts_with(b"\""))
         else {
@@ -269,7 +273,7 @@ impl<'a> Writer<'a> {
         }
         self.write(b"\"")?;
         self.cheapest(&strings, |writer, thread| Some((writer.end_string(thread)?, 0)))?;
-        Some(self.values.after_string(frame, false))
+        Some(self.values.remember_item(frame, false))
     }
 
     /// The one short text of a value, if it has at most `limit` bytes.

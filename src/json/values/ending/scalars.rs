@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 
 use super::Writer;
-use crate::json::plan::{Literals, Span, Text, TextId, ValueId};
+use crate::json::plan::{Literals, NumberId, Span, Text, TextId, ValueId};
 use crate::json::values::history::History;
 use crate::json::values::words::keyword;
-use crate::json::values::{Head, Thread};
+use crate::json::values::{FrameId, Head, Thread};
 use crate::regular::{TextState, escape_rivals};
 
 /// What a string is made to differ from its rivals with.
@@ -55,19 +55,44 @@ impl Writer<'_> {
         self.write(&numbers.chain(constants.map(Cow::from)).min_by_key(|text| text.len())?)
     }
 
-    pub(super) fn end_word(&mut self, head: Head) -> Option<()> {
+    /// Writes the rest of a word, and gives the frame that goes on after it.
+    pub(super) fn end_word(&mut self, Thread { head, frame }: Thread) -> Option<FrameId> {
         let (plan, length, mut rest) = (self.values.plan, self.values.lexeme_len(), Vec::new());
         match head {
             Head::Keyword(first) => rest.extend(&keyword(first)?.1[length..]),
             Head::Numeral { list, span } => {
                 rest.extend(&shortest_of(plan.literals(list), span)?[length..])
             }
-            Head::Number(number) => {
-                plan.number(number).shortest_completion(self.values.lexeme(), &mut rest)
-            }
+            Head::Number(number) => match self.values.integer_history(frame) {
+                Some(history) => return self.new_integer(&[number], history, frame),
+                None => plan.number(number).shortest_completion(self.values.lexeme(), &mut rest),
+            },
             _ => return None,
         }
-        self.write(&rest)
+        self.write(&rest).map(|()| frame)
+    }
+
+    /// Finishes the lexeme as the shortest integer that the set in `frame` does not have.
+    pub(super) fn new_integer(
+        &mut self,
+        numbers: &[NumberId],
+        history: History,
+        frame: FrameId,
+    ) -> Option<FrameId> {
+        self.values.store.consult(history);
+        let Writer { values, work, .. } = self;
+        let wholes = numbers.iter().filter_map(|&id| {
+            values.store.shortest_new_integer(
+                history,
+                values.plan.number(id),
+                values.lexeme(),
+                work,
+            )
+        });
+        let rest = wholes.min_by_key(Vec::len)?.split_off(values.lexeme_len());
+        self.write(&rest)?;
+        self.values.extend_lexeme(&rest);
+        Some(self.values.after_word(frame))
     }
 
     /// Writes the rest of a string and its quote. A named key's span must start with that key.
