@@ -14,6 +14,7 @@ mod error;
 mod extract;
 mod generate;
 mod grammar;
+mod grammar_kind;
 mod json;
 mod json_fault;
 mod limits;
@@ -39,7 +40,7 @@ mod work;
 
 pub use bans::{BanList, Bans};
 pub use cancel::Cancellation;
-pub use compile_cache::{CacheStats, CompileCache, GrammarKind};
+pub use compile_cache::{CacheStats, CompileCache};
 pub use compiled::CompiledGrammar;
 pub use compose::{Reasoning, ToolChoice, ToolFormat, Tools};
 pub use error::{Error, ErrorKind, Place, Result, Warning};
@@ -49,6 +50,7 @@ pub use generate::{
     generate, generate_batch,
 };
 pub use grammar::Grammar;
+pub use grammar_kind::GrammarKind;
 pub use limits::Limits;
 pub use mask::TokenMask;
 pub use matcher::Matcher;

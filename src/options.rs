@@ -2,7 +2,7 @@
 
 use std::hash::Hash;
 
-use crate::Limits;
+use crate::limits::Limits;
 use crate::regular::Language;
 
 /// The keys that a format can write without their being named in the schema.

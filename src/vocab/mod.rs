@@ -1,5 +1,6 @@
 //! Token bytes, their trie, and the tables that depend on the vocabulary alone.
 
+mod byte_set;
 mod coverage;
 mod decoder;
 mod file;
@@ -17,8 +18,9 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::{Mutex, RwLock};
 
 use crate::error::{Error, ErrorKind, Result};
+pub(crate) use byte_set::ByteSet;
 pub(crate) use markers::Piece;
-pub(crate) use trie::{ByteSet, NodeId, Trie};
+pub(crate) use trie::{NodeId, Trie};
 
 /// A token's index in its vocabulary.
 pub type TokenId = u32;
