@@ -120,6 +120,12 @@ impl Error {
         error
     }
 
+    #[cold]
+    pub(crate) fn past_start(tokens: usize, accepted: usize) -> Self {
+        let cause = format!("cannot roll back {tokens} tokens: {accepted} were accepted");
+        Error::new(ErrorKind::Argument, cause)
+    }
+
     pub(crate) fn at(mut self, place: Place) -> Self {
         self.0.place = Some(place);
         self

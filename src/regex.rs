@@ -166,7 +166,7 @@ impl Recognizer for RegexRecognizer {
 
     fn precompute(&mut self) {
         let language = self.source.language.clone();
-        let longest = self.vocabulary.texts().map(|(_, text)| text.len()).max().unwrap_or(0);
+        let longest = self.vocabulary.longest_token();
         // States with the same key share a mask.
         let key = |(state, partial): Self::State| {
             let state = language.canonical(state, longest as u32);

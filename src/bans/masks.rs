@@ -94,8 +94,7 @@ impl Shared {
             suspects.extend(&irregular.ending_inside_a_character);
         }
         for token in suspects {
-            let mut text = vocabulary.text(token).unwrap_or_default().iter();
-            if text.try_fold(rest, |watch, &byte| watch.step(screen, byte)).is_none() {
+            if rest.read(screen, vocabulary.text(token).unwrap_or_default()).is_none() {
                 bits::clear(&mut allowed, token);
             }
         }

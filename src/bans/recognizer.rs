@@ -76,13 +76,11 @@ impl<R: Recognizer> Banned<R> {
     fn is_followed(&self, (_, watch): State<R>, text: &[u8], tokens: u32) -> bool {
         let screen = &self.bans.0.screen;
         tokens <= FEW_TOKENS
-            || (text.iter().try_fold(watch, |watch, &byte| watch.step(screen, byte)))
-                .is_some_and(|end| end != Watch::at_rest(screen, end.region))
+            || watch.read(screen, text).is_some_and(|end| end != Watch::at_rest(screen, end.region))
     }
 
     fn after(&mut self, (at, watch): State<R>, token: TokenId, text: &[u8]) -> Option<State<R>> {
-        let screen = &self.bans.0.screen;
-        let watch = text.iter().try_fold(watch, |watch, &byte| watch.step(screen, byte))?;
+        let watch = watch.read(&self.bans.0.screen, text)?;
         Some((self.inner.step_text(at, token, text)?, watch))
     }
 
@@ -105,8 +103,7 @@ impl<R: Recognizer> Banned<R> {
         }
         let Some(rest) = self.closing(at) else { return false };
         let screen = &self.bans.0.screen;
-        let end = rest.iter().try_fold(watch, |watch, &byte| watch.step(screen, byte));
-        end.is_some_and(|end| end.can_end(screen))
+        watch.read(screen, &rest).is_some_and(|end| end.can_end(screen))
     }
 
     /// The grammar's completion, if that begins with a quote and is the same for its whole class.

@@ -74,6 +74,12 @@ impl Watch {
         (next.partial.is_none() || next.can_finish(screen, &mut steps)).then_some(next)
     }
 
+    /// [`step`](Self::step) on each byte of `text`.
+    #[inline]
+    pub(super) fn read(self, screen: &Screen, text: &[u8]) -> Option<Self> {
+        text.iter().try_fold(self, |watch, &byte| watch.step(screen, byte))
+    }
+
     fn can_finish(self, screen: &Screen, steps: &mut usize) -> bool {
         if !self.partial.is_escape() {
             let tracks = &[self.written, self.decoded][..1 + usize::from(self.decodes())];

@@ -177,10 +177,7 @@ impl Run {
 
     fn write(&mut self, step: Step, stream: &mut Stream) -> Result<()> {
         let token = step.token;
-        if !timed(&mut self.output.mask_time, || self.matcher.accept_token(token))? {
-            let cause = format!("the matcher refused token {token} from its own mask");
-            return Err(Error::new(ErrorKind::NoToken, cause));
-        }
+        timed(&mut self.output.mask_time, || self.matcher.accept_allowed(token))?;
         self.sampler.accept(token);
         self.unread.push(token);
         let name = || {

@@ -57,10 +57,8 @@ impl Matcher {
     /// Takes back the last `tokens` accepted tokens.
     pub fn rollback(&mut self, tokens: usize) -> Result<()> {
         let accepted = self.accepted_tokens();
-        let kept = accepted.checked_sub(tokens).ok_or_else(|| {
-            let cause = format!("cannot roll back {tokens} tokens: {accepted} were accepted");
-            Error::new(ErrorKind::Argument, cause)
-        })?;
+        let kept =
+            accepted.checked_sub(tokens).ok_or_else(|| Error::past_start(tokens, accepted))?;
         self.0.keep(kept);
         Ok(())
     }
@@ -93,6 +91,15 @@ impl Matcher {
     /// The vocabulary that the masks are for.
     pub fn vocabulary(&self) -> &Vocabulary {
         self.0.vocabulary()
+    }
+
+    /// Steps over a token that it has itself allowed.
+    pub(crate) fn accept_allowed(&mut self, token: TokenId) -> Result<()> {
+        if !self.accept_token(token)? {
+            let cause = format!("the matcher refused token {token} from its own mask");
+            return Err(Error::new(ErrorKind::NoToken, cause));
+        }
+        Ok(())
     }
 
     /// Its recogniser at the start, unless it has a budget.

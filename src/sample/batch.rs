@@ -1,7 +1,7 @@
 //! One step of many requests.
 
 use super::sampler::Sampler;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
 use crate::matcher::Matcher;
 use crate::vocab::TokenId;
 
@@ -30,10 +30,7 @@ impl<'a> BatchRow<'a> {
                 mask.resize(matcher.vocabulary().mask_words(), 0);
                 matcher.fill_mask(mask)?;
                 let token = self.sampler.sample(self.logits, Some(mask))?;
-                if !matcher.accept_token(token)? {
-                    let cause = format!("the matcher refused token {token} from its own mask");
-                    return Err(Error::new(ErrorKind::NoToken, cause));
-                }
+                matcher.accept_allowed(token)?;
                 token
             }
         };

@@ -91,10 +91,8 @@ impl Sampler {
     /// Takes back the last `tokens` accepted tokens. The random stream is not rewound.
     pub fn rollback(&mut self, tokens: usize) -> Result<()> {
         let accepted = self.output.len();
-        let kept = accepted.checked_sub(tokens).ok_or_else(|| {
-            let cause = format!("cannot roll back {tokens} tokens: {accepted} were accepted");
-            Error::new(ErrorKind::Argument, cause)
-        })?;
+        let kept =
+            accepted.checked_sub(tokens).ok_or_else(|| Error::past_start(tokens, accepted))?;
         self.output.drain(kept..).for_each(|token| self.adjustments.uncount(token));
         Ok(())
     }

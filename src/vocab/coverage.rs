@@ -1,6 +1,6 @@
 //! Whether a text can be written byte by byte, and in how few tokens.
 
-use super::{ByteSet, Trie, Vocabulary};
+use super::{ByteSet, Vocabulary};
 
 /// What a budget has to know of a vocabulary before it trusts a bound.
 #[derive(Clone, Copy)]
@@ -61,12 +61,6 @@ impl Vocabulary {
 
     /// The length of the longest token that `text` starts with.
     fn longest_match(&self, text: &[u8]) -> usize {
-        let trie = self.trie();
-        let nodes = text.iter().scan(Trie::ROOT, |node, &byte| {
-            *node = trie.child(*node, byte)?;
-            Some(*node)
-        });
-        let ends = (1..).zip(nodes).filter(|&(_, node)| !trie.own(node).is_empty());
-        ends.last().map_or(0, |(length, _)| length)
+        self.trie().longest_prefix(text).map_or(0, |(length, _)| length)
     }
 }

@@ -20,7 +20,7 @@ impl Vocabulary {
         });
         let (mut pieces, mut start, mut at) = (Vec::new(), 0, 0);
         while at < marker.len() {
-            let Some((length, token)) = longest_name(&names.0, &marker.as_bytes()[at..]) else {
+            let Some((length, token)) = names.0.longest_prefix(&marker.as_bytes()[at..]) else {
                 at += 1;
                 continue;
             };
@@ -38,18 +38,7 @@ impl Vocabulary {
         if let [Piece::Control(token)] = self.pieces(name)[..] {
             return Some(token);
         }
-        let (length, token) = longest_name(self.trie(), name.as_bytes())?;
+        let (length, token) = self.trie().longest_prefix(name.as_bytes())?;
         (length == name.len()).then_some(token)
     }
-}
-
-fn longest_name(names: &Trie, text: &[u8]) -> Option<(usize, TokenId)> {
-    let nodes = text.iter().scan(Trie::ROOT, |node, &byte| {
-        *node = names.child(*node, byte)?;
-        Some(*node)
-    });
-    let found = (1..).zip(nodes);
-    found
-        .filter_map(|(length, node)| Some((length, *names.tokens(names.own(node)).first()?)))
-        .last()
 }

@@ -85,6 +85,16 @@ impl Trie {
         labels.binary_search(&label).ok().map(|index| children.start + index as NodeId)
     }
 
+    /// The longest token that `text` starts with, after its length.
+    pub fn longest_prefix(&self, text: &[u8]) -> Option<(usize, TokenId)> {
+        let nodes = text.iter().scan(Trie::ROOT, |node, &byte| {
+            *node = self.child(*node, byte)?;
+            Some(*node)
+        });
+        let token = |(length, node)| Some((length, *self.tokens(self.own(node)).first()?));
+        (1..).zip(nodes).filter_map(token).last()
+    }
+
     /// The positions in [`order`](Self::order) of the tokens that end at `node`.
     #[inline]
     pub fn own(&self, node: NodeId) -> Range<u32> {
