@@ -11,7 +11,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum ErrorKind {
     /// The grammar is malformed.
     Invalid,
-    /// The grammar is well formed, but has a part that cannot be enforced.
+    /// The grammar is well formed, but has a part that cannot be enforced; or an extracted type
+    /// refuses a value that its schema allows.
     Unsupported,
     /// No text satisfies the grammar.
     Unsatisfiable,
@@ -21,9 +22,10 @@ pub enum ErrorKind {
     Vocabulary,
     /// A setting or argument is out of range.
     Argument,
-    /// No token of the vocabulary can come next.
+    /// No token of the vocabulary can come next, or none is left to draw.
     NoToken,
-    /// No complete text fits in [`max_tokens`](crate::Matcher::max_tokens).
+    /// No complete text fits in [`max_tokens`](crate::Matcher::max_tokens) or
+    /// [`max_bytes`](crate::TextGenerator::max_bytes), or an extraction was cut short.
     Budget,
     /// The grammar can go on only with something that is banned.
     Banned,

@@ -117,7 +117,8 @@ impl Grammar {
     }
 
     /// The parts that compile but probably do not do what was meant. Finding them takes a pass over
-    /// the whole grammar.
+    /// the whole grammar, and gives none under a [`Cancellation`](crate::Cancellation) that has
+    /// taken effect.
     pub fn warnings(&self) -> Vec<Warning> {
         work::compile(self.0.limits(), || Ok(self.0.warnings())).unwrap_or_default()
     }

@@ -11,7 +11,8 @@ pub struct Limits {
     pub nesting: usize,
     /// States in the automaton of one regex, pattern or intersection of them. Default: 100,000.
     pub automaton_states: usize,
-    /// Units of work in one compile, over all its stages and patterns; a unit takes some tens of nanoseconds. Default: 20,000,000.
+    /// Units of work in one compile, over all its stages and patterns; a unit takes some tens of
+    /// nanoseconds. Default: 20,000,000.
     pub compile_work: u64,
     /// Units of work to expand the parts of a grammar that one step is the first to need.
     /// Default: 20,000,000.

@@ -55,6 +55,7 @@ impl Default for Whitespace {
 /// let options = GrammarOptions::new().key_order(KeyOrder::Any).closed_objects(true);
 /// ```
 #[derive(Clone, Debug, Default)]
+#[must_use]
 pub struct GrammarOptions {
     pub(crate) key_order: KeyOrder,
     pub(crate) whitespace: Whitespace,

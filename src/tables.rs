@@ -27,7 +27,8 @@ impl Vocabulary {
     }
 
     /// Forgets the masks of the patterns and formats that earlier grammars had. Masks stay the
-    /// same; this is for measuring a cold start.
+    /// same. It is for the benchmarks' cold starts, and no part of the public API.
+    #[doc(hidden)]
     pub fn clear_shared_masks(&self) {
         TextMasks::of(self).clear();
     }

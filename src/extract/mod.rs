@@ -35,6 +35,7 @@ pub use pattern::{Match, Pattern};
 /// # }
 /// ```
 #[derive(Debug)]
+#[must_use]
 pub struct Extractor<M> {
     model: M,
     options: GenerateOptions,
@@ -76,7 +77,12 @@ impl<M: LanguageModel> Extractor<M> {
     }
 
     /// The model.
-    pub fn model(&mut self) -> &mut M {
+    pub fn model(&self) -> &M {
+        &self.model
+    }
+
+    /// The model, to run it by hand.
+    pub fn model_mut(&mut self) -> &mut M {
         &mut self.model
     }
 

@@ -27,6 +27,8 @@ impl Matcher {
     }
 
     /// Matches the first token without its leading space, as SentencePiece decoders write it.
+    /// Call it before any token is accepted.
+    #[must_use]
     pub fn drop_leading_space(mut self, drop: bool) -> Self {
         self.0.drop_leading_space(drop);
         self

@@ -91,6 +91,7 @@ impl TextGenerator {
 
     /// The most bytes in a text, up to 1 MiB. Default: 4,096 more than the shortest text has. If no
     /// text fits, each call fails with an error of kind [`Budget`](ErrorKind::Budget).
+    #[must_use]
     pub fn max_bytes(mut self, bytes: usize) -> Self {
         self.max_bytes = Some(bytes.min(Completion::MOST_BYTES));
         self

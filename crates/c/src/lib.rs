@@ -1,5 +1,7 @@
 //! Maskwright's C API. `include/maskwright.h` is generated from this crate.
 //!
+//! Only the header is stable. The Rust items are public for tests and fuzz targets.
+//!
 //! # Safety
 //!
 //! Every unsafe function asks the same of its caller, as the top of the header says: each pointer is

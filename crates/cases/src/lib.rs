@@ -1,6 +1,7 @@
 //! Conformance cases: grammars with texts that they must accept and reject.
 //!
-//! `maskwright test` and the benchmark both read cases and replay them with this crate.
+//! `maskwright test` and the benchmark both read cases and replay them with this crate. It serves
+//! only those, so any release may change its items.
 
 mod case;
 mod engine;
