@@ -8,8 +8,8 @@ use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 
 use crate::array::{FLOAT32, Rows};
+use crate::compiled::{Bans, CompiledGrammar};
 use crate::errors::{Failure, detached};
-use crate::grammar::{Bans, CompiledGrammar};
 use crate::numbers::{natural, optional, token_ids};
 use crate::sampler::SamplerOptions;
 use crate::vocabulary::Vocabulary;

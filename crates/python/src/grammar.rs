@@ -1,12 +1,12 @@
-//! Grammars, and the other things that are built once and shared.
+//! The ways to make a grammar.
 
-use maskwright::{BanList, Grammar as Engine, Limits, TokenId};
+use maskwright::Grammar as Engine;
 use pyo3::prelude::*;
 
+use crate::compiled::CompiledGrammar;
 use crate::errors::{PlaceFields, detached, guarded, place_fields};
-use crate::matcher::Matcher;
-use crate::numbers::{natural, optional, token_ids};
-use crate::options::{Options, Turn, read_kind, read_limits};
+use crate::numbers::{natural, optional};
+use crate::options::{Options, Turn, read_kind};
 use crate::vocabulary::Vocabulary;
 
 #[pyclass(frozen, module = "maskwright._native")]
@@ -98,63 +98,6 @@ impl Grammar {
 }
 
 #[pyclass(frozen, module = "maskwright._native")]
-pub struct CompiledGrammar(pub maskwright::CompiledGrammar);
-
-#[pymethods]
-impl CompiledGrammar {
-    /// `vocabulary` is Python's own object, which the matcher hands back.
-    fn matcher(
-        &self,
-        vocabulary: Bound<'_, PyAny>,
-        max_tokens: Option<&Bound<'_, PyAny>>,
-        bans: Option<&Bans>,
-        #[pyo3(from_py_with = token_ids)] stop_tokens: Vec<TokenId>,
-        drop_leading_space: bool,
-    ) -> PyResult<Matcher> {
-        let mut matcher = guarded(|| {
-            let mut matcher = self.0.matcher().drop_leading_space(drop_leading_space);
-            if !stop_tokens.is_empty() {
-                matcher = matcher.stop_tokens(&stop_tokens)?;
-            }
-            bans.into_iter().try_fold(matcher, |matcher, bans| matcher.ban(&bans.0))
-        })?;
-        if let Some(tokens) = optional(max_tokens, "max_tokens")? {
-            matcher = detached(vocabulary.py(), || matcher.max_tokens(tokens))?;
-        }
-        Ok(Matcher::new(matcher, vocabulary.unbind()))
-    }
-
-    fn precompute(&self, py: Python<'_>) -> PyResult<()> {
-        detached(py, || self.0.precompute())
-    }
-
-    fn memory_bytes(&self, py: Python<'_>) -> PyResult<usize> {
-        detached(py, || Ok(self.0.memory_bytes()))
-    }
-}
-
-#[pyclass(frozen, module = "maskwright._native")]
-pub struct Bans(pub maskwright::Bans);
-
-#[pymethods]
-impl Bans {
-    #[new]
-    fn new(
-        py: Python<'_>,
-        vocabulary: &Vocabulary,
-        #[pyo3(from_py_with = token_ids)] tokens: Vec<TokenId>,
-        strings: Vec<String>,
-        regexes: Vec<String>,
-        ignore_case: bool,
-        #[pyo3(from_py_with = read_limits)] limits: Limits,
-    ) -> PyResult<Self> {
-        let list = regexes.into_iter().fold(BanList::new(), BanList::regex);
-        let list = list.tokens(tokens).strings(strings).ignore_case(ignore_case).limits(limits);
-        detached(py, || list.compile(&vocabulary.0)).map(Self)
-    }
-}
-
-#[pyclass(frozen, module = "maskwright._native")]
 pub struct ToolFormat(pub maskwright::ToolFormat);
 
 #[pymethods]
@@ -172,50 +115,5 @@ impl ToolFormat {
     #[staticmethod]
     fn from_json(text: &str) -> PyResult<Self> {
         Ok(Self(guarded(|| maskwright::ToolFormat::from_json(text))?))
-    }
-}
-
-#[pyclass(frozen, module = "maskwright._native")]
-pub struct Quotes(pub maskwright::Quotes);
-
-#[pymethods]
-impl Quotes {
-    #[new]
-    fn new(
-        py: Python<'_>,
-        document: &str,
-        regex: Option<&str>,
-        #[pyo3(from_py_with = read_limits)] limits: Limits,
-    ) -> PyResult<Self> {
-        detached(py, || maskwright::Quotes::with_limits(document, regex, &limits)).map(Self)
-    }
-
-    fn grammar(&self) -> Grammar {
-        Grammar(self.0.grammar().clone())
-    }
-
-    fn has(&self, quote: &str) -> PyResult<bool> {
-        Ok(guarded(|| Ok(self.0.locate(quote).is_some()))?)
-    }
-}
-
-#[pyclass(frozen, module = "maskwright._native")]
-pub struct Pattern(maskwright::Pattern);
-
-type Groups = Vec<(String, Option<String>)>;
-
-#[pymethods]
-impl Pattern {
-    #[new]
-    fn new(
-        py: Python<'_>,
-        regex: &str,
-        #[pyo3(from_py_with = read_limits)] limits: Limits,
-    ) -> PyResult<Self> {
-        detached(py, || maskwright::Pattern::with_limits(regex, &limits)).map(Self)
-    }
-
-    fn groups(&self, py: Python<'_>, text: &str) -> PyResult<Option<Groups>> {
-        detached(py, || Ok(self.0.whole_match(text).map(|found| found.groups)))
     }
 }

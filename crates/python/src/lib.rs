@@ -4,8 +4,11 @@
 mod apply;
 mod array;
 mod cache;
+mod cancellation;
+mod compiled;
 mod errors;
 mod exclusive;
+mod extract;
 mod generate;
 mod grammar;
 mod matcher;
@@ -21,10 +24,13 @@ mod native {
     #[pymodule_export]
     use crate::{
         apply::{apply_bitmask, simd_path},
-        cache::{Cancellation, CompileCache},
+        cache::CompileCache,
+        cancellation::Cancellation,
+        compiled::{Bans, CompiledGrammar},
         errors::panic,
+        extract::{Pattern, Quotes},
         generate::{Generation, generate_batch},
-        grammar::{Bans, CompiledGrammar, Grammar, Pattern, Quotes, ToolFormat},
+        grammar::{Grammar, ToolFormat},
         matcher::{Matcher, fill_bitmasks},
         options::{Options, default_limits},
         sampler::{Sampler, SamplerOptions, sample_batch},

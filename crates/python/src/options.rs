@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyString};
 
 use crate::errors::argument_error;
-use crate::grammar::Quotes;
+use crate::extract::Quotes;
 use crate::numbers::{natural, optional};
 
 macro_rules! limit_fields {

@@ -1,0 +1,67 @@
+//! Grammars and bans that are ready for one vocabulary.
+
+use maskwright::{BanList, Limits, TokenId};
+use pyo3::prelude::*;
+
+use crate::errors::{detached, guarded};
+use crate::matcher::Matcher;
+use crate::numbers::{optional, token_ids};
+use crate::options::read_limits;
+use crate::vocabulary::Vocabulary;
+
+#[pyclass(frozen, module = "maskwright._native")]
+pub struct CompiledGrammar(pub maskwright::CompiledGrammar);
+
+#[pymethods]
+impl CompiledGrammar {
+    /// `vocabulary` is Python's own object, which the matcher hands back.
+    fn matcher(
+        &self,
+        vocabulary: Bound<'_, PyAny>,
+        max_tokens: Option<&Bound<'_, PyAny>>,
+        bans: Option<&Bans>,
+        #[pyo3(from_py_with = token_ids)] stop_tokens: Vec<TokenId>,
+        drop_leading_space: bool,
+    ) -> PyResult<Matcher> {
+        let mut matcher = guarded(|| {
+            let mut matcher = self.0.matcher().drop_leading_space(drop_leading_space);
+            if !stop_tokens.is_empty() {
+                matcher = matcher.stop_tokens(&stop_tokens)?;
+            }
+            bans.into_iter().try_fold(matcher, |matcher, bans| matcher.ban(&bans.0))
+        })?;
+        if let Some(tokens) = optional(max_tokens, "max_tokens")? {
+            matcher = detached(vocabulary.py(), || matcher.max_tokens(tokens))?;
+        }
+        Ok(Matcher::new(matcher, vocabulary.unbind()))
+    }
+
+    fn precompute(&self, py: Python<'_>) -> PyResult<()> {
+        detached(py, || self.0.precompute())
+    }
+
+    fn memory_bytes(&self, py: Python<'_>) -> PyResult<usize> {
+        detached(py, || Ok(self.0.memory_bytes()))
+    }
+}
+
+#[pyclass(frozen, module = "maskwright._native")]
+pub struct Bans(pub maskwright::Bans);
+
+#[pymethods]
+impl Bans {
+    #[new]
+    fn new(
+        py: Python<'_>,
+        vocabulary: &Vocabulary,
+        #[pyo3(from_py_with = token_ids)] tokens: Vec<TokenId>,
+        strings: Vec<String>,
+        regexes: Vec<String>,
+        ignore_case: bool,
+        #[pyo3(from_py_with = read_limits)] limits: Limits,
+    ) -> PyResult<Self> {
+        let list = regexes.into_iter().fold(BanList::new(), BanList::regex);
+        let list = list.tokens(tokens).strings(strings).ignore_case(ignore_case).limits(limits);
+        detached(py, || list.compile(&vocabulary.0)).map(Self)
+    }
+}
