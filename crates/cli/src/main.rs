@@ -7,6 +7,8 @@ mod extract;
 mod generate;
 mod grammar_text;
 mod sample;
+#[cfg(feature = "model")]
+mod sampler_flags;
 mod test;
 mod tools;
 #[cfg(feature = "model")]

@@ -13,7 +13,7 @@ use maskwright::{
 use maskwright_candle::{Message, Model, ModelFiles, Turn};
 use maskwright_cases::read_grammar;
 
-use crate::generate::flags::SamplerFlags;
+use crate::sampler_flags::SamplerFlags;
 
 /// Openly licensed, needs no account, and answers in seconds on a laptop's CPU.
 const DEFAULT_MODEL: &str = "HuggingFaceTB/SmolLM2-360M-Instruct";

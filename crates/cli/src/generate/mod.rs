@@ -1,7 +1,7 @@
 //! `maskwright generate`.
 
 mod explain;
-pub mod flags;
+mod flags;
 
 use std::io::{self, Write};
 use std::ops::ControlFlow;
