@@ -11,9 +11,10 @@ use super::source::CfgSource;
 use crate::error::{Error, Result};
 use crate::limits::Limits;
 use crate::stack::deeper;
+use crate::work;
 
 /// The work of reading one element.
-const ELEMENT_WORK: u64 = 8;
+const ELEMENT_WORK: usize = 8;
 
 pub(crate) fn read_gbnf(text: &str, limits: &Limits) -> Result<CfgSource> {
     let text = clean(text, limits)?;
@@ -125,7 +126,7 @@ impl<'t> Reader<'t> {
     }
 
     fn repeat(&mut self) -> Result<Option<(u64, Option<u64>)>> {
-        self.scanner.spend(ELEMENT_WORK)?;
+        work::spend(ELEMENT_WORK)?;
         self.space();
         if self.scanner.eat("{") {
             return self.scanner.counts().map(Some);
@@ -157,7 +158,7 @@ impl<'t> Reader<'t> {
             let is_negated = self.scanner.eat("!");
             let set = self.scanner.token(is_negated)?;
             let span = (start, self.scanner.offset);
-            self.tokens.get(&mut self.scanner, span, set, &mut self.rules)?
+            self.tokens.get(&self.scanner, span, set, &mut self.rules)?
         } else {
             return self.reference();
         }))

@@ -90,10 +90,6 @@ impl<'t> Scanner<'t> {
         self.invalid(self.offset, format!("expected {what}, found {found}"))
     }
 
-    pub fn spend(&mut self, units: u64) -> Result<()> {
-        work::spend(units as usize)
-    }
-
     /// Enters a bracket.
     pub fn open(&mut self) -> Result<()> {
         self.depth += 1;
@@ -218,7 +214,7 @@ impl<'t> KnownTokens<'t> {
     /// The expression for `set`, which is spelled from `start` to `end`.
     pub fn get(
         &mut self,
-        scanner: &mut Scanner<'t>,
+        scanner: &Scanner<'t>,
         (start, end): (usize, usize),
         set: TokenSet,
         rules: &mut Rules,
@@ -227,7 +223,8 @@ impl<'t> KnownTokens<'t> {
         if let Some(&known) = self.0.get(spelling) {
             return Ok(known);
         }
-        scanner.spend(start as u64 / 16)?;
+        // Finding the place reads the text before it.
+        work::spend(start / 16)?;
         let expr = rules.token(set.at(scanner.place(start)));
         self.0.insert(spelling, expr);
         Ok(expr)

@@ -5,6 +5,7 @@ use regex_syntax::hir::Hir;
 use crate::cfg::scanner::Scanner;
 use crate::error::{Place, Result};
 use crate::regular::parse_regex;
+use crate::work;
 
 impl<'t> Scanner<'t> {
     /// A string with the escapes of Python and of JSON. Any other backslash stands for itself.
@@ -63,12 +64,12 @@ impl<'t> Scanner<'t> {
     }
 
     /// Parses the regex whose first slash is at `offset`.
-    pub(super) fn hir(&mut self, offset: usize, pattern: &str, flags: &str) -> Result<Hir> {
-        const BYTE_WORK: u64 = 32;
+    pub(super) fn hir(&self, offset: usize, pattern: &str, flags: &str) -> Result<Hir> {
+        const BYTE_WORK: usize = 32;
         if pattern.contains('\n') && !flags.contains('x') {
             return Err(self.invalid(offset, "this regex is not closed on its line"));
         }
-        self.spend(BYTE_WORK * pattern.len() as u64)?;
+        work::spend(BYTE_WORK * pattern.len())?;
         let flags: String = "imsx".chars().filter(|&flag| flags.contains(flag)).collect();
         let prefix = if flags.is_empty() { flags } else { format!("(?{flags})") };
         let hir = parse_regex(&[&prefix, pattern].concat(), self.limits).map_err(|error| {

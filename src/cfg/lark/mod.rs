@@ -21,12 +21,15 @@ use crate::error::{Error, ErrorKind, Place, Result};
 use crate::json::JsonSource;
 use crate::options::GrammarOptions;
 use crate::stack::deeper;
+use crate::work;
 use document::Document;
 use piece::{Piece, Pieces};
 use syntax::{Attributes, Definition, Item, Kind};
 
 /// The work of building one item.
-const ITEM_WORK: u64 = 8;
+const ITEM_WORK: usize = 8;
+/// The work of setting up one `%json`, beside what its own compile spends.
+const SCHEMA_WORK: usize = 1000;
 
 pub(crate) fn read_lark(text: &str, options: &GrammarOptions) -> Result<CfgSource> {
     let text = clean(text, &options.limits)?;
@@ -127,7 +130,7 @@ impl<'d, 't> Builder<'d, 't> {
         if let Some(&known) = self.instances.get(&key) {
             return Ok(known);
         }
-        self.scanner.spend(4 * ITEM_WORK)?;
+        work::spend(4 * ITEM_WORK)?;
         let (rule, definitions) =
             (self.rules.declare(), self.definitions(name, key.1.len(), offset)?);
         self.pending.push((rule, definitions, key.1.clone()));
@@ -163,7 +166,7 @@ impl<'d, 't> Builder<'d, 't> {
     }
 
     fn in_rule(&mut self, item: &Item<'t>, scope: Scope<'_, 't>) -> Result<Expr> {
-        self.scanner.spend(ITEM_WORK)?;
+        work::spend(ITEM_WORK)?;
         let mut all = |items: &[Item<'t>]| -> Result<Vec<Expr>> {
             deeper(|| items.iter().map(|item| self.in_rule(item, scope)).collect())
         };
@@ -183,12 +186,9 @@ impl<'d, 't> Builder<'d, 't> {
                 let arguments = all(arguments)?;
                 return self.instance(name, arguments, item.offset);
             }
-            Kind::Token { set, end } => self.tokens.get(
-                &mut self.scanner,
-                (item.offset, *end),
-                set.clone(),
-                &mut self.rules,
-            )?,
+            Kind::Token { set, end } => {
+                self.tokens.get(&self.scanner, (item.offset, *end), set.clone(), &mut self.rules)?
+            }
             Kind::Json(schema) => self.schema(schema, item.offset)?,
             _ => self.terminal(item)?,
         };
@@ -203,7 +203,7 @@ impl<'d, 't> Builder<'d, 't> {
         if let Some(&known) = self.schemas.get(schema) {
             return Ok(known);
         }
-        self.scanner.spend(1000 + schema.len() as u64)?;
+        work::spend(SCHEMA_WORK + schema.len())?;
         let placed = |error: Error| match error.place() {
             Some(inner @ Place::Pointer(_)) if error.kind() != ErrorKind::Limit => {
                 let cause = format!("in this schema, at {inner}: {}", error.cause());
@@ -233,15 +233,14 @@ impl<'d, 't> Builder<'d, 't> {
     }
 
     fn piece(&mut self, item: &Item<'t>) -> Result<Piece> {
-        self.scanner.spend(ITEM_WORK)?;
+        work::spend(ITEM_WORK)?;
         let offset = item.offset;
         match &item.kind {
             Kind::Name(name, arguments) if is_terminal(name) && arguments.is_empty() => {
                 deeper(|| self.named_piece(name, offset))
             }
             Kind::Text { text, ignores_case } => {
-                self.scanner
-                    .spend(text.len() as u64 * if *ignores_case { ITEM_WORK } else { 0 })?;
+                work::spend(text.len() * if *ignores_case { ITEM_WORK } else { 0 })?;
                 Ok(Piece::fixed(if *ignores_case {
                     self.in_any_case(text)
                 } else {

@@ -7,9 +7,10 @@ use crate::cfg::scanner::Scanner;
 use crate::cfg::tokens::TokenSet;
 use crate::error::Result;
 use crate::stack::deeper;
+use crate::work;
 
 /// The work of reading one item.
-const ITEM_WORK: u64 = 8;
+const ITEM_WORK: usize = 8;
 
 pub(super) struct Item<'t> {
     pub offset: usize,
@@ -159,7 +160,7 @@ impl<'t> Parser<'_, 't> {
 
     fn statement(&mut self) -> Result<()> {
         let offset = self.scanner.offset;
-        self.scanner.spend(ITEM_WORK)?;
+        work::spend(ITEM_WORK)?;
         let directive = if self.scanner.eat("%") { self.name()? } else { "" };
         let statement = match directive {
             "" => Statement::Define(self.definition()?),
@@ -326,7 +327,7 @@ impl<'t> Parser<'_, 't> {
     }
 
     fn value(&mut self) -> Result<Item<'t>> {
-        self.scanner.spend(ITEM_WORK)?;
+        work::spend(ITEM_WORK)?;
         self.space();
         let offset = self.scanner.offset;
         let kind = match self.scanner.peek() {

@@ -1,18 +1,18 @@
 //! The terms for `const` and `enum`.
 
-use super::budget::Budget;
 use super::json::{Kind, Value};
 use super::keywords::Parts;
 use super::objects::Names;
+use super::spend_on_text;
 use crate::error::Result;
 use crate::schema::term::{Node, NumberConstant, Term, Terms, Types};
 use crate::stack::deeper;
+use crate::work;
 
 /// The term for exactly these values.
 pub(super) fn any_of<'a>(
     terms: &mut Terms,
     values: impl IntoIterator<Item = Value<'a>>,
-    budget: &Budget,
 ) -> Result<Term> {
     let (mut strings, mut numbers) = (Names::new(), Vec::new());
     let (mut literals, mut containers) = (Types::NONE, Parts::new());
@@ -25,16 +25,16 @@ pub(super) fn any_of<'a>(
             Kind::False => literals = literals.or(Types::FALSE),
             Kind::String => {
                 let text = value.as_str().unwrap_or_default();
-                budget.spend_on_text(text)?;
+                spend_on_text(text)?;
                 strings.push(terms.name(text));
             }
             Kind::Number => {
                 let text = value.as_number().unwrap_or_default();
-                budget.spend(12 + text.len())?;
+                work::spend(12 + text.len())?;
                 numbers.push(NumberConstant { value: value.to_decimal()?, text: terms.name(text) });
             }
-            Kind::Array => containers.push(deeper(|| array(terms, value, budget))?),
-            Kind::Object => containers.push(deeper(|| object(terms, value, budget))?),
+            Kind::Array => containers.push(deeper(|| array(terms, value))?),
+            Kind::Object => containers.push(deeper(|| object(terms, value))?),
         }
     }
     let strings = if strings.is_empty() { Term::NEVER } else { terms.strings(strings) };
@@ -42,10 +42,9 @@ pub(super) fn any_of<'a>(
     Ok(terms.any_of(scalars.into_iter().chain(containers)))
 }
 
-fn array(terms: &mut Terms, array: Value, budget: &Budget) -> Result<Term> {
-    budget.spend(16 + 4 * array.children().len())?;
-    let items: Parts =
-        array.children().map(|item| any_of(terms, [item], budget)).collect::<Result<_>>()?;
+fn array(terms: &mut Terms, array: Value) -> Result<Term> {
+    work::spend(16 + 4 * array.children().len())?;
+    let items: Parts = array.children().map(|item| any_of(terms, [item])).collect::<Result<_>>()?;
     let count = items.len() as u64;
     let parts = [
         terms.types(Types::ARRAY),
@@ -55,12 +54,12 @@ fn array(terms: &mut Terms, array: Value, budget: &Budget) -> Result<Term> {
     Ok(terms.all(parts))
 }
 
-fn object(terms: &mut Terms, object: Value, budget: &Budget) -> Result<Term> {
-    budget.spend(24 + 6 * object.children().len())?;
+fn object(terms: &mut Terms, object: Value) -> Result<Term> {
+    work::spend(24 + 6 * object.children().len())?;
     let mut declared = Vec::with_capacity(object.children().len());
     for value in object.children() {
-        budget.spend_on_text(value.key())?;
-        declared.push((terms.name(value.key()), any_of(terms, [value], budget)?));
+        spend_on_text(value.key())?;
+        declared.push((terms.name(value.key()), any_of(terms, [value])?));
     }
     let names: Names = declared.iter().map(|&(name, _)| name).collect();
     let parts = [

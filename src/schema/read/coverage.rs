@@ -8,6 +8,7 @@ use super::keywords::Parts;
 use super::reader::{Reader, Schema, endless_cycle};
 use crate::error::Result;
 use crate::schema::term::Term;
+use crate::work;
 
 /// A schema, and the condition on which it counts, given that the schema above it does.
 pub(super) type Guarded<'a> = (Schema<'a>, Term);
@@ -56,7 +57,7 @@ impl<'a> Reader<'a> {
         let is_last = !walk.positions.is_empty() && schema.keyword(stop).is_some();
         walk.positions.insert(schema.index, None);
         let below = if is_last { Vec::new() } else { self.in_place_subschemas(schema)? };
-        self.budget.spend(8 + schema.value.children().len() + 8 * below.len())?;
+        work::spend(8 + schema.value.children().len() + 8 * below.len())?;
         for &(child, _) in &below {
             self.deeper(schema, |reader| reader.walk(child, stop, walk))?;
         }

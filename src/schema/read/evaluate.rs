@@ -3,7 +3,6 @@
 
 use std::cell::{Cell, RefCell};
 
-use super::budget::Budget;
 use super::json::{Document, Kind, Value, ValueId};
 use crate::limits::Limits;
 use crate::number::Decimal;
@@ -47,8 +46,7 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn accepts(&self, term: Term, json: &str) -> bool {
-        let limits = Limits::default();
-        let document = Document::parse(json, "", 0, &Budget::new(&limits));
+        let document = Document::parse(json, "", 0, &Limits::default());
         document.is_ok_and(|document| self.holds(term, document.root()))
     }
 

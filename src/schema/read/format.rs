@@ -3,6 +3,7 @@
 use super::draft::Draft;
 use super::json::Value;
 use super::reader::Reader;
+use super::spend_on_text;
 use crate::error::Result;
 use crate::number::Decimal;
 use crate::regular::{Format, Language, format, format_before_draft_7};
@@ -17,7 +18,7 @@ impl<'a> Reader<'a> {
         if self.options.ignores_formats {
             return Ok(Term::ANY);
         }
-        self.budget.spend_on_text(name)?;
+        spend_on_text(name)?;
         let is_early = draft < Draft::V7;
         let term = match self.formats.get(&(name, is_early)) {
             Some(&known) => known,

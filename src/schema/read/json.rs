@@ -8,10 +8,11 @@ use hashbrown::HashTable;
 use jiter::{Jiter, JiterError, Peek};
 use rustc_hash::FxHashMap;
 
-use super::budget::Budget;
 use crate::error::{Error, ErrorKind, Place, Result};
 use crate::json_fault;
+use crate::limits::Limits;
 use crate::number::Decimal;
+use crate::work;
 
 /// Objects with more keys than this are searched through a hash table.
 const SCANNED_KEYS: usize = 32;
@@ -61,8 +62,8 @@ pub(super) struct Document<'t> {
 
 impl<'t> Document<'t> {
     /// `number` tells this document's values from those of the others.
-    pub fn parse(text: &'t str, uri: &'t str, number: u32, budget: &Budget) -> Result<Self> {
-        let most = budget.limits.grammar_bytes.min(LONGEST_TEXT);
+    pub fn parse(text: &'t str, uri: &'t str, number: u32, limits: &Limits) -> Result<Self> {
+        let most = limits.grammar_bytes.min(LONGEST_TEXT);
         if text.len() > most {
             return Err(Error::past_limit("grammar_bytes", most, "the schema is too long"));
         }
@@ -77,11 +78,11 @@ impl<'t> Document<'t> {
             number,
             repeated_key: None,
         };
-        document.fill(budget)?;
+        document.fill(limits)?;
         Ok(document)
     }
 
-    fn fill(&mut self, budget: &Budget) -> Result<()> {
+    fn fill(&mut self, limits: &Limits) -> Result<()> {
         let (text, uri) = (self.text, self.uri);
         let fault = |error| syntax_error(text, uri, error);
         let mut json = Jiter::new(text.as_bytes());
@@ -90,16 +91,16 @@ impl<'t> Document<'t> {
         let mut open: Vec<usize> = Vec::with_capacity(16);
         let mut key = Span::default();
         loop {
-            budget.spend(2)?;
+            work::spend(2)?;
             let peek = json.peek().map_err(fault)?;
             let start = json.current_index();
             let (kind, content) = self.start_value(&mut json, peek).map_err(fault)?;
             pending.push(Entry { kind, key, content });
             let mut is_first = matches!(kind, Kind::Array | Kind::Object);
             if is_first {
-                if open.len() >= budget.limits.nesting {
+                if open.len() >= limits.nesting {
                     let subject = "the schema is nested too deeply";
-                    let error = Error::past_limit("nesting", budget.limits.nesting, subject);
+                    let error = Error::past_limit("nesting", limits.nesting, subject);
                     return Err(error.at(Place::in_text(text, start)));
                 }
                 open.push(pending.len() - 1);

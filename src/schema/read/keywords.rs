@@ -3,13 +3,14 @@
 use smallvec::SmallVec;
 
 use super::constant;
-use super::draft::Draft;
-use super::draft::{Keyword, is_before_draft_4};
+use super::draft::{Draft, Keyword, is_before_draft_4};
 use super::json::{Kind, Value};
 use super::reader::{Reader, Schema};
+use super::spend_on_text;
 use crate::error::{Error, ErrorKind, Result};
 use crate::regular::Language;
 use crate::schema::term::{Node, Term, Types, UNBOUNDED};
+use crate::work;
 
 pub(super) type Parts = SmallVec<[Term; 8]>;
 
@@ -21,14 +22,14 @@ impl<'a> Reader<'a> {
         value: Value<'a>,
     ) -> Result<Term> {
         use Keyword::*;
-        self.budget.spend(2 * value.children().len())?;
+        work::spend(2 * value.children().len())?;
         match keyword {
             Type => self.types(schema, value),
             Enum => {
                 let values = value.children_of(Kind::Array, "an array of values")?;
-                constant::any_of(&mut self.terms, values, self.budget)
+                constant::any_of(&mut self.terms, values)
             }
-            Const => constant::any_of(&mut self.terms, [value], self.budget),
+            Const => constant::any_of(&mut self.terms, [value]),
             Ref | DynamicRef | RecursiveRef => {
                 let target = self.target(schema, keyword, value)?;
                 self.merged(schema, target)
@@ -158,11 +159,11 @@ impl<'a> Reader<'a> {
 
     /// The term for an ECMA-262 pattern that is written at `place`.
     pub(super) fn pattern(&mut self, pattern: &'a str, place: Value) -> Result<Term> {
-        self.budget.spend_on_text(pattern)?;
+        spend_on_text(pattern)?;
         if let Some(&term) = self.patterns.get(pattern) {
             return Ok(term);
         }
-        self.budget.spend(4 * pattern.len())?;
+        work::spend(4 * pattern.len())?;
         let language = Language::from_ecma(pattern, &self.options.limits)
             .map_err(|error| error.at(place.place()))?;
         let term = self.terms.add(Node::Matches(language));

@@ -5,10 +5,10 @@ use std::sync::LazyLock;
 
 use referencing::meta;
 
-use super::budget::Budget;
 use super::draft::standard_path;
 use super::json::Document;
 use crate::error::Result;
+use crate::limits::Limits;
 
 /// The URI and text of each standard meta-schema.
 static META_SCHEMAS: LazyLock<Vec<(String, String)>> = LazyLock::new(|| {
@@ -45,17 +45,17 @@ pub(super) struct Library<'t> {
     supplied: &'t [(String, String)],
     /// The supplied documents, then the meta-schemas.
     others: OnceCell<Vec<OnceCell<Result<Document<'t>>>>>,
-    budget: &'t Budget<'t>,
+    limits: &'t Limits,
 }
 
 impl<'t> Library<'t> {
     pub fn new(
         schema: &'t str,
         supplied: &'t [(String, String)],
-        budget: &'t Budget<'t>,
+        limits: &'t Limits,
     ) -> Result<Self> {
-        let schema = Document::parse(schema, "", 0, budget)?;
-        Ok(Library { schema, supplied, others: OnceCell::new(), budget })
+        let schema = Document::parse(schema, "", 0, limits)?;
+        Ok(Library { schema, supplied, others: OnceCell::new(), limits })
     }
 }
 
@@ -91,7 +91,7 @@ impl Documents for Library<'_> {
         let (uri, text) =
             self.supplied.get(index).unwrap_or_else(|| &META_SCHEMAS[index - self.supplied.len()]);
         let uri = uri.trim_end_matches('#');
-        let parse = || Document::parse(text, uri, index as u32 + 1, self.budget);
+        let parse = || Document::parse(text, uri, index as u32 + 1, self.limits);
         Ok((cells[index].get_or_init(parse).as_ref().map_err(Clone::clone)?, uri))
     }
 }

@@ -1,7 +1,7 @@
 //! The front end: the text of a schema becomes a [`Term`].
 
 mod arrays;
-mod budget;
+
 mod constant;
 mod coverage;
 mod draft;
@@ -19,7 +19,6 @@ mod scope;
 mod tests;
 mod unevaluated;
 
-use self::budget::Budget;
 use self::json::Document;
 use self::library::Library;
 pub(crate) use self::misses::Misses;
@@ -64,17 +63,20 @@ pub(crate) fn read_with_places(text: &str, options: &GrammarOptions) -> Result<R
 }
 
 fn read_schema(text: &str, options: &GrammarOptions, places: bool) -> Result<Reading> {
-    let budget = Budget::new(&options.limits);
     work::compile(&options.limits, || {
-        let library = Library::new(text, &options.documents, &budget)?;
-        Reader::new(&library, options, &budget, places).read_root()
+        let library = Library::new(text, &options.documents, &options.limits)?;
+        Reader::new(&library, options, places).read_root()
     })
 }
 
 /// The term for exactly one JSON value.
 pub(crate) fn constant(terms: &mut Terms, json: &str) -> Result<Term> {
-    let limits = Limits::default();
-    let budget = Budget::new(&limits);
-    let document = Document::parse(json, "", 0, &budget)?;
-    constant::any_of(terms, [document.root()], &budget)
+    let document = Document::parse(json, "", 0, &Limits::default())?;
+    constant::any_of(terms, [document.root()])
+}
+
+/// Pays for copying or hashing `text`.
+fn spend_on_text(text: &str) -> Result<()> {
+    const BYTES_PER_UNIT: usize = 16;
+    work::spend(1 + text.len() / BYTES_PER_UNIT)
 }

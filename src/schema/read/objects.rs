@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 use super::json::{Kind, Value};
 use super::keywords::Parts;
 use super::reader::{Reader, Schema};
+use super::spend_on_text;
 use crate::error::Result;
 use crate::schema::term::{Name, Node, Term, Types};
 
@@ -12,7 +13,7 @@ pub(super) type Names = SmallVec<[Name; 16]>;
 
 impl<'a> Reader<'a> {
     pub(super) fn name(&mut self, text: &str) -> Result<Name> {
-        self.budget.spend_on_text(text)?;
+        spend_on_text(text)?;
         Ok(self.terms.name(text))
     }
 

@@ -6,17 +6,17 @@ use std::collections::hash_map::Entry;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::budget::Budget;
 use super::draft::{Draft, Keyword};
 use super::json::{Kind, Value, ValueId};
 use super::library::Documents;
 use super::resources::{RECURSIVE_ANCHOR, Resources, Site, has_recursive_anchor, split_fragment};
 use super::scope::{Scope, Scopes};
-use super::{Reading, Subschema};
+use super::{Reading, Subschema, spend_on_text};
 use crate::error::{Error, Place, Result, Warning};
 use crate::options::GrammarOptions;
 use crate::schema::term::{Term, Terms};
 use crate::stack::deeper;
+use crate::work;
 
 /// A walk through references may go this many times as deep as the text may nest. Real schemas
 /// reach thousands of levels, since a walk visits mutually recursive definitions one within another.
@@ -59,7 +59,6 @@ enum State {
 pub(super) struct Reader<'a> {
     pub terms: Terms,
     pub options: &'a GrammarOptions,
-    pub budget: &'a Budget<'a>,
     pub patterns: HashMap<&'a str, Term>,
     /// By name, and by whether the draft is before 7. An unknown format has no term.
     pub formats: HashMap<(&'a str, bool), Option<Term>>,
@@ -79,21 +78,15 @@ pub(super) struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(
-        documents: &'a dyn Documents,
-        options: &'a GrammarOptions,
-        budget: &'a Budget<'a>,
-        places: bool,
-    ) -> Self {
+    pub fn new(documents: &'a dyn Documents, options: &'a GrammarOptions, places: bool) -> Self {
         let expected = (documents.schema().len() / 2).min(1 << 12);
         Reader {
             terms: Terms::new(),
             options,
-            budget,
             patterns: HashMap::new(),
             formats: HashMap::new(),
             documents,
-            resources: Resources::new(documents, budget),
+            resources: Resources::new(documents),
             scopes: Scopes::default(),
             indexes: FxHashMap::with_capacity_and_hasher(expected, FxBuildHasher),
             visits: Vec::with_capacity(expected),
@@ -131,16 +124,16 @@ impl<'a> Reader<'a> {
 
     fn schema_at(&mut self, site: Site<'a>, mut scope: Scope) -> Result<Schema<'a>> {
         if self.resources.has_dynamic_anchors() {
-            scope = self.scopes.enter(scope, site.resource, &mut self.resources, self.budget)?;
+            scope = self.scopes.enter(scope, site.resource, &mut self.resources)?;
         }
         let value = site.value;
         let index = match self.indexes.entry((value.id(), scope)) {
             Entry::Occupied(known) => *known.get(),
             Entry::Vacant(slot) => {
-                self.budget.spend(8 + value.children().len())?;
+                work::spend(8 + value.children().len())?;
                 if let Some(subschemas) = &mut self.subschemas {
                     let pointer = value.pointer();
-                    self.budget.spend_on_text(&pointer)?;
+                    spend_on_text(&pointer)?;
                     subschemas.push(Subschema {
                         pointer,
                         term: Term::ANY,

@@ -8,12 +8,13 @@ use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_enco
 use referencing::{Uri, uri};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::budget::Budget;
 use super::draft::{Draft, Holds, holds};
 use super::json::{Document, Kind, Value, ValueId};
 use super::library::Documents;
+use super::spend_on_text;
 use crate::error::{ErrorKind, Result};
 use crate::stack::deeper;
+use crate::work;
 
 /// The name under which `$recursiveAnchor` acts as a dynamic anchor.
 pub(super) const RECURSIVE_ANCHOR: &str = "";
@@ -58,7 +59,6 @@ struct Resource<'a> {
 
 pub(super) struct Resources<'a> {
     documents: &'a dyn Documents,
-    budget: &'a Budget<'a>,
     all: Vec<Resource<'a>>,
     by_root: FxHashMap<ValueId, ResourceId>,
     /// The URI that each document's root was found at.
@@ -75,10 +75,9 @@ pub(super) struct Resources<'a> {
 }
 
 impl<'a> Resources<'a> {
-    pub fn new(documents: &'a dyn Documents, budget: &'a Budget<'a>) -> Self {
+    pub fn new(documents: &'a dyn Documents) -> Self {
         Resources {
             documents,
-            budget,
             all: Vec::new(),
             by_root: FxHashMap::default(),
             locations: FxHashMap::default(),
@@ -182,7 +181,7 @@ impl<'a> Resources<'a> {
     /// that the author probably meant.
     pub fn resolve(&mut self, reference: Value<'a>, from: ResourceId) -> Result<Site<'a>> {
         let text = reference.as_str().ok_or_else(|| reference.expected("a URI reference"))?;
-        self.budget.spend_on_text(text)?;
+        spend_on_text(text)?;
         let (address, fragment) = split_fragment(text);
         let fragment = percent_decode_str(fragment).decode_utf8_lossy();
         let Resource { base, lenient_base, document_root, .. } = self.all[from];
@@ -244,7 +243,7 @@ impl<'a> Resources<'a> {
         {
             return self.open_other(index).map(Some);
         }
-        self.budget.spend(documents.supplied().len())?;
+        work::spend(documents.supplied().len())?;
         for index in 0..documents.supplied().len() {
             match self.open_other(index) {
                 Ok(document_root) => self.register_uris(document_root)?,
@@ -257,7 +256,7 @@ impl<'a> Resources<'a> {
     }
 
     fn join(&self, base: &Uri<String>, address: &str) -> Result<Option<Uri<String>>> {
-        self.budget.spend(16 + (base.as_str().len() + address.len()) / 4)?;
+        work::spend(16 + (base.as_str().len() + address.len()) / 4)?;
         Ok(uri::resolve_against(&base.borrow(), &encoded(address)).ok())
     }
 
@@ -297,7 +296,7 @@ impl<'a> Resources<'a> {
         let mut next = 0;
         while let Some(&site) = sites.get(next) {
             next += 1;
-            self.budget.spend(2 + site.value.children().len())?;
+            work::spend(2 + site.value.children().len())?;
             let resource = &self.all[site.resource];
             if resource.root.id() == site.value.id() && resource.lenient_base == site.resource {
                 found.push(site.resource);

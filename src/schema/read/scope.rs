@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, HashMap};
 
 use rustc_hash::FxHashMap;
 
-use super::budget::Budget;
 use super::json::ValueId;
 use super::resources::{ResourceId, Resources, Site};
 use crate::error::Result;
+use crate::work;
 
 /// An interned set of bindings from dynamic anchors to their outermost schemas.
 #[derive(Clone, Copy, Default, Eq, Hash, PartialEq)]
@@ -31,7 +31,6 @@ impl<'a> Scopes<'a> {
         outer: Scope,
         resource: ResourceId,
         resources: &mut Resources<'a>,
-        budget: &Budget,
     ) -> Result<Scope> {
         let base = resources.base(resource);
         if let Some(&known) = self.entered.get(&(outer, base)) {
@@ -45,7 +44,7 @@ impl<'a> Scopes<'a> {
             for &(name, site) in anchors {
                 bindings.entry(name).or_insert(site);
             }
-            bindings.keys().try_for_each(|name| budget.spend(8 + name.len() / 8))?;
+            bindings.keys().try_for_each(|name| work::spend(8 + name.len() / 8))?;
             let content = bindings.iter().map(|(&name, site)| (name, site.value.id())).collect();
             scope = *self.interned.entry(content).or_insert_with(|| {
                 self.bindings.push(bindings);

@@ -12,6 +12,7 @@ use super::objects::Names;
 use super::reader::{Reader, Schema};
 use crate::error::Result;
 use crate::schema::term::{Name, Node, Term};
+use crate::work;
 
 /// Sets of keys or items, each evaluated when one of its conditions holds.
 type Covers = BTreeMap<Term, Parts>;
@@ -55,7 +56,7 @@ impl<'a> Reader<'a> {
         }
         let mut clauses = self.named_key_clauses(&names, &patterns, rest)?;
         for Region { within, outside, mut conditions } in self.regions(patterns)? {
-            self.budget.spend(names.len())?;
+            work::spend(names.len())?;
             let keys = self.terms.all(within.into_iter().chain(outside.into_iter().map(Term::not)));
             conditions.push(self.terms.members(names.keys().copied(), keys, rest));
             clauses.push(self.terms.any_of(conditions));
@@ -74,7 +75,7 @@ impl<'a> Reader<'a> {
         for (&name, conditions) in names.iter().filter(|(_, ways)| !ways.contains(&Term::ANY)) {
             let (key, mut conditions) = (self.terms.text(name), conditions.clone());
             for (&pattern, more) in patterns {
-                self.budget.spend(4 + key.len() + more.len())?;
+                work::spend(4 + key.len() + more.len())?;
                 if let Node::Matches(language) = self.terms.node(pattern)
                     && language.matches(key)
                 {
@@ -127,7 +128,7 @@ impl<'a> Reader<'a> {
         let mut longer = Term::NEVER;
         for (&length, conditions) in prefixes.iter().rev() {
             for region in &regions {
-                self.budget.spend(16 + length + region.within.len() + region.outside.len())?;
+                work::spend(16 + length + region.within.len() + region.outside.len())?;
                 let elsewhere = region.within.iter().map(|cover| cover.not());
                 let item = self.terms.any_of(elsewhere.chain(region.outside.clone()).chain([rest]));
                 let left_over = self.terms.items(&vec![Term::ANY; length], item);
@@ -165,11 +166,11 @@ impl<'a> Reader<'a> {
             let is_apart = |other: &Term| apart.binary_search(other).is_ok();
             for at in 0..regions.len() {
                 let Region { within, outside, conditions } = &regions[at];
-                self.budget.spend(1 + within.len())?;
+                work::spend(1 + within.len())?;
                 if within.iter().any(is_apart) {
                     continue;
                 }
-                self.budget.spend(64 + 4 * (within.len() + outside.len()))?;
+                work::spend(64 + 4 * (within.len() + outside.len()))?;
                 let shared = Region {
                     within: within.iter().copied().chain([cover]).collect(),
                     outside: outside.iter().copied().filter(|other| !is_apart(other)).collect(),
@@ -186,21 +187,21 @@ impl<'a> Reader<'a> {
     /// Whether it is plain that nothing lies in one of `these` and in one of `those`.
     fn are_disjoint(&self, these: &[Term], those: &[Term]) -> Result<bool> {
         for (&a, &b) in these.iter().flat_map(|a| those.iter().map(move |b| (a, b))) {
-            self.budget.spend(4)?;
+            work::spend(4)?;
             let is_disjoint = match (self.terms.node(a), self.terms.node(b)) {
                 _ if a.is_negated() || b.is_negated() => false,
                 (Node::Types(a), Node::Types(b)) => !a.meets(*b),
                 (Node::Strings(a), Node::Strings(b)) => {
-                    self.budget.spend(a.len())?;
+                    work::spend(a.len())?;
                     a.iter().all(|name| b.binary_search(name).is_err())
                 }
                 (Node::Numbers(a), Node::Numbers(b)) => {
-                    self.budget.spend(a.len())?;
+                    work::spend(a.len())?;
                     a.iter().all(|a| b.binary_search_by(|b| b.value.cmp(&a.value)).is_err())
                 }
                 (Node::Strings(_), Node::Numbers(_)) | (Node::Numbers(_), Node::Strings(_)) => true,
                 (Node::Matches(a), Node::Matches(b)) => {
-                    a.intersect(b, self.budget.limits)?.is_empty()
+                    a.intersect(b, &self.options.limits)?.is_empty()
                 }
                 _ => false,
             };

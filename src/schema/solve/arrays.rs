@@ -9,6 +9,7 @@ use super::derive::Step;
 use super::{Proof, Solver};
 use crate::error::Result;
 use crate::schema::term::{Node, Term, Types, UNBOUNDED};
+use crate::work;
 
 /// One alternative for an array, ready to be followed item by item.
 pub(crate) enum ArrayShape {
@@ -111,7 +112,7 @@ impl Solver {
             }
         }
         let length = lists.iter().map(|(_, prefix, _)| prefix.len()).max().unwrap_or(0);
-        self.charge((1 + length) * (1 + lists.len()))?;
+        work::spend((1 + length) * (1 + lists.len()))?;
         let mut at = |position: usize| {
             let parts = lists.iter();
             self.terms

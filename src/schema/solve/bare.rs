@@ -6,6 +6,7 @@ use super::conjunction::Conjunction;
 use crate::error::Result;
 use crate::schema::term::{Name, Node, Term, Types};
 use crate::stack::deeper;
+use crate::work;
 
 impl Solver {
     /// The first of `candidates`, which index the clauses, that the bare object may fail.
@@ -31,7 +32,7 @@ impl Solver {
 
     /// Whether an object with exactly `keys` satisfies `term`; `None` if its values decide.
     fn bare_passes(&mut self, term: Term, keys: &[Name]) -> Result<Option<bool>> {
-        self.charge(1)?;
+        work::spend(1)?;
         if !self.possible_types(term).meets(Types::OBJECT) {
             return Ok(Some(false));
         }

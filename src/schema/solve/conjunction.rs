@@ -8,6 +8,7 @@ use super::Solver;
 use crate::error::Result;
 use crate::schema::term::{Name, Node, Term, Types, UNBOUNDED};
 use crate::stack::deeper;
+use crate::work;
 
 #[derive(Clone)]
 pub(super) struct Conjunction {
@@ -88,7 +89,7 @@ impl Solver {
     }
 
     fn gather(&mut self, into: &mut Conjunction, term: Term) -> Result<bool> {
-        self.charge(1)?;
+        work::spend(1)?;
         into.types = into.types.and(self.possible_types(term));
         if into.types == Types::NONE {
             return Ok(false);
@@ -169,7 +170,7 @@ impl Solver {
             }
             node => self.failures(node)?.into_iter().map(|way| clause.part(way)).collect(),
         };
-        self.charge(4 * branches.len())?;
+        work::spend(4 * branches.len())?;
         branches.retain(|&branch| self.possible_types(branch).meets(kind));
         let branches: Arc<[Term]> = branches.into();
         self.held_bytes += crate::memory::of_slice(&branches);
@@ -230,7 +231,7 @@ impl Solver {
                 declared.map(|&(name, value)| self.present(name, value.not())).collect()
             }
             Node::Items { prefix, rest } => {
-                self.charge(prefix.len().pow(2) / 16)?;
+                work::spend(prefix.len().pow(2) / 16)?;
                 let from = prefix.len() as u32;
                 let later = Node::Contains { from, item: rest.not(), min: 1, max: UNBOUNDED };
                 let mut ways = Vec::new();

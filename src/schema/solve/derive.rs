@@ -14,6 +14,7 @@ use super::scalars::Scalar;
 use crate::error::Result;
 use crate::schema::term::{Name, Node, Term, Types, UNBOUNDED};
 use crate::stack::deeper;
+use crate::work;
 
 #[derive(Clone, Copy, Eq, Hash, PartialEq)]
 pub(crate) enum Step {
@@ -115,7 +116,7 @@ impl Solver {
         let mut derivation = Derivation::new(step);
         let mut pending = vec![Vec::from_iter((class != Term::ANY).then_some(class))];
         while let Some(passed) = pending.pop() {
-            self.charge(8 + passed.len())?;
+            work::spend(8 + passed.len())?;
             if !self.assume(&mut derivation, passed)? {
                 continue;
             }
@@ -220,7 +221,7 @@ impl Solver {
     }
 
     fn derive(&mut self, term: Term, derivation: &mut Derivation) -> Result<Derived> {
-        self.charge(2)?;
+        work::spend(2)?;
         if !self.possible_types(term).meets(derivation.kind()) {
             return Ok(Derived::Known(Term::NEVER));
         }

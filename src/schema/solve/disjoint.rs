@@ -9,6 +9,7 @@ use super::Solver;
 use super::scalars::Scalar;
 use crate::error::Result;
 use crate::schema::term::{Name, Node, Term, Types};
+use crate::work;
 
 /// Fewer branches are left to the search.
 pub(super) const FEWEST: usize = 5;
@@ -55,7 +56,7 @@ impl Solver {
                 }
                 _ => return Ok(false),
             };
-            self.charge(4 + 2 * constants.len())?;
+            work::spend(4 + 2 * constants.len())?;
             if constants.into_iter().any(|one| *owners.entry(one).or_insert(branch) != branch) {
                 return Ok(false);
             }

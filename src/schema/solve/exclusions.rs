@@ -11,6 +11,7 @@ use super::disjoint::FEWEST;
 use super::scalars::Scalar;
 use crate::error::Result;
 use crate::schema::term::{Name, Node, Term, Types};
+use crate::work;
 
 pub(super) struct Exclusions {
     /// The conjunction without the clauses below.
@@ -40,7 +41,7 @@ impl Solver {
         if conjunction.clauses.len() < FEWEST {
             return Ok(None);
         }
-        self.charge(8 * conjunction.clauses.len())?;
+        work::spend(8 * conjunction.clauses.len())?;
         let mut others = conjunction.clone();
         let (mut places, mut groups) = (HashMap::new(), Vec::<(Node, Vec<Term>)>::new());
         others.clauses.retain(|&mut clause| {

@@ -5,6 +5,7 @@ use rustc_hash::FxHashSet;
 use super::Solver;
 use crate::error::Result;
 use crate::schema::term::{Name, Node, Term, Types};
+use crate::work;
 
 #[derive(Default)]
 pub(crate) struct Mentions {
@@ -61,7 +62,7 @@ impl Solver {
             if term.is_written() {
                 found.declared.extend_from_slice(&found.names[before..]);
             }
-            self.charge(1 + found.names.len() - before)?;
+            work::spend(1 + found.names.len() - before)?;
         }
         for names in [&mut found.names, &mut found.declared] {
             names.sort_unstable();

@@ -22,10 +22,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::term::{Name, Node, Term, Terms, Types};
 use crate::error::Result;
 use crate::limits::Limits;
+use crate::memory;
 use crate::options::{BareKeys, GrammarOptions, KeyOrder};
 use crate::regular::Language;
 use crate::stack::deeper;
-use crate::{memory, work};
 pub(crate) use arrays::ArrayShape;
 pub(crate) use derive::Step;
 pub(crate) use objects::ObjectShape;
@@ -122,11 +122,6 @@ impl Solver {
             gathered: FxHashSet::default(),
             intersections: FxHashMap::default(),
         }
-    }
-
-    #[inline]
-    pub fn charge(&self, units: usize) -> Result<()> {
-        work::spend(units)
     }
 
     pub fn memory_bytes(&self) -> usize {

@@ -9,6 +9,7 @@ use super::scalars::Scalar;
 use super::{Proof, Solver};
 use crate::error::Result;
 use crate::schema::term::{Name, Node, Term, Types, UNBOUNDED};
+use crate::work;
 
 /// One alternative for an object, ready to be followed key by key.
 pub(crate) struct ObjectShape {
@@ -124,7 +125,7 @@ impl Solver {
 
     /// What the atoms ask of the value of `name`.
     fn value_of(&mut self, conjunction: &Conjunction, name: Name) -> Result<Term> {
-        self.charge(1 + conjunction.atoms.len() / 2)?;
+        work::spend(1 + conjunction.atoms.len() / 2)?;
         let mut parts = SmallVec::<[Term; 4]>::new();
         for &atom in &conjunction.atoms {
             match *self.terms.node(atom) {
@@ -354,7 +355,7 @@ impl Solver {
             keys.push(NamedKey { name, value, required: false });
             if position < ordered && value != Term::NEVER {
                 let skipped = self.absent(arranged[..=position].iter().copied());
-                self.charge(position)?;
+                work::spend(position)?;
                 after_skipping = self.terms.all([residual, skipped]);
                 if self.is_empty(after_skipping)? {
                     after_skipping = Term::NEVER;

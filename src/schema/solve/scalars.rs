@@ -10,6 +10,7 @@ use crate::number::{Decimal, NumberKind, NumberRules, NumberSet};
 use crate::regular::Language;
 use crate::schema::term::{Name, Node, NumberConstant, Term, Types, UNBOUNDED};
 use crate::stack::deeper;
+use crate::work;
 
 /// The strings of a language, less a few.
 #[derive(Clone)]
@@ -132,7 +133,7 @@ impl Solver {
             if kept.len() == most {
                 break;
             }
-            self.charge(1)?;
+            work::spend(1)?;
             let exists = self.strings.as_ref().is_none_or(|all| all.matches(self.terms.text(name)));
             if exists && self.all_hold(conjunction, list, Scalar::String(name))? {
                 kept.push(name);
@@ -153,7 +154,7 @@ impl Solver {
             if kept.len() == most {
                 break;
             }
-            self.charge(4)?;
+            work::spend(4)?;
             let value = Scalar::Number(&number.value);
             if conjunction.types.meets(value.type_of())
                 && self.all_hold(conjunction, list, value)?
@@ -180,7 +181,7 @@ impl Solver {
 
     /// Whether one string or number satisfies `term`.
     pub(super) fn holds(&mut self, term: Term, value: Scalar) -> Result<bool> {
-        self.charge(1)?;
+        work::spend(1)?;
         if !self.possible_types(term).meets(value.type_of()) {
             return Ok(false);
         }
@@ -190,7 +191,7 @@ impl Solver {
         let passes = match (self.terms.node(term), value) {
             (Node::Strings(names), Scalar::String(name)) => names.binary_search(&name).is_ok(),
             (&Node::Length { min, max }, Scalar::String(name)) => {
-                self.charge(self.terms.text(name).len() / 64)?;
+                work::spend(self.terms.text(name).len() / 64)?;
                 (min..=max).contains(&(self.terms.text(name).chars().count() as u64))
             }
             (Node::Matches(language), Scalar::String(name)) => {
@@ -214,7 +215,7 @@ impl Solver {
 
     /// For running an automaton over a string.
     fn charge_for_reading(&self, name: Name) -> Result<()> {
-        self.charge(1 + self.terms.text(name).len() / 4)
+        work::spend(1 + self.terms.text(name).len() / 4)
     }
 
     fn compound_holds(&mut self, term: Term, value: Scalar) -> Result<bool> {
@@ -261,7 +262,7 @@ impl Solver {
         if (shortest, longest) != (0, UNBOUNDED) {
             language = language.with_length(shortest, longest)?;
         }
-        self.charge(8 + excluded.len())?;
+        work::spend(8 + excluded.len())?;
         excluded.sort_unstable();
         excluded.dedup();
         if language != Language::any() {
@@ -279,7 +280,7 @@ impl Solver {
             return Ok(known.clone());
         }
         let both = pair.0.intersect(&pair.1, &self.limits)?;
-        self.charge(200)?;
+        work::spend(200)?;
         self.terms.weigh(&both);
         self.intersections.insert(pair, both.clone());
         Ok(both)
@@ -319,7 +320,7 @@ impl Solver {
         }
         // Steps take big integers.
         let steps = rules.multiple_of.len() + rules.not_multiple_of.len();
-        self.charge(24 + 4 * (conjunction.atoms.len() + rules.excluded.len()) + 120 * steps)?;
+        work::spend(24 + 4 * (conjunction.atoms.len() + rules.excluded.len()) + 120 * steps)?;
         NumberSet::new(rules)
     }
 }

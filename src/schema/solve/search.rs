@@ -9,6 +9,7 @@ use super::{Proof, Solver};
 use crate::error::Result;
 use crate::schema::term::{Node, Term, Types};
 use crate::stack::deeper;
+use crate::work;
 
 /// Called on each choice of branches that is not plainly empty.
 pub(super) type Leaf<'a, T> = dyn FnMut(&mut Solver, Conjunction) -> Result<ControlFlow<T>> + 'a;
@@ -124,7 +125,7 @@ impl Solver {
         conjunction: &Conjunction,
         branch: Term,
     ) -> Result<Option<Conjunction>> {
-        self.charge(4 + (conjunction.atoms.len() + conjunction.clauses.len()) / 4)?;
+        work::spend(4 + (conjunction.atoms.len() + conjunction.clauses.len()) / 4)?;
         let mut narrower = conjunction.clone();
         if !self.conjoin(&mut narrower, branch)? {
             return Ok(None);

@@ -8,6 +8,7 @@ use crate::regular::first_outside;
 use crate::schema::read::constant;
 use crate::schema::term::{Name, Term, Types};
 use crate::stack::deeper;
+use crate::work;
 
 impl Solver {
     /// How many different values `term` has, counted up to `cap`.
@@ -49,11 +50,11 @@ impl Solver {
     pub(super) fn string_example(&mut self, term: Term) -> Result<Option<Name>> {
         let shapes = self.string_shapes(term)?;
         let Some(set) = shapes.sets.first() else { return Ok(shapes.constants.first().copied()) };
-        self.charge(set.language.completion_work())?;
+        work::spend(set.language.completion_work())?;
         let mut excluded: Vec<&str> = set.excluded.iter().map(|&n| self.terms.text(n)).collect();
         excluded.sort_unstable();
         let example = first_outside(&set.language, &excluded);
-        self.charge(excluded.len() * 2 + example.as_ref().map_or(0, |text| 2 * text.len()))?;
+        work::spend(excluded.len() * 2 + example.as_ref().map_or(0, |text| 2 * text.len()))?;
         Ok(example.map(|text| self.terms.name(&text)))
     }
 
@@ -68,7 +69,7 @@ impl Solver {
             },
         };
         let example = deeper(|| self.write_proof(term, proof))?;
-        self.charge(16 + example.len())?;
+        work::spend(16 + example.len())?;
         Ok(example)
     }
 

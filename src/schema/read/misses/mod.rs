@@ -7,7 +7,6 @@ mod edits;
 
 use std::mem::discriminant;
 
-use super::budget::Budget;
 use super::evaluate::{Check, Evaluator};
 use super::json::{Document, Kind, Value, ValueId};
 use super::read;
@@ -46,7 +45,7 @@ impl Misses {
         most_bytes: usize,
         dice: &mut Dice,
     ) -> Option<String> {
-        let document = Document::parse(valid, "", DOCUMENT, &Budget::new(&self.limits)).ok()?;
+        let document = Document::parse(valid, "", DOCUMENT, &self.limits).ok()?;
         let (terms, root) = &self.without_formats;
         let mut checks = Evaluator::new(terms, false).checks(*root, document.root());
         checks.retain(|check| check.value.0 == DOCUMENT);
@@ -73,7 +72,7 @@ impl Misses {
     }
 
     fn is_invalid(&self, json: &str) -> bool {
-        Document::parse(json, "", DOCUMENT, &Budget::new(&self.limits)).is_ok_and(|document| {
+        Document::parse(json, "", DOCUMENT, &self.limits).is_ok_and(|document| {
             let mut readings = [&self.without_formats, &self.with_formats].into_iter();
             document.repeated_key().is_none()
                 && readings.all(|(terms, root)| {
