@@ -39,7 +39,7 @@ pub(crate) struct Ending {
 }
 
 /// A recogniser that can be embedded.
-pub(crate) trait Embeddable: Recognizer {
+pub(super) trait Embeddable: Recognizer {
     /// Without an answer, every mask takes a walk over the tokens that `next_bytes` leads to, so
     /// give one wherever many bytes can come next.
     fn ending(&mut self, at: Self::State) -> Option<Ending>;
@@ -80,7 +80,7 @@ pub(crate) trait Guest: Send + Sync {
     fn fork(&self) -> Box<dyn Guest>;
 }
 
-pub(crate) fn guest(recognizer: impl Embeddable) -> Box<dyn Guest> {
+pub(super) fn guest(recognizer: impl Embeddable) -> Box<dyn Guest> {
     Box::new(Marked { recognizer, states: Vec::new() })
 }
 

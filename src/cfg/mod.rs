@@ -15,6 +15,7 @@ mod lark;
 mod loops;
 mod lower;
 mod machine;
+mod markup;
 mod masks;
 mod merge;
 mod network;
@@ -29,7 +30,7 @@ mod stacks;
 mod thread;
 mod tokens;
 
-pub(crate) use embed::{Embed, Embeddable, Ending, Guest, guest};
+pub(crate) use embed::Embed;
 pub(crate) use gbnf::read_gbnf;
 pub(crate) use lark::read_lark;
 pub(crate) use masks::prepare;

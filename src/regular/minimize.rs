@@ -2,7 +2,7 @@
 
 use super::alphabet::{Alphabet, Class};
 use super::dfa::{DEAD, Incoming, StateId, Table};
-use super::subset::Lists;
+use super::lists::Lists;
 
 /// The smallest table for the same language. It has no state if the language is empty.
 pub(super) fn minimize(table: &Table) -> Table {

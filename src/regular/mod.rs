@@ -14,6 +14,7 @@ mod formats;
 mod hir;
 mod join;
 mod language;
+mod lists;
 mod literals;
 mod minimize;
 mod nfa;
@@ -39,5 +40,5 @@ pub(crate) use random::Room;
 pub(crate) use rivals::{escape_rivals, first_outside};
 pub(crate) use walk::TextState;
 
-/// The upper bound of a length or a repeat that has none.
-const UNBOUNDED: u64 = u64::MAX;
+/// The upper bound of a length or a count that has none.
+pub(crate) const UNBOUNDED: u64 = u64::MAX;

@@ -3,7 +3,7 @@
 use super::UNBOUNDED;
 use super::budget::Budget;
 use super::dfa::{DEAD, Dfa, ENDLESS, StateId};
-use super::subset::Lists;
+use super::lists::Lists;
 use crate::error::Result;
 
 pub(super) struct Window {

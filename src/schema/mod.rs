@@ -1,6 +1,5 @@
 //! JSON Schema, from its text to a normal form. It knows nothing of tokens.
 
-mod bare_keys;
 mod explain;
 mod read;
 mod solve;

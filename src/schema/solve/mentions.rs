@@ -8,7 +8,7 @@ use crate::schema::term::{Name, Node, Term, Types};
 use crate::work;
 
 #[derive(Default)]
-pub(crate) struct Mentions {
+pub(super) struct Mentions {
     /// Sorted by id, each once.
     pub names: Vec<Name>,
     /// The names that a closed object keeps.
@@ -21,7 +21,7 @@ pub(crate) struct Mentions {
 }
 
 impl Solver {
-    pub(crate) fn mentions(
+    pub(super) fn mentions(
         &mut self,
         parts: impl IntoIterator<Item = Term>,
         kind: Types,

@@ -13,6 +13,7 @@ mod mentions;
 mod objects;
 mod scalars;
 mod search;
+mod spelled_keys;
 mod witness;
 
 use std::sync::Arc;
@@ -88,7 +89,7 @@ pub(crate) struct Solver {
     closed_objects: bool,
     /// If set, no other string exists.
     strings: Option<Language>,
-    pub(super) bare_keys: Option<BareKeys>,
+    bare_keys: Option<BareKeys>,
     ordered_keys: bool,
     /// What the values of the maps below hold on the heap.
     held_bytes: usize,
@@ -140,7 +141,7 @@ impl Solver {
     }
 
     /// The types of which every value satisfies `term`, as far as its outline shows.
-    pub fn certain_types(&mut self, term: Term) -> Types {
+    fn certain_types(&mut self, term: Term) -> Types {
         self.possible_types(term.not()).complement()
     }
 

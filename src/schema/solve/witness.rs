@@ -12,7 +12,7 @@ use crate::work;
 
 impl Solver {
     /// How many different values `term` has, counted up to `cap`.
-    pub fn count(&mut self, term: Term, cap: u64) -> Result<u64> {
+    pub(super) fn count(&mut self, term: Term, cap: u64) -> Result<u64> {
         if cap == 0 || self.is_empty(term)? {
             return Ok(0);
         }

@@ -3,10 +3,10 @@
 //! An object that takes any key is left as it is. Its key can end after any character, so the
 //! format's reader refuses the others without leaving a dead end.
 
-use super::solve::Solver;
-use super::term::{Node, Term, Types};
+use super::Solver;
 use crate::error::Result;
 use crate::options::BareKeys;
+use crate::schema::term::{Node, Term, Types};
 
 impl Solver {
     /// The keys of `region` that an object at any depth can have.
