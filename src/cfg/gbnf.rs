@@ -2,14 +2,14 @@
 
 use std::collections::HashMap;
 
-use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange};
+use regex_syntax::hir::ClassUnicode;
 
-use super::regular::class_of;
 use super::rules::{Expr, Rules};
 use super::scanner::{KnownTokens, Scanner, clean};
 use super::source::CfgSource;
 use crate::error::{Error, Result};
 use crate::limits::Limits;
+use crate::regular::{class_of, scalar_range};
 use crate::stack::deeper;
 use crate::work;
 
@@ -131,8 +131,7 @@ impl<'t> Reader<'t> {
         if self.scanner.eat("{") {
             return self.scanner.counts().map(Some);
         }
-        let marks = [("*", (0, None)), ("+", (1, None)), ("?", (0, Some(1)))];
-        Ok(marks.into_iter().find(|(mark, _)| self.scanner.eat(mark)).map(|(_, counts)| counts))
+        Ok(self.scanner.repeat_mark())
     }
 
     fn group(&mut self) -> Result<Expr> {
@@ -198,10 +197,7 @@ impl<'t> Reader<'t> {
             if first > last {
                 return Err(self.scanner.invalid(offset, "the range runs backwards"));
             }
-            // No text holds a surrogate.
-            let first = char::from_u32(first).unwrap_or('\u{E000}');
-            let last = char::from_u32(last).unwrap_or('\u{D7FF}');
-            ranges.extend((first <= last).then(|| ClassUnicodeRange::new(first, last)));
+            ranges.extend(scalar_range(first, last));
         }
         let mut class = ClassUnicode::new(ranges);
         if is_negated {

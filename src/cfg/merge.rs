@@ -20,6 +20,7 @@ const FEW_COPIES: u64 = 16;
 /// Bounds on an attempt to compile a part. The parser follows the pieces of one that passes them.
 const MOST_STATES: usize = 20_000;
 const MOST_WORK: u64 = 1_000_000;
+/// The work of compiling one part, beside what its automaton spends.
 const ATTEMPT_WORK: usize = 300;
 
 #[derive(Clone, Copy)]

@@ -14,6 +14,8 @@ use crate::regular::Language;
 use crate::vocab::ByteSet;
 
 pub(super) type StateId = u32;
+/// From a state, over a symbol or no text, to a state.
+pub(super) type Edge = (StateId, Option<Symbol>, StateId);
 
 /// A terminal or a rule.
 #[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
@@ -98,7 +100,7 @@ impl Lookahead {
 #[derive(Default)]
 pub(super) struct Draft {
     pub terminals: Vec<Terminal>,
-    pub edges: Vec<(StateId, Option<Symbol>, StateId)>,
+    pub edges: Vec<Edge>,
     /// The first and the last state of each rule.
     pub bounds: Vec<(StateId, StateId)>,
     pub rule_of: Vec<u32>,
@@ -143,7 +145,7 @@ pub(super) struct Network {
     pub token_sets: Vec<TokenSet>,
     pub embeds: Vec<Arc<dyn Embed>>,
     /// Sorted, so that the edges of a state are together.
-    pub edges: Vec<(StateId, Option<Symbol>, StateId)>,
+    pub edges: Vec<Edge>,
     /// The first state of each rule.
     pub starts: Vec<StateId>,
     first: Vec<Lookahead>,
@@ -254,6 +256,11 @@ impl Network {
         &self.states[state as usize]
     }
 
+    pub fn edges_from(&self, state: StateId) -> impl Iterator<Item = &Edge> {
+        let first = self.edges.partition_point(|edge| edge.0 < state);
+        self.edges[first..].iter().take_while(move |edge| edge.0 == state)
+    }
+
     /// What a terminal can begin with.
     #[inline]
     pub fn first(&self, terminal: Symbol) -> &Lookahead {
@@ -276,8 +283,7 @@ impl Network {
         let (mut moves, mut pending) = (Vec::new(), vec![(state, false)]);
         let mut seen = FxHashSet::from_iter([(state, false)]);
         while let Some((from, is_call)) = pending.pop() {
-            let edges = &self.edges[self.edges.partition_point(|edge| edge.0 < from)..];
-            for &(_, symbol, target) in edges.iter().take_while(|edge| edge.0 == from) {
+            for &(_, symbol, target) in self.edges_from(from) {
                 moves.extend(symbol.map(|symbol| Move { symbol, target, is_call }));
                 let further = match symbol {
                     None => (target, is_call),

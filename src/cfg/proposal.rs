@@ -4,7 +4,7 @@
 use smallvec::SmallVec;
 
 use super::ending::Point;
-use super::network::{Move, Network, StateId, Symbol, Terminal};
+use super::network::{Edge, Move, Network, StateId, Symbol, Terminal};
 use super::stacks::OUTSIDE;
 use super::thread::{InText, Position, Thread};
 use crate::proposal::{Goal, Grain, Mood, Proposal, Seam};
@@ -13,7 +13,10 @@ use crate::regular::{Language, Room};
 /// The most edges in a row without any text, since rules can loop without writing.
 const MOST_IDLE_STEPS: usize = 4096;
 
-type Edge = (StateId, Option<Symbol>, StateId);
+/// The weights of the edges that a random text can take.
+const RARE: usize = 1;
+const USUAL: usize = 8;
+const FAVOURED: usize = 32;
 
 /// Each method gives `None` where the proposal stops short of the text's end.
 impl Point<'_> {
@@ -99,9 +102,8 @@ impl Point<'_> {
         if can_end && spare == 0 {
             return None;
         }
-        let edges = &network.edges[network.edges.partition_point(|edge| edge.0 < state)..];
         let (mut options, mut ends_later) = (SmallVec::<[_; 8]>::new(), false);
-        for &edge @ (_, symbol, target) in edges.iter().take_while(|edge| edge.0 == state) {
+        for &edge @ (_, symbol, target) in network.edges_from(state) {
             let own = symbol.map_or(0, |symbol| endings.symbol_length(network, symbol));
             let length = own.saturating_add(endings.length(target));
             ends_later |= symbol.is_none() && network.state(target).ends;
@@ -110,16 +112,16 @@ impl Point<'_> {
                 _ if symbol.is_some_and(|symbol| may_be_padding(network, symbol))
                     && endings.length(target) == shortest =>
                 {
-                    1
+                    RARE
                 }
-                Mood::Fewest if symbol.is_none() && length == shortest => 32,
-                Mood::Most if symbol.is_some() => 32,
-                _ => 8,
+                Mood::Fewest if symbol.is_none() && length == shortest => FAVOURED,
+                Mood::Most if symbol.is_some() => FAVOURED,
+                _ => USUAL,
             };
             options.extend((length <= spare.max(shortest)).then_some((weight, Some(edge))));
         }
         // A way to the end that has no text passes the later optional parts, and so is preferred.
-        options.extend(can_end.then_some((if ends_later { 1 } else { 8 }, None)));
+        options.extend(can_end.then_some((if ends_later { RARE } else { USUAL }, None)));
         out.dice.weighted(&options)?
     }
 

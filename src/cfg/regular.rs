@@ -1,6 +1,6 @@
 //! Between regexes, expressions and languages.
 
-use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, Hir, HirKind, Repetition};
+use regex_syntax::hir::{Class, ClassUnicode, Hir, HirKind, Repetition};
 use rustc_hash::FxHashMap;
 
 use super::budget::Budget;
@@ -8,27 +8,9 @@ use super::rules::{Expr, Node, Rules};
 use super::simplify::simplify;
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
-use crate::regular::{Language, TextState};
+use crate::regular::{Language, any_text, class_of};
 use crate::stack::deeper;
 use crate::work;
-
-/// Whether every string that begins one of `language`, but for the empty one, is one itself.
-pub(super) fn can_end_anywhere(language: &Language) -> bool {
-    let table = language.table();
-    let ends = |node: u32| language.is_accepting(TextState::from_bits(1 << 32 | u64::from(node)));
-    let targets = (0..table.states() as u32).flat_map(|state| table.row(state));
-    language.lengths().0 <= 1
-        && targets.filter(|&&target| (target as usize) < table.states()).all(|&target| ends(target))
-}
-
-pub(super) fn class_of(ranges: &[(char, char)]) -> ClassUnicode {
-    ClassUnicode::new(ranges.iter().map(|&(first, last)| ClassUnicodeRange::new(first, last)))
-}
-
-fn any_text(min: u32) -> Hir {
-    let sub = Box::new(Hir::class(Class::Unicode(class_of(&[('\0', char::MAX)]))));
-    Hir::repetition(Repetition { min, max: None, greedy: true, sub })
-}
 
 /// The parts of one expression that have become automata.
 type Joined = FxHashMap<Expr, Language>;

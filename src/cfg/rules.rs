@@ -132,7 +132,7 @@ impl Rules {
         if language.is_empty() || max_tokens == 0 {
             return Ok(if language.matches("") { Expr::EMPTY } else { Expr::NOTHING });
         }
-        if !super::regular::can_end_anywhere(&language) {
+        if !language.can_end_anywhere() {
             let cause = "only a text that can end after any character can be capped in tokens";
             return Err(Error::new(ErrorKind::Unsupported, cause));
         }

@@ -136,6 +136,12 @@ impl<'t> Scanner<'t> {
         Ok(value)
     }
 
+    /// The counts of `*`, `+` or `?`, if one is next.
+    pub fn repeat_mark(&mut self) -> Option<(u64, Option<u64>)> {
+        let marks = [("*", (0, None)), ("+", (1, None)), ("?", (0, Some(1)))];
+        marks.into_iter().find(|(mark, _)| self.eat(mark)).map(|(_, counts)| counts)
+    }
+
     /// The counts of `{n}`, `{m,}`, `{,n}` or `{m,n}`, after the opening brace.
     pub fn counts(&mut self) -> Result<(u64, Option<u64>)> {
         let (start, min) = (self.offset, self.number()?);

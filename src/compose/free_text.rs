@@ -2,16 +2,11 @@
 
 use std::collections::HashMap;
 
-use regex_syntax::hir::{Dot, Hir, Repetition};
+use regex_syntax::hir::Hir;
 
 use crate::error::Result;
 use crate::limits::Limits;
-use crate::regular::{DEAD, Language};
-
-fn any_text() -> Hir {
-    let sub = Box::new(Hir::dot(Dot::AnyChar));
-    Hir::repetition(Repetition { min: 0, max: None, greedy: true, sub })
-}
+use crate::regular::{DEAD, Language, any_text};
 
 /// The languages that one grammar has needed so far.
 #[derive(Default)]
@@ -31,7 +26,8 @@ impl FreeTexts {
         }
         let one =
             Hir::alternation(strings.iter().map(|text| Hir::literal(text.as_bytes())).collect());
-        let holding = Language::from_hir(&Hir::concat(vec![any_text(), one, any_text()]), limits)?;
+        let holding =
+            Language::from_hir(&Hir::concat(vec![any_text(0), one, any_text(0)]), limits)?;
         let others = holding.complement(limits)?;
         // A search for strings has no bounds on length of its own, so the rest is in one piece.
         let language = others.into_iter().next().unwrap_or_else(Language::none);
@@ -54,6 +50,6 @@ pub(super) fn takes_anywhere(free: &Language, suffix: &str) -> bool {
 
 /// The texts of `free` that end with `suffix`.
 pub(super) fn ending_with(free: &Language, suffix: &str, limits: &Limits) -> Result<Language> {
-    let ending = Hir::concat(vec![any_text(), Hir::literal(suffix.as_bytes())]);
+    let ending = Hir::concat(vec![any_text(0), Hir::literal(suffix.as_bytes())]);
     Language::from_hir(&ending, limits)?.intersect(free, limits)
 }

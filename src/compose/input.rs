@@ -27,6 +27,7 @@ pub(super) fn parse<T: serde::de::DeserializeOwned>(text: &str, limits: &Limits)
         return Err(Error::past_limit("grammar_bytes", limits.grammar_bytes, subject));
     }
     let text = without_bom(text);
+    // `serde` never looks at the stack, so all its levels need room at once.
     let parsed = stacker::maybe_grow(1 << 20, 4 << 20, || serde_json::from_str(text));
     parsed.map_err(|error| {
         let (line, column, message) = (error.line(), error.column(), error.to_string());

@@ -1,4 +1,4 @@
-//! Single bits of a mask's words.
+//! Reading and writing a mask's words.
 
 use crate::vocab::TokenId;
 
@@ -31,6 +31,12 @@ pub(crate) fn get(mask: &[u32], token: TokenId) -> bool {
 #[inline]
 pub(crate) fn unite(mask: &mut [u32], other: &[u32]) {
     mask.iter_mut().zip(other).for_each(|(word, other)| *word |= other);
+}
+
+/// Keeps the tokens of `mask` that `other` has too.
+#[inline]
+pub(crate) fn intersect(mask: &mut [u32], other: &[u32]) {
+    mask.iter_mut().zip(other).for_each(|(word, other)| *word &= other);
 }
 
 /// The set bits, in ascending order.

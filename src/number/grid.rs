@@ -41,6 +41,15 @@ impl Grid {
         Some(Grid { span: Span::new(low, high)?, decimals, sieve })
     }
 
+    /// In units of the grid: its least member, and the end of its members.
+    pub fn ends(&self) -> (BigUint, BigUint) {
+        (self.span.low.next_unit(self.decimals), self.span.high.next_unit(self.decimals))
+    }
+
+    pub fn with_sieve<T>(&self, call: impl FnOnce(&Sieve) -> T) -> T {
+        call(self.sieve.as_deref().unwrap_or(&Sieve::default()))
+    }
+
     /// Whether what is written so far is a member.
     #[inline]
     pub fn contains(&self, mantissa: &Mantissa) -> bool {
@@ -134,20 +143,14 @@ impl Grid {
         let end = &start + ten_to(point - mantissa.digit_count() + self.decimals);
         let from = start.max(self.span.low.next_unit(self.decimals));
         let end = end.min(self.span.high.next_unit(self.decimals));
-        self.sieve.as_deref().unwrap_or(&Sieve::default()).first(
-            &from,
-            &end,
-            written,
-            self.decimals,
-        )
+        self.with_sieve(|sieve| sieve.first(&from, &end, written, self.decimals))
     }
 
     /// A lower bound on the number of members, up to `cap`.
     pub fn count(&self, cap: u64) -> u64 {
         let open = Sieve::default();
         let (sieve, decimals) = (self.sieve.as_deref().unwrap_or(&open), self.decimals);
-        let (mut from, end) =
-            (self.span.low.next_unit(decimals), self.span.high.next_unit(decimals));
+        let (mut from, end) = self.ends();
         let multiples = (&end - &from).div_ceil(&sieve.stride(BigUint::one(), decimals));
         let in_span = |value: &&Decimal| **value >= self.span.low.value && sieve.is_on_step(value);
         let excluded = sieve.excluded.iter().filter(in_span).count() as u64;

@@ -9,7 +9,6 @@ use super::decimal::ten_to;
 use super::grid::Grid;
 use super::rules::DIGIT_RUN;
 use super::set::NumberSet;
-use super::sieve::Sieve;
 use super::span::Cut;
 use crate::dice::Dice;
 
@@ -50,9 +49,10 @@ impl NumberSet {
 
     /// Each grid, and whether its members are negative.
     fn grids(&self) -> impl Iterator<Item = (bool, &Grid)> {
-        [false, true].into_iter().zip(&self.sides).flat_map(|(is_negative, side)| {
-            side.integers.iter().chain(&side.fractions).map(move |grid| (is_negative, grid))
-        })
+        [false, true]
+            .into_iter()
+            .zip(&self.sides)
+            .flat_map(|(is_negative, side)| side.all_grids().map(move |grid| (is_negative, grid)))
     }
 
     /// The spelling of a random member. Bounds and the ends of machine types come often.
@@ -97,15 +97,6 @@ impl Grid {
         }
         let is_full = high.digits().starts_with(b"99999999") || (high.digits() == b"1" && !after);
         high.point() < DIGIT_RUN || !is_full
-    }
-
-    /// In units of the grid: its least member, and the end of its members.
-    fn ends(&self) -> (BigUint, BigUint) {
-        (self.span.low.next_unit(self.decimals), self.span.high.next_unit(self.decimals))
-    }
-
-    fn with_sieve<T>(&self, call: impl FnOnce(&Sieve) -> T) -> T {
-        call(self.sieve.as_deref().unwrap_or(&Sieve::default()))
     }
 
     /// The decimals to write next to `bound`. An exclusive bound ends where rounding to `f64` does,

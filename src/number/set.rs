@@ -30,7 +30,7 @@ impl NumberSet {
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {
-        let grids = self.sides.iter().flat_map(|side| side.integers.iter().chain(&side.fractions));
+        let grids = self.sides.iter().flat_map(Side::all_grids);
         let sieves = grids.filter_map(|grid| grid.sieve.as_deref());
         let bytes = sieves.map(|sieve| {
             let lists = memory::of_vec(&sieve.banned_steps) + memory::of_vec(&sieve.excluded);
@@ -154,14 +154,10 @@ impl NumberSet {
     /// only bounds and `multipleOf`.
     pub(crate) fn count(&self, cap: u64) -> u64 {
         let room = cap.saturating_add(1);
-        let counts = self.sides.each_ref().map(|side| {
-            side.integers
-                .iter()
-                .chain(&side.fractions)
-                .map(|grid| grid.count(room))
-                .max()
-                .unwrap_or(0)
-        });
+        let counts = self
+            .sides
+            .each_ref()
+            .map(|side| side.all_grids().map(|grid| grid.count(room)).max().unwrap_or(0));
         let zero_twice = self.allows(b"-0") || self.allows(b"-0.0");
         (u128::from(counts[0]) + u128::from(counts[1]) - u128::from(zero_twice)).min(cap.into())
             as u64
@@ -169,6 +165,10 @@ impl NumberSet {
 }
 
 impl Side {
+    pub(super) fn all_grids(&self) -> impl Iterator<Item = &Grid> {
+        self.integers.iter().chain(&self.fractions)
+    }
+
     /// The grids whose spellings can start as `mantissa` does.
     #[inline]
     pub(super) fn grids(&self, mantissa: &Mantissa) -> impl Iterator<Item = &Grid> + use<'_> {

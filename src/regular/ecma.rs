@@ -1,10 +1,11 @@
 //! ECMA-262 patterns, read by code point, with the lenient spellings of its Annex B.
 
-use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange};
+use regex_syntax::hir::ClassUnicode;
 
 use super::UNBOUNDED;
 use super::budget::Budget;
-use super::expr::{ASCII_WORD, Expr, ExprId, Exprs, Side, class_of};
+use super::chars::{class_of, scalar_range};
+use super::expr::{ASCII_WORD, Expr, ExprId, Exprs, Side};
 use super::hir::named_class;
 use crate::error::{Error, ErrorKind, Result};
 use crate::stack::deeper;
@@ -61,13 +62,6 @@ fn negated_if(negated: bool, mut class: ClassUnicode) -> ClassUnicode {
         class.negate();
     }
     class
-}
-
-/// The characters in `lo..=hi`. No string has a surrogate, so those are left out.
-fn scalar_range(lo: u32, hi: u32) -> Option<ClassUnicodeRange> {
-    let (lo, hi) =
-        (char::from_u32(lo).unwrap_or('\u{E000}'), char::from_u32(hi).unwrap_or('\u{D7FF}'));
-    (lo <= hi).then(|| ClassUnicodeRange::new(lo, hi))
 }
 
 /// The number that `text` begins with, and what follows it.

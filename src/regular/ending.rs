@@ -1,12 +1,19 @@
 //! Short ways to end a text that is under way, and how long they can be.
 
-use super::{Fed, Language, Partial, TextState, UNBOUNDED};
+use super::{DEAD, Fed, Language, Partial, TextState, UNBOUNDED};
 use crate::vocab::Vocabulary;
 
 impl Language {
     /// Whether this is the language of all strings.
     pub fn is_any(&self) -> bool {
         self.bounds_only_length() && self.lengths() == (0, UNBOUNDED)
+    }
+
+    /// Whether every string that begins one of its strings, but for the empty one, is one itself.
+    pub fn can_end_anywhere(&self) -> bool {
+        let table = self.table();
+        let mut targets = table.next.iter().filter(|&&target| target != DEAD);
+        self.0.window.min <= 1 && targets.all(|&target| table.accepting[target as usize])
     }
 
     /// No completion of `state` has fewer characters.

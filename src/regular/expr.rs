@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
-use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange};
+use regex_syntax::hir::ClassUnicode;
 
 use super::UNBOUNDED;
+use super::chars::class_of;
 use crate::stack::deeper;
 
 /// The index of an expression in its [`Exprs`].
@@ -58,10 +59,6 @@ pub(super) struct Exprs {
     pub sets: Vec<Vec<(char, char)>>,
     set_exprs: HashMap<Vec<(char, char)>, ExprId>,
     ascii_exprs: [Option<ExprId>; 128],
-}
-
-pub(super) fn class_of(ranges: &[(char, char)]) -> ClassUnicode {
-    ClassUnicode::new(ranges.iter().map(|&(lo, hi)| ClassUnicodeRange::new(lo, hi)))
 }
 
 pub(super) const ASCII_WORD: &[(char, char)] = &[('0', '9'), ('A', 'Z'), ('_', '_'), ('a', 'z')];

@@ -5,7 +5,8 @@ use regex_syntax::hir::{self, Class, ClassUnicode, Hir, HirKind, Look};
 
 use super::UNBOUNDED;
 use super::budget::Budget;
-use super::expr::{ASCII_WORD, Expr, ExprId, Exprs, Side, class_of};
+use super::chars::class_of;
+use super::expr::{ASCII_WORD, Expr, ExprId, Exprs, Side};
 use crate::error::{Error, ErrorKind, Place, Result};
 use crate::limits::Limits;
 use crate::stack::deeper;

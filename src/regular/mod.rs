@@ -6,6 +6,7 @@
 
 mod alphabet;
 mod budget;
+mod chars;
 mod dfa;
 mod ecma;
 mod ending;
@@ -31,6 +32,7 @@ mod walk;
 mod window;
 
 pub(crate) use alphabet::Class;
+pub(crate) use chars::{any_text, class_of, run_of, scalar_range};
 pub(crate) use dfa::DEAD;
 pub(crate) use formats::{Format, format, format_before_draft_7};
 pub(crate) use hir::{parse as parse_regex, parse_with_case};

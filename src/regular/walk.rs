@@ -28,7 +28,7 @@ impl TextState {
         self.0
     }
 
-    #[inline]
+    #[cfg(test)]
     pub const fn from_bits(bits: u64) -> Self {
         TextState(bits)
     }

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::read::{Subschema, read_with_places};
 use super::solve::Solver;
-use super::term::{Name, Term, Types};
+use super::term::{Name, Term, Terms, Types};
 use crate::error::{Error, ErrorKind, Place, Result, Warning};
 use crate::options::GrammarOptions;
 use crate::work;
@@ -20,9 +20,7 @@ struct Explainer {
 /// The error for a schema that has no value.
 pub(crate) fn unsatisfiable(text: &str, options: &GrammarOptions) -> Error {
     let explained = read_with_places(text, options).and_then(|reading| {
-        let solver = Solver::new(reading.terms, options);
-        let (subschemas, closed_objects) = (reading.subschemas, options.closed_objects);
-        Explainer { solver, subschemas, closed_objects }.conflict(reading.root_subschema)
+        Explainer::new(reading.terms, reading.subschemas, options).conflict(reading.root_subschema)
     });
     let (pointer, cause) =
         explained.unwrap_or_else(|_| (String::new(), "its keywords conflict".into()));
@@ -37,9 +35,7 @@ pub(crate) fn warnings(text: &str, options: &GrammarOptions) -> Vec<Warning> {
 fn find_warnings(text: &str, options: &GrammarOptions) -> Vec<Warning> {
     let Ok(reading) = read_with_places(text, options) else { return Vec::new() };
     let mut warnings = reading.warnings;
-    let solver = Solver::new(reading.terms, options);
-    let (subschemas, closed_objects) = (reading.subschemas, options.closed_objects);
-    let mut explainer = Explainer { solver, subschemas, closed_objects };
+    let mut explainer = Explainer::new(reading.terms, reading.subschemas, options);
     if let Err(error) = explainer.unwritable_properties(&mut warnings) {
         let cause = format!("not every property was checked: {}", error.cause());
         warnings.push(Warning::new(Place::Pointer(String::new()), cause));
@@ -48,6 +44,11 @@ fn find_warnings(text: &str, options: &GrammarOptions) -> Vec<Warning> {
 }
 
 impl Explainer {
+    fn new(terms: Terms, subschemas: Vec<Subschema>, options: &GrammarOptions) -> Self {
+        let solver = Solver::new(terms, options);
+        Explainer { solver, subschemas, closed_objects: options.closed_objects }
+    }
+
     fn unwritable_properties(&mut self, warnings: &mut Vec<Warning>) -> Result<()> {
         for index in 0..self.subschemas.len() {
             let object = self.solver.terms.types(Types::OBJECT);

@@ -13,13 +13,13 @@ use std::sync::Arc;
 
 use regex_syntax::hir::ClassUnicode;
 
-use super::regular::class_of;
 use super::rules::{Expr, Rules};
 use super::scanner::{KnownTokens, Scanner, clean};
 use super::source::CfgSource;
 use crate::error::{Error, ErrorKind, Place, Result};
 use crate::json::JsonSource;
 use crate::options::GrammarOptions;
+use crate::regular::class_of;
 use crate::stack::deeper;
 use crate::work;
 use document::Document;
@@ -146,7 +146,7 @@ impl<'d, 't> Builder<'d, 't> {
 
     fn body(&mut self, definition: &Definition<'t>, arguments: &[Expr]) -> Result<Expr> {
         let Attributes { is_lazy, suffix, max_tokens } = &definition.attributes;
-        if !is_lazy && suffix.is_none() && max_tokens.is_none() {
+        if definition.attributes.is_empty() {
             return self.in_rule(&definition.body, (&definition.parameters, arguments));
         }
         let body = self.terminal(&definition.body)?;
@@ -295,8 +295,7 @@ impl<'d, 't> Builder<'d, 't> {
         self.terminals.insert(name, None);
         let mut bodies = Vec::new();
         for Definition { attributes, body, offset, .. } in self.definitions(name, 0, offset)? {
-            if attributes.is_lazy || attributes.suffix.is_some() || attributes.max_tokens.is_some()
-            {
+            if !attributes.is_empty() {
                 return Err(self.scanner.invalid(*offset, "only a rule can have attributes"));
             }
             bodies.push(self.piece(body)?);

@@ -49,6 +49,12 @@ pub(super) struct Attributes<'t> {
     pub max_tokens: Option<u32>,
 }
 
+impl Attributes<'_> {
+    pub fn is_empty(&self) -> bool {
+        !self.is_lazy && self.suffix.is_none() && self.max_tokens.is_none()
+    }
+}
+
 pub(super) struct Definition<'t> {
     pub name: &'t str,
     pub offset: usize,
@@ -315,8 +321,7 @@ impl<'t> Parser<'_, 't> {
             return self.scanner.ordered(start, min, Some(max)).map(Some);
         }
         self.scanner.offset = start;
-        let marks = [("*", (0, None)), ("+", (1, None)), ("?", (0, Some(1)))];
-        Ok(marks.into_iter().find(|(mark, _)| self.scanner.eat(mark)).map(|(_, counts)| counts))
+        Ok(self.scanner.repeat_mark())
     }
 
     fn group(&mut self, close: &str) -> Result<Item<'t>> {

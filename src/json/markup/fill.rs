@@ -91,7 +91,7 @@ impl<'a> Fill<'a> {
         let (Shared { texts, vocabulary, .. }, other) = (self.shared, &mut self.scratch.mask);
         other.resize(mask.len(), 0);
         texts.fill(vocabulary, language, start, partial, Encoding::Utf8, other);
-        mask.iter_mut().zip(other).for_each(|(word, other)| *word &= *other);
+        bits::intersect(mask, other);
     }
 
     fn identify(&mut self, at: &Place) -> bool {

@@ -55,7 +55,7 @@ impl MarkupSource {
     /// A superset of the bytes that its texts begin with.
     pub fn first_bytes(&self) -> ByteSet {
         let Markup { key_open, stop, is_braced, .. } = self.markup;
-        let mut bytes = if *is_braced { ByteSet::of(b"[{-0123456789tfn") } else { SPACES };
+        let mut bytes = if *is_braced { styles::NOT_STRING_BYTES } else { SPACES };
         bytes.insert(if *is_braced { stop } else { key_open }.as_bytes()[0]);
         bytes
     }

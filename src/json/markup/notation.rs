@@ -2,14 +2,14 @@
 
 use std::sync::{Arc, LazyLock, OnceLock};
 
-use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, Hir, Repetition};
+use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange, Hir};
 
 use super::styles::{MARKUPS, Markup};
 use crate::json::spelling::SPACES;
 use crate::json::values::Reach;
 use crate::limits::Limits;
 use crate::options::BareKeys;
-use crate::regular::Language;
+use crate::regular::{Language, run_of};
 use crate::vocab::{ByteSet, Piece, TokenId, Vocabulary};
 use crate::work;
 
@@ -72,9 +72,8 @@ struct Notations([OnceLock<Arc<Notation>>; MARKUPS.len()]);
 
 impl Notation {
     pub fn of(markup: &'static Markup, vocabulary: &Vocabulary) -> Arc<Notation> {
-        let index = MARKUPS.iter().take_while(|other| other.name != markup.name).count();
         let all = vocabulary.table(|_| Notations::default());
-        all.0[index].get_or_init(|| Arc::new(Notation::new(markup, vocabulary))).clone()
+        all.0[markup.index()].get_or_init(|| Arc::new(Notation::new(markup, vocabulary))).clone()
     }
 
     fn new(markup: &'static Markup, vocabulary: &Vocabulary) -> Self {
@@ -135,16 +134,14 @@ pub(super) fn bare_keys(markup: &Markup) -> &BareKeys {
         };
         MARKUPS.iter().map(of).collect()
     });
-    &ALL[MARKUPS.iter().take_while(|other| other.name != markup.name).count()]
+    &ALL[markup.index()]
 }
 
 fn keys_after(prefix: &str, mut not_in_keys: ByteSet) -> Language {
     let excluded = std::iter::from_fn(|| not_in_keys.pop()).map(char::from);
     let mut class = ClassUnicode::new(excluded.map(|c| ClassUnicodeRange::new(c, c)));
     class.negate();
-    let sub = Box::new(Hir::class(Class::Unicode(class)));
-    let key = Hir::repetition(Repetition { min: 0, max: None, greedy: true, sub });
-    let whole = Hir::concat(vec![Hir::literal(prefix.as_bytes()), key]);
+    let whole = Hir::concat(vec![Hir::literal(prefix.as_bytes()), run_of(class, 0)]);
     work::shared(|| Language::from_hir(&whole, &Limits::default()))
         .expect("two states pass no limit")
 }

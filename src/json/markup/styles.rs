@@ -43,7 +43,16 @@ pub(crate) struct Markup {
     pub is_braced: bool,
 }
 
-const NOT_STRING: Content = Content::Json(ByteSet::of(b"[{-0123456789tfn"));
+impl Markup {
+    /// Its place in [`MARKUPS`].
+    pub(super) fn index(&self) -> usize {
+        MARKUPS.iter().take_while(|other| other.name != self.name).count()
+    }
+}
+
+/// The first bytes of the JSON values that are not strings.
+pub(super) const NOT_STRING_BYTES: ByteSet = ByteSet::of(b"[{-0123456789tfn");
+const NOT_STRING: Content = Content::Json(NOT_STRING_BYTES);
 const SCALAR: Content = Content::Json(ByteSet::of(b"-0123456789tfn"));
 const NUMBER: Content = Content::Json(ByteSet::of(b"-0123456789"));
 

@@ -11,9 +11,9 @@ use crate::schema::{Name, Node, Term, Terms, UNBOUNDED};
 type Count = Saturating<usize>;
 
 /// The most bytes of one character.
-pub(super) const ESCAPE: usize = r"\u0000".len();
+pub(crate) const ESCAPE: usize = r"\u0000".len();
 /// This many letters make more strings than an output holds.
-const FREE_LETTERS: usize = 7;
+pub(crate) const FREE_LETTERS: usize = 7;
 /// A key's quotes, its colon and its comma.
 const MEMBER_MARKS: usize = 4;
 

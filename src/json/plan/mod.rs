@@ -25,6 +25,7 @@ use crate::vocab::ByteSet;
 use crate::{memory, work};
 use build::Builder;
 pub(super) use build::Member;
+pub(super) use demands::{ESCAPE, FREE_LETTERS};
 pub(super) use literals::{Literals, Span};
 pub(super) use needed::Needs;
 pub(super) use object::{Object, OtherKeys, Progress};

@@ -4,13 +4,28 @@
 //! has a name, or a constant under `not`.
 
 use super::history::History;
-use super::{FrameId, Head, Span, Thread, Values};
+use super::{FrameId, Head, Span, Store, Thread, Values};
 use crate::json::plan::{Literals, LiteralsId, Member, TextId, ValueId};
 use crate::regular::escape_rivals;
 use crate::vocab::ByteSet;
 
 /// A range of code points.
 pub(crate) type Chars = (u32, u32);
+
+impl Store {
+    /// The first string of `excluded` or of `history` that is not below `text`.
+    #[inline]
+    pub(super) fn first_rival<'s>(
+        &'s self,
+        excluded: Option<&'s Literals>,
+        history: History,
+        text: &[u8],
+    ) -> Option<&'s [u8]> {
+        let rivals =
+            [excluded.and_then(|list| list.lower_bound(text)), self.lower_bound(history, text)];
+        rivals.into_iter().flatten().min()
+    }
+}
 
 impl<'a> Values<'a> {
     pub fn begin_key(&mut self) -> Option<()> {
@@ -112,13 +127,7 @@ impl<'a> Values<'a> {
         let mut probe = std::mem::take(&mut self.store.probe);
         probe.clear();
         probe.push_str(std::str::from_utf8(&self.lexeme()[..length]).unwrap_or_default());
-        let first_rival = |text: &[u8]| {
-            let rivals = [
-                excluded.and_then(|list| list.lower_bound(text)),
-                self.store.lower_bound(history, text),
-            ];
-            rivals.into_iter().flatten().min()
-        };
+        let first_rival = |text: &[u8]| self.store.first_rival(excluded, history, text);
         let escapes = escape_rivals(&text.language, state, &mut probe, next, first_rival).is_some();
         self.store.probe = probe;
         self.store.notes.exhausted |= !escapes;

@@ -14,6 +14,8 @@ use crate::error::Result;
 use crate::limits::Limits;
 use crate::work;
 
+const HEX: &str = "[0-9A-Fa-f]";
+
 /// A format, held between two languages. They are equal where it is enforced exactly.
 #[derive(Debug)]
 pub(crate) struct Format {

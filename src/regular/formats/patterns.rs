@@ -1,9 +1,9 @@
 //! The `regex` format: a regular subset of ECMA-262's pattern syntax.
 
-use super::Recipe;
+use super::{HEX, Recipe};
 
+/// Levels of groups. Each one needs states of its own.
 const MAX_NESTING: usize = 4;
-const HEX: &str = "[0-9A-Fa-f]";
 
 pub(super) fn regex() -> Recipe {
     let escape = format!(

@@ -1,9 +1,8 @@
 //! Formats that name a resource or a place in one.
 
-use super::Recipe;
 use super::hosts::ipv6;
+use super::{HEX, Recipe};
 
-const HEX: &str = "[0-9A-Fa-f]";
 /// RFC 3986's `unreserved` and `sub-delims`.
 const PLAIN: &str = r"A-Za-z0-9\-._~!$&'()*+,;=";
 /// RFC 3987's `iprivate`.

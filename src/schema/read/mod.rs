@@ -1,7 +1,6 @@
 //! The front end: the text of a schema becomes a [`Term`].
 
 mod arrays;
-
 mod constant;
 mod coverage;
 mod draft;

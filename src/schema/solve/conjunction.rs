@@ -263,7 +263,7 @@ impl Solver {
 
     /// The objects with at most `max` members.
     pub fn members_up_to(&mut self, max: u64) -> Term {
-        self.terms.add(crate::schema::term::Node::MemberCount { min: 0, max })
+        self.terms.add(Node::MemberCount { min: 0, max })
     }
 
     /// The objects that have `name`, with such a `value`.

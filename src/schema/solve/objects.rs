@@ -372,7 +372,7 @@ impl Solver {
                 }
             }
         }
-        let nothing_more = self.terms.add(Node::MemberCount { min: 0, max: 0 });
+        let nothing_more = self.members_up_to(0);
         let closed = self.terms.all([residual, nothing_more]);
         let (min, max) = (u64::from(self.is_empty(closed)?), UNBOUNDED);
         Ok(ObjectShape {

@@ -7,16 +7,18 @@ use super::Writer;
 use super::gauge::{Gauge, Size};
 use super::scalars::escaped;
 use crate::json::plan::{
-    ArrayId, Items, LazyValue, LiteralsId, NumberId, Object, ObjectId, Spread, TextId, ValueId,
+    ArrayId, ESCAPE, FREE_LETTERS, Items, LazyValue, LiteralsId, NumberId, Object, ObjectId,
+    Spread, TextId, ValueId,
 };
 use crate::stack::deeper;
 use crate::vocab::ByteSet;
 
 /// A value with a longer shortest text has no bound.
 const LONGEST_VALUE: usize = 1 << 16;
-const ESCAPE: usize = r"\u0000".len();
 /// This many more digits make more integers than an output holds.
 const DIGITS_TO_DIFFER: usize = 11;
+/// A string of at most this many characters is taken at its longest, whatever its rivals.
+const FEW_CHARS: u64 = 16;
 /// Stands for all the brackets that one token can open.
 pub(super) const WHOLE_STRIDE: u32 = u32::MAX;
 
@@ -246,9 +248,8 @@ impl Measurer<'_> {
         };
         let inside = match rival_constant {
             None => shortest,
-            // This many letters make more strings than an output holds.
-            Some(_) if text.language.is_any() => gauge.scalar(7),
-            Some(_) if text.language.lengths().1 <= 16 => {
+            Some(_) if text.language.is_any() => gauge.scalar(FREE_LETTERS),
+            Some(_) if text.language.lengths().1 <= FEW_CHARS => {
                 gauge.scalar(ESCAPE) * text.language.lengths().1
             }
             // The way out follows one rival, and leaves it with one character.

@@ -147,13 +147,7 @@ impl Writer<'_> {
         let text = self.values.plan.text(id);
         let (language, store) = (&text.language, &*self.values.store);
         let excluded = text.excluded.map(|list| self.values.plan.literals(list));
-        let first_rival = |text: &[u8]| {
-            let rivals = [
-                excluded.and_then(|list| list.lower_bound(text)),
-                store.lower_bound(history, text),
-            ];
-            rivals.into_iter().flatten().min()
-        };
+        let first_rival = |text: &[u8]| store.first_rival(excluded, history, text);
         let so_far = std::str::from_utf8(self.values.lexeme()).ok()?;
         let tries = if language.is_any() { usize::MAX } else { LETTERS.len() };
         let earlier = self.numbered.filter(|&(known, _)| known == id && so_far.is_empty());
