@@ -16,7 +16,7 @@ pub enum ErrorKind {
     Unsupported,
     /// No text satisfies the grammar.
     Unsatisfiable,
-    /// One of the [`Limits`](crate::Limits) was passed.
+    /// One of the [`Limits`](crate::Limits) was passed, or a fixed bound that has no field there.
     Limit,
     /// A tokenizer file or token list is malformed.
     Vocabulary,

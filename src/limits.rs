@@ -1,5 +1,7 @@
 //! The bounds on size, nesting, work and memory.
 
+use crate::error::{Error, Result};
+
 /// Bounds on what one grammar may cost. Passing one is an error of kind
 /// [`Limit`](crate::ErrorKind::Limit) that names the field.
 #[derive(Clone, Debug, Eq, Hash, PartialEq)]
@@ -27,6 +29,16 @@ pub struct Limits {
     /// Bytes of masks and states that one compiled grammar keeps for later requests.
     /// Default: 16 MiB.
     pub cache_bytes: usize,
+}
+
+impl Limits {
+    pub(crate) fn check_grammar_bytes(&self, bytes: usize) -> Result<()> {
+        if bytes > self.grammar_bytes {
+            let subject = "the grammar's text is too long";
+            return Err(Error::past_limit("grammar_bytes", self.grammar_bytes, subject));
+        }
+        Ok(())
+    }
 }
 
 impl Default for Limits {

@@ -25,22 +25,14 @@ pub(crate) struct RegexSource {
     limits: Limits,
 }
 
-fn check_size(bytes: usize, limits: &Limits) -> Result<()> {
-    if bytes > limits.grammar_bytes {
-        let subject = "the grammar's text is too long";
-        return Err(Error::past_limit("grammar_bytes", limits.grammar_bytes, subject));
-    }
-    Ok(())
-}
-
 impl RegexSource {
     pub fn from_regex(regex: &str, limits: &Limits) -> Result<Self> {
-        check_size(regex.len(), limits)?;
+        limits.check_grammar_bytes(regex.len())?;
         Self::new(Language::from_regex(regex, limits)?, limits, "no text matches this regex")
     }
 
     pub fn from_choices(choices: &[&str], limits: &Limits) -> Result<Self> {
-        check_size(choices.iter().map(|choice| choice.len()).sum(), limits)?;
+        limits.check_grammar_bytes(choices.iter().map(|choice| choice.len()).sum())?;
         let language = Language::from_literals(choices.iter().copied(), limits)?;
         Self::new(language, limits, "the list of choices is empty")
     }

@@ -144,6 +144,18 @@ fn decoders_that_give_a_token_no_fixed_bytes_are_refused() {
 }
 
 #[test]
+fn steps_that_double_a_token_again_and_again_are_refused() {
+    let doubling =
+        vec![json!({"type": "Replace", "pattern": {"String": "a"}, "content": "aa"}); 40];
+    let decoded = tokenizer(json!({"type": "Sequence", "decoders": doubling}));
+    let mut normalised = byte_level();
+    normalised["normalizer"] = json!({"type": "Sequence", "normalizers": doubling});
+    for file in [decoded, normalised] {
+        assert_fails(Vocabulary::from_tokenizer_json(&file.to_string(), &[0]), "times as long");
+    }
+}
+
+#[test]
 fn a_file_takes_its_end_of_sequence_ids_from_the_configs_beside_it() {
     let files = [
         ("tokenizer.json", &*byte_level().to_string()),

@@ -63,7 +63,7 @@ impl Shared {
         }
         let (changes, _) = changes.as_chunks_mut();
         changes.iter_mut().for_each(|[at, word]| *word &= mask[*at as usize]);
-        mask.iter_mut().zip(usual).for_each(|(word, usual)| *word &= usual);
+        bits::intersect(mask, usual);
         changes.iter().for_each(|&[at, word]| mask[at as usize] = word);
     }
 

@@ -13,14 +13,8 @@ use crate::work;
 
 /// A grammar without a byte-order mark, and with LF alone at the ends of its lines.
 pub(super) fn clean<'t>(text: &'t str, limits: &Limits) -> Result<Cow<'t, str>> {
-    if text.len() > limits.grammar_bytes {
-        return Err(Error::past_limit(
-            "grammar_bytes",
-            limits.grammar_bytes,
-            "the grammar is too long",
-        ));
-    }
-    let text = text.strip_prefix('\u{FEFF}').unwrap_or(text);
+    limits.check_grammar_bytes(text.len())?;
+    let text = crate::reading::without_bom(text);
     Ok(if text.contains('\r') {
         text.replace("\r\n", "\n").replace('\r', "\n").into()
     } else {

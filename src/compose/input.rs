@@ -6,8 +6,8 @@ use std::fmt::Write;
 use jiter::{Jiter, JiterResult, Peek};
 
 use crate::error::{Error, ErrorKind, Place, Result};
-use crate::json_fault;
 use crate::limits::Limits;
+use crate::reading::{self, without_bom};
 use crate::stack::deeper;
 
 /// `serde_json`'s fixed bound, which does not count the levels inside a schema.
@@ -17,33 +17,25 @@ pub(super) fn invalid(pointer: &str, cause: impl Into<String>) -> Error {
     Error::new(ErrorKind::Invalid, cause).at(Place::Pointer(pointer.into()))
 }
 
-pub(super) fn without_bom(text: &str) -> &str {
-    text.strip_prefix('\u{feff}').unwrap_or(text)
-}
-
 pub(super) fn parse<T: serde::de::DeserializeOwned>(text: &str, limits: &Limits) -> Result<T> {
-    if text.len() > limits.grammar_bytes {
-        let subject = "the grammar's text is too long";
-        return Err(Error::past_limit("grammar_bytes", limits.grammar_bytes, subject));
-    }
+    limits.check_grammar_bytes(text.len())?;
     let text = without_bom(text);
-    // `serde` never looks at the stack, so all its levels need room at once.
     let parsed = stacker::maybe_grow(1 << 20, 4 << 20, || serde_json::from_str(text));
     parsed.map_err(|error| {
-        let (line, column, message) = (error.line(), error.column(), error.to_string());
-        let cause = message.trim_end_matches(&format!(" at line {line} column {column}"));
-        let start: usize =
-            text.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
-        let offset = start + column.saturating_sub(1);
-        match cause {
-            "recursion limit exceeded" => too_deep(DEEPEST).at(Place::in_text(text, offset)),
-            _ => fault(text, offset, cause),
-        }
+        let (offset, cause) = reading::locate(text, &error);
+        let error = match &*cause {
+            "recursion limit exceeded" => Error::new(
+                ErrorKind::Limit,
+                format!("the JSON has more than {DEEPEST} levels outside its schemas"),
+            ),
+            _ => Error::new(ErrorKind::Invalid, cause),
+        };
+        error.at(Place::in_text(text, offset))
     })
 }
 
 fn fault(text: &str, offset: usize, cause: &str) -> Error {
-    let (offset, cause) = json_fault::reword(text, offset, cause);
+    let (offset, cause) = reading::reword(text, offset, cause);
     Error::new(ErrorKind::Invalid, cause).at(Place::in_text(text, offset))
 }
 

@@ -40,6 +40,14 @@ impl Match {
     }
 }
 
+fn depth(hir: &Hir) -> usize {
+    let below = |level: &Vec<_>| {
+        let parts = level.iter().flat_map(|hir: &&Hir| hir.kind().subs());
+        Some(Vec::from_iter(parts)).filter(|parts| !parts.is_empty())
+    };
+    std::iter::successors(Some(vec![hir]), below).count()
+}
+
 impl Pattern {
     /// `regex` has the syntax of [`Grammar::from_regex`].
     pub fn new(regex: &str) -> Result<Self> {
@@ -53,7 +61,7 @@ impl Pattern {
         let whole = Hir::concat(vec![parse_with_case(regex, false, limits)?, Hir::look(Look::End)]);
         let config = thompson::Config::new().nfa_size_limit(Some(limits.cache_bytes));
         // That compiler recurses, with large frames, as deep as the regex is nested.
-        let stack = limits.nesting.min(regex.len()).saturating_add(16).saturating_mul(32 << 10);
+        let stack = depth(&whole).saturating_add(16).saturating_mul(32 << 10);
         let build = || thompson::Compiler::new().configure(config).build_from_hir(&whole).ok();
         let groups = stacker::maybe_grow(stack, stack, build);
         let groups = groups.and_then(|nfa| PikeVM::new_from_nfa(nfa).ok()).ok_or_else(|| {

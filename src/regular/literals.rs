@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::alphabet::{Alphabet, Class};
 use super::budget::Budget;
 use super::dfa::{DEAD, StateId, Table};
-use super::subset::Lists;
+use super::lists::Lists;
 use crate::error::Result;
 
 /// Stands among a state's transitions to say that it accepts.

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::alphabet::{Alphabet, Class};
 use super::budget::Budget;
 use super::dfa::{DEAD, Table};
-pub(super) use super::lists::Lists;
+use super::lists::Lists;
 use super::nfa::{FINAL, MATCHED, Nfa, Node, NodeId};
 use crate::error::Result;
 use crate::stack::deeper;

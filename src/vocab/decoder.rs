@@ -30,7 +30,9 @@ enum ByteSpelling {
 impl Decoder {
     pub(super) fn new(decoder: &Value) -> Result<Self> {
         let mut built = Decoder::default();
-        for step in steps(decoder, "decoders") {
+        let steps = steps(decoder, "decoders");
+        check_growth(&steps).map_err(|error| error.at(Place::Pointer("/decoder".into())))?;
+        for step in steps {
             built.push(step).map_err(|error| error.at(Place::Pointer("/decoder".into())))?;
         }
         Ok(built)
@@ -78,15 +80,42 @@ impl Decoder {
     }
 }
 
-/// An added token as the decoder gets it, after the normaliser's `Prepend` and `Replace` steps.
-pub(super) fn normalise(normaliser: &Value, token: String) -> String {
-    steps(normaliser, "normalizers").into_iter().fold(token, |token, step| {
-        match (step["prepend"].as_str(), replacement(step)) {
-            (Some(prefix), _) => format!("{prefix}{token}"),
-            (_, Some((from, to))) => token.replace(from, to),
-            _ => token,
-        }
-    })
+/// The `Prepend` and `Replace` steps that an added token passes before the decoder gets it.
+pub(super) struct Normaliser<'a>(Vec<&'a Value>);
+
+impl<'a> Normaliser<'a> {
+    pub(super) fn new(normaliser: &'a Value) -> Result<Self> {
+        let mut steps = steps(normaliser, "normalizers");
+        steps.retain(|step| step["prepend"].is_string() || replacement(step).is_some());
+        check_growth(&steps).map_err(|error| error.at(Place::Pointer("/normalizer".into())))?;
+        Ok(Normaliser(steps))
+    }
+
+    pub(super) fn normalise(&self, token: String) -> String {
+        self.0.iter().fold(token, |token, step| match replacement(step) {
+            Some((from, to)) => token.replace(from, to),
+            None => format!("{}{token}", step["prepend"].as_str().unwrap_or_default()),
+        })
+    }
+}
+
+/// Every token passes every step, and replacements in a row can double it again and again.
+fn check_growth(steps: &[&Value]) -> Result<()> {
+    const MOST_STEPS: usize = 256;
+    const MOST_GROWTH: usize = 256;
+    let growth = |step: &&Value| match replacement(step) {
+        Some((from, to)) => to.len().div_ceil(from.len()).max(1),
+        None => 1 + step["prepend"].as_str().map_or(0, str::len),
+    };
+    if steps.len() > MOST_STEPS {
+        return Err(fault(format!("there are more than {MOST_STEPS} steps")));
+    }
+    if steps.iter().map(growth).fold(1, usize::saturating_mul) > MOST_GROWTH {
+        return Err(fault(format!(
+            "these steps could make a token over {MOST_GROWTH} times as long"
+        )));
+    }
+    Ok(())
 }
 
 /// The steps of a pipeline, whose sequences list theirs under `list`.

@@ -6,9 +6,10 @@ use std::{fs, io, slice};
 
 use serde_json::Value;
 
-use super::listing::{Listing, without_bom};
+use super::listing::Listing;
 use super::{TokenId, Vocabulary, fault, tiktoken, tokenizer_json};
 use crate::error::{Error, Result};
+use crate::reading::without_bom;
 
 /// Where a Hugging Face model names its end-of-sequence tokens.
 const EOS_SETTINGS: [(&str, &str); 3] = [

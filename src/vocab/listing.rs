@@ -49,8 +49,3 @@ impl Listing {
         Vocabulary::from_tokens(self.tokens, eos_ids, self.drops_leading_space)
     }
 }
-
-/// `text` without the byte order mark that some editors put first.
-pub(super) fn without_bom(text: &str) -> &str {
-    text.strip_prefix('\u{feff}').unwrap_or(text)
-}

@@ -2,9 +2,10 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use super::listing::{Listing, without_bom};
+use super::listing::Listing;
 use super::{Token, TokenId, Vocabulary, fault};
 use crate::error::{Place, Result};
+use crate::reading::without_bom;
 
 impl Vocabulary {
     /// A vocabulary from tiktoken's ranks: one token a line, as its bytes in base64 and its id.

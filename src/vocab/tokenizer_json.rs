@@ -6,10 +6,11 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::decoder::{Decoder, normalise};
-use super::listing::{Listing, without_bom};
+use super::decoder::{Decoder, Normaliser};
+use super::listing::Listing;
 use super::{Token, TokenId, Vocabulary, fault};
 use crate::error::Result;
+use crate::reading::without_bom;
 
 #[derive(Deserialize)]
 #[serde(expecting = "a tokenizer")]
@@ -79,12 +80,13 @@ pub(super) fn read(text: &str) -> Result<Listing> {
             if unknown { Token::Control(piece) } else { Token::Text(decoder.decode(piece)) };
         listing.insert(id, token)?;
     }
+    let normaliser = Normaliser::new(&normalizer)?;
     for AddedToken { id, content, special, normalized } in added_tokens {
         let entry = listing.entry(id)?;
         *entry = if special || matches!(entry, Token::Control(_)) {
             Token::Control(content)
         } else if normalized {
-            Token::Text(decoder.decode(normalise(&normalizer, content)))
+            Token::Text(decoder.decode(normaliser.normalise(content)))
         } else {
             Token::Text(decoder.decode(content))
         };

@@ -8,7 +8,7 @@ use serde::Deserialize;
 #[serde(deny_unknown_fields)]
 #[command(next_help_heading = "JSON options")]
 pub struct Settings {
-    /// The order of an object's keys [default: declared]
+    /// The order of an object's keys [default: declared, and any for the arguments of tools]
     #[arg(long, value_name = "ORDER")]
     key_order: Option<Order>,
     /// `compact`, `spaced` (a space after `,` and `:`), or the most bytes in a run [default: 64]

@@ -388,11 +388,7 @@ impl<'t> Parser<'_, 't> {
         let mut values = serde_json::Deserializer::from_str(rest).into_iter();
         let value =
             values.next().ok_or_else(|| self.scanner.expected("JSON"))?.map_err(|error| {
-                let lines = rest.split_inclusive('\n').take(error.line().saturating_sub(1));
-                let within = lines.map(str::len).sum::<usize>() + error.column().saturating_sub(1);
-                let cause = error.to_string();
-                let cause = cause.rsplit_once(" at line").map_or(&*cause, |(cause, _)| cause);
-                let (within, cause) = crate::json_fault::reword(rest, within, cause);
+                let (within, cause) = crate::reading::locate(rest, &error);
                 self.scanner.invalid(self.scanner.offset + within, format!("in JSON: {cause}"))
             })?;
         self.scanner.offset += values.byte_offset();

@@ -1,9 +1,10 @@
 //! Walks the token trie through an embedded recogniser.
 
+use super::Found;
 use super::memo::{Answer, Memo, Question};
-use super::{Found, descend};
 use crate::cfg::embed::{Ending, Guest, Mark};
 use crate::mask::classes::{self, Classes, Subtrees};
+use crate::stack::descend;
 use crate::vocab::{ByteSet, NodeId, Trie};
 
 pub(super) struct GuestWalk<'a> {

@@ -26,7 +26,6 @@ use super::thread::{Position, Thread};
 use crate::error::Result;
 use crate::mask::classes::{Classes, Subtrees};
 use crate::mask::{TextMasks, bits};
-use crate::stack::deeper;
 use crate::vocab::{NodeId, TokenId, Vocabulary};
 use guest::GuestWalk;
 use memo::{Answer, Cuts, ListId, Memo, Question, Tokens};
@@ -62,12 +61,6 @@ pub(super) struct Scratch {
     written: Vec<ListId>,
     found: Found,
     guest_mask: Vec<u32>,
-}
-
-/// Runs one level of a walk. Only a very long token comes near the end of the stack.
-#[inline]
-fn descend<T>(depth: u32, level: impl FnOnce() -> T) -> T {
-    if depth % 32 == 31 { deeper(level) } else { level() }
 }
 
 impl Masks {

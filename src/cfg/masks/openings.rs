@@ -8,10 +8,7 @@ fn used_by(terminal: &Terminal) -> Classes {
     match terminal {
         Terminal::Literal(text) => text.iter().fold(0, |classes, &byte| classes | of_byte(byte)),
         Terminal::Text { language, .. } => {
-            let table = language.table();
-            let states = table.states() as u32;
-            let is_used = |class| (0..states).any(|state| table.target(state, class) < states);
-            let used: Vec<_> = (0..table.alphabet.count() as u32).map(is_used).collect();
+            let (table, used) = (language.table(), language.used_classes());
             let ascii =
                 (0..0x80).filter(|&byte| used[table.alphabet.class(char::from(byte)) as usize]);
             let mut others = table.alphabet.runs(0x80, char::MAX.into());

@@ -1,9 +1,10 @@
 //! Walks the token trie through one regular terminal.
 
-use super::{Found, descend};
+use super::Found;
 use crate::cfg::thread::InText;
 use crate::mask::classes::{self, Classes, Subtrees};
 use crate::regular::Language;
+use crate::stack::descend;
 use crate::vocab::{ByteSet, NodeId, Trie};
 
 /// Finds the tokens that stay in the text, and the cuts at which the text ends in the others.

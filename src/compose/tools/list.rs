@@ -4,9 +4,10 @@ use std::collections::HashSet;
 
 use serde::Deserialize;
 
-use crate::compose::input::{Schemas, invalid, parse, without_bom};
+use crate::compose::input::{Schemas, invalid, parse};
 use crate::error::{Error, ErrorKind, Place, Result};
 use crate::limits::Limits;
+use crate::reading::without_bom;
 
 /// A function without `parameters` takes no arguments.
 const NO_PARAMETERS: &str = r#"{"type": "object", "additionalProperties": false}"#;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::runs::{self, Edit};
 use super::skeleton::{Skeletons, Table, WIDE_QUOTE};
 use crate::json::spelling::{Cursor, Expect, Reader};
-use crate::stack::deeper;
+use crate::stack::descend;
 use crate::vocab::{ByteSet, NodeId, Trie};
 
 pub(super) struct Walk<'a, 'r> {
@@ -49,13 +49,8 @@ impl Walk<'_, '_> {
                 }
             }
         };
-        // Only a very long token comes near the end of the stack.
         self.depth += 1;
-        if self.depth.is_multiple_of(32) {
-            deeper(|| visit_all(self))
-        } else {
-            visit_all(self)
-        }
+        descend(self.depth, || visit_all(self));
         self.depth -= 1;
     }
 

@@ -1,8 +1,11 @@
 //! The events of objects and arrays.
 
+use std::sync::Arc;
+
 use super::history::History;
 use super::{Frame, FrameId, Head, Shape, Span, Store, TOP, Thread, Values};
-use crate::json::plan::{ArrayId, Items, Member, Object, Progress, Written};
+use crate::error::Result;
+use crate::json::plan::{ArrayId, Items, Member, Object, ObjectId, Progress, ValueId, Written};
 use crate::schema::UNBOUNDED;
 
 impl Store {
@@ -142,7 +145,7 @@ impl<'a> Values<'a> {
     fn follow_residual(
         &mut self,
         frame: Frame,
-        edges: crate::Result<std::sync::Arc<[(super::ValueId, super::ObjectId)]>>,
+        edges: Result<Arc<[(ValueId, ObjectId)]>>,
     ) -> Option<()> {
         for &(value, next) in self.ok(edges)?.iter() {
             let next = self.add_frame(Frame { shape: Shape::Object(next), ..frame });

@@ -70,7 +70,9 @@ fn read_schema(text: &str, options: &GrammarOptions, places: bool) -> Result<Rea
 
 /// The term for exactly one JSON value.
 pub(crate) fn constant(terms: &mut Terms, json: &str) -> Result<Term> {
-    let document = Document::parse(json, "", 0, &Limits::default())?;
+    // The caller's limits have already bounded whatever wrote it.
+    let limits = Limits { nesting: usize::MAX, ..Limits::default() };
+    let document = Document::parse(json, "", 0, &limits)?;
     constant::any_of(terms, [document.root()])
 }
 

@@ -10,8 +10,8 @@ use jiter::{Jiter, JiterError, Peek};
 use rustc_hash::FxHashMap;
 
 use crate::error::{Error, ErrorKind, Place, Result};
-use crate::json_fault;
 use crate::limits::Limits;
+use crate::reading;
 use crate::work;
 pub(super) use value::{Value, ValueId};
 
@@ -69,7 +69,7 @@ impl<'t> Document<'t> {
             return Err(Error::past_limit("grammar_bytes", most, "the schema is too long"));
         }
         let mut document = Document {
-            text: text.strip_prefix('\u{feff}').unwrap_or(text),
+            text: reading::without_bom(text),
             decoded: String::new(),
             entries: Vec::with_capacity((text.len() / 16).min(1 << 16) + 4),
             key_tables: FxHashMap::default(),
@@ -265,7 +265,7 @@ impl<'t> Document<'t> {
 #[cold]
 fn syntax_error(text: &str, uri: &str, error: JiterError) -> Error {
     let subject = if uri.is_empty() { "the text" } else { uri };
-    let (offset, cause) = json_fault::reword(text, error.index, &error.error_type.to_string());
+    let (offset, cause) = reading::reword(text, error.index, &error.error_type.to_string());
     Error::new(ErrorKind::Invalid, format!("{subject} is not JSON: {cause}"))
         .at(Place::in_text(text, offset))
 }
