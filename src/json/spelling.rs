@@ -120,19 +120,34 @@ impl Reader<'_> {
     }
 
     #[inline]
+    fn resume(&mut self, from: &Cursor) -> Step<'_> {
+        Step { style: self.style, at: *from, values: self.values(from) }
+    }
+
+    #[inline]
     pub fn step(&mut self, from: &Cursor, byte: u8) -> Option<Cursor> {
-        let mut step = Step {
-            style: self.style,
-            at: *from,
-            values: Values::resume(self.plan, self.store, from.position),
-        };
-        if from.in_string() {
-            step.in_string(byte)?
-        } else {
-            step.outside(byte)?
+        let mut step = self.resume(from);
+        step.byte(byte)?;
+        Some(step.suspend())
+    }
+
+    /// The steps on all of `text`, with no cursors between them.
+    #[inline]
+    pub fn read(&mut self, from: &Cursor, mut text: &[u8]) -> Option<Cursor> {
+        let is_plain = |&&byte: &&u8| matches!(byte, b' '..=b'~') && byte != b'"' && byte != b'\\';
+        let mut step = self.resume(from);
+        loop {
+            if step.at.in_string() && step.at.partial.is_none() {
+                let plain;
+                (plain, text) = text.split_at(text.iter().take_while(is_plain).count());
+                if !plain.is_empty() {
+                    step.values.push_plain(plain)?;
+                    plain.iter().for_each(|&byte| step.values.record(byte));
+                }
+            }
+            let Some(&byte) = text.split_off_first() else { return Some(step.suspend()) };
+            step.byte(byte)?;
         }
-        step.values.record(byte);
-        Some(Cursor { position: step.values.suspend(), ..step.at })
     }
 
     /// The cursor after the closing quote of one text thread, whatever its string is.
@@ -175,7 +190,7 @@ impl Reader<'_> {
     }
 }
 
-/// One byte's way from a cursor to the next.
+/// The way from one cursor to another.
 struct Step<'a> {
     style: &'a Style,
     at: Cursor,
@@ -183,6 +198,22 @@ struct Step<'a> {
 }
 
 impl Step<'_> {
+    #[inline]
+    fn byte(&mut self, byte: u8) -> Option<()> {
+        if self.at.in_string() {
+            self.in_string(byte)?
+        } else {
+            self.outside(byte)?
+        }
+        self.values.record(byte);
+        Some(())
+    }
+
+    #[inline]
+    fn suspend(self) -> Cursor {
+        Cursor { position: self.values.suspend(), ..self.at }
+    }
+
     #[inline]
     fn in_string(&mut self, byte: u8) -> Option<()> {
         match std::mem::replace(&mut self.at.partial, Partial::NONE).feed_json(byte) {

@@ -6,6 +6,7 @@
 
 mod fill;
 mod precompute;
+mod presets;
 mod runs;
 mod skeleton;
 mod walk;
@@ -21,7 +22,7 @@ use crate::mask::{StateCache, TextMasks};
 use crate::options::Whitespace;
 use crate::proposal::{Proposal, Seam};
 use crate::recognizer::{Ceiling, Completion, JsonStrings, Likeness, Recognizer};
-use crate::vocab::{ByteSet, Vocabulary};
+use crate::vocab::{ByteSet, TokenId, Vocabulary};
 use fill::Fill;
 use skeleton::Skeletons;
 
@@ -119,6 +120,11 @@ impl Recognizer for JsonMachine {
     #[inline]
     fn step(&mut self, from: Cursor, byte: u8) -> Option<Cursor> {
         self.reader().step(&from, byte)
+    }
+
+    #[inline]
+    fn step_text(&mut self, from: Cursor, _: TokenId, text: &[u8]) -> Option<Cursor> {
+        self.reader().read(&from, text)
     }
 
     #[inline]

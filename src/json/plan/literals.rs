@@ -86,11 +86,16 @@ impl Literals {
     }
 
     #[inline]
-    pub fn with_char(&self, span: Span, depth: usize, c: char) -> Span {
-        match u8::try_from(c) {
-            Ok(byte @ ..0x80) => self.with_byte(span, depth, byte),
-            _ => self.with_char_in(span, depth, c.into(), c.into()),
+    pub fn with_bytes(&self, mut span: Span, depth: usize, bytes: &[u8]) -> Span {
+        for (read, &byte) in bytes.iter().enumerate() {
+            if span.end - span.start <= 1 {
+                let mut rest = span.indexes().flat_map(|only| &self.get(only)[depth + read..]);
+                let goes_on = bytes[read..].iter().all(|byte| rest.next() == Some(byte));
+                return if goes_on { span } else { Span::default() };
+            }
+            span = self.with_byte(span, depth + read, byte);
         }
+        span
     }
 
     /// Those of `span` whose next code point is in `low..=high`.

@@ -150,26 +150,45 @@ impl<'a> Values<'a> {
     /// `as_constant` says whether constants and named keys may spell `c` as it was spelled.
     #[inline]
     pub fn push_char(&mut self, c: char, as_constant: bool) -> Option<()> {
+        self.push(c.encode_utf8(&mut [0; 4]).as_bytes(), std::iter::once(c), as_constant)
+    }
+
+    /// Reads ASCII characters that are spelled as themselves.
+    #[inline]
+    pub fn push_plain(&mut self, text: &[u8]) -> Option<()> {
+        self.push(text, text.iter().map(|&byte| char::from(byte)), true)
+    }
+
+    /// A dead end stays one, so it is looked for only after the last of `chars`.
+    #[inline]
+    fn push(
+        &mut self,
+        bytes: &[u8],
+        chars: impl Iterator<Item = char> + Clone,
+        as_constant: bool,
+    ) -> Option<()> {
         let depth = self.lexeme_len();
-        self.extend_lexeme(c.encode_utf8(&mut [0; 4]).as_bytes());
+        self.extend_lexeme(bytes);
         self.advance(|values, Thread { mut head, frame }| {
             let alive = match &mut head {
                 Head::Text { text, state, excluded, .. } => {
                     let text = values.plan.text(*text);
-                    *state = text.language.step(*state, c)?;
+                    *state = chars.clone().try_fold(*state, |at, c| text.language.step(at, c))?;
                     if !excluded.is_empty() {
-                        *excluded =
-                            values.plan.literals(text.excluded?).with_char(*excluded, depth, c);
+                        *excluded = values
+                            .plan
+                            .literals(text.excluded?)
+                            .with_bytes(*excluded, depth, bytes);
                     }
                     text.language.is_open_ended()
                         || values.escapes_rivals(Thread { head, frame }, values.lexeme_len(), None)
                 }
                 Head::NamedKey { span } if as_constant => {
-                    *span = values.names_of(frame)?.with_char(*span, depth, c);
+                    *span = values.names_of(frame)?.with_bytes(*span, depth, bytes);
                     values.has_key(*span, frame)
                 }
                 Head::Constant { list, span } if as_constant => {
-                    *span = values.plan.literals(*list).with_char(*span, depth, c);
+                    *span = values.plan.literals(*list).with_bytes(*span, depth, bytes);
                     values.has_constant(*list, *span, frame)
                 }
                 _ => false,
