@@ -18,6 +18,16 @@ enum Part {
     Known,
 }
 
+/// With which of the texts that tokens hold before a quote a string can end.
+#[derive(Clone, Copy, PartialEq)]
+enum Closers {
+    None,
+    /// Those that [`Scratch::ends`] marks.
+    Some,
+    /// Its only bound is on its length, and that refuses none.
+    All,
+}
+
 pub(super) struct Fill<'a> {
     pub shared: &'a Shared,
     pub reader: Reader<'a>,
@@ -33,7 +43,9 @@ impl<'a> Fill<'a> {
         self.find_runs(Part::Outside, &start, None, |fill| {
             fill.walk(Table::Outside).all(Trie::ROOT, &start)
         });
-        self.mask.fill(0);
+        if !self.shared.skeletons.before_digits.write(&mut self.scratch.runs, self.mask) {
+            self.mask.fill(0);
+        }
         self.apply(at, |_| true);
         let too_long = self.shared.skeletons.leading_runs.iter();
         for &(_, token) in
@@ -44,7 +56,7 @@ impl<'a> Fill<'a> {
     }
 
     pub fn in_string(&mut self, at: &Cursor) {
-        let Shared { plan, texts, vocabulary, .. } = self.shared;
+        let Shared { plan, texts, skeletons, vocabulary, .. } = self.shared;
         let (mut has_text, mut has_known) = (false, !at.partial.is_none());
         for index in 0..self.reader.values(at).threads().len() {
             let values = self.reader.values(at);
@@ -52,20 +64,31 @@ impl<'a> Fill<'a> {
             has_known |= !values.is_unrivalled(thread);
             let Head::Text { text, state, .. } = thread.head else { continue };
             let language = &plan.text(text).language;
-            if std::mem::replace(&mut has_text, true) {
-                texts.add(vocabulary, language, state, at.partial, Encoding::JsonString, self.mask);
+            let closers = if at.partial.is_none() {
+                self.find_closers(at, thread, language, state)
             } else {
-                texts.fill(
-                    vocabulary,
-                    language,
-                    state,
-                    at.partial,
-                    Encoding::JsonString,
-                    self.mask,
-                );
+                Closers::None
+            };
+            let (partial, encoding) = (at.partial, Encoding::JsonString);
+            let takes_any =
+                closers == Closers::All && language.room(state) >= skeletons.reach.chars.into();
+            if std::mem::replace(&mut has_text, true) {
+                texts.add(vocabulary, language, state, partial, encoding, self.mask);
+            } else if !(takes_any
+                && skeletons.in_any_string.write(&mut self.scratch.runs, self.mask))
+            {
+                texts.fill(vocabulary, language, state, partial, encoding, self.mask);
             }
-            if at.partial.is_none() {
-                self.close_text(at, thread, language, state);
+            match closers {
+                Closers::None => {}
+                Closers::All => self.apply(at, |_| true),
+                Closers::Some => {
+                    let ends = std::mem::take(&mut self.scratch.ends);
+                    self.apply(at, |position| {
+                        ends[skeletons.content_at[position as usize] as usize]
+                    });
+                    self.scratch.ends = ends;
+                }
             }
         }
         if !has_text {
@@ -88,16 +111,40 @@ impl<'a> Fill<'a> {
         }
     }
 
-    /// Adds the tokens that close a text, as if it had no rivals.
-    fn close_text(&mut self, at: &Cursor, thread: Thread, language: &Language, state: TextState) {
-        let skeletons = &*self.shared.skeletons;
-        let lengths = language.bounds_only_length().then(|| language.lengths_left(state));
-        let any_content = (lengths.as_ref())
-            .is_some_and(|left| *left.start() == 0 && *left.end() >= skeletons.longest_content);
-        let mut ends = std::mem::take(&mut self.scratch.ends);
+    /// Leaves in the scratch space the runs of the tokens that close a text, as if it had no rivals.
+    #[inline]
+    fn find_closers(
+        &mut self,
+        at: &Cursor,
+        thread: Thread,
+        language: &Language,
+        state: TextState,
+    ) -> Closers {
+        let closers = self.closers(language, state);
+        if closers != Closers::None {
+            self.find_runs(Part::Tails, at, Some(thread), |fill| {
+                match fill.reader.close_unread(at, thread) {
+                    _ if fill.reader.store.notes.needed_unread => {
+                        let all = fill.shared.skeletons.content_at.len() as u32;
+                        runs::push(&mut fill.scratch.runs, Edit::Try, Table::Tails, 0..all);
+                    }
+                    Some(closed) => fill.walk(Table::Tails).all(Trie::ROOT, &closed),
+                    None => {}
+                }
+                fill.reader.store.notes.unread_end = 0;
+            });
+        }
+        closers
+    }
+
+    #[inline]
+    fn closers(&mut self, language: &Language, state: TextState) -> Closers {
+        let (skeletons, ends) = (&*self.shared.skeletons, &mut self.scratch.ends);
         ends.clear();
-        match lengths {
-            _ if any_content => {}
+        match language.bounds_only_length().then(|| language.lengths_left(state)) {
+            Some(left) if *left.start() == 0 && *left.end() >= skeletons.longest_content => {
+                return Closers::All;
+            }
             Some(left) => {
                 ends.extend(skeletons.content_lengths.iter().map(|length| left.contains(length)))
             }
@@ -110,25 +157,7 @@ impl<'a> Fill<'a> {
                 }));
             }
         }
-        if any_content || ends.contains(&true) {
-            self.find_runs(Part::Tails, at, Some(thread), |fill| {
-                match fill.reader.close_unread(at, thread) {
-                    _ if fill.reader.store.notes.needed_unread => {
-                        let all = skeletons.content_at.len() as u32;
-                        runs::push(&mut fill.scratch.runs, Edit::Try, Table::Tails, 0..all);
-                    }
-                    Some(closed) => fill.walk(Table::Tails).all(Trie::ROOT, &closed),
-                    None => {}
-                }
-                fill.reader.store.notes.unread_end = 0;
-            });
-            if any_content {
-                self.apply(at, |_| true);
-            } else {
-                self.apply(at, |position| ends[skeletons.content_at[position as usize] as usize]);
-            }
-        }
-        self.scratch.ends = ends;
+        if ends.contains(&true) { Closers::Some } else { Closers::None }
     }
 
     fn walk(&mut self, table: Table) -> Walk<'_, 'a> {
@@ -188,8 +217,7 @@ impl<'a> Fill<'a> {
                 Edit::Forbid => tokens.for_each(|(_, token)| bits::clear(self.mask, token)),
                 Edit::Try => {
                     for (_, token) in tokens.filter(|&(position, _)| keep(position)) {
-                        let mut text = vocabulary.text(token).unwrap_or_default().iter();
-                        let end = text.try_fold(*at, |at, &byte| self.reader.step(&at, byte));
+                        let end = self.reader.read(at, vocabulary.text(token).unwrap_or_default());
                         bits::set_if(self.mask, token, end.is_some());
                     }
                 }

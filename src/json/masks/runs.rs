@@ -16,14 +16,41 @@ const EDITS: [Edit; 3] = [Edit::Allow, Edit::Forbid, Edit::Try];
 const TABLES: [Table; 5] =
     [Table::Outside, Table::Tails, Table::Closers, Table::Quoted, Table::All];
 
+#[inline]
+fn kind(edit: Edit, table: Table) -> u32 {
+    (edit as u32) << 8 | table as u32
+}
+
 /// Appends an edit of the tokens at `positions` of `table`.
 #[inline]
 pub(super) fn push(runs: &mut Vec<u32>, edit: Edit, table: Table, positions: Range<u32>) {
-    let kind = (edit as u32) << 8 | table as u32;
+    let kind = kind(edit, table);
     match runs.last_chunk_mut() {
         _ if positions.is_empty() => {}
         Some([last, _, end]) if *last == kind && *end == positions.start => *end = positions.end,
         _ => runs.extend([kind, positions.start, positions.end]),
+    }
+}
+
+#[inline]
+fn allows(&[own, start, end]: &[u32; 3], table: Table, positions: &Range<u32>) -> bool {
+    own == kind(Edit::Allow, table) && start <= positions.start && positions.end <= end
+}
+
+/// Whether one run allows all of `positions`.
+#[inline]
+pub(super) fn allow(runs: &[u32], table: Table, positions: &Range<u32>) -> bool {
+    positions.is_empty() || runs.as_chunks().0.iter().any(|run| allows(run, table, positions))
+}
+
+/// Takes `positions` out of the run that allows them. This changes the order of the edits, so none
+/// may forbid.
+#[inline]
+pub(super) fn take_out(runs: &mut Vec<u32>, table: Table, positions: &Range<u32>) {
+    let found = runs.as_chunks_mut().0.iter_mut().find(|run| allows(run, table, positions));
+    if let Some([_, _, end]) = found {
+        let after = positions.end..std::mem::replace(end, positions.start);
+        push(runs, Edit::Allow, table, after);
     }
 }
 

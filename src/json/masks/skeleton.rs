@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::presets::Preset;
 use crate::json::spelling::{SPACES, WORD_BYTES};
 use crate::json::values::Reach;
 use crate::regular::{Fed, Partial};
@@ -47,6 +48,8 @@ pub(super) struct Skeletons {
     /// The tokens of [`Table::Outside`] that start with whitespace, by falling length of that run.
     pub leading_runs: Vec<(u16, TokenId)>,
     pub reach: Reach,
+    pub before_digits: Preset,
+    pub in_any_string: Preset,
 }
 
 /// The skeletons for each longest run of whitespace in use.
@@ -135,6 +138,8 @@ impl Skeletons {
         let index_of =
             |token| contents.partition_point(|content| *content < content_of[token]) as u32;
         Skeletons {
+            before_digits: Preset::before_digits(vocabulary, &outside),
+            in_any_string: Preset::in_any_string(vocabulary, &tails),
             digit_heights: digit_heights(&outside),
             content_at: tails.order().iter().map(index_of).collect(),
             longest_content: content_lengths.iter().copied().max().unwrap_or(0),

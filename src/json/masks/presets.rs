@@ -1,0 +1,58 @@
+//! Whole masks for the long runs that most steps have. A scattered bit takes about as long to set
+//! as 30 bytes take to copy.
+
+use std::ops::Range;
+
+use super::runs;
+use super::skeleton::Table;
+use crate::mask::{Encoding, TextMasks, bits};
+use crate::regular::{Language, Partial};
+use crate::vocab::{Trie, Vocabulary};
+
+/// A mask that already allows some runs of a table.
+pub(super) struct Preset {
+    table: Table,
+    runs: [Range<u32>; 2],
+    mask: Vec<u32>,
+}
+
+fn spaces(trie: &Trie) -> Range<u32> {
+    trie.child(Trie::ROOT, b' ').map_or(0..0, |space| trie.own(space))
+}
+
+impl Preset {
+    fn new(table: Table, trie: &Trie, runs: [Range<u32>; 2], mut mask: Vec<u32>) -> Self {
+        runs.iter().for_each(|run| bits::set_all(&mut mask, trie.tokens(run.clone())));
+        Preset { table, runs, mask }
+    }
+
+    /// Whitespace, and what starts with a digit other than zero.
+    pub fn before_digits(vocabulary: &Vocabulary, outside: &Trie) -> Self {
+        let nodes = (b'1'..=b'9').filter_map(|digit| outside.child(Trie::ROOT, digit));
+        let digits =
+            nodes.map(|node| outside.subtree(node)).reduce(|low, high| low.start..high.end);
+        let runs = [digits.unwrap_or(0..0), spaces(outside)];
+        Preset::new(Table::Outside, outside, runs, vec![0; vocabulary.mask_words()])
+    }
+
+    /// What stays in a string of any text, or closes it with at most whitespace after the quote.
+    pub fn in_any_string(vocabulary: &Vocabulary, tails: &Trie) -> Self {
+        let (any, mut mask) = (Language::any(), vec![0; vocabulary.mask_words()]);
+        if let Some(start) = any.start() {
+            let texts = TextMasks::of(vocabulary);
+            texts.fill(vocabulary, &any, start, Partial::NONE, Encoding::JsonString, &mut mask);
+        }
+        Preset::new(Table::Tails, tails, [spaces(tails), tails.own(Trie::ROOT)], mask)
+    }
+
+    /// If `all` allow its runs, takes those out of them and overwrites `mask`.
+    #[inline]
+    pub fn write(&self, all: &mut Vec<u32>, mask: &mut [u32]) -> bool {
+        let applies = self.runs.iter().all(|run| runs::allow(all, self.table, run));
+        if applies {
+            self.runs.iter().for_each(|run| runs::take_out(all, self.table, run));
+            mask.copy_from_slice(&self.mask);
+        }
+        applies
+    }
+}
