@@ -1,5 +1,7 @@
 //! Coarse classes of bytes, by which a walk decides whole subtrees of the token trie.
 
+use smallvec::{SmallVec, smallvec};
+
 use crate::regular::{Language, TextState};
 use crate::vocab::{ByteSet, NodeId, Vocabulary};
 
@@ -55,13 +57,22 @@ pub(crate) fn looping(language: &Language, node: u32) -> Classes {
     !ascii.fold(BROKEN | beyond, |classes, byte| classes | of_byte(byte))
 }
 
-/// It says no if the digits lead to different states, which is rare and would take longer to follow.
+/// It says no if the digits lead to many states, which is rare and would take longer to follow.
 fn takes_any_digits(language: &Language, state: TextState, count: u64) -> bool {
-    let after_any = |state| {
-        let next = language.step(state, '0')?;
-        ('1'..='9').all(|digit| language.step(state, digit) == Some(next)).then_some(next)
+    const MOST_STATES: usize = 8;
+    let after_any = |states: SmallVec<[TextState; MOST_STATES]>, _| {
+        let mut targets = SmallVec::new();
+        for state in states {
+            for digit in '0'..='9' {
+                let target = language.step(state, digit)?;
+                if !targets.contains(&target) {
+                    (targets.len() < MOST_STATES).then(|| targets.push(target))?;
+                }
+            }
+        }
+        Some(targets)
     };
-    (0..count).try_fold(state, |state, _| after_any(state)).is_some()
+    (0..count).try_fold(smallvec![state], after_any).is_some()
 }
 
 /// What lies below each node of a vocabulary's trie.

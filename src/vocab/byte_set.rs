@@ -38,6 +38,12 @@ impl ByteSet {
         self.0.iter().map(|word| word.count_ones() as usize).sum()
     }
 
+    /// The highest byte.
+    pub fn last(&self) -> Option<u8> {
+        let index = self.0.iter().rposition(|&word| word != 0)?;
+        Some((index as u32 * 64 + self.0[index].ilog2()) as u8)
+    }
+
     /// Removes and returns the lowest byte.
     #[inline]
     pub fn pop(&mut self) -> Option<u8> {

@@ -8,6 +8,8 @@ use crate::vocab::{ByteSet, TokenId, Trie, Vocabulary};
 
 /// This many children are quicker to try than to sort out beforehand.
 const FEW_CHILDREN: usize = 4;
+/// The states whose next bytes one walk keeps.
+const KNOWN_STATES: usize = 16;
 
 /// How a language's characters are written as bytes.
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
@@ -86,13 +88,20 @@ impl Reader<'_> {
     ) -> bool {
         let (trie, subtrees) = (self.vocabulary.trie(), self.vocabulary.table(Subtrees::new));
         let mut pending: SmallVec<[_; 64]> = smallvec![(Trie::ROOT, (state, partial))];
+        // A walk meets few states, and each again and again.
+        let mut known = [None; KNOWN_STATES];
         while let Some((parent, at)) = pending.pop() {
             let children = trie.children(parent);
             let Some(left) = steps.checked_sub(children.len()) else { return false };
             steps = left;
-            let bytes =
-                if children.len() > FEW_CHILDREN { self.next_bytes(at) } else { ByteSet::ALL };
-            for (node, &byte) in children.clone().zip(trie.labels(children)) {
+            let (bytes, last) = match &mut known[at.0.node() as usize % KNOWN_STATES] {
+                _ if !at.1.is_none() => (ByteSet::ALL, u8::MAX),
+                &mut Some((node, next)) if node == at.0.node() => next,
+                _ if children.len() <= FEW_CHILDREN => (ByteSet::ALL, u8::MAX),
+                slot => slot.insert((at.0.node(), self.next_bytes(at.0))).1,
+            };
+            let labelled = children.clone().zip(trie.labels(children));
+            for (node, &byte) in labelled.take_while(|&(_, &byte)| byte <= last) {
                 if bytes.contains(byte)
                     && (parent != Trie::ROOT || firsts.contains(byte))
                     && let Some(next) = self.step(at, byte)
@@ -112,14 +121,10 @@ impl Reader<'_> {
         true
     }
 
-    /// A superset of the bytes that can come next.
-    #[inline]
-    fn next_bytes(&self, (state, partial): (TextState, Partial)) -> ByteSet {
-        if !partial.is_none() {
-            return ByteSet::ALL;
-        }
+    /// A superset of the bytes that can begin the next character, and the highest of them.
+    fn next_bytes(&self, state: TextState) -> (ByteSet, u8) {
         let mut bytes = self.language.next_bytes(state);
         bytes.insert(b'\\');
-        bytes
+        (bytes, bytes.last().unwrap_or(u8::MAX))
     }
 }
