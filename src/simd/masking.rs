@@ -111,8 +111,9 @@ fn load_block<S: Simd>(simd: S, logits: &[f32; BLOCK], mask: &BlockMask, out: &m
     let vectors = logits.as_chunks::<LANES>().0.iter().zip(out.0.as_chunks_mut::<LANES>().0);
     for (vector, (logits, out)) in vectors.enumerate() {
         let values = f32x16::load_array_ref(simd, logits);
-        let numbers = values.max_precise(banned);
-        let scores = lanes_allowed(simd, mask, vector).select(numbers, banned);
+        // A maximum with -inf would let a signalling NaN through on AVX-512 and NEON.
+        let is_number = values.simd_eq(values);
+        let scores = (lanes_allowed(simd, mask, vector) & is_number).select(values, banned);
         scores.store_array(out);
         max = max.max(scores);
     }

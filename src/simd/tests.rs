@@ -15,7 +15,9 @@ fn for_each_case(mut check: impl FnMut(Kernels, &[f32], &[u32], &mut Random)) {
     for kernels in Kernels::available() {
         let random = &mut Random::seed_from_u64(1);
         for len in (0..300).chain([2047, 2048, 2049, 5003]) {
-            let odd = [f32::NAN, -f32::NAN, INF, -INF, 0.0, -0.0, 1.0, f32::MAX, f32::MIN];
+            let signalling = f32::from_bits(INF.to_bits() | 1);
+            let odd =
+                [f32::NAN, -f32::NAN, signalling, INF, -INF, 0.0, -0.0, 1.0, f32::MAX, f32::MIN];
             let odd_share = *[0.0, 0.02, 0.9].choose(random).unwrap();
             let logits: Vec<f32> = (0..len)
                 .map(|_| match random.random_bool(odd_share) {
