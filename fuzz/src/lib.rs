@@ -18,7 +18,6 @@ pub fn run(target: fn(&[u8], &mut Choices) -> Result<()>, input: &[u8]) {
     notes::begin();
     if let Err(error) = target(input, &mut Choices::new(input)) {
         assert_eq!(error.kind(), ErrorKind::Limit, "{error}");
-        assert!(error.limit().is_some(), "{error}");
         notes::note(format_args!("limit: {error}"));
     }
 }

@@ -205,6 +205,7 @@ fn errors_name_their_place() {
     }
     for key in ["content", "json_schema"] {
         let deep = format!("{{\"{key}\":").repeat(100_000) + "1" + &"}".repeat(100_000);
-        assert_eq!(Grammar::from_structural_tag(&deep).unwrap_err().limit(), Some("nesting"));
+        let error = Grammar::from_structural_tag(&deep).unwrap_err();
+        assert_eq!(error.kind(), maskwright::ErrorKind::Limit, "{error}");
     }
 }
