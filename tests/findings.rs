@@ -54,3 +54,64 @@ fn a_budget_may_end_at_a_stop_id_that_the_grammar_names() {
     assert_eq!(Vec::from_iter(matcher.mask().unwrap().allowed()), [0]);
     assert!(matcher.accept_token(0).unwrap() && matcher.is_finished());
 }
+
+fn single_bytes() -> Vocabulary {
+    let bytes = (0..=255).map(|byte| Token::Text(vec![byte]));
+    Vocabulary::new(bytes.chain([Token::Control("<eos>".into())]), &[256]).unwrap()
+}
+
+fn in_gemma(schema: &str) -> maskwright::Result<Grammar> {
+    let format = format!(r#"{{"type": "json_schema", "style": "gemma", "json_schema": {schema}}}"#);
+    Grammar::from_structural_tag(&format!(r#"{{"format": {format}}}"#))
+}
+
+#[test]
+fn a_budget_writes_an_empty_key_that_is_required() {
+    let grammar = in_gemma(r#"{"type": "object", "required": ["b", ""]}"#).unwrap();
+    let error = grammar.compile(&single_bytes()).unwrap().matcher().max_tokens(0).unwrap_err();
+    assert_eq!(error.needed_tokens(), Some("{b:0,:0}".len() + 1));
+}
+
+#[test]
+fn a_key_that_would_be_read_as_a_gap_or_a_brace_is_refused() {
+    for (schema, key) in [
+        (r#"{"type": "object", "required": [" a"]}"#, "\" a\""),
+        (r#"{"items": {"properties": {"}": {}}}}"#, "\"}\""),
+        (r#"{"const": {"\tb": 1}}"#, r#""\tb""#),
+    ] {
+        let error = in_gemma(schema).unwrap_err();
+        assert!(error.cause().ends_with(&format!("cannot write the key {key}")), "{error}");
+    }
+}
+
+#[test]
+fn a_budget_names_the_limit_that_keeps_it_from_a_draft() {
+    let member = |count: usize| {
+        let constants = Vec::from_iter((0..count).map(|n| n.to_string())).join(",");
+        format!(r#"{{"type": "array", "minItems": 1, "items": {{"enum": [{constants}]}}}}"#)
+    };
+    let schema = format!(
+        r#"{{"type": "object", "additionalProperties": false,
+            "properties": {{"a": {}, "b": {}}}}}"#,
+        member(300),
+        member(40)
+    );
+    let (vocabulary, mut limited) = (single_bytes(), 0);
+    for step_work in (0..14).map(|power| 1 << power) {
+        let mut limits = Limits::default();
+        limits.step_work = step_work;
+        let options = GrammarOptions::new().limits(limits);
+        let grammar = Grammar::from_json_schema_with(&schema, &options).unwrap();
+        let mut matcher = grammar.compile(&vocabulary).unwrap().matcher().max_tokens(12).unwrap();
+        // The text fits the budget, so only an error may stop it.
+        let text = br#"{"a":[7]}"#.map(u32::from);
+        match matcher.count_allowed(&text) {
+            Ok(allowed) => assert_eq!(allowed, text.len(), "{step_work}"),
+            Err(error) => {
+                assert_eq!(error.limit(), Some("step_work"));
+                limited += 1;
+            }
+        }
+    }
+    assert!((1..14).contains(&limited), "{limited}");
+}

@@ -14,6 +14,8 @@ use crate::vocab::Vocabulary;
 
 /// What is tried where a style cannot spell JSON's choice, such as an empty key.
 const OTHER_BYTES: &[u8] = b"0tnf[{a\n";
+/// Each piece takes a completion of all the rest, so the work grows with the square of the length.
+const MOST_WORK: usize = 1 << 26;
 
 /// The bytes of a JSON string up to its closing quote, with the escapes decoded.
 pub(super) fn unescaped(json: &[u8]) -> Vec<Unit> {
@@ -97,7 +99,7 @@ impl MarkupReader<'_> {
                 (byte, at) = bytes.find_map(|byte| Some((byte, self.step(at, byte.into())?)))?;
                 out.text.push(byte);
             }
-            (out.length() <= out.most_bytes).then_some(())?;
+            (out.length() <= out.most_bytes && out.work <= MOST_WORK).then_some(())?;
         }
         Some(())
     }
@@ -167,7 +169,9 @@ impl MarkupReader<'_> {
                 let rest = guide(self, at.json)?;
                 let bare = rest.iter().take_while(|&&byte| byte != b'"').map(|&byte| byte.into());
                 match (rest.first(), at.json.expect) {
-                    (Some(b'"'), Expect::Key | Expect::KeyOrClose) => unescaped(&rest[1..]),
+                    (Some(b'"'), Expect::Key | Expect::KeyOrClose) => {
+                        or_else(unescaped(&rest[1..]), &notation.units(KEY_CLOSE)[..1])
+                    }
                     _ => or_else(bare.collect(), &notation.stop[..1]),
                 }
             }

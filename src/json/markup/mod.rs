@@ -18,7 +18,7 @@ use super::plan::Plan;
 use super::source::JsonSource;
 use super::spelling::{Reader, SPACES, Style};
 use super::values::{Endings, Store};
-use crate::error::{Error, Result};
+use crate::error::{self, Error, ErrorKind, Result};
 use crate::limits::Limits;
 use crate::mask::{StateCache, TextMasks};
 use crate::options::{GrammarOptions, Whitespace};
@@ -46,6 +46,16 @@ impl MarkupSource {
         let bare_keys = Some(notation::bare_keys(markup).clone());
         let options = &GrammarOptions { objects_only, bare_keys, ..options.clone() };
         let json = JsonSource::new(schema, options)?;
+        // Between braces, these would be read as a gap or as the object's end.
+        let is_misread = |key: &str| key.starts_with([' ', '\t', '\n', '\r', '}']);
+        if markup.is_braced
+            && let Some(key) = json.current_plan().find_key(is_misread)
+        {
+            let cause = format!("the {} style cannot write the key {key:?}", markup.name);
+            return Err(
+                Error::new(ErrorKind::Unsupported, cause).at(error::Place::Pointer(String::new()))
+            );
+        }
         // The other settings are about JSON's separators, and elements still go on their own lines.
         let longest_gap =
             if let Whitespace::UpTo(longest) = options.whitespace { longest } else { 1 };

@@ -180,6 +180,11 @@ impl Plan {
         self.bytes.load(Ordering::Relaxed)
     }
 
+    /// A key that the schema names and that is `wanted`.
+    pub fn find_key(&self, wanted: impl Fn(&str) -> bool) -> Option<String> {
+        self.builder.lock().solver.terms.keys().find(|key| wanted(key)).map(String::from)
+    }
+
     pub fn added_bytes(&self) -> usize {
         self.memory_bytes().saturating_sub(self.first_bytes)
     }

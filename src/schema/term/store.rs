@@ -70,6 +70,19 @@ impl Terms {
         self.nodes.iter().any(|node| matches!(node, Node::Unique))
     }
 
+    /// Every key that some node names, perhaps more than once.
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        let names = self.nodes.iter().flat_map(|node| {
+            let (declared, required) = match node {
+                Node::Properties(properties) => (properties.declared(), &[][..]),
+                Node::Required(names) => (&[][..], &names[..]),
+                _ => Default::default(),
+            };
+            declared.iter().map(|&(name, _)| name).chain(required.iter().copied())
+        });
+        names.map(|name| self.text(name))
+    }
+
     pub fn node(&self, term: Term) -> &Node {
         &self.nodes[term.index()]
     }
