@@ -66,10 +66,13 @@ fn in_gemma(schema: &str) -> maskwright::Result<Grammar> {
 }
 
 #[test]
-fn a_budget_writes_an_empty_key_that_is_required() {
-    let grammar = in_gemma(r#"{"type": "object", "required": ["b", ""]}"#).unwrap();
-    let error = grammar.compile(&single_bytes()).unwrap().matcher().max_tokens(0).unwrap_err();
-    assert_eq!(error.needed_tokens(), Some("{b:0,:0}".len() + 1));
+fn a_budget_writes_required_keys_that_are_empty_or_not_ascii() {
+    for key in ["", "é", "😀a", "aé"] {
+        let grammar = in_gemma(&format!(r#"{{"type": "object", "required": ["b", "{key}"]}}"#));
+        let matcher = grammar.unwrap().compile(&single_bytes()).unwrap().matcher();
+        let needed = matcher.max_tokens(0).unwrap_err().needed_tokens();
+        assert_eq!(needed, Some(format!("{{b:0,{key}:0}}").len() + 1), "{key}");
+    }
 }
 
 #[test]
@@ -114,4 +117,16 @@ fn a_budget_names_the_limit_that_keeps_it_from_a_draft() {
         }
     }
     assert!((1..14).contains(&limited), "{limited}");
+}
+
+#[test]
+fn a_rule_may_end_in_itself_before_an_empty_part() {
+    let gbnf = r#"root ::= "x" | root inner
+        inner ::= ("b" | inner) ("" | inner) | root"#;
+    let compiled = Grammar::from_gbnf(gbnf).unwrap().compile(&single_bytes()).unwrap();
+    for (text, is_valid) in [("x", true), ("xbxb", true), ("xx", true), ("b", false)] {
+        let tokens = Vec::from_iter(text.bytes().map(u32::from).chain([256]));
+        let allowed = compiled.matcher().count_allowed(&tokens).unwrap();
+        assert_eq!(allowed == tokens.len(), is_valid, "{text}");
+    }
 }

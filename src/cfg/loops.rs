@@ -84,7 +84,11 @@ impl Solver<'_> {
                     Status::Open => {
                         Tails { before: [(expr, Expr::EMPTY)].into(), rest: Expr::NOTHING }
                     }
-                    Status::InCycle => self.tails(self.rules.parts(expr)[0], known)?,
+                    Status::InCycle => {
+                        // Its body may still end in it, before a part that was empty.
+                        known.insert(expr, whole.clone());
+                        self.tails(self.rules.parts(expr)[0], known)?
+                    }
                     Status::Closed => whole.clone(),
                 },
                 Node::Sequence(parts) if expr != Expr::EMPTY => {

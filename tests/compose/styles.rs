@@ -223,3 +223,22 @@ fn a_string_that_holds_the_stop_is_never_begun() {
     let mask = grammar.compile(&vocabulary(&[], &[])).unwrap().matcher().mask().unwrap();
     assert!(!mask.allows(b'<'.into()));
 }
+
+#[test]
+fn a_budget_finishes_odd_keys_and_constants_in_each_style() {
+    let vocabulary = vocabulary(&[], &[]);
+    for (style, ..) in SAMPLES {
+        for odd in
+            ["", "é", "é\"", "a b", "a:", "<", ">", "a\n", "\u{1}", "/", "\\", "😀", "a}", "7"]
+        {
+            let strings = json!({"anyOf": [{"const": odd}, {"type": "string", "minLength": 9}]});
+            for value in [strings, json!({"type": "object", "required": [odd]})] {
+                let schema =
+                    json!({"type": "object", "required": ["b", odd], "properties": {"b": value}});
+                let matcher = styled(style, schema).compile(&vocabulary).unwrap().matcher();
+                let needed = matcher.max_tokens(0).unwrap_err().needed_tokens();
+                assert!(needed.is_some_and(|tokens| tokens < 300), "{style}, {odd:?}: {needed:?}");
+            }
+        }
+    }
+}

@@ -89,7 +89,8 @@ impl MarkupReader<'_> {
                     Err(_) => out.tokens.push((out.text.len(), unit - CONTROLS)),
                 }
                 at = next;
-                if is_new_phase {
+                // Half a character would be finished as any that fits, and not as the one meant.
+                if is_new_phase && at.json.partial.is_none() {
                     break;
                 }
             }

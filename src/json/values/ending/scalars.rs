@@ -13,6 +13,8 @@ use crate::regular::{TextState, escape_rivals};
 const LETTERS: &[u8; 62] = b"abcdefghijklmnopqrstuvwxyz0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
 /// The search for a string of a pattern takes about as long as writing this many bytes.
 const RIVALS_WORK: usize = 64;
+/// The same for finding that one numbered string is taken.
+const TRY_WORK: usize = 8;
 
 /// The plain spelling of whole characters inside a string.
 pub(super) fn escaped(text: &[u8]) -> Cow<'_, [u8]> {
@@ -151,7 +153,8 @@ impl Writer<'_> {
         let so_far = std::str::from_utf8(self.values.lexeme()).ok()?;
         let tries = if language.is_any() { usize::MAX } else { LETTERS.len() };
         let earlier = self.numbered.filter(|&(known, _)| known == id && so_far.is_empty());
-        let mut tried = earlier.map_or(0, |(_, number)| number);
+        let first = earlier.map_or(0, |(_, number)| number);
+        let mut tried = first;
         let mut readable = (tried..=tries).filter_map(|number| {
             tried = number;
             let start = numbered(number);
@@ -168,7 +171,7 @@ impl Writer<'_> {
             self.rest_of_text(text, state, whole.split_off(so_far.len()))
         });
         self.numbered = so_far.is_empty().then_some((id, tried));
-        self.work += if language.is_any() { 0 } else { RIVALS_WORK };
+        self.work += if language.is_any() { TRY_WORK * (tried - first) } else { RIVALS_WORK };
         rest
     }
 }
