@@ -1,6 +1,8 @@
 //! The smallest input of each fault that the targets in `fuzz/` have found.
 
-use maskwright::{Grammar, GrammarOptions, Limits, Sampler, SamplerOptions, Token, Vocabulary};
+use maskwright::{
+    BanList, Grammar, GrammarOptions, Limits, Sampler, SamplerOptions, Token, Vocabulary,
+};
 
 #[test]
 fn min_p_is_exact_where_logits_are_coarse() {
@@ -129,4 +131,49 @@ fn a_rule_may_end_in_itself_before_an_empty_part() {
         let allowed = compiled.matcher().count_allowed(&tokens).unwrap();
         assert_eq!(allowed == tokens.len(), is_valid, "{text}");
     }
+}
+
+#[test]
+fn a_way_around_a_ban_is_not_lent_to_another_spelling_of_a_number() {
+    let vocabulary = single_bytes();
+    let bans = BanList::new().regex(r"\d{2}").compile(&vocabulary).unwrap();
+    let grammar = Grammar::from_lark(r#"start: %json {"type": "number"} ("0" | "xx")"#).unwrap();
+    let matcher = grammar.compile(&vocabulary).unwrap().matcher();
+    // After `4` the way round is `e0xx`, which cannot follow `4E2`.
+    let mut matcher = matcher.ban(&bans).unwrap().max_tokens(6).unwrap();
+    for token in b"4E2xx".map(u32::from).into_iter().chain([256]) {
+        assert!(matcher.mask().unwrap().allows(token), "token {token}");
+        assert!(matcher.accept_token(token).unwrap(), "token {token}");
+    }
+}
+
+#[test]
+fn a_step_that_runs_out_of_work_takes_no_token_from_its_mask() {
+    // These lead to one class of states, and each leaves another item to exclude.
+    let words = (0..200).map(|n| format!(r#"x","k{n}""#));
+    let bytes = (0..=255).map(|byte| vec![byte]).chain(words.map(Vec::from)).map(Token::Text);
+    let tokens = [Token::Control("<eos>".into())].into_iter().chain(bytes);
+    let vocabulary = Vocabulary::new(tokens, &[0]).unwrap();
+    let schema = r#"{"type": "array", "minItems": 3, "uniqueItems": true}"#;
+    let mut accepted = 0;
+    for step_work in [10_000, 20_000, 40_000] {
+        let mut limits = Limits::default();
+        limits.step_work = step_work;
+        let grammar = Grammar::from_json_schema_with(schema, &GrammarOptions::new().limits(limits));
+        let compiled = grammar.unwrap().compile(&vocabulary).unwrap();
+        let Ok(mut matcher) = compiled.matcher().max_tokens(16) else { continue };
+        if !b"[[\"".iter().all(|&byte| matcher.accept_token(u32::from(byte) + 1).unwrap_or(false))
+        {
+            continue;
+        }
+        let Ok(mask) = matcher.mask() else { continue };
+        for token in mask.allowed().filter(|&token| token > 256) {
+            match matcher.count_allowed(&[token]) {
+                Ok(count) => assert_eq!(count, 1, "{step_work}: {token}"),
+                Err(error) => assert_eq!(error.limit(), Some("step_work")),
+            }
+            accepted += 1;
+        }
+    }
+    assert!(accepted > 0);
 }

@@ -210,6 +210,8 @@ impl<R: Recognizer> Recognizer for Banned<R> {
         let start = out.text.len();
         // The state before each byte of `out`, and the bytes that have not been tried there.
         let (mut path, mut at) = (Vec::new(), from);
+        self.scratch.clear();
+        let likeness = self.inner.classify(at.0, &mut self.scratch);
         self.inner.complete(at.0, out)?;
         let longest = out.length() + DETOUR_BYTES;
         for _ in 0..DETOURS {
@@ -227,6 +229,8 @@ impl<R: Recognizer> Recognizer for Banned<R> {
                 let Some(next) = byte.and_then(|byte| self.step(at, byte)) else { break };
                 at = next;
             }
+            // Such a class shares the grammar's own completion, but not the other ways on.
+            out.is_particular |= likeness == Likeness::Ending;
             while let Some((state, untried)) = path.last_mut() {
                 let Some(byte) = pop_readable(untried) else {
                     path.pop();

@@ -64,11 +64,17 @@ fn reference(pattern: &str) -> Option<regress::Regex> {
         }
         _ => false,
     });
-    if repeats_boundary || is_slow || drops_escape {
+    // Under `(?i:`, its `\W` keeps the Kelvin sign and the long s, which then count as word characters.
+    let keeps_folded = pattern.contains(r"\W") && pattern.split("(?").skip(1).any(has_case_flag);
+    if repeats_boundary || is_slow || drops_escape || keeps_folded {
         return None;
     }
     // The flag reads by code point, but also forbids the spellings of Annex B.
     regress::Regex::with_flags(pattern, "u").ok()
+}
+
+fn has_case_flag(group: &str) -> bool {
+    group.trim_start_matches(['m', 's']).starts_with('i')
 }
 
 fn rust(pattern: &str, choices: &mut Choices) -> Result<()> {

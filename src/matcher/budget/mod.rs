@@ -185,15 +185,15 @@ impl<R: Recognizer> Budgeted<R> {
         let to_beat = if follows_plan { self.planned().len() - 1 } else { self.tokens_left() };
         self.planner.passed_limit = None;
         let outlook = self.planner.plan_after(&mut self.progress, token).unwrap_or_default();
-        let passed_limit = self.planner.passed_limit.take();
+        let ran_out = self.planner.ran_out_of_work();
+        let passed_limit = self.planner.passed_limit.take().filter(|_| ran_out);
         let mut plan = outlook.plan.filter(|plan| plan.len() < to_beat);
         if plan.is_none() && !follows_plan && outlook.is_particular {
             plan = self.borrow_plan(token)?;
         }
         if plan.is_none() && !follows_plan {
             // A mask that found more already expanded may have had the token, so say why it fails.
-            let limit = passed_limit.filter(|error| error.limit() == Some("step_work"));
-            return limit.map_or(Ok(false), Err);
+            return passed_limit.map_or(Ok(false), Err);
         }
         if !self.progress.accept_token(token)? {
             return Ok(false);

@@ -63,6 +63,10 @@ impl Planner {
             .then(|| if stops.takes_text { bytes } else { tokens } + 1)
     }
 
+    pub fn ran_out_of_work(&self) -> bool {
+        self.passed_limit.as_ref().is_some_and(|error| error.limit() == Some("step_work"))
+    }
+
     pub fn plan_here<R: Recognizer>(&mut self, progress: &mut Progress<R>) -> Option<Plan> {
         if progress.drops_space_now() {
             return self.work_out(progress).plan;
@@ -110,7 +114,11 @@ impl Planner {
         if let Some(plan) = self.by_class.get(self.class.as_slice()) {
             return Outlook { plan: plan.clone(), is_particular: false };
         }
-        let outlook = self.work_out(progress);
+        let earlier = self.passed_limit.take();
+        let mut outlook = self.work_out(progress);
+        // A step that has run out of work says nothing of the class, or of later steps.
+        outlook.is_particular |= self.ran_out_of_work();
+        self.passed_limit = self.passed_limit.take().or(earlier);
         if !outlook.is_particular {
             if self.words_kept > MOST_WORDS {
                 self.by_class.clear();
