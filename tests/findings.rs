@@ -78,6 +78,14 @@ fn a_budget_writes_required_keys_that_are_empty_or_not_ascii() {
 }
 
 #[test]
+fn a_budget_goes_on_with_a_string_that_its_object_needs_longer() {
+    let schema = r#"{"type": "object", "not": {"additionalProperties": {"maxLength": 3}}}"#;
+    let matcher = in_gemma(schema).unwrap().compile(&single_bytes()).unwrap().matcher();
+    let needed = matcher.max_tokens(0).unwrap_err().needed_tokens();
+    assert_eq!(needed, Some(r#"{a:<|"|>aaaa<|"|>}"#.len() + 1));
+}
+
+#[test]
 fn a_key_that_would_be_read_as_a_gap_or_a_brace_is_refused() {
     for (schema, key) in [
         (r#"{"type": "object", "required": [" a"]}"#, "\" a\""),
@@ -162,8 +170,7 @@ fn a_step_that_runs_out_of_work_takes_no_token_from_its_mask() {
         let grammar = Grammar::from_json_schema_with(schema, &GrammarOptions::new().limits(limits));
         let compiled = grammar.unwrap().compile(&vocabulary).unwrap();
         let Ok(mut matcher) = compiled.matcher().max_tokens(16) else { continue };
-        if !b"[[\"".iter().all(|&byte| matcher.accept_token(u32::from(byte) + 1).unwrap_or(false))
-        {
+        if !b"[[\"".iter().all(|&byte| matcher.accept_token(u32::from(byte) + 1).unwrap_or(false)) {
             continue;
         }
         let Ok(mask) = matcher.mask() else { continue };

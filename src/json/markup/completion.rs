@@ -17,6 +17,22 @@ const OTHER_BYTES: &[u8] = b"0tnf[{a\n";
 /// Each piece takes a completion of all the rest, so the work grows with the square of the length.
 const MOST_WORK: usize = 1 << 26;
 
+/// Whether the pieces bring the end nearer, which they may not where a style departs from JSON.
+struct Headway {
+    /// The shortest JSON completion so far, and how many have come since.
+    shortest: usize,
+    idle: usize,
+}
+
+impl Headway {
+    fn note(&mut self, length: usize) -> Option<()> {
+        const MOST_IDLE: usize = 1024;
+        self.idle = if length < self.shortest { 0 } else { self.idle + 1 };
+        self.shortest = self.shortest.min(length);
+        (self.idle <= MOST_IDLE).then_some(())
+    }
+}
+
 /// The bytes of a JSON string up to its closing quote, with the escapes decoded.
 pub(super) fn unescaped(json: &[u8]) -> Vec<Unit> {
     let (mut text, mut escape) = (Vec::new(), Partial::NONE);
@@ -76,9 +92,10 @@ impl MarkupReader<'_> {
         mut at: Place,
         out: &mut Completion,
     ) -> Option<()> {
+        let mut headway = Headway { shortest: usize::MAX, idle: 0 };
         while !self.is_complete(at) {
             let units;
-            (at, units) = self.next_piece(endings, at, out)?;
+            (at, units) = self.next_piece(endings, at, &mut headway, out)?;
             let start = out.length();
             for unit in units {
                 let Some(next) = self.step(at, unit) else { break };
@@ -110,6 +127,7 @@ impl MarkupReader<'_> {
         &mut self,
         endings: &Endings,
         at: Place,
+        headway: &mut Headway,
         out: &mut Completion,
     ) -> Option<(Place, Vec<Unit>)> {
         let notation = self.notation;
@@ -118,7 +136,7 @@ impl MarkupReader<'_> {
             let found = reader.json.complete(endings, &json, &mut rest);
             out.is_particular |= rest.is_particular;
             out.work += rest.work;
-            found.map(|()| rest.text)
+            found.and_then(|()| headway.note(rest.text.len())).map(|()| rest.text)
         };
         let or_else =
             |units: Vec<Unit>, end: &[Unit]| if units.is_empty() { end.to_vec() } else { units };
@@ -133,7 +151,7 @@ impl MarkupReader<'_> {
                 };
                 if marker == KEY_OPEN && self.may_begin_key(alive, read) {
                     let key = self.after_marker(at, KEY_OPEN)?;
-                    return self.next_piece(endings, key, out);
+                    return self.next_piece(endings, key, headway, out);
                 }
                 notation.units(marker)[read.into()..].to_vec()
             }
@@ -143,14 +161,17 @@ impl MarkupReader<'_> {
                     openers = self.marker_for(openers, byte);
                 }
                 let reading = each(openers).find_map(|opener| self.replay(at, opener))?;
-                return self.next_piece(endings, reading, out);
+                return self.next_piece(endings, reading, headway, out);
             }
             Phase::Key { .. } => {
                 or_else(unescaped(&guide(self, at.json)?), &notation.units(KEY_CLOSE)[..1])
             }
             Phase::Raw(pending) => {
                 let stop = &notation.stop[pending.read.into()..];
-                if self.emit(at.json, b"\"").is_some() {
+                // A string that can end may still have to go on, for the sake of its container.
+                if self.emit(at.json, b"\"").is_some()
+                    && (pending.read > 0 || guide(self, at.json)?.starts_with(b"\""))
+                {
                     stop.to_vec()
                 } else {
                     let json = self.flushed(at.json, pending).unwrap_or(at.json);
