@@ -231,7 +231,7 @@ impl TextMasks {
 
     #[cold]
     fn build(&self, reader: Reader, state: TextState, partial: Partial) -> Entry {
-        let (vocabulary, mut tokens) = (reader.vocabulary, Vec::new());
+        let (vocabulary, mut tokens) = (reader.vocabulary, Vec::with_capacity(NARROW_STEPS / 2));
         let tables = self.tables(vocabulary, reader.encoding);
         let is_narrow = !reader.takes_any_word(state, partial)
             && reader.walk(state, partial, ByteSet::ALL, NARROW_STEPS, &mut tokens);
@@ -239,7 +239,10 @@ impl TextMasks {
         if is_narrow && tokens.len() <= 16 + vocabulary.mask_words() / 16 {
             let lengths =
                 tokens.iter().filter_map(|&token| vocabulary.text(token)).map(<[u8]>::len);
-            return Entry::new(lengths.max().unwrap_or(0) as u32, Tokens::Sparse(tokens.into()));
+            return Entry::new(
+                lengths.max().unwrap_or(0) as u32,
+                Tokens::Sparse(tokens[..].into()),
+            );
         }
         let mut words = vec![0; vocabulary.mask_words()];
         if is_narrow {

@@ -107,12 +107,13 @@ impl Reader<'_> {
                     && let Some(next) = self.step(at, byte)
                     && self.language.allows_partial(next.0, next.1)
                 {
-                    let all_stay = trie.children(node).is_empty()
-                        || (next.1.is_none() && subtrees.digits_stay(node, self.language, next.0));
-                    if all_stay {
+                    if next.1.is_none() && subtrees.digits_stay(node, self.language, next.0) {
                         tokens.extend_from_slice(trie.tokens(trie.subtree(node)));
-                    } else {
-                        tokens.extend(trie.tokens(trie.own(node)).iter().copied());
+                        continue;
+                    }
+                    // Nearly always one token or none, which is not worth a call to copy.
+                    trie.tokens(trie.own(node)).iter().for_each(|&token| tokens.push(token));
+                    if !trie.children(node).is_empty() {
                         pending.push((node, next));
                     }
                 }
