@@ -3,14 +3,14 @@
 use std::hash::BuildHasher;
 
 use hashbrown::HashTable;
-use parking_lot::RwLock;
 use rustc_hash::FxBuildHasher;
 
+use super::lock::ReadMostly;
 use crate::memory;
 
 /// Maps the words that identify a state to the words that describe its mask.
 pub(crate) struct StateCache {
-    entries: RwLock<Entries>,
+    entries: ReadMostly<Entries>,
     limit_bytes: usize,
 }
 
@@ -50,7 +50,10 @@ impl Entries {
 
 impl StateCache {
     pub fn new(limit_bytes: usize) -> Self {
-        StateCache { entries: RwLock::default(), limit_bytes: limit_bytes.min(u32::MAX as usize) }
+        StateCache {
+            entries: ReadMostly::default(),
+            limit_bytes: limit_bytes.min(u32::MAX as usize),
+        }
     }
 
     /// Appends the value of `key` to `value`, if it is stored.
@@ -81,7 +84,8 @@ impl StateCache {
 
     pub fn memory_bytes(&self) -> usize {
         let Entries { table, words } = &*self.entries.read();
-        memory::of_vec(words) + memory::of_table::<Entry>(table.capacity())
+        let lock = ReadMostly::<Entries>::BYTES;
+        lock + memory::of_vec(words) + memory::of_table::<Entry>(table.capacity())
     }
 
     /// Whether precomputing should stop, so as not to make the cache start afresh.

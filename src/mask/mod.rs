@@ -3,6 +3,7 @@
 pub(crate) mod bits;
 mod cache;
 pub(crate) mod classes;
+mod lock;
 mod text;
 mod token_mask;
 

@@ -54,8 +54,10 @@ fn reference(pattern: &str) -> Option<regress::Regex> {
     };
     // It repeats a word boundary, which ECMA-262 forbids.
     let repeats_boundary = repeats(r"\b") + repeats(r"\B") > 0;
-    // It takes minutes to backtrack through three nested repeats of what may be empty.
-    let is_slow = repeats(")") > 2;
+    // It takes minutes to backtrack through three nested repeats of what may be empty, and never
+    // ends if two hold a word boundary.
+    let has_boundary = pattern.contains(r"\b") || pattern.contains(r"\B");
+    let is_slow = repeats(")") + usize::from(has_boundary) > 2;
     // After a leading surrogate it drops a `\u` that does not begin a trailing one.
     let lower = pattern.to_ascii_lowercase();
     let drops_escape = lower.match_indices(r"\ud").any(|(at, _)| match &lower.as_bytes()[at + 3..] {

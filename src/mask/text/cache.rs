@@ -4,10 +4,10 @@ use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use hashbrown::HashTable;
-use parking_lot::RwLock;
 use rustc_hash::FxBuildHasher;
 
 use super::reader::Encoding;
+use crate::mask::lock::ReadMostly;
 use crate::regular::{Partial, TextState};
 use crate::vocab::TokenId;
 
@@ -77,7 +77,7 @@ impl Shard {
 /// Keeps the locks of different shards out of each other's cache lines.
 #[derive(Default)]
 #[repr(align(128))]
-struct Padded(RwLock<Shard>);
+struct Padded(ReadMostly<Shard>);
 
 pub(super) struct Cache {
     shards: [Padded; SHARDS],
