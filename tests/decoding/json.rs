@@ -249,11 +249,16 @@ fn a_narrowed_mask_agrees_with_single_steps() {
         (r#"{"uniqueItems":true,"minItems":3,"items":{"type":"string"}}"#, r#"["a","b"#),
         (r#"{"uniqueItems":true,"items":{"type":"string","maxLength":2}}"#, r#"["a","ab",""#),
         (r#"{"uniqueItems":true,"minItems":4,"items":{"type":"integer"}}"#, "[1,10,1"),
+        (r#"{"type":"array","not":{"uniqueItems":true}}"#, r#"[[":{" ],""#),
+        (
+            r#"{"propertyNames":{"pattern":"^(?=.*b)[a-c]{2,4}$"},"minProperties":3}"#,
+            r#"{"aab":0,"b"#,
+        ),
     ] {
         let (compiled, start) =
             (compile(schema, &GrammarOptions::new(), &vocabulary), byte_tokens(start));
         let mut narrowed = 0;
-        for max_tokens in start.len() + 2..start.len() + 9 {
+        for max_tokens in start.len() + 2..start.len() + 14 {
             let Ok(mut matcher) = compiled.matcher().max_tokens(max_tokens) else { continue };
             if matcher.count_allowed(&start).unwrap() < start.len() {
                 continue;

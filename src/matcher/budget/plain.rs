@@ -39,14 +39,20 @@ impl PlainTokens {
 }
 
 impl TokenSet {
-    /// Its first token that `mask` has and that `suits`.
-    pub fn find(&self, mask: &[u32], suits: impl Fn(TokenId) -> bool) -> Option<TokenId> {
-        let is_wanted = |&token: &TokenId| bits::get(mask, token) && suits(token);
+    /// The first answer for one of its tokens that `mask` has.
+    pub fn find_map<T>(
+        &self,
+        mask: &[u32],
+        mut ask: impl FnMut(TokenId) -> Option<T>,
+    ) -> Option<T> {
+        let if_allowed = |token| bits::get(mask, token).then(|| ask(token))?;
         match self {
-            TokenSet::Sparse(tokens) => tokens.iter().copied().find(is_wanted),
+            TokenSet::Sparse(tokens) => tokens.iter().copied().find_map(if_allowed),
             TokenSet::Dense(words) => {
                 let first = words.iter().zip(mask).position(|(word, mask)| word & mask != 0)?;
-                bits::ones(&words[first..]).map(|token| token + 32 * first as u32).find(is_wanted)
+                bits::ones(&words[first..])
+                    .map(|token| token + 32 * first as u32)
+                    .find_map(if_allowed)
             }
         }
     }

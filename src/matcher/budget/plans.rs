@@ -96,8 +96,13 @@ impl Planner {
         token: TokenId,
         plan: &Plan,
     ) -> bool {
+        self.spend(PLAN_WORK + plan.len());
         let whole = self.replay(progress, [&[token], &**plan].concat());
         whole.is_some_and(|whole| whole.len() > plan.len())
+    }
+
+    fn spend(&mut self, work: usize) {
+        self.work_left = self.work_left.saturating_sub(work);
     }
 
     fn advance<R: Recognizer>(&mut self, progress: &mut Progress<R>, token: TokenId) -> bool {
@@ -137,8 +142,7 @@ impl Planner {
         }
         let mut completion = Completion::new(self.most_bytes);
         let found = progress.recognizer.complete(progress.state, &mut completion);
-        let work = PLAN_WORK + completion.work + completion.length();
-        self.work_left = self.work_left.saturating_sub(work);
+        self.spend(PLAN_WORK + completion.work + completion.length());
         if let Some(error) = progress.recognizer.take_error() {
             self.passed_limit = Some(error);
             return Outlook::default();

@@ -3,7 +3,7 @@
 //! Plain tokens go through the classes along the trie, as far as the text still tells them apart.
 //!
 //! A plan is particular to its token where it writes a later key or item that has to differ from this
-//! one. Other tokens of the class still *borrow* it, unless its text holds theirs.
+//! one. Other tokens of the class still *borrow* it, unless its text holds theirs or the lender's.
 
 use std::ops::Range;
 
@@ -17,6 +17,8 @@ use crate::vocab::{NodeId, TokenId, Trie, Vocabulary};
 
 /// The most bytes of an escape, a surrogate pair, that can come after its backslash.
 const ESCAPE_BYTES: usize = 11;
+/// A particular plan that is too long speaks for its class only after this many others have been.
+const MOST_DOUBTS: usize = 512;
 
 #[derive(Default)]
 pub(super) struct Findings {
@@ -64,6 +66,7 @@ impl Findings {
             room,
             mask: &mask,
             classes: Vec::new(),
+            doubts: 0,
             found: self,
         };
         judge.plain_tokens();
@@ -94,12 +97,26 @@ struct Judge<'a, R: Recognizer> {
     mask: &'a [u32],
     automaton: Automaton<R>,
     classes: Vec<Class>,
+    doubts: usize,
     found: &'a mut Findings,
 }
 
 /// Whether a later string may well be this one, so that its plan is a poor one to lend.
 fn is_likely_later(text: &[u8]) -> bool {
     text.len() <= 2 && text.iter().all(u8::is_ascii_alphanumeric)
+}
+
+/// The first part of a token that is outside escapes, and so stands in the string as it is.
+fn literal_part(text: &[u8], may_be_escaped: bool) -> &[u8] {
+    let in_escape = |&(at, byte): &(usize, &u8)| {
+        may_be_escaped && (at == 0 || byte.is_ascii_hexdigit() || br"\u".contains(byte))
+    };
+    let rest = &text[text.iter().enumerate().take_while(in_escape).count()..];
+    rest.split(|&byte| byte == b'\\').next().unwrap_or_default()
+}
+
+fn text_of(vocabulary: &Vocabulary, plan: &Plan) -> Vec<u8> {
+    plan.iter().filter_map(|&token| vocabulary.text(token)).flatten().copied().collect()
 }
 
 impl<R: Recognizer> Judge<'_, R> {
@@ -126,17 +143,34 @@ impl<R: Recognizer> Judge<'_, R> {
         let outlook = self.planner.plan_after(self.progress, token)?;
         let (length, rooms) = (outlook.length().unwrap_or(usize::MAX), &mut self.found.rooms);
         if outlook.is_particular {
-            if is_likely_later(self.vocabulary.text(token)?) {
-                return None;
-            }
             *rooms = 0..0;
-            self.found.borrowed_plans.extend(outlook.plan);
+            let text = self.vocabulary.text(token).filter(|text| !is_likely_later(text))?;
+            match outlook.plan.filter(|_| length <= self.room) {
+                Some(plan) if self.may_copy(&plan, text) => return None,
+                Some(plan) => self.found.borrowed_plans.push(plan),
+                None if self.doubts < MOST_DOUBTS => {
+                    self.doubts += 1;
+                    return None;
+                }
+                None => {}
+            }
         } else if length <= self.room {
             rooms.start = rooms.start.max(length);
         } else {
             rooms.end = rooms.end.min(length);
         }
         Some(length <= self.room)
+    }
+
+    fn may_be_escaped(&self) -> bool {
+        self.progress.last_bytes(ESCAPE_BYTES).contains(&b'\\')
+    }
+
+    /// Whether `plan` may write the string with this token again, as an array that needs a repeat does.
+    fn may_copy(&self, plan: &Plan, text: &[u8]) -> bool {
+        let (literal, written) =
+            (literal_part(text, self.may_be_escaped()), text_of(self.vocabulary, plan));
+        literal.is_empty() || written.windows(literal.len()).any(|part| part == literal)
     }
 
     /// Where to note the tokens with this verdict.
@@ -168,8 +202,10 @@ impl<R: Recognizer> Judge<'_, R> {
             self.notes(fits).into_iter().for_each(|notes| notes.copy_from_slice(&plain.mask));
         } else if self.progress.recognizer.counts_plain_chars(self.progress.state) {
             for tokens in &plain.by_chars {
-                let suits = |token| !self.vocabulary.text(token).is_some_and(is_likely_later);
-                let fits = tokens.find(self.mask, suits).and_then(|token| self.try_plan(token));
+                let fits = tokens.find_map(self.mask, |token| {
+                    self.vocabulary.text(token).filter(|text| !is_likely_later(text))?;
+                    self.try_plan(token)
+                });
                 self.notes(fits).into_iter().for_each(|notes| tokens.add_to(notes));
             }
         } else {
@@ -235,13 +271,13 @@ impl<R: Recognizer> Judge<'_, R> {
     /// Takes the borrowed plans from the tokens that could make this string one that they write.
     fn unsettle_rivals(&mut self) {
         let (vocabulary, trie) = (self.vocabulary, self.vocabulary.trie());
+        let may_be_escaped = self.may_be_escaped();
         let Findings { borrowed_plans, unsettled, .. } = self.found;
         if borrowed_plans.is_empty() {
             return;
         }
-        let written = borrowed_plans.iter().flat_map(|plan| plan.iter());
-        let written: Vec<u8> =
-            written.filter_map(|&token| vocabulary.text(token)).flatten().copied().collect();
+        let written =
+            Vec::from_iter(borrowed_plans.iter().flat_map(|plan| text_of(vocabulary, plan)));
         for start in 0..written.len() {
             let mut node = Trie::ROOT;
             for &byte in &written[start..] {
@@ -250,20 +286,13 @@ impl<R: Recognizer> Judge<'_, R> {
                 bits::set_all(unsettled, trie.tokens(trie.own(node)));
             }
         }
-        // Only the part of a token that is outside escapes stands in the string as it is.
-        let may_be_escaped = self.progress.last_bytes(ESCAPE_BYTES).contains(&b'\\');
         let pairs: hashbrown::HashSet<&[u8]> =
             written.windows(1).chain(written.windows(2)).collect();
         for token in bits::ones(self.mask) {
             if !may_be_escaped && bits::get(&self.plain.mask, token) {
                 continue;
             }
-            let text = vocabulary.text(token).unwrap_or_default();
-            let in_escape = |&(at, byte): &(usize, &u8)| {
-                may_be_escaped && (at == 0 || byte.is_ascii_hexdigit() || br"\u".contains(byte))
-            };
-            let rest = &text[text.iter().enumerate().take_while(in_escape).count()..];
-            let literal = rest.split(|&byte| byte == b'\\').next().unwrap_or_default();
+            let literal = literal_part(vocabulary.text(token).unwrap_or_default(), may_be_escaped);
             let mut parts = literal.windows(literal.len().clamp(1, 2));
             bits::set_if(unsettled, token, parts.all(|part| pairs.contains(part)));
         }

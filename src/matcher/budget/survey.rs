@@ -8,6 +8,7 @@ use super::runs::Findings;
 use crate::mask::bits;
 use crate::matcher::Progress;
 use crate::recognizer::{Likeness, Recognizer};
+use crate::vocab::TokenId;
 
 /// The work on new plans in one mask, at some tenths of a microsecond for a unit. The tokens that need
 /// more are left out, so that no step takes seconds.
@@ -55,15 +56,28 @@ impl Survey {
         // Far-off budgets trust the bound blindly, so debug builds check it here.
         let bound = cfg!(debug_assertions).then(|| planner.bound(progress)).flatten();
         for token in bits::ones(&self.unsettled) {
-            let length = planner.plan_after(progress, token).and_then(|outlook| outlook.length());
+            let outlook = planner.plan_after(progress, token).unwrap_or_default();
+            let length = outlook.length();
             debug_assert!(length.zip(bound).is_none_or(|(length, bound)| length <= bound));
-            if length.is_none_or(|length| length > room) {
+            let fits = length.is_some_and(|length| length <= room)
+                || outlook.is_particular && self.can_borrow(progress, planner, token);
+            if !fits {
                 bits::clear(mask, token);
                 removed = 1;
             }
         }
         planner.work_left = usize::MAX;
         removed != 0
+    }
+
+    fn can_borrow<R: Recognizer>(
+        &self,
+        progress: &mut Progress<R>,
+        planner: &mut Planner,
+        token: TokenId,
+    ) -> bool {
+        let works = |plan| planner.work_left > 0 && planner.works_after(progress, token, plan);
+        self.borrowed_plans().iter().any(works)
     }
 
     /// The plans of other tokens by which the last mask admitted some.
