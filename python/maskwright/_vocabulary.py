@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, SupportsIndex, TypeAlias
@@ -15,13 +16,26 @@ from ._stored import Stored
 Encoder: TypeAlias = Callable[[str], Iterable[int]]
 EosIds: TypeAlias = int | Iterable[int]
 
-_MODEL_FILES = ["tokenizer.json", "tokenizer_config.json", "generation_config.json", "config.json"]
+_CONFIG_FILES = ["tokenizer_config.json", "generation_config.json", "config.json"]
 
 
 def _listed(ids: EosIds | None) -> list[int]:
     if isinstance(ids, Iterable):
         return list(ids)
     return [] if ids is None else [ids]
+
+
+def _download_tokenizer(model: str, revision: str | None) -> Path:
+    """Fetches `tokenizer.json` and the config files beside it, by name: a mirror may list none."""
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import EntryNotFoundError
+
+    path = Path(hf_hub_download(model, "tokenizer.json", revision=revision))
+    commit = path.parent.name
+    for name in _CONFIG_FILES:
+        with suppress(EntryNotFoundError):
+            hf_hub_download(model, name, revision=commit)
+    return path
 
 
 class _OwnEncoder:
@@ -129,15 +143,14 @@ class Vocabulary(Stored):
         It needs `maskwright[hub]`. `eos_token_ids` defaults to all that the model's files name.
         """
         try:
-            import huggingface_hub
+            import huggingface_hub  # noqa: F401
             import tokenizers  # noqa: F401
         except ImportError as error:
             raise ImportError(f"{error}: from_pretrained needs maskwright[hub]") from error
-        if not os.path.isdir(model):
-            model = huggingface_hub.snapshot_download(
-                os.fspath(model), revision=revision, allow_patterns=_MODEL_FILES
-            )
-        path = Path(model, "tokenizer.json")
+        if os.path.isdir(model):
+            path = Path(model, "tokenizer.json")
+        else:
+            path = _download_tokenizer(os.fspath(model), revision)
         vocabulary = cls.from_file(path, eos_token_ids)
         vocabulary.set_encoder(_OwnEncoder(path.read_text(encoding="utf-8-sig")))
         return vocabulary

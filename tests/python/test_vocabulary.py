@@ -1,4 +1,7 @@
+import os
 import pickle
+import subprocess
+import sys
 
 import pytest
 import tokenizers
@@ -47,6 +50,17 @@ def test_a_model_folder_names_its_end_of_sequence_ids(tmp_path):
     (tmp_path / "tokenizer.json").write_bytes((VOCABULARIES / "t5.json").read_bytes())
     (tmp_path / "generation_config.json").write_text('{"eos_token_id": [2, 1]}')
     assert mw.Vocabulary.from_pretrained(tmp_path).eos_token_ids == [1, 2]
+
+
+# RoBERTa has no generation_config.json.
+@pytest.mark.parametrize("model", [MODEL, "FacebookAI/roberta-base"])
+def test_a_hub_model_loads_into_an_empty_cache_and_then_offline(model, tmp_path):
+    program = (
+        f"import maskwright as mw; print(mw.Vocabulary.from_pretrained({model!r}).eos_token_ids)"
+    )
+    for offline in "01":
+        env = {**os.environ, "HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": offline}
+        assert subprocess.check_output([sys.executable, "-c", program], env=env).strip() == b"[2]"
 
 
 def test_ranks_and_lists():
