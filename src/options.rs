@@ -61,7 +61,11 @@ pub struct GrammarOptions {
     pub(crate) whitespace: Whitespace,
     pub(crate) closed_objects: bool,
     pub(crate) escaped_constants: bool,
+    /// `None` is on where we run a model, and otherwise off.
+    pub(crate) plain_ascii: Option<bool>,
     pub(crate) nullable: bool,
+    /// `None` leaves the choice to the kind of grammar.
+    pub(crate) lenient: Option<bool>,
     pub(crate) formats: Vec<(String, String)>,
     pub(crate) quote_formats: Vec<(String, Language)>,
     pub(crate) documents: Vec<(String, String)>,
@@ -108,10 +112,26 @@ impl GrammarOptions {
         self
     }
 
+    /// Refuses `\uXXXX` for printable ASCII in a string under a `format` or a `pattern`, so that a
+    /// model which is overruled inside a date cannot go on with `\u0032`. Default: on in an
+    /// [`Extractor`](crate::Extractor), and otherwise off.
+    pub fn plain_ascii(mut self, plain: bool) -> Self {
+        self.plain_ascii = Some(plain);
+        self
+    }
+
     /// Reads OpenAPI 3.0's `nullable: true` as adding `null` to `type`. Default: off, because a
     /// JSON Schema validator rejects that `null`.
     pub fn nullable(mut self, nullable: bool) -> Self {
         self.nullable = nullable;
+        self
+    }
+
+    /// Reads malformed schemas whose meaning is plain, such as `{"type": "int", "maximum": "5"}`.
+    /// Each repair is one of the grammar's [warnings](crate::Grammar::warnings). Default: on for
+    /// [tools](crate::Grammar::from_tools), and otherwise off.
+    pub fn lenient(mut self, lenient: bool) -> Self {
+        self.lenient = Some(lenient);
         self
     }
 
@@ -134,6 +154,11 @@ impl GrammarOptions {
         self
     }
 
+    /// These options, with `lenient` on unless the caller turned it off.
+    pub(crate) fn lenient_by_default(&self) -> Self {
+        GrammarOptions { lenient: self.lenient.or(Some(true)), ..self.clone() }
+    }
+
     /// All that a caller can set, for the key of a cache.
     pub(crate) fn identity(&self) -> impl Hash {
         let GrammarOptions {
@@ -141,7 +166,9 @@ impl GrammarOptions {
             whitespace,
             closed_objects,
             escaped_constants,
+            plain_ascii,
             nullable,
+            lenient,
             formats,
             quote_formats,
             documents,
@@ -153,7 +180,7 @@ impl GrammarOptions {
         } = self;
         let quotes = quote_formats.iter();
         let quotes = quotes.map(|(name, spans)| (name, spans.fingerprint(), spans.lengths()));
-        let switches = [closed_objects, escaped_constants, nullable];
+        let switches = (closed_objects, escaped_constants, plain_ascii, nullable, lenient);
         (key_order, whitespace, switches, formats, Vec::from_iter(quotes), documents, limits)
     }
 

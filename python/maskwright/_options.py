@@ -25,8 +25,12 @@ class GrammarOptions(TypedDict, total=False):
     """Allows only the declared keys in objects that have `properties` and say nothing of others."""
     escaped_constants: bool
     r"""Also allows `\uXXXX` for the non-ASCII characters of constants and declared keys."""
+    plain_ascii: bool
+    r"""Refuses `\uXXXX` for printable ASCII under a `format` or a `pattern`."""
     nullable: bool
     """Reads OpenAPI 3.0's `nullable: true`."""
+    lenient: bool
+    """Repairs malformed schemas whose meaning is plain, with warnings. Default: only for tools."""
     formats: Mapping[str, str | Quotes]
     """Binds `format` names, each to a regex for the whole string or to a document's quotes."""
     documents: Mapping[str, Schema]

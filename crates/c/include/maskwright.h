@@ -293,8 +293,16 @@ mw_status mw_grammar_options_set_closed_objects(struct mw_grammar_options *optio
 mw_status mw_grammar_options_set_escaped_constants(struct mw_grammar_options *options,
                                                    bool escaped);
 
+// Refuses JSON's hexadecimal escapes for printable ASCII under a `format` or a `pattern`.
+// Default: off.
+mw_status mw_grammar_options_set_plain_ascii(struct mw_grammar_options *options, bool plain);
+
 // Reads OpenAPI 3.0's `nullable: true` as adding `null` to `type`. Default: off.
 mw_status mw_grammar_options_set_nullable(struct mw_grammar_options *options, bool nullable);
+
+// Reads malformed schemas whose meaning is plain, with a warning for each repair.
+// Default: on for tools, and otherwise off.
+mw_status mw_grammar_options_set_lenient(struct mw_grammar_options *options, bool lenient);
 
 // Takes a copy of `limits`.
 mw_status mw_grammar_options_set_limits(struct mw_grammar_options *options,

@@ -97,6 +97,16 @@ pub extern "C" fn mw_grammar_options_set_escaped_constants(
     status(|| update_options(options, |options| options.escaped_constants(escaped)))
 }
 
+/// Refuses JSON's hexadecimal escapes for printable ASCII under a `format` or a `pattern`.
+/// Default: off.
+#[unsafe(no_mangle)]
+pub extern "C" fn mw_grammar_options_set_plain_ascii(
+    options: Option<&mut mw_grammar_options>,
+    plain: bool,
+) -> mw_status {
+    status(|| update_options(options, |options| options.plain_ascii(plain)))
+}
+
 /// Reads OpenAPI 3.0's `nullable: true` as adding `null` to `type`. Default: off.
 #[unsafe(no_mangle)]
 pub extern "C" fn mw_grammar_options_set_nullable(
@@ -104,6 +114,16 @@ pub extern "C" fn mw_grammar_options_set_nullable(
     nullable: bool,
 ) -> mw_status {
     status(|| update_options(options, |options| options.nullable(nullable)))
+}
+
+/// Reads malformed schemas whose meaning is plain, with a warning for each repair.
+/// Default: on for tools, and otherwise off.
+#[unsafe(no_mangle)]
+pub extern "C" fn mw_grammar_options_set_lenient(
+    options: Option<&mut mw_grammar_options>,
+    lenient: bool,
+) -> mw_status {
+    status(|| update_options(options, |options| options.lenient(lenient)))
 }
 
 /// Takes a copy of `limits`.

@@ -21,9 +21,17 @@ pub struct Settings {
     /// Also allow `\uXXXX` for the non-ASCII characters of constants and declared keys
     #[arg(long, num_args = 0, default_missing_value = "true")]
     escaped_constants: Option<bool>,
+    /// Refuse `\uXXXX` for printable ASCII under a `format` or `pattern` [default: on with a model]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "true")]
+    plain_ascii: Option<bool>,
     /// Read OpenAPI 3.0's `nullable: true`
     #[arg(long, num_args = 0, default_missing_value = "true")]
     nullable: Option<bool>,
+    /// Repair malformed schemas whose meaning is plain [default: on with a model, and for tools]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "true")]
+    lenient: Option<bool>,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, clap::ValueEnum)]
@@ -85,8 +93,14 @@ impl Settings {
         if let Some(escaped) = self.escaped_constants {
             options = options.escaped_constants(escaped);
         }
+        if let Some(plain) = self.plain_ascii {
+            options = options.plain_ascii(plain);
+        }
         if let Some(nullable) = self.nullable {
             options = options.nullable(nullable);
+        }
+        if let Some(lenient) = self.lenient {
+            options = options.lenient(lenient);
         }
         options
     }

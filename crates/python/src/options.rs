@@ -86,7 +86,7 @@ impl Options {
     #[new]
     #[pyo3(signature = (
         *, key_order=None, whitespace=None, closed_objects=false, escaped_constants=false,
-        nullable=false, formats=None, documents=None, limits=None
+        plain_ascii=false, nullable=false, lenient=None, formats=None, documents=None, limits=None
     ))]
     #[allow(clippy::too_many_arguments)]
     fn new(
@@ -94,7 +94,9 @@ impl Options {
         whitespace: Option<&Bound<'_, PyAny>>,
         closed_objects: bool,
         escaped_constants: bool,
+        plain_ascii: bool,
         nullable: bool,
+        lenient: Option<bool>,
         formats: Option<&Bound<'_, PyDict>>,
         documents: Option<&Bound<'_, PyDict>>,
         limits: Option<&Bound<'_, PyAny>>,
@@ -104,8 +106,12 @@ impl Options {
             .whitespace(whitespace.map(read_whitespace).transpose()?.unwrap_or_default())
             .closed_objects(closed_objects)
             .escaped_constants(escaped_constants)
+            .plain_ascii(plain_ascii)
             .nullable(nullable)
             .limits(limits.map(read_limits).transpose()?.unwrap_or_default());
+        if let Some(lenient) = lenient {
+            options = options.lenient(lenient);
+        }
         for (name, format) in formats.into_iter().flatten() {
             let name: String = name.extract()?;
             options = match format.cast::<Quotes>() {

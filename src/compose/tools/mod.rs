@@ -128,6 +128,7 @@ impl Grammar {
         format: &ToolFormat,
         options: &GrammarOptions,
     ) -> Result<Self> {
+        let options = &options.lenient_by_default();
         let turn = turn::Turn { tools, layout: &format.0, options };
         work::compile(&options.limits, || turn.whole()?.into_grammar(&options.limits))
     }
