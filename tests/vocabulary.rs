@@ -164,7 +164,7 @@ fn a_file_takes_its_end_of_sequence_ids_from_the_configs_beside_it() {
         ("tokenizer_config.json", r#"{"eos_token": {"content": "</s>"}}"#),
     ];
     let path = folder_with("configured", &files).join("tokenizer.json");
-    assert_eq!(Vocabulary::from_file(&path, &[]).unwrap().eos_ids(), [0, 3, 5]);
+    assert_eq!(Vocabulary::from_file(&path, &[]).unwrap().eos_ids(), [0, 5]);
     assert_eq!(Vocabulary::from_file(&path, &[2]).unwrap().eos_ids(), [2]);
 
     let alone = folder_with("alone", &files[..1]);
@@ -173,6 +173,40 @@ fn a_file_takes_its_end_of_sequence_ids_from_the_configs_beside_it() {
     let wrong = [files[0], ("tokenizer_config.json", r#"{"eos_token": "<end>"}"#)];
     let path = folder_with("wrong", &wrong).join("tokenizer.json");
     assert_fails(Vocabulary::from_file(path, &[]), r#"eos_token "<end>" is not a token"#);
+}
+
+#[test]
+fn the_first_config_that_names_a_token_decides_the_end_of_sequence() {
+    let tokenizer = byte_level().to_string();
+    let cases: [(&str, &str, &[u32]); 8] = [
+        (r#"{"eos_token_id": 5}"#, r#"{"eos_token_id": 1}"#, &[5]),
+        (r#"{"eos_token_id": 5}"#, r#"{"eos_token_id": 900000}"#, &[5]),
+        (r#"{"eos_token_id": 5}"#, "not JSON", &[5]),
+        (r#"{"eos_token_id": [900000, 5, -1]}"#, "{}", &[5]),
+        ("{}", r#"{"eos_token_id": [1, 2], "text_config": {"eos_token_id": 5}}"#, &[1, 2]),
+        (r#"{"eos_token_id": null}"#, r#"{"text_config": {"eos_token_id": 5}}"#, &[5]),
+        ("{}", r#"{"eos_token_id": 900000}"#, &[3]),
+        (r#"{"eos_token_id": []}"#, "{}", &[3]),
+    ];
+    for (generation, config, expected) in cases {
+        let files = [
+            ("tokenizer.json", tokenizer.as_str()),
+            ("generation_config.json", generation),
+            ("config.json", config),
+            ("tokenizer_config.json", r#"{"eos_token": "</s>"}"#),
+        ];
+        let path = folder_with("ranked", &files).join("tokenizer.json");
+        let vocabulary = Vocabulary::from_file(path, &[]).unwrap();
+        assert_eq!(vocabulary.eos_ids(), expected, "{generation} and {config}");
+    }
+}
+
+#[test]
+fn an_added_token_that_is_marked_as_a_control_token_matches_no_text() {
+    let mut file = byte_level();
+    file["added_tokens"][1]["control"] = json!(true);
+    let vocabulary = Vocabulary::from_tokenizer_json(&file.to_string(), &[3]).unwrap();
+    assert_eq!(vocabulary.text(5), None);
 }
 
 #[test]

@@ -20,7 +20,7 @@ from ._errors import ArgumentError, BatchError
 from ._generate import LanguageModel
 from ._histories import Tracker
 from ._native import Matcher, fill_bitmasks
-from ._vocabulary import Vocabulary
+from ._vocabulary import Vocabulary, _listed
 
 __all__ = ["LogitsProcessor", "Model"]
 
@@ -108,7 +108,10 @@ class Model(LanguageModel):
 
     def __init__(self, model: Any, tokenizer: Any) -> None:
         self.model, self.tokenizer = model, tokenizer
-        self.vocabulary = Vocabulary.from_tokenizer(tokenizer, model.generation_config.eos_token_id)
+        # A config may list ids that the tokenizer lacks, and no mask allows those.
+        eos = _listed(model.generation_config.eos_token_id)
+        known = [token for token in eos if 0 <= token < len(tokenizer)]
+        self.vocabulary = Vocabulary.from_tokenizer(tokenizer, known)
         config = model.config.get_text_config()
         self.context_tokens = getattr(config, "max_position_embeddings", None)
         # transformers renamed this argument within version 5.

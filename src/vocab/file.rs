@@ -11,19 +11,21 @@ use super::{TokenId, Vocabulary, fault, tiktoken, tokenizer_json};
 use crate::error::{Error, Result};
 use crate::reading::without_bom;
 
-/// Where a Hugging Face model names its end-of-sequence tokens.
-const EOS_SETTINGS: [(&str, &str); 3] = [
-    ("generation_config.json", "eos_token_id"),
-    ("config.json", "eos_token_id"),
-    ("tokenizer_config.json", "eos_token"),
+/// Where a Hugging Face model names its end-of-sequence tokens. The first place that has one wins,
+/// as in transformers: a fine-tuned model often keeps its base model's id in `config.json`.
+const EOS_SETTINGS: [(&str, &str); 4] = [
+    ("generation_config.json", "/eos_token_id"),
+    ("config.json", "/eos_token_id"),
+    ("config.json", "/text_config/eos_token_id"),
+    ("tokenizer_config.json", "/eos_token"),
 ];
 
 impl Vocabulary {
     /// A vocabulary from a `tokenizer.json` or a file of tiktoken ranks, told apart by content.
     ///
-    /// If `eos_ids` is empty, a `tokenizer.json` gets every end-of-sequence token that
-    /// `generation_config.json`, `config.json` and `tokenizer_config.json` beside it name, and
-    /// ranks get the id after their last. Ranks grow to hold the ids that are given.
+    /// If `eos_ids` is empty, a `tokenizer.json` gets the end-of-sequence tokens of the first file
+    /// beside it that names any: `generation_config.json`, `config.json`, `tokenizer_config.json`.
+    /// Ranks get the id after their last, and grow to hold the ids that are given.
     pub fn from_file(path: impl AsRef<Path>, eos_ids: &[TokenId]) -> Result<Self> {
         let path = path.as_ref();
         read(path, eos_ids).map_err(|error| in_file(path, error))
@@ -49,27 +51,31 @@ fn read(path: &Path, eos_ids: &[TokenId]) -> Result<Vocabulary> {
 }
 
 fn configured_eos_ids(tokenizer: &Path, listing: &Listing) -> Result<Vec<TokenId>> {
-    let mut ids = Vec::new();
-    for (name, key) in EOS_SETTINGS {
+    for (name, pointer) in EOS_SETTINGS {
         let text = match fs::read_to_string(tokenizer.with_file_name(name)) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
             read => read.map_err(|error| in_file(name, error))?,
         };
         let config: Value =
             serde_json::from_str(without_bom(&text)).map_err(|error| in_file(name, error))?;
-        let tokens = config[key].as_array().map_or(slice::from_ref(&config[key]), Vec::as_slice);
+        let Some(setting) = config.pointer(pointer) else { continue };
+        let tokens = setting.as_array().map_or(slice::from_ref(setting), Vec::as_slice);
+        let mut ids = Vec::new();
         for token in tokens.iter().filter(|token| !token.is_null()) {
-            let id = match token.as_str().or(token["content"].as_str()) {
-                Some(name) => listing.find(name),
-                None => token.as_u64().and_then(|id| id.try_into().ok()),
-            };
+            if let Some(id) = token.as_i64() {
+                // An id that the tokenizer lacks is never allowed, so it cannot end a text.
+                ids.extend(TokenId::try_from(id).ok().filter(|&id| id < listing.size()));
+                continue;
+            }
+            let id = token.as_str().or(token["content"].as_str()).and_then(|it| listing.find(it));
+            let key = &pointer[1..];
             ids.push(id.ok_or_else(|| in_file(name, format!("{key} {token} is not a token")))?);
         }
+        if !ids.is_empty() {
+            return Ok(ids);
+        }
     }
-    if ids.is_empty() {
-        return Err(fault("no end-of-sequence id was given, and no config file beside it has one"));
-    }
-    Ok(ids)
+    Err(fault("no end-of-sequence id was given, and no config file beside it names a token's id"))
 }
 
 fn in_file(path: impl AsRef<Path>, cause: impl Display) -> Error {

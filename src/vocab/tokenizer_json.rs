@@ -49,6 +49,9 @@ struct AddedToken {
     content: String,
     #[serde(default)]
     special: bool,
+    /// Files that `tokenizers` 1.0 wrote have this flag too.
+    #[serde(default)]
+    control: bool,
     #[serde(default)]
     normalized: bool,
 }
@@ -81,9 +84,9 @@ pub(super) fn read(text: &str) -> Result<Listing> {
         listing.insert(id, token)?;
     }
     let normaliser = Normaliser::new(&normalizer)?;
-    for AddedToken { id, content, special, normalized } in added_tokens {
+    for AddedToken { id, content, special, control, normalized } in added_tokens {
         let entry = listing.entry(id)?;
-        *entry = if special || matches!(entry, Token::Control(_)) {
+        *entry = if special || control || matches!(entry, Token::Control(_)) {
             Token::Control(content)
         } else if normalized {
             Token::Text(decoder.decode(normaliser.normalise(content)))
