@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, SupportsIndex, TypeAlias
 
@@ -45,17 +46,31 @@ class _OwnEncoder:
         self.tokenizer_json = tokenizer_json
 
     @cached_property
-    def tokenizer(self) -> Any:
+    def _encode(self) -> Callable[..., Any] | None:
+        try:
+            return self._load()
+        # `tokenizers` raises a plain Exception for a file that a later version wrote.
+        except Exception as error:
+            message = f"forced tokens may not be the tokenizer's own, which did not load: {error}"
+            warnings.warn(message, RuntimeWarning, stacklevel=1)
+            return None
+
+    def _load(self) -> Callable[..., Any]:
         from tokenizers import Tokenizer
 
-        tokenizer = Tokenizer.from_str(self.tokenizer_json)
+        tokenizer: Any = Tokenizer.from_str(self.tokenizer_json)
+        # Since tokenizers 1.0, only a compiled tokenizer encodes, and each call has the settings.
+        if hasattr(tokenizer, "compile"):
+            encode = tokenizer.compile().encode
+            return partial(encode, encode_special_tokens=True, padding=None, truncation=None)
         tokenizer.no_padding()
         tokenizer.no_truncation()
         tokenizer.encode_special_tokens = True
-        return tokenizer
+        return partial(tokenizer.encode)
 
     def __call__(self, text: str) -> list[int]:
-        return list(self.tokenizer.encode(text, add_special_tokens=False).ids)
+        """Given no tokens, the engine spells the text itself."""
+        return list(self._encode(text, add_special_tokens=False).ids) if self._encode else []
 
 
 class Vocabulary(Stored):
@@ -92,7 +107,8 @@ class Vocabulary(Stored):
     ) -> Vocabulary:
         """Reads a `tokenizer.json` or tiktoken's ranks.
 
-        Without `eos_token_ids`, it takes those that the config files beside it name.
+        Without `eos_token_ids`, it takes those of the first file beside it that names any:
+        `generation_config.json`, `config.json`, `tokenizer_config.json`.
         """
         return cls._of(NativeVocabulary.from_file(os.fspath(path), _listed(eos_token_ids)))
 
@@ -117,6 +133,10 @@ class Vocabulary(Stored):
         as well: pass `model.generation_config.eos_token_id`.
         """
         backend = getattr(tokenizer, "backend_tokenizer", tokenizer)
+        if type(backend).__name__ == "CompiledTokenizer":
+            raise VocabularyError(
+                "a CompiledTokenizer does not show its decoder: pass the Tokenizer it came from"
+            )
         if not hasattr(backend, "to_str"):
             raise VocabularyError(
                 f"a {type(tokenizer).__name__} is not backed by the tokenizers library; "
@@ -140,7 +160,7 @@ class Vocabulary(Stored):
     ) -> Vocabulary:
         """Reads the tokenizer of a model's folder, or of a model on the Hugging Face hub.
 
-        It needs `maskwright[hub]`. `eos_token_ids` defaults to all that the model's files name.
+        It needs `maskwright[hub]`. `eos_token_ids` has the same default as in `from_file`.
         """
         try:
             import huggingface_hub  # noqa: F401

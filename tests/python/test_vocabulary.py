@@ -1,14 +1,17 @@
+import json
 import os
 import pickle
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 import tokenizers
 import transformers
 
 import maskwright as mw
 from helpers import BYTES, CALL, EOS, MODEL, UNUSED, VOCABULARIES
+from maskwright.transformers import Model
 
 # The tokenizer spells this with more tokens than the fewest.
 TEXT = "Unbelievably, the quokkas overslept in Llanfairpwllgwyngyll."
@@ -50,6 +53,39 @@ def test_a_model_folder_names_its_end_of_sequence_ids(tmp_path):
     (tmp_path / "tokenizer.json").write_bytes((VOCABULARIES / "t5.json").read_bytes())
     (tmp_path / "generation_config.json").write_text('{"eos_token_id": [2, 1]}')
     assert mw.Vocabulary.from_pretrained(tmp_path).eos_token_ids == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("generation", "config"),
+    [([2], 19), (2, 900_000), ([2, 900_000], 2), (None, 2), (None, [0, 2])],
+)
+def test_end_of_sequence_ids_are_those_of_transformers(tmp_path, generation, config):
+    (tmp_path / "tokenizer.json").write_bytes((VOCABULARIES / "smollm2.json").read_bytes())
+    sizes = {"hidden_size": 4, "intermediate_size": 4, "num_attention_heads": 1, "vocab_size": 8}
+    model = transformers.LlamaForCausalLM(transformers.LlamaConfig(num_hidden_layers=1, **sizes))
+    model.save_pretrained(tmp_path)
+    for name, ids in (("generation_config.json", generation), ("config.json", config)):
+        settings = json.loads((tmp_path / name).read_text())
+        (tmp_path / name).write_text(json.dumps({**settings, "eos_token_id": ids}))
+        if ids is None:
+            (tmp_path / name).unlink()
+    model = transformers.AutoModelForCausalLM.from_pretrained(tmp_path)
+    theirs = [id for id in np.atleast_1d(model.generation_config.eos_token_id) if id < 49_152]
+    tokenizer = transformers.AutoTokenizer.from_pretrained(MODEL)
+    for vocabulary in mw.Vocabulary.from_pretrained(tmp_path), Model(model, tokenizer).vocabulary:
+        assert vocabulary.eos_token_ids == theirs
+        assert vocabulary.token_bytes(19) == b"#"
+
+
+def test_a_tokenizer_that_does_not_load_gives_one_warning(tmp_path):
+    file = json.loads((VOCABULARIES / "smollm2.json").read_bytes())
+    file["pre_tokenizer"] = {"type": "OfALaterVersion"}
+    (tmp_path / "tokenizer.json").write_text(json.dumps(file))
+    vocabulary = mw.Vocabulary.from_pretrained(tmp_path, 2)
+    with pytest.warns(RuntimeWarning, match="did not load") as caught:
+        for _ in range(2):
+            assert b"".join(map(vocabulary.token_bytes, forced(vocabulary))) == TEXT.encode()
+    assert len(caught) == 1
 
 
 # RoBERTa has no generation_config.json.
