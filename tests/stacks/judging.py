@@ -23,6 +23,8 @@ IMPOSSIBLE = {
     "properties": {"age": {"type": "integer", "minimum": 18, "maximum": 12}},
     "required": ["age"],
 }
+SLOPPY = {"type": "int", "minimum": "3", "description": None}
+DATE, ESCAPED_DATE = {"type": "string", "format": "date"}, r'"\u0032027-01-01"'
 OLDER_TAG = {
     "type": "structural_tag",
     "structures": [{"begin": "<f>", "schema": COLOURS, "end": "</f>"}],

@@ -24,7 +24,7 @@ from pathlib import Path
 import jsonschema
 import openai
 import psutil
-from judging import COLOURS, IMPOSSIBLE, MODEL, OLDER_TAG, PERSON, TAG
+from judging import COLOURS, IMPOSSIBLE, MODEL, OLDER_TAG, PERSON, SLOPPY, TAG
 
 ENVIRONMENT = {
     "MASKWRIGHT_VLLM": "1",
@@ -213,6 +213,11 @@ def refusal(server):
     raise AssertionError("an impossible schema was served")
 
 
+def sloppy_schema(server):
+    text = server.text("Name a number.", {"json": {**SLOPPY, "maximum": 9}})
+    return valid(text, {"type": "integer", "minimum": 3, "maximum": 9})
+
+
 def failure_in_a_step(server):
     """SmolLM2 has no token for the third byte, which validation does not reach."""
     try:
@@ -276,6 +281,7 @@ CHECKS = [
     named_tool_call,
     stop_tokens,
     min_tokens,
+    sloppy_schema,
 ]
 
 

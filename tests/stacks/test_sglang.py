@@ -2,15 +2,35 @@
 
 import argparse
 import json
+from inspect import getattr_static
+from itertools import chain
 
 import pytest
 import torch
-from judging import BAD_CALL, CALL, EOS, IMPOSSIBLE, LOGITS, OLDER_TAG, PERSON, TAG, allowed
+from judging import (
+    BAD_CALL,
+    CALL,
+    DATE,
+    EOS,
+    ESCAPED_DATE,
+    IMPOSSIBLE,
+    LOGITS,
+    MODEL,
+    OLDER_TAG,
+    PERSON,
+    SLOPPY,
+    TAG,
+    allowed,
+)
+from sglang.srt import runtime_context
 from sglang.srt.constrained.base_grammar_backend import InvalidGrammarObject, create_grammar_backend
+from sglang.srt.parser.inkling_tokenizer import INKLING_SPECIAL_TOKEN_IDS as INKLING
 from sglang.srt.plugins import load_plugins
 from sglang.srt.runtime_context import get_context
 from sglang.srt.sampling.grammar_mask import build_grammar_mask, traverse_tree
 from sglang.srt.server_args import ServerArgs
+from tokenizers import Tokenizer
+from transformers import AutoTokenizer, PreTrainedTokenizerFast
 
 import maskwright.sglang
 
@@ -23,10 +43,10 @@ def _loaded():
 class Server:
     """Calls the backend as SGLang's grammar manager and sampler do."""
 
-    def __init__(self, tokenizer, **arguments):
+    def __init__(self, tokenizer, logits=LOGITS, **arguments):
         self.tokenizer = tokenizer
         with get_context().override_server_args(grammar_backend="maskwright", **arguments):
-            self.backend = create_grammar_backend(None, tokenizer, LOGITS, {0})
+            self.backend = create_grammar_backend(None, tokenizer, logits, {0})
 
     def grammar(self, kind, text, reasoning=False):
         key = (kind, text if isinstance(text, str) else json.dumps(text))
@@ -202,6 +222,129 @@ def test_what_cannot_be_honoured_stops_the_server(tokenizer, monkeypatch):
     monkeypatch.setenv("MASKWRIGHT_OPTIONS", '{"finish_within_max_tokens": true}')
     with pytest.raises(ValueError, match="SGLang does not pass"):
         Server(tokenizer)
+
+
+def test_an_untested_version_is_logged_and_runs(tokenizer, monkeypatch, caplog):
     monkeypatch.setattr(maskwright.sglang, "version", lambda _: "1.1.0")
-    with pytest.raises(RuntimeError, match=r"supports SGLang 1\.0, but this is 1\.1\.0"):
-        Server(tokenizer)
+    assert Server(tokenizer).takes("regex", "7", "7")
+    assert "tested with SGLang 1.0. This is 1.1.0," in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("path", "replacement", "message"),
+    [
+        ("base_grammar_backend.BaseGrammarBackend.dispatch_json", None, "dispatch_json is missing"),
+        (
+            "base_grammar_backend.BaseGrammarObject.rollback",
+            lambda self, k, keep: 0,
+            "rollback has",
+        ),
+        ("reasoner_grammar_backend.ReasonerGrammarBackend", lambda inner: 0, r"takes \(inner\)"),
+        ("torch_ops.token_filter_torch_ops.set_token_filter_torch", None, "torch is missing"),
+    ],
+)
+def test_a_changed_interface_is_named(server, monkeypatch, path, replacement, message):
+    if replacement is None:
+        monkeypatch.delattr(f"sglang.srt.constrained.{path}")
+    else:
+        monkeypatch.setattr(f"sglang.srt.constrained.{path}", replacement)
+    with pytest.raises(RuntimeError, match=message):
+        Server(server.tokenizer)
+
+
+def test_we_have_each_method_that_xgrammars_backend_has(server):
+    from sglang.srt.constrained.xgrammar_backend import XGrammarGrammar, XGrammarGrammarBackend
+
+    pairs = (
+        (XGrammarGrammarBackend, server.backend),
+        (XGrammarGrammar, server.grammar("regex", "7")),
+    )
+    inherited = [
+        name
+        for theirs, ours in pairs
+        for name, method in vars(theirs.__base__).items()
+        if name[0] != "_" and name in vars(theirs) and getattr_static(ours, name) is method
+    ]
+    # Ours grow as they store masks, so SGLang's flat charge for each is the safer one.
+    assert inherited == ["memory_size_bytes"]
+
+
+def test_a_grammar_may_name_the_null_character(server):
+    assert server.takes("json", {"type": "string", "pattern": "^[^\0]*$"}, '"a"')
+
+
+def test_warnings_are_logged_once_for_each_grammar(tokenizer, caplog):
+    server = Server(tokenizer)
+    for format in ("colour", "colour", "two\nlines", "date"):
+        server.grammar("json", {"properties": {format: {"type": "string", "format": format}}})
+        server.backend.reset()
+    server.backend.compiler.reporter.wait()
+    first, second = (it.message for it in caplog.records if it.name == "maskwright")
+    assert "/properties/colour" in first and r"two\nlines" in second and "\n" not in second
+
+
+@pytest.mark.parametrize("is_on", [True, False])
+def test_lenient_and_plain_ascii_are_on_unless_turned_off(tokenizer, monkeypatch, is_on):
+    if not is_on:
+        monkeypatch.setenv("MASKWRIGHT_OPTIONS", '{"lenient": false, "plain_ascii": false}')
+    server = Server(tokenizer)
+    assert server.takes("json", DATE, ESCAPED_DATE) != is_on
+    assert isinstance(server.grammar("json", SLOPPY), InvalidGrammarObject) != is_on
+
+
+@pytest.mark.parametrize(
+    ("kind", "constraint", "answer"),
+    [
+        ("json", '{"items": {"$ref": "#"}, "minimum": 0.1000000000000000001}', '[["a"]]'),
+        ("regex", "[^ ]+", "a"),
+        ("ebnf", "root ::= [^ ]+", "a"),
+        ("ebnf", "start: /[^ ]+/", "a"),
+    ],
+)
+def test_an_answer_is_framed_as_a_whole_turn(inkling, kind, constraint, answer):
+    def takes(*parts):
+        grammar = inkling.grammar(kind, constraint, reasoning=True)
+        tokens = [[INKLING[part]] if part in INKLING else inkling.encode(part) for part in parts]
+        return grammar.try_accept_tokens([*chain(*tokens), EOS])
+
+    start, end = "<|message_model|>", "<|end_message|>"
+    thought = (start, "<|content_thinking|>", "Hmm.", end)
+    assert takes(*thought, start, "<|content_text|>", answer, end)
+    assert takes(start, "<|content_text|>", answer, end)
+    assert not takes(*thought, answer)
+    assert not takes(start, "<|content_text|>", "0.1 ", end)
+    assert not takes(start, "<|content_text|>", answer[:3], start, answer[3:], end)
+
+
+@pytest.fixture(scope="module")
+def inkling():
+    """SmolLM2's tokens, with Inkling's markers as text at the ids that SGLang expects."""
+    tokenizer = AutoTokenizer.from_pretrained(MODEL)
+    file = json.loads(tokenizer.backend_tokenizer.to_str())
+    file["model"]["vocab"] |= {name: id for name, id in INKLING.items() if name != "<|endoftext|>"}
+    backend = Tokenizer.from_str(json.dumps(file))
+    tokenizer = PreTrainedTokenizerFast(tokenizer_object=backend, eos_token="<|im_end|>")
+    return Server(tokenizer, logits=200_064, reasoning_parser="inkling")
+
+
+def test_the_chat_api_hands_us_all_that_we_take():
+    from sglang.srt.entrypoints.openai import serving_chat
+
+    def publish(backend):
+        with get_context().override_server_args(grammar_backend=backend) as arguments:
+            runtime_context.publish(arguments, role="tokenizer")
+            return get_context().config_leaf("grammar_backend")
+
+    def check(schema):
+        serving_chat.Draft202012Validator.check_schema({"properties": {"a": schema}})
+
+    older = {"type": "number", "minimum": 1, "exclusiveMinimum": True}
+    assert publish("llguidance") == "llguidance"
+    with pytest.raises(serving_chat.SchemaError):
+        check(older)
+    assert publish("maskwright") == "xgrammar"
+    for schema in (older, SLOPPY, {"pattern": r"^\p{L}+$"}):
+        check(schema)
+    with pytest.raises(serving_chat.SchemaError):
+        check({"type": 7})
+    assert publish("llguidance") == "llguidance"

@@ -1,13 +1,15 @@
 """The tokenizers that servers load besides those of the `tokenizers` library."""
 
 from importlib.resources import files
+from pkgutil import resolve_name
 from types import SimpleNamespace
 
 import jinja2
 import pytest
 import tiktoken
 from mistral_common.protocol.instruct.validator import ValidationMode
-from transformers import MistralCommonBackend
+from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
+from transformers import MistralCommonBackend, SentencePieceBackend
 from vllm.tokenizers.mistral import MistralTokenizer
 
 import maskwright as mw
@@ -65,6 +67,56 @@ def test_tiktoken():
     assert text_of(vocabulary, encoding.encode(TEXT)) == TEXT
     assert vocabulary.control_tokens() == {300: "<|end|>", 301: "<|call|>"}
     assert (vocabulary.size, vocabulary.token_bytes(299)) == (320, None)
+
+
+@pytest.fixture(scope="module")
+def sentencepiece_file(tmp_path_factory):
+    """A small model with byte fallback, and the control pieces of Ergo's models."""
+    prefix = tmp_path_factory.mktemp("sentencepiece") / "tokenizer"
+    SentencePieceTrainer.train(
+        sentence_iterator=iter(["she said so and left", "and so he said"]),
+        model_prefix=prefix,
+        vocab_size=300,
+        hard_vocab_limit=False,
+        byte_fallback=True,
+        pad_id=3,
+        control_symbols=[f"<ctrl{number}>" for number in (*range(10), 100)],
+        user_defined_symbols=["<think>"],
+        normalization_rule_name="identity",
+        minloglevel=2,
+    )
+    return f"{prefix}.model"
+
+
+@pytest.mark.parametrize(
+    "loader",
+    [
+        "sglang.srt.tokenizer.ergo_tokenizer:ErgoTokenizer",
+        "vllm.tokenizers.ergo:ErgoTokenizer",
+        "transformers:SentencePieceBackend",
+    ],
+)
+def test_sentencepiece(sentencepiece_file, loader):
+    if loader.startswith("transformers"):
+        tokenizer = resolve_name(loader)(vocab_file=sentencepiece_file, eos_token="</s>")
+    else:
+        tokenizer = resolve_name(loader)(sentencepiece_file)
+    model, text = SentencePieceProcessor(sentencepiece_file), f"<think>{TEXT}"
+    vocabulary = served_vocabulary(tokenizer, 320, [])
+    assert text_of(vocabulary, model.encode(text)) == f" {text}"
+    controls = [id for id in range(len(model)) if model.is_control(id) or model.is_unknown(id)]
+    assert vocabulary.control_tokens() == {id: model.id_to_piece(id) for id in controls}
+    assert (vocabulary.eos_token_ids, vocabulary.token_bytes(319)) == ([model.eos_id()], None)
+
+
+def test_tokens_that_are_added_to_sentencepiece(sentencepiece_file):
+    tokenizer = SentencePieceBackend(vocab_file=sentencepiece_file, eos_token="</s>")
+    tokenizer.add_tokens(["<0x41>b"])
+    tokenizer.add_special_tokens({"pad_token": "<call>"})
+    vocabulary = served_vocabulary(tokenizer, 320, [])
+    text, control = tokenizer.convert_tokens_to_ids(["<0x41>b", "<call>"])
+    assert vocabulary.token_bytes(text) == b"<0x41>b"
+    assert vocabulary.control_tokens()[control] == "<call>"
 
 
 def test_another_kind_is_refused():

@@ -3,9 +3,11 @@
 import json
 import os
 import random
+import re
 import sys
 import time
-from dataclasses import dataclass, field
+from contextlib import nullcontext
+from dataclasses import dataclass, field, fields
 from types import SimpleNamespace
 
 import jsonschema
@@ -17,11 +19,14 @@ from judging import (
     BAD_CALL,
     CALL,
     COLOURS,
+    DATE,
     EOS,
+    ESCAPED_DATE,
     IMPOSSIBLE,
     LOGITS,
     OLDER_TAG,
     PERSON,
+    SLOPPY,
     TAG,
     allowed,
 )
@@ -30,8 +35,8 @@ from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionReque
 from vllm.exceptions import VLLMValidationError
 from vllm.sampling_params import SamplingParams, StructuredOutputsParams
 from vllm.v1.request import Request
-from vllm.v1.structured_output import StructuredOutputManager
-from vllm.v1.structured_output.backend_types import StructuredOutputOptions
+from vllm.v1.structured_output import StructuredOutputManager, backend_xgrammar
+from vllm.v1.structured_output.backend_types import StructuredOutputGrammar, StructuredOutputOptions
 
 import maskwright.vllm
 
@@ -85,6 +90,7 @@ class Engine:
             parallel_config=SimpleNamespace(distributed_executor_backend=executor),
             scheduler_config=SimpleNamespace(max_num_seqs=256),
             num_speculative_tokens=drafts,
+            num_spec_tokens_for_verification=drafts,
         )
         with pytest.MonkeyPatch.context() as patch:
             loader = "cached_tokenizer_from_config"
@@ -343,11 +349,112 @@ def test_beam_search_gets_the_backend(engine):
     assert grammar.accept_tokens("beam", engine.encode('["red", "blue"'))
 
 
-@pytest.mark.parametrize("version", [(0, 31, 0), (0, 36, 0), (1, 33, 0), (0, 0, "dev")])
-def test_other_versions_are_refused(monkeypatch, version):
-    monkeypatch.setattr(vllm.version, "__version_tuple__", version)
-    with pytest.raises(RuntimeError, match=r"supports vLLM 0\.32 to 0\.35"):
+@pytest.mark.parametrize("version", ["0.31.0", "0.37.0rc1", "1.33.0", "dev"])
+def test_an_untested_version_is_logged_and_runs(engine, monkeypatch, caplog, version):
+    load_plugins()
+    assert "tested with" not in caplog.text
+    monkeypatch.setattr(vllm.version, "__version__", version)
+    load_plugins()
+    assert f"tested with vLLM 0.32 to 0.36. This is {version}," in caplog.text
+    assert engine.takes({"regex": "7"}, "7")
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "replacement", "message"),
+    [
+        (SamplingParams, "_validate_structured_outputs", None, "_structured_outputs is missing"),
+        (SamplingParams, "_validate_structured_outputs", lambda self, tokenizer: 0, "(tokenizer)"),
+        (StructuredOutputManager, "grammar_init", None, "Manager.grammar_init is missing"),
+        (StructuredOutputManager, "grammar_init", lambda self, request, rank: 0, "(request, rank)"),
+        (vllm.v1.structured_output, "StructuredOutputManager", object, "executor is missing"),
+        (backend_xgrammar, "validate_xgrammar_grammar", None, "xgrammar_grammar is missing"),
+        (StructuredOutputGrammar, "rollback", lambda self, count, keep: 0, "rollback has new"),
+    ],
+)
+def test_a_changed_interface_is_named(monkeypatch, owner, name, replacement, message):
+    if replacement is None:
+        monkeypatch.delattr(owner, name)
+    else:
+        monkeypatch.setattr(owner, name, replacement)
+    with pytest.raises(RuntimeError, match=re.escape(message)):
         load_plugins()
+
+
+def test_an_added_optional_parameter_is_passed_on(engine, monkeypatch):
+    seen = []
+
+    def own(self, model_config, structured_outputs_config, tokenizer, strict=False):
+        seen.append(strict)
+
+    monkeypatch.setattr(SamplingParams, "_validate_structured_outputs", own)
+    monkeypatch.setattr("maskwright.vllm._patch._own_validation", own)
+    load_plugins()
+    params = SamplingParams(structured_outputs=StructuredOutputsParams(regex="7"))
+    params._validate_structured_outputs(engine.model, engine.config, engine.tokenizer, strict=True)
+    assert seen == [True] and params.structured_outputs._backend == "maskwright"
+
+
+def test_the_engine_judges_what_the_rust_front_end_sends(engine, monkeypatch, caplog):
+    monkeypatch.setenv("VLLM_USE_RUST_FRONTEND", "1")
+    load_plugins()
+    assert "Rust front end" in caplog.text
+
+    def unvalidated(params, *_):
+        params.structured_outputs._backend = "xgrammar"
+
+    monkeypatch.setattr(SamplingParams, "_validate_structured_outputs", unvalidated)
+    assert engine.takes({"choice": ["a|b", "c"]}, "a|b")
+    assert not engine.takes({"json": PERSON}, '{"name": "Zoë", "age": -3}')
+    for constraint, message in (
+        ({"json": IMPOSSIBLE}, "/properties/age"),
+        ({"regex": r"\x04"}, "no"),
+    ):
+        error = engine.admit(constraint).structured_output_request.grammar
+        assert isinstance(error, maskwright.Error) and message in str(error)
+
+
+def test_every_field_of_a_request_and_of_the_config_is_read_or_logged(engine, caplog):
+    from maskwright.vllm._model import _READ_FIELDS
+
+    names = {it.name for it in fields(StructuredOutputsParams) + fields(StructuredOutputsConfig)}
+    assert {name for name in names if name[0] != "_"} - _READ_FIELDS == {"whitespace_pattern"}
+    assert engine.takes({"json": PERSON}, SPACED) and "does not read" not in caplog.text
+    for _ in range(2):
+        assert engine.takes({"json": PERSON, "whitespace_pattern": ""}, SPACED)
+    assert caplog.text.count("does not read whitespace_pattern") == 1
+
+
+@pytest.mark.parametrize("regex", ["[^\0]", "[^\\\0]", "[^\\\\\0]"])
+def test_a_regex_may_hold_the_null_character(engine, regex):
+    assert engine.takes({"regex": regex}, "0")
+    assert engine.takes({"regex": regex}, "\\") == (regex.count("\\") < 2)
+
+
+def test_end_ids_without_a_logit_are_left_out(tokenizer):
+    engine = Engine(tokenizer, ModelConfig(generation={"eos_token_id": [EOS, LOGITS + 9]}))
+    assert engine.takes({"regex": "7"}, "7")
+
+
+def test_warnings_are_logged_once_for_each_grammar(tokenizer, caplog):
+    from maskwright.vllm._model import ServedModel
+
+    engine = Engine(tokenizer)
+    for format in ("colour", "colour", "flavour", "date"):
+        engine.admit({"json": {"type": "string", "format": format}})
+    ServedModel.of(engine.model, engine.config, tokenizer).compiler.reporter.wait()
+    first, second = (it for it in caplog.records if it.name == "maskwright")
+    assert "colour" in first.message and "flavour" in second.message
+    assert first.threadName.startswith("maskwright-warnings")
+
+
+@pytest.mark.parametrize("is_on", [True, False])
+def test_lenient_and_plain_ascii_are_on_unless_turned_off(tokenizer, monkeypatch, is_on):
+    if not is_on:
+        monkeypatch.setenv("MASKWRIGHT_OPTIONS", '{"lenient": false, "plain_ascii": false}')
+    engine = Engine(tokenizer)
+    assert engine.takes({"json": DATE}, ESCAPED_DATE) != is_on
+    with nullcontext() if is_on else pytest.raises(VLLMValidationError):
+        assert engine.takes({"json": SLOPPY}, "7")
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,8 @@ from .. import ArgumentError, Grammar, Limits
 
 VARIABLE = "MASKWRIGHT_OPTIONS"
 FINISH = "finish_within_max_tokens"
+# Clients send schemas with slips, and a model that is overruled in a date escapes into `\u0032`.
+_DEFAULTS = {"lenient": True, "plain_ascii": True}
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Settings:
             options = json.loads(os.environ.get(VARIABLE, "").strip() or "{}")
             if not isinstance(options, dict):
                 raise TypeError("it must be a JSON object")
+            options = {**_DEFAULTS, **options}
             finishes = switch(FINISH, options.pop(FINISH, False))
             if "limits" in options:
                 options["limits"] = Limits(**options["limits"])

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
+from sglang.srt.constrained import base_grammar_backend
 from sglang.srt.constrained.base_grammar_backend import (
     BaseGrammarBackend,
     BaseGrammarObject,
@@ -20,15 +22,20 @@ from sglang.srt.utils.device import is_pin_memory_available
 
 from .. import ArgumentError, Matcher, Vocabulary, apply_bitmask
 from .._serving import steps
-from .._serving.grammars import Compiler
+from .._serving.grammars import Compiler, source
 from .._serving.settings import FINISH, VARIABLE, Settings
-from .._serving.vocabulary import served_vocabulary
+from .._serving.vocabulary import served_vocabulary, with_controls
+
+# It holds the place of an answer's schema in a frame.
+_SCHEMA = "the schema of the answer"
 
 
 def create(tokenizer: Any, vocab_size: int, eos_ids: set[int]) -> BaseGrammarBackend:
     """The backend, inside the reasoning wrapper that SGLang gives only to its own."""
     serving = get_serving()
     options = _options(serving)
+    # SGLang refuses any grammar with U+0000, as in `[^\u0000]`, for XGrammar's sake.
+    base_grammar_backend._grammar_key_contains_nul = lambda *_, **__: False
     stops = [*eos_ids, *(getattr(tokenizer, "additional_stop_token_ids", None) or ())]
     backend = Backend(served_vocabulary(tokenizer, vocab_size, stops), options)
     if not serving.reasoning_parser:
@@ -104,18 +111,46 @@ class Backend(_Bitmasks, BaseGrammarBackend):
     def dispatch_structural_tag(self, key_string: str) -> BaseGrammarObject:
         return self._compile("structural_tag", _with_every_schema(key_string))
 
+    def reserve_framing_tokens(self, token_ids: Sequence[int]) -> None:
+        """The markers around an answer must not match its text. SGLang calls this as it starts."""
+        self.compiler = Compiler(with_controls(self.compiler.vocabulary, token_ids))
+
+    def compile_framed_grammar(
+        self, grammar: RequestGrammar, frame: Callable[[dict[str, Any]], dict[str, Any]]
+    ) -> BaseGrammarObject:
+        """A whole turn of a model that writes its answer in a message, after any reasoning."""
+        kind, text = source(*grammar.constraint)
+        content: dict[str, Any] = {"type": "json_schema", "json_schema": _SCHEMA}
+        if kind == "regex":
+            content = {"type": "regex", "pattern": text}
+        elif kind != "json_schema":
+            syntax = "lark" if kind == "lark" else "ebnf"
+            content = {"type": "grammar", "grammar": text, "syntax": syntax}
+        tag = json.dumps(frame(content))
+        # A schema goes in as its text, since Python would round its decimals.
+        if kind == "json_schema":
+            tag = tag.replace(json.dumps(_SCHEMA), text.removeprefix("\ufeff"))
+        # The answer's warnings are in the log already.
+        return self._grammar("structural_tag", tag)
+
     def reset(self) -> None:
         super().reset()
         self.compiler.cache.clear()
 
     def _compile(self, kind: str, text: str) -> BaseGrammarObject:
+        grammar = self._grammar(kind, text)
+        if isinstance(grammar, RequestGrammar):
+            self.compiler.report(kind, text, self.options)
+        return grammar
+
+    def _grammar(self, kind: str, text: str) -> BaseGrammarObject:
         try:
             matcher = self.compiler.compile(kind, text, self.options).matcher()
             # What would fail the first step is the client's error too.
             matcher.fill_bitmask(self.allocate_vocab_mask(matcher.vocabulary.size, 1, "cpu"))
         except ValueError as error:
             return InvalidGrammarObject(str(error))
-        return RequestGrammar(matcher, GrammarStats(dispatch_type=kind))
+        return RequestGrammar(matcher, (kind, text), is_cache_hit=False)
 
 
 def _with_every_schema(tag: str) -> str:
@@ -145,9 +180,10 @@ def _with_every_schema(tag: str) -> str:
 class RequestGrammar(_Bitmasks, BaseGrammarObject):
     """One request's matcher."""
 
-    def __init__(self, matcher: Matcher, stats: GrammarStats) -> None:
+    def __init__(self, matcher: Matcher, constraint: tuple[str, str], is_cache_hit: bool) -> None:
         super().__init__()
-        self.matcher, self.grammar_stats = matcher, stats
+        self.matcher, self.constraint = matcher, constraint
+        self.grammar_stats = GrammarStats(dispatch_type=constraint[0], is_cache_hit=is_cache_hit)
 
     def accept_token(self, token: int) -> None:
         if not self.is_terminated() and not self.try_accept_tokens([token]):
@@ -173,5 +209,4 @@ class RequestGrammar(_Bitmasks, BaseGrammarObject):
         """A grammar at the start, as those of SGLang's own backends are."""
         matcher = self.matcher.fork()
         matcher.reset()
-        stats = GrammarStats(dispatch_type=self.grammar_stats.dispatch_type, is_cache_hit=True)
-        return RequestGrammar(matcher, stats)
+        return RequestGrammar(matcher, self.constraint, is_cache_hit=True)

@@ -14,7 +14,7 @@ from vllm.v1.structured_output.backend_types import (
 
 from .. import Error, Matcher, allocate_bitmask
 from .._serving import steps
-from ._model import Order, ServedModel
+from ._model import BACKEND_NAME, Order, ServedModel, report_unread
 
 
 class Backend(StructuredOutputBackend):
@@ -28,9 +28,14 @@ class Backend(StructuredOutputBackend):
         """Like `compile_grammar`, with the settings and budget that vLLM does not pass there."""
         config = self.vllm_config
         try:
-            order = self._model().order(request.sampling_params)
+            model, params = self._model(), request.sampling_params
+            order = model.order(params)
             room = config.model_config.max_model_len - request.num_prompt_tokens
             max_tokens = min(request.max_tokens, room)
+            # The Rust front end sends requests that our validation has not seen.
+            if params.structured_outputs._backend != BACKEND_NAME:
+                order.check(max_tokens)
+            model.report(*request.structured_output_request.structured_output_key)
             outputs = config.structured_outputs_config
             if order.finishes and outputs.reasoning_parser and not outputs.enable_in_reasoning:
                 return AfterReasoning(order, request, max_tokens, config.num_speculative_tokens)
@@ -44,9 +49,15 @@ class Backend(StructuredOutputBackend):
         request_type: StructuredOutputOptions,
         grammar_spec: str,
         stop_token_ids: set[int] | None = None,
+        *added: Any,
+        **added_keywords: Any,
     ) -> RequestGrammar:
-        compiled = self._model().compile(request_type, grammar_spec)
-        return RequestGrammar(compiled.matcher(stop_token_ids=stop_token_ids or ()))
+        if added or added_keywords:
+            report_unread("a new argument of compile_grammar")
+        model = self._model()
+        compiled = model.compile(request_type, grammar_spec)
+        model.report(request_type, grammar_spec)
+        return RequestGrammar(compiled.matcher(stop_token_ids=model.writable(stop_token_ids or ())))
 
     def allocate_token_bitmask(self, max_num_seqs: int) -> torch.Tensor:
         return torch.from_numpy(allocate_bitmask(max_num_seqs, self.vocab_size))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import dataclasses
+import functools
 import threading
 import weakref
 from collections.abc import Iterable
@@ -15,9 +17,17 @@ from vllm.v1.structured_output.request import get_structured_output_key
 from .. import ArgumentError, CompiledGrammar, Matcher, allocate_bitmask
 from .._serving.grammars import Compiler
 from .._serving.settings import FINISH, Settings, switch
+from .._serving.steps import logger
 from .._serving.vocabulary import served_vocabulary
 
+BACKEND_NAME = "maskwright"
 _PREFIX = "maskwright_"
+# The fields of a request's `structured_outputs` and of the server's config that we or vLLM read.
+_READ_FIELDS = {
+    *("json", "json_object", "regex", "choice", "grammar", "structural_tag"),
+    *("disable_any_whitespace", "disable_additional_properties", "backend"),
+    *("reasoning_parser", "reasoning_parser_plugin", "enable_in_reasoning"),
+}
 
 
 @dataclass(frozen=True)
@@ -32,6 +42,10 @@ class Order:
         """A matcher at the start. `max_tokens` counts only if the output is to finish."""
         budget = max_tokens if self.finishes else None
         return self.compiled.matcher(budget, stop_token_ids=self.stop_token_ids)
+
+    def check(self, max_tokens: int | None) -> None:
+        """Raises what the request would meet, up to its first mask."""
+        self.matcher(max_tokens).fill_bitmask(allocate_bitmask(1, self.compiled.vocabulary))
 
 
 class ServedModel:
@@ -64,25 +78,39 @@ class ServedModel:
         """A constraint under the server's options, and then `options`."""
         return self.compiler.compile(kind.name.lower(), text, {**self.options, **options})
 
+    def report(self, kind: StructuredOutputOptions, text: str) -> None:
+        """Logs a constraint's warnings. Only the engine does, since every front end leads there."""
+        self.compiler.report(kind.name.lower(), text, self.options)
+
     def order(self, params: SamplingParams) -> Order:
         """Reads a request's constraint, stop tokens and settings."""
         options = {**_vllm_options(params.structured_outputs), **_our_options(params.extra_args)}
         finishes = options.pop(FINISH, self.settings.finishes)
         compiled = self.compile(*get_structured_output_key(params.structured_outputs), **options)
-        return Order(compiled, tuple(params.all_stop_token_ids), finishes)
+        return Order(compiled, self.writable(params.all_stop_token_ids), finishes)
 
-    def check(self, params: SamplingParams) -> None:
-        """Raises what the engine would, up to the request's first mask."""
-        matcher = self.order(params).matcher(params.max_tokens)
-        matcher.fill_bitmask(allocate_bitmask(1, self.vocabulary))
+    def writable(self, token_ids: Iterable[int]) -> list[int]:
+        """Leaves out the ids that have no logit, which a model's config may list as its ends."""
+        return [token for token in token_ids if 0 <= token < self.vocabulary.size]
+
+
+@functools.cache
+def report_unread(what: str) -> None:
+    """Logs once that a setting has no effect."""
+    logger.warning("Maskwright does not read %s, so it has no effect.", what)
 
 
 def _vllm_options(config: Any) -> dict[str, Any]:
     """vLLM's two switches, which a server and a request both have."""
+    for field in dataclasses.fields(config):
+        if field.name in _READ_FIELDS or field.name.startswith("_"):
+            continue
+        if (value := getattr(config, field.name)) != field.default and value not in ([], {}):
+            report_unread(f"{field.name} in {type(config).__name__}")
     options: dict[str, Any] = {}
-    if config.disable_any_whitespace:
+    if getattr(config, "disable_any_whitespace", False):
         options["whitespace"] = "compact"
-    if config.disable_additional_properties:
+    if getattr(config, "disable_additional_properties", False):
         options["closed_objects"] = True
     return options
 

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import copy
+import re
 from concurrent.futures import wait
 from typing import Any
 
 from vllm.exceptions import VLLMValidationError
-from vllm.logger import init_logger
 from vllm.sampling_params import SamplingParams
 from vllm.v1.structured_output import StructuredOutputManager, backend_guidance, backend_xgrammar
 
 from ._backend import Backend
-from ._model import ServedModel
+from ._model import BACKEND_NAME, ServedModel, report_unread
 
 _own_validation = SamplingParams._validate_structured_outputs
 
@@ -22,35 +22,49 @@ def install() -> None:
     SamplingParams._validate_structured_outputs = _validate
     StructuredOutputManager.grammar_init = _grammar_init
     # The API has XGrammar judge structural tags under any backend, and hides its reasons.
-    backend_xgrammar.validate_xgrammar_grammar = lambda _: None
+    backend_xgrammar.validate_xgrammar_grammar = lambda sampling_params, *_, **__: None
     # Offline beam search makes a backend of its own.
     backend_xgrammar.XgrammarBackend = backend_guidance.GuidanceBackend = Backend
-    init_logger("vllm.maskwright").info("Structured outputs use Maskwright.")
 
 
-def _validate(params: SamplingParams, model_config: Any, config: Any, tokenizer: Any) -> None:
-    if config is None or params.structured_outputs is None:
+def _validate(
+    self: SamplingParams,
+    model_config: Any,
+    structured_outputs_config: Any,
+    tokenizer: Any,
+    *added: Any,
+    **added_keywords: Any,
+) -> None:
+    config, constraint = structured_outputs_config, self.structured_outputs
+    if config is None or constraint is None:
         return
+    if constraint.regex and "\0" in constraint.regex:
+        # vLLM refuses this character for XGrammar's sake, but not its escape.
+        constraint.regex = re.sub(r"\\?\0|(\\.)", lambda it: it[1] or r"\x00", constraint.regex)
     # Under XGrammar's name, vLLM runs its general checks and asks nothing of the tokenizer.
     general = copy.copy(config)
-    general.backend, params.structured_outputs._backend = "xgrammar", None
-    _own_validation(params, model_config, general, tokenizer)
+    general.backend, constraint._backend = "xgrammar", None
+    _own_validation(self, model_config, general, tokenizer, *added, **added_keywords)
     # An engine that was started without Maskwright refuses this name.
-    params.structured_outputs._backend = "maskwright"
+    constraint._backend = BACKEND_NAME
     try:
-        ServedModel.of(model_config, config, tokenizer).check(params)
+        ServedModel.of(model_config, config, tokenizer).order(self).check(self.max_tokens)
     except (ValueError, TypeError) as error:
         raise VLLMValidationError(f"Invalid structured output: {error}") from error
 
 
-def _grammar_init(manager: StructuredOutputManager, request: Any) -> None:
+def _grammar_init(
+    self: StructuredOutputManager, request: Any, *added: Any, **keywords: Any
+) -> None:
     if request.structured_output_request is None:
         return
+    if added or keywords:
+        report_unread("a new argument of StructuredOutputManager.grammar_init")
     # Until 0.35 the manager asks this attribute for its bitmask.
-    if getattr(manager, "backend", None) is None:
-        config = manager.vllm_config
-        manager.backend = Backend(config, manager.tokenizer, config.model_config.get_vocab_size())
-    grammar = manager.executor.submit(manager.backend.for_request, request)
-    if not manager._use_async_grammar_compilation:
+    if getattr(self, "backend", None) is None:
+        config = self.vllm_config
+        self.backend = Backend(config, self.tokenizer, config.model_config.get_vocab_size())
+    grammar = self.executor.submit(self.backend.for_request, request)
+    if not self._use_async_grammar_compilation:
         wait([grammar])
     request.structured_output_request.grammar = grammar
