@@ -1,4 +1,7 @@
-"""Replay the conformance cases. Fail on a wrong accept, a fault, or fewer passes than recorded."""
+"""Replay the conformance cases. Fail on a wrong accept, a fault, or fewer passes than recorded.
+
+Each key of the record is one run: a case file's path in the folder, and any flags of `test`.
+"""
 
 import argparse
 import json
@@ -11,12 +14,6 @@ from typing import Any
 # A run that takes this long has hung.
 TIMEOUT_SECONDS = 600
 NEVER_ALLOWED = ("wrong_accept", "fault")
-
-
-def runs(folder: Path) -> list[list[str]]:
-    """Each run's arguments: every file as it is, and MaskBench again with keys in any order."""
-    files = [[path.name] for path in sorted(folder.glob("*.jsonl*"))]
-    return [*files, ["maskbench.jsonl.gz", "--key-order", "any"]]
 
 
 def replay(binary: Path, folder: Path, arguments: list[str]) -> dict[str, Any]:
@@ -41,10 +38,12 @@ def main() -> int:
 
     recorded: dict[str, int] = json.loads(options.passes.read_bytes())
     passes: dict[str, int] = {}
+    files = {name.split()[0] for name in recorded}
+    if absent := sorted(file for file in files if not (options.cases / file).is_file()):
+        parser.error(f"{options.cases} lacks {', '.join(absent)}")
     problems: list[str] = []
-    for arguments in runs(options.cases):
-        name = " ".join(arguments)
-        summary = replay(options.binary, options.cases, arguments)
+    for name in recorded:
+        summary = replay(options.binary, options.cases, name.split())
         passes[name] = summary["pass"]
         print(f"{name}: {summary['pass']} of {summary['cases']} pass", flush=True)
         problems += [
@@ -56,9 +55,9 @@ def main() -> int:
         options.passes.write_text(json.dumps(passes, indent=2) + "\n")
     else:
         problems += [
-            f"{name}: passes fell from {count} to {passes.get(name, 0)}"
+            f"{name}: passes fell from {count} to {passes[name]}"
             for name, count in recorded.items()
-            if passes.get(name, 0) < count
+            if passes[name] < count
         ]
     for problem in problems:
         print(problem, file=sys.stderr)
