@@ -30,12 +30,12 @@ def main() -> None:
     bench(*cases, binary="maskwright-memory")
 
     report = json.loads(path.read_text())
-    times = report["all_texts"]
+    times = report["first_text_alone"]
     engines = {
         name: {"outcomes": outcomes, **{row: times[row]["microseconds"][name] for row in times}}
         for name, outcomes in report["outcomes"].items()
     }
-    title = f"{report['cases']:,} schemas, {report['tokens']:,} tokens, one thread"
+    title = f"{report['cases']:,} schemas, {report['tokens']:,} tokens, one thread, cold caches"
     plots.draw(engines, title, path.with_suffix(".svg"))
 
 
