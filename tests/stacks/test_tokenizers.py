@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import jinja2
 import pytest
 import tiktoken
+import xgrammar
 from mistral_common.protocol.instruct.validator import ValidationMode
 from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
 from transformers import MistralCommonBackend, SentencePieceBackend
@@ -117,6 +118,20 @@ def test_tokens_that_are_added_to_sentencepiece(sentencepiece_file):
     text, control = tokenizer.convert_tokens_to_ids(["<0x41>b", "<call>"])
     assert vocabulary.token_bytes(text) == b"<0x41>b"
     assert vocabulary.control_tokens()[control] == "<call>"
+
+
+def test_a_tokenizer_that_describes_itself_to_xgrammar():
+    pieces = ["<|bos|>", "<|eos|>", "a", "<0xFF>", ""]
+    info = xgrammar.TokenizerInfo(pieces, xgrammar.VocabType.BYTE_FALLBACK, stop_token_ids=[1])
+    tokenizer = SimpleNamespace(
+        eos_token_id=1,
+        all_special_ids=[0, 1],
+        convert_ids_to_tokens=pieces.__getitem__,
+        init_xgrammar=lambda: (info, None),
+    )
+    vocabulary = served_vocabulary(tokenizer, 5, [])
+    assert [*map(vocabulary.token_bytes, range(5))] == [None, None, b"a", b"\xff", None]
+    assert vocabulary.control_tokens() == {0: "<|bos|>", 1: "<|eos|>"}
 
 
 def test_another_kind_is_refused():

@@ -62,6 +62,12 @@ def _entries(tokenizer: Any, eos: list[int]) -> list[Entry]:
     for holder, name in ((tokenizer, "sp_model"), (tokenizer, "sp"), (inner, "sp_model")):
         if hasattr(model := getattr(holder, name, None), "is_byte"):
             return _sentencepiece_entries(tokenizer, model)
+    # Both servers ask a tokenizer of any other kind, such as PLaMo's, to describe itself this way.
+    if hasattr(tokenizer, "init_xgrammar") and (info := tokenizer.init_xgrammar()[0]) is not None:
+        entries: list[Entry] = [text or None for text in info.decoded_vocab]
+        for token in tokenizer.all_special_ids:
+            entries[token] = tokenizer.convert_ids_to_tokens(token)
+        return entries
     raise VocabularyError(
         f"a {type(tokenizer).__name__} is not backed by "
         "tokenizers, tiktoken, sentencepiece or mistral-common"
