@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::cancel;
 use crate::error::{Result, Warning};
 use crate::limits::Limits;
-use crate::matcher::Matcher;
+use crate::matcher::{Matcher, MatcherOptions};
 use crate::vocab::Vocabulary;
 
 /// One kind of grammar, parsed and checked.
@@ -30,6 +30,8 @@ pub(crate) trait Source: Any + Send + Sync {
 pub(crate) trait Compiled: Send + Sync + 'static {
     fn matcher(&self) -> Matcher;
 
+    fn precompute(&self) -> Result<()>;
+
     fn memory_bytes(&self) -> usize;
 
     /// Whether some matcher exists whose steps could add to its memory.
@@ -39,11 +41,15 @@ pub(crate) trait Compiled: Send + Sync + 'static {
 /// A grammar ready for one vocabulary. It owns the stored masks, which its clones and all their
 /// matchers share across threads.
 #[derive(Clone)]
-pub struct CompiledGrammar(Arc<dyn Compiled>);
+pub struct CompiledGrammar(Arc<dyn Compiled>, Vocabulary);
 
 impl CompiledGrammar {
-    pub(crate) fn new(compiled: impl Compiled) -> Self {
-        CompiledGrammar(Arc::new(compiled))
+    pub(crate) fn new(compiled: impl Compiled, vocabulary: &Vocabulary) -> Self {
+        CompiledGrammar(Arc::new(compiled), vocabulary.clone())
+    }
+
+    pub(crate) fn vocabulary(&self) -> &Vocabulary {
+        &self.1
     }
 
     /// A matcher at the start of a new output.
@@ -51,11 +57,24 @@ impl CompiledGrammar {
         self.0.matcher()
     }
 
+    /// A matcher at the start of a new output, with bans, a budget or other options.
+    ///
+    /// # Errors
+    ///
+    /// | Kind | When |
+    /// | --- | --- |
+    /// | [`Budget`](crate::ErrorKind::Budget) | No completion fits in `max_tokens` |
+    /// | [`Banned`](crate::ErrorKind::Banned) | There is a budget, and every completion that was tried is banned |
+    /// | [`Limit`](crate::ErrorKind::Limit) | Finding a completion passes a limit |
+    /// | [`Argument`](crate::ErrorKind::Argument) | A stop token or the bans are not of this vocabulary |
+    pub fn matcher_with(&self, options: &MatcherOptions) -> Result<Matcher> {
+        options.apply(self.matcher())
+    }
+
     /// Stores the masks of the reachable states now instead of on first use, up to
     /// [`Limits::cache_bytes`](crate::Limits::cache_bytes).
     pub fn precompute(&self) -> Result<()> {
-        cancel::check()?;
-        self.matcher().precompute()?;
+        self.0.precompute()?;
         cancel::check()
     }
 

@@ -4,10 +4,12 @@
 //! from it, which gives the mask of the tokens that may come next.
 
 mod bans;
+mod budget;
 mod cancel;
 mod cfg;
 mod compile_cache;
 mod compiled;
+mod completion;
 mod compose;
 mod dice;
 mod error;
@@ -22,6 +24,7 @@ mod matcher;
 mod memory;
 mod number;
 mod options;
+mod progress;
 mod proposal;
 mod quotes;
 mod reading;
@@ -34,7 +37,6 @@ mod simd;
 mod stack;
 mod tables;
 mod texts;
-mod trail;
 mod vocab;
 mod work;
 
@@ -53,7 +55,7 @@ pub use grammar::Grammar;
 pub use grammar_kind::GrammarKind;
 pub use limits::Limits;
 pub use mask::TokenMask;
-pub use matcher::Matcher;
+pub use matcher::{Matcher, MatcherOptions};
 pub use options::{GrammarOptions, KeyOrder, Whitespace};
 pub use quotes::Quotes;
 pub use sample::{

@@ -32,6 +32,18 @@ pub struct Limits {
 }
 
 impl Limits {
+    #[inline]
+    pub(crate) fn check_step_work(&self, units: usize) -> Result<()> {
+        if units as u64 > self.step_work {
+            return Err(Error::past_limit(
+                "step_work",
+                self.step_work,
+                "a step takes too much work",
+            ));
+        }
+        Ok(())
+    }
+
     pub(crate) fn check_grammar_bytes(&self, bytes: usize) -> Result<()> {
         if bytes > self.grammar_bytes {
             let subject = "the grammar's text is too long";

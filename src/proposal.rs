@@ -1,6 +1,16 @@
 //! What a recogniser tells the generator of random texts.
 
 use crate::dice::Dice;
+use crate::recognizer::Recognizer;
+
+/// Suggests how a text could go on.
+pub(crate) trait Proposer: Recognizer {
+    /// Appends a random way to go on. Where it has none, a completion's is taken.
+    fn propose(&mut self, at: Self::State, out: &mut Proposal);
+
+    /// How well a mutation can cut a text at `at`.
+    fn seam(&mut self, at: Self::State) -> Seam;
+}
 
 /// A part gets at least this many bytes, if its whole has them to spare.
 const LEAST_SHARE: usize = 48;

@@ -1,187 +1,199 @@
-//! The interface that each kind of grammar implements.
+//! The seam between a kind of grammar and all that is written once for every kind.
+//!
+//! A kind of grammar implements three traits: [`Recognizer`] to read text and make masks,
+//! [`Completer`] for budgets, and [`Proposer`] for random texts. None has a default method, so a
+//! recogniser that wraps another cannot forget to pass a call on.
+//!
+//! Each kind has its own type of state. [`Checkpoints`] keeps those on a stack and hands out their
+//! positions, which makes every kind an [`AnyRecognizer`]. That is the only place where the type is
+//! erased: the matcher, bans, budgets, random texts and the parser's guests all hold one of those.
 
-use crate::error::Error;
-use crate::proposal::{Proposal, Seam};
-use crate::vocab::{ByteSet, TokenId, Vocabulary};
+use dyn_clone::DynClone;
 
-/// Reads one request's text. Masks, rollback and the rest are written once, against this.
+use crate::completion::{Ceiling, Completer, Completion, Likeness};
+#[cfg(feature = "fuzz")]
+use crate::proposal::{Proposal, Proposer, Seam};
+use crate::vocab::{ByteSet, TokenId};
+
+/// Reads one request's text.
 ///
-/// A `State` is a position in storage that the recogniser owns, used as a stack: saving is a copy,
-/// and any call on a state restores it and invalidates the states that were reached from it.
-/// Every state that a step returns can still be completed.
-pub(crate) trait Recognizer: Clone + Send + Sync + 'static {
+/// A `State` points into storage that the recogniser uses as a stack. So to save a state is to copy
+/// it, and any call on a state invalidates the states that were reached from it. After `a` and `b`
+/// have led from `s0` to `s1` and `s2`, a step from `s1` leaves `s0` and `s1` valid, and `s2` not.
+///
+/// Every state that a step returns can still be completed, and `None` means that the byte or token
+/// is refused. A call that passes a limit tells the [work meter](crate::work::fail).
+pub(crate) trait Recognizer: Send + Sync + 'static {
     type State: Copy + Send + Sync;
-
-    const JSON_STRINGS: JsonStrings = JsonStrings::Anywhere;
 
     /// The state before any text.
     fn start(&mut self) -> Self::State;
 
+    /// Reads one byte of a token.
     fn step(&mut self, from: Self::State, byte: u8) -> Option<Self::State>;
 
-    /// The steps on a whole text token. A grammar that names tokens needs to know its id.
-    #[inline]
-    fn step_text(
-        &mut self,
-        from: Self::State,
-        _token: TokenId,
-        text: &[u8],
-    ) -> Option<Self::State> {
-        text.iter().try_fold(from, |state, &byte| self.step(state, byte))
-    }
+    /// Ends a token whose bytes led from `before` to `after`, and frees the states between them.
+    fn end_token(&mut self, before: Self::State, after: Self::State) -> Self::State;
 
-    /// A step on a control token that the grammar names.
-    fn step_control(&mut self, _from: Self::State, _token: TokenId) -> Option<Self::State> {
-        None
-    }
+    /// Reads and ends a text token. The id matters to a grammar that names tokens.
+    fn step_text(&mut self, from: Self::State, token: TokenId, text: &[u8]) -> Option<Self::State>;
 
-    /// Ends a token that led from `before` to `after`. The states between them are invalidated.
-    fn end_token(&mut self, _before: Self::State, after: Self::State) -> Self::State {
-        after
-    }
+    /// Reads and ends a control token.
+    fn step_control(&mut self, from: Self::State, token: TokenId) -> Option<Self::State>;
 
+    /// Whether the text may end here.
     fn is_complete(&mut self, at: Self::State) -> bool;
 
     /// A superset of the bytes that can come next.
-    fn next_bytes(&mut self, _at: Self::State) -> ByteSet {
-        ByteSet::ALL
-    }
+    fn next_bytes(&mut self, at: Self::State) -> ByteSet;
+
+    /// Whether some token can come next as a whole, and not by its bytes.
+    fn takes_whole_token(&mut self, at: Self::State) -> bool;
+
+    /// The mask of the tokens that the grammar names anywhere. It is empty if there are none.
+    fn whole_tokens(&self) -> &[u32];
 
     /// Overwrites `mask`, which has exactly the vocabulary's words, with the tokens that can come
     /// next. End-of-sequence is the matcher's job.
     fn fill(&mut self, at: Self::State, mask: &mut [u32]);
+}
 
-    /// Whether some token can come next as a whole, and not by its bytes.
-    fn takes_whole_token(&mut self, at: Self::State, vocabulary: &Vocabulary) -> bool {
-        vocabulary.controls().any(|(token, _)| self.step_control(at, token).is_some())
+/// Without random texts there is nothing to propose.
+#[cfg(not(feature = "fuzz"))]
+pub(crate) trait Proposer {}
+#[cfg(not(feature = "fuzz"))]
+impl<R> Proposer for R {}
+
+/// A recogniser of any kind.
+pub(crate) trait AnyRecognizer:
+    Recognizer<State = Checkpoint> + Completer + Proposer + DynClone
+{
+}
+
+impl<R: Completer + Proposer + Clone> AnyRecognizer for Checkpoints<R> {}
+
+dyn_clone::clone_trait_object!(AnyRecognizer);
+
+/// A state's position on a stack of states. A step from position `n` leads to `n + 1`, so after `n`
+/// whole tokens a text is at position `n`.
+#[derive(Clone, Copy, Eq, Hash, Ord, PartialEq, PartialOrd)]
+pub(crate) struct Checkpoint(u32);
+
+impl Checkpoint {
+    pub const START: Checkpoint = Checkpoint(0);
+
+    /// The state after so many whole tokens.
+    #[inline]
+    pub fn after(tokens: usize) -> Self {
+        Checkpoint(tokens as u32)
+    }
+}
+
+/// A recogniser, and the stack of the states that lead to its latest.
+#[derive(Clone)]
+pub(crate) struct Checkpoints<R: Recognizer> {
+    recognizer: R,
+    states: Vec<R::State>,
+}
+
+impl<R: Recognizer> Checkpoints<R> {
+    /// It is at [`Checkpoint::START`].
+    pub fn new(mut recognizer: R) -> Box<Self> {
+        let mut states = Vec::with_capacity(16);
+        states.push(recognizer.start());
+        Box::new(Checkpoints { recognizer, states })
     }
 
-    /// The text tokens that are somewhere more or less than their bytes, as a mask. It may be empty.
+    /// Calls the recogniser on its own state.
+    #[inline]
+    pub fn ask<T>(&mut self, at: Checkpoint, call: impl FnOnce(&mut R, R::State) -> T) -> T {
+        call(&mut self.recognizer, self.states[at.0 as usize])
+    }
+
+    #[inline]
+    fn push(&mut self, from: Checkpoint, next: R::State) -> Checkpoint {
+        self.states.truncate(from.0 as usize + 1);
+        self.states.push(next);
+        Checkpoint(from.0 + 1)
+    }
+}
+
+impl<R: Recognizer> Recognizer for Checkpoints<R> {
+    type State = Checkpoint;
+
+    fn start(&mut self) -> Checkpoint {
+        self.states.clear();
+        self.states.push(self.recognizer.start());
+        Checkpoint::START
+    }
+
+    fn step(&mut self, from: Checkpoint, byte: u8) -> Option<Checkpoint> {
+        let next = self.ask(from, |inner, from| inner.step(from, byte))?;
+        Some(self.push(from, next))
+    }
+
+    fn end_token(&mut self, before: Checkpoint, after: Checkpoint) -> Checkpoint {
+        let last = self.states[after.0 as usize];
+        let next = self.ask(before, |inner, first| inner.end_token(first, last));
+        self.push(before, next)
+    }
+
+    fn step_text(&mut self, from: Checkpoint, token: TokenId, text: &[u8]) -> Option<Checkpoint> {
+        let next = self.ask(from, |inner, from| inner.step_text(from, token, text))?;
+        Some(self.push(from, next))
+    }
+
+    fn step_control(&mut self, from: Checkpoint, token: TokenId) -> Option<Checkpoint> {
+        let next = self.ask(from, |inner, from| inner.step_control(from, token))?;
+        Some(self.push(from, next))
+    }
+
+    fn is_complete(&mut self, at: Checkpoint) -> bool {
+        self.ask(at, R::is_complete)
+    }
+
+    fn next_bytes(&mut self, at: Checkpoint) -> ByteSet {
+        self.ask(at, R::next_bytes)
+    }
+
+    fn takes_whole_token(&mut self, at: Checkpoint) -> bool {
+        self.ask(at, R::takes_whole_token)
+    }
+
     fn whole_tokens(&self) -> &[u32] {
-        &[]
+        self.recognizer.whole_tokens()
     }
 
-    /// Appends to `out` a short text that completes `at`, the same on every call. A budget replays it
-    /// before relying on it, and allows no token after which there is none.
-    fn complete(&mut self, _at: Self::State, _out: &mut Completion) -> Option<()> {
-        None
-    }
-
-    /// After any one token, [`complete`](Self::complete) writes no more than this, in bytes that
-    /// tokens can spell. It must be certain and quick: a budget with that much room checks nothing else.
-    fn completion_bound(&mut self, _at: Self::State) -> Option<Ceiling> {
-        None
-    }
-
-    /// Appends the words of a class of states, so that a budget finds one completion for them all.
-    fn classify(&mut self, _at: Self::State, _words: &mut Vec<u32>) -> Likeness {
-        Likeness::Unknown
-    }
-
-    /// Whether the class after any characters that JSON does not escape depends only on their number.
-    fn counts_plain_chars(&mut self, _at: Self::State) -> bool {
-        false
-    }
-
-    /// Appends a random way to go on, for fuzzing. Where it has none, a completion's is taken.
-    fn propose(&mut self, _at: Self::State, _out: &mut Proposal) {}
-
-    /// How well a mutation can cut a text at `at`.
-    fn seam(&mut self, _at: Self::State) -> Seam {
-        Seam::JOINT
-    }
-
-    /// Stores the masks of the reachable states, as far as the cache has room.
-    fn precompute(&mut self);
-
-    /// The limit that a call passed since this was last asked. That call's answer is void.
-    fn take_error(&mut self) -> Option<Error> {
-        None
+    fn fill(&mut self, at: Checkpoint, mask: &mut [u32]) {
+        self.ask(at, |inner, at| inner.fill(at, mask));
     }
 }
 
-/// Where a grammar's texts have JSON strings, in which bans also hold on the decoded text.
-pub(crate) enum JsonStrings {
-    None,
-    /// The text is JSON, so each quote that is not escaped opens or closes one.
-    AtEachQuote,
-    Anywhere,
-}
-
-/// The rest of a text.
-pub(crate) struct Completion {
-    pub text: Vec<u8>,
-    /// The tokens that are matched whole, each with its offset in `text`.
-    pub tokens: Vec<(usize, TokenId)>,
-    /// A longer text is of no use, so the search for one is given up.
-    pub most_bytes: usize,
-    /// Whether it depends on something that the state's class does not hold.
-    pub is_particular: bool,
-    /// The bytes that were tried on the way to it, or as much work.
-    pub work: usize,
-}
-
-impl Completion {
-    pub const MOST_BYTES: usize = 1 << 20;
-
-    pub fn new(most_bytes: usize) -> Self {
-        Completion {
-            text: Vec::new(),
-            tokens: Vec::new(),
-            most_bytes,
-            is_particular: false,
-            work: 0,
-        }
+impl<R: Completer> Completer for Checkpoints<R> {
+    fn complete(&mut self, at: Checkpoint, out: &mut Completion) -> bool {
+        self.ask(at, |inner, at| inner.complete(at, out))
     }
 
-    /// Its bytes and whole tokens.
-    pub fn length(&self) -> usize {
-        self.text.len() + self.tokens.len()
+    fn completion_bound(&mut self, at: Checkpoint) -> Option<Ceiling> {
+        self.ask(at, R::completion_bound)
     }
 
-    pub fn append(&mut self, other: &Completion) {
-        let start = self.text.len();
-        self.tokens.extend(other.tokens.iter().map(|&(offset, token)| (start + offset, token)));
-        self.text.extend_from_slice(&other.text);
+    fn classify(&mut self, at: Checkpoint, words: &mut Vec<u32>) -> Likeness {
+        self.ask(at, |inner, at| inner.classify(at, words))
+    }
+
+    fn counts_plain_chars(&mut self, at: Checkpoint) -> bool {
+        self.ask(at, R::counts_plain_chars)
     }
 }
 
-/// A bound on a [`Completion`]. Each whole token counts as one in both numbers.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Ceiling {
-    pub bytes: usize,
-    /// For a request that can use every token of the vocabulary.
-    pub tokens: usize,
-}
-
-impl Ceiling {
-    /// That of so many bytes, whatever they are.
-    pub fn of(bytes: usize) -> Self {
-        Ceiling { bytes, tokens: bytes }
+#[cfg(feature = "fuzz")]
+impl<R: Proposer> Proposer for Checkpoints<R> {
+    fn propose(&mut self, at: Checkpoint, out: &mut Proposal) {
+        self.ask(at, |inner, at| inner.propose(at, out));
     }
 
-    pub fn max(self, other: Ceiling) -> Self {
-        Ceiling { bytes: self.bytes.max(other.bytes), tokens: self.tokens.max(other.tokens) }
+    fn seam(&mut self, at: Checkpoint) -> Seam {
+        self.ask(at, R::seam)
     }
-
-    pub fn and(self, bytes: usize) -> Self {
-        Ceiling {
-            bytes: self.bytes.saturating_add(bytes),
-            tokens: self.tokens.saturating_add(bytes),
-        }
-    }
-}
-
-/// What the states of one class have in common.
-#[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
-pub(crate) enum Likeness {
-    /// The state has no class.
-    Unknown,
-    /// Their completion.
-    Ending,
-    /// That, and a byte that leads from one of them to such a class leads there from all that allow it.
-    Blurred,
-    /// Their completion, the bytes that they allow, and the classes inside the text that those lead to.
-    /// This is for the inside of a text, where most tokens are allowed.
-    Run,
 }

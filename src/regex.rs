@@ -5,15 +5,18 @@ use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashSet;
 
+use crate::bans::JsonStrings;
 use crate::compiled::{Compiled, CompiledGrammar, Source};
+use crate::completion::{Ceiling, Completer, Completion, Likeness};
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 use crate::mask::{Encoding, TextMasks};
 use crate::matcher::Matcher;
-use crate::proposal::{Proposal, Seam};
-use crate::recognizer::{Ceiling, Completion, JsonStrings, Likeness, Recognizer};
+use crate::proposal::{Proposal, Proposer, Seam};
+use crate::recognizer::Checkpoints;
+use crate::recognizer::Recognizer;
 use crate::regular::{Fed, Language, Partial, Room, TextState};
-use crate::vocab::{ByteSet, Vocabulary};
+use crate::vocab::{ByteSet, TokenId, Vocabulary};
 
 /// What `precompute` counts against the cache's size for each state that it visits.
 const VISIT_BYTES: u64 = 256;
@@ -62,13 +65,17 @@ impl Source for RegexSource {
             masks,
             ceiling: Arc::default(),
         };
-        Ok(CompiledGrammar::new(recognizer))
+        Ok(CompiledGrammar::new(recognizer, vocabulary))
     }
 }
 
 impl Compiled for RegexRecognizer {
     fn matcher(&self) -> Matcher {
-        Matcher::new(self.clone(), self.vocabulary.clone())
+        Matcher::new(Checkpoints::new(self.clone()), self.vocabulary.clone(), JsonStrings::None)
+    }
+
+    fn precompute(&self) -> Result<()> {
+        crate::work::compile(&self.source.limits, || Ok(self.clone().visit_states()))
     }
 
     fn memory_bytes(&self) -> usize {
@@ -93,8 +100,6 @@ struct RegexRecognizer {
 impl Recognizer for RegexRecognizer {
     type State = (TextState, Partial);
 
-    const JSON_STRINGS: JsonStrings = JsonStrings::None;
-
     fn start(&mut self) -> Self::State {
         (self.source.start, Partial::NONE)
     }
@@ -109,6 +114,18 @@ impl Recognizer for RegexRecognizer {
         }
     }
 
+    fn end_token(&mut self, _: Self::State, after: Self::State) -> Self::State {
+        after
+    }
+
+    fn step_text(&mut self, from: Self::State, _: TokenId, text: &[u8]) -> Option<Self::State> {
+        text.iter().try_fold(from, |state, &byte| self.step(state, byte))
+    }
+
+    fn step_control(&mut self, _: Self::State, _: TokenId) -> Option<Self::State> {
+        None
+    }
+
     fn is_complete(&mut self, (state, partial): Self::State) -> bool {
         partial.is_none() && self.source.language.is_accepting(state)
     }
@@ -118,13 +135,23 @@ impl Recognizer for RegexRecognizer {
         if partial.is_none() { self.source.language.next_bytes(state) } else { CONTINUATIONS }
     }
 
+    fn takes_whole_token(&mut self, _: Self::State) -> bool {
+        false
+    }
+
+    fn whole_tokens(&self) -> &[u32] {
+        &[]
+    }
+
     fn fill(&mut self, (state, partial): Self::State, mask: &mut [u32]) {
         let language = &self.source.language;
         self.masks.fill(&self.vocabulary, language, state, partial, Encoding::Utf8, mask);
     }
+}
 
-    fn complete(&mut self, (state, partial): Self::State, out: &mut Completion) -> Option<()> {
-        self.source.language.end_utf8(state, partial, &mut out.text, out.most_bytes)
+impl Completer for RegexRecognizer {
+    fn complete(&mut self, (state, partial): Self::State, out: &mut Completion) -> bool {
+        self.source.language.end_utf8(state, partial, &mut out.text, out.most_bytes).is_some()
     }
 
     fn completion_bound(&mut self, _: Self::State) -> Option<Ceiling> {
@@ -140,7 +167,9 @@ impl Recognizer for RegexRecognizer {
         words.extend(self.source.language.position_class(state, partial));
         Likeness::Run
     }
+}
 
+impl Proposer for RegexRecognizer {
     fn propose(&mut self, (state, partial): Self::State, out: &mut Proposal) {
         let room = Room { spare: out.spare(out.due), most: out.room() };
         if partial.is_none()
@@ -155,12 +184,15 @@ impl Recognizer for RegexRecognizer {
     fn seam(&mut self, (_, partial): Self::State) -> Seam {
         if partial.is_none() { Seam::JOINT } else { Seam::FIXED }
     }
+}
 
-    fn precompute(&mut self) {
+impl RegexRecognizer {
+    /// Stores the masks of the nearest states, as far as the cache has room.
+    fn visit_states(&mut self) {
         let language = self.source.language.clone();
         let longest = self.vocabulary.longest_token();
         // States with the same key share a mask.
-        let key = |(state, partial): Self::State| {
+        let key = |(state, partial): (TextState, Partial)| {
             let state = language.canonical(state, longest as u32);
             match language.step_partial(state, partial).filter(|_| !partial.is_none()) {
                 Some(after) => (after, None, partial.shape()),

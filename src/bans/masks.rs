@@ -105,24 +105,19 @@ impl Shared {
     /// Turns the mask of `known` into that of `wanted`.
     fn correct(&self, wanted: Watch, known: Watch, allowed: &mut [u32]) {
         let trie = self.vocabulary.trie();
-        let mut pending = vec![(Trie::ROOT, wanted, Some(known))];
-        while let Some((parent, wanted, known)) = pending.pop() {
-            for node in trie.children(parent) {
-                let step = |watch: Watch| watch.step(&self.screen, trie.label(node));
-                match (step(wanted), known.and_then(step)) {
-                    (None, _) => trie
-                        .tokens(trie.subtree(node))
-                        .iter()
-                        .for_each(|&t| bits::clear(allowed, t)),
-                    (wanted, known) if wanted == known => {}
-                    (Some(wanted), known) => {
-                        for &token in trie.tokens(trie.own(node)) {
-                            bits::set_if(allowed, token, !bits::get(&self.tokens, token));
-                        }
-                        pending.push((node, wanted, known));
-                    }
-                }
+        trie.walk(Trie::ROOT, (wanted, Some(known)), |(wanted, known), node| {
+            let step = |watch: Watch| watch.step(&self.screen, trie.label(node));
+            let (Some(wanted), known) = (step(wanted), known.and_then(step)) else {
+                bits::clear_all(allowed, trie.tokens(trie.subtree(node)));
+                return None;
+            };
+            if known == Some(wanted) {
+                return None;
             }
-        }
+            for &token in trie.tokens(trie.own(node)) {
+                bits::set_if(allowed, token, !bits::get(&self.tokens, token));
+            }
+            Some((wanted, known))
+        });
     }
 }

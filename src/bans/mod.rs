@@ -1,8 +1,10 @@
 //! Tokens and texts that an output never holds.
 //!
 //! `screen` finds banned text among characters, `watch` feeds it an output's bytes and decoded JSON
-//! strings, `masks` says which tokens it lets through, and `recognizer` puts that on a grammar.
+//! strings, `masks` says which tokens it lets through, `recognizer` puts that on a grammar, and
+//! `completion` finishes a text around the bans.
 
+mod completion;
 mod masks;
 mod recognizer;
 mod screen;
@@ -14,11 +16,12 @@ use std::sync::Arc;
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 use crate::mask::bits;
-use crate::vocab::{TokenId, Vocabulary};
+use crate::vocab::{ByteSet, TokenId, Vocabulary};
 use masks::BanMasks;
 pub(crate) use masks::prepare;
 pub(crate) use recognizer::Banned;
 use screen::Screen;
+pub(crate) use watch::JsonStrings;
 
 /// What to ban.
 ///
@@ -74,7 +77,11 @@ impl BanList {
     /// Joins the list with a vocabulary.
     pub fn compile(&self, vocabulary: &Vocabulary) -> Result<Bans> {
         let mut tokens = vec![0; vocabulary.mask_words()];
+        let mut bytes_of_tokens = ByteSet::EMPTY;
         for &token in &self.tokens {
+            if let Some(&[byte]) = vocabulary.text(token) {
+                bytes_of_tokens.insert(byte);
+            }
             let fault = match token {
                 _ if token as usize >= vocabulary.size() => "is past the vocabulary",
                 _ if vocabulary.eos_ids().contains(&token) => "is end-of-sequence",
@@ -89,13 +96,15 @@ impl BanList {
             screen: crate::work::compile(&self.limits, || Screen::new(self))?,
             masks: BanMasks::new(self.limits.cache_bytes),
             vocabulary: vocabulary.clone(),
+            has_common_bytes: vocabulary.coverage().has_common_bytes,
             tokens,
+            bytes_of_tokens,
         })))
     }
 }
 
-/// A [`BanList`] ready for one vocabulary, to pass to [`Matcher::ban`](crate::Matcher::ban). Its
-/// clones share their stored masks, across grammars and threads.
+/// A [`BanList`] ready for one vocabulary, to pass to [`MatcherOptions::bans`](crate::MatcherOptions::bans).
+/// Its clones share their stored masks, across grammars and threads.
 #[derive(Clone)]
 pub struct Bans(Arc<Shared>);
 
@@ -105,9 +114,17 @@ struct Shared {
     vocabulary: Vocabulary,
     /// The banned ids, as a mask.
     tokens: Vec<u32>,
+    /// The bytes that are a banned token by themselves.
+    bytes_of_tokens: ByteSet,
+    has_common_bytes: bool,
 }
 
 impl Bans {
+    #[inline]
+    pub(crate) fn has_token(&self, token: TokenId) -> bool {
+        bits::get(&self.0.tokens, token)
+    }
+
     pub(crate) fn is_for(&self, vocabulary: &Vocabulary) -> bool {
         std::ptr::eq(self.0.vocabulary.trie(), vocabulary.trie())
     }

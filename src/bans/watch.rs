@@ -1,12 +1,20 @@
 //! Screens an output twice: as its bytes spell it, and as its JSON strings decode.
 
 use super::screen::{Screen, Track};
-use crate::recognizer::JsonStrings;
 use crate::regular::{Fed, Partial};
 
 /// An escape that this many steps cannot finish is refused, which only ever loses a spelling.
 const ESCAPE_STEPS: usize = 4096;
 const ESCAPE_BYTES: &[u8] = b"nrtbf/\"\\u0123456789acdeABCDEF";
+
+/// Where a grammar's texts have JSON strings, in which bans also hold on the decoded text.
+#[derive(Clone, Copy)]
+pub(crate) enum JsonStrings {
+    None,
+    /// The text is JSON, so each quote that is not escaped opens or closes one.
+    AtEachQuote,
+    Anywhere,
+}
 
 #[derive(Clone, Copy, Eq, PartialEq)]
 pub(super) enum Region {
@@ -62,8 +70,14 @@ impl Watch {
         self.partial.is_none()
     }
 
+    /// Whether the next byte has to go on with a UTF-8 character. An escape may turn out to be none.
+    pub(super) fn is_inside_a_character(self) -> bool {
+        !self.partial.is_none() && !self.partial.is_escape()
+    }
+
     pub(super) fn can_end(self, screen: &Screen) -> bool {
-        screen.can_end(self.written)
+        !self.is_inside_a_character()
+            && screen.can_end(self.written)
             && (self.partial.is_escape() || !self.decodes() || screen.can_end(self.decoded))
     }
 

@@ -4,12 +4,14 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
-use super::embed::Guest;
+use super::embed::{Guest, Prototype};
 use super::ending::Endings;
 use super::network::Network;
 use crate::error::Result;
 use crate::limits::Limits;
+use crate::mask::bits;
 use crate::vocab::{TokenId, Vocabulary};
+use crate::work;
 
 pub(super) struct Bound {
     pub network: Arc<Network>,
@@ -19,23 +21,27 @@ pub(super) struct Bound {
     pub token_masks: Vec<Arc<[u32]>>,
     /// The text tokens that the grammar treats as control tokens, in ascending order.
     pub reserved: Vec<TokenId>,
+    /// The mask of all those tokens, or empty if the grammar names none.
+    pub whole_tokens: Arc<[u32]>,
     /// Built for the first budget.
     pub endings: OnceLock<Endings>,
     /// An unused recogniser for each embedded source that has been needed.
-    prototypes: Vec<Mutex<Option<Box<dyn Guest>>>>,
+    prototypes: Vec<Mutex<Option<Arc<Prototype>>>>,
 }
 
 impl Bound {
     pub fn new(network: Arc<Network>, vocabulary: &Vocabulary, limits: &Limits) -> Result<Self> {
-        let mut budget = super::budget::Budget::for_compile(limits);
         let mut reserved = Vec::new();
         let masks = network.token_sets.iter().map(|set| {
-            budget.spend(vocabulary.mask_words() / 4)?;
+            work::spend(vocabulary.mask_words() / 4)?;
             set.resolve(vocabulary, &mut reserved).map(Arc::from)
         });
-        let token_masks = masks.collect::<Result<_>>()?;
+        let token_masks: Vec<Arc<[u32]>> = masks.collect::<Result<_>>()?;
         reserved.sort_unstable();
         reserved.dedup();
+        let mut whole_tokens = token_masks.first().map_or(Vec::new(), |first| first.to_vec());
+        token_masks.iter().for_each(|mask| bits::unite(&mut whole_tokens, mask));
+        bits::set_all(&mut whole_tokens, &reserved);
         let prototypes = network.embeds.iter().map(|_| Mutex::default()).collect();
         let (vocabulary, limits) = (vocabulary.clone(), limits.clone());
         Ok(Bound {
@@ -44,6 +50,7 @@ impl Bound {
             limits,
             token_masks,
             reserved,
+            whole_tokens: whole_tokens.into(),
             endings: OnceLock::new(),
             prototypes,
         })
@@ -58,6 +65,7 @@ impl Bound {
             limits: self.limits.clone(),
             token_masks: self.token_masks.clone(),
             reserved: self.reserved.clone(),
+            whole_tokens: self.whole_tokens.clone(),
             endings: OnceLock::new(),
             prototypes: self.prototypes.iter().map(|_| Mutex::default()).collect(),
         }
@@ -77,13 +85,15 @@ impl Bound {
         network.memory_bytes() + masks + endings + sources.chain(guests).sum::<usize>()
     }
 
-    /// A recogniser at its start, which shares its masks with the others of its source.
-    pub fn guest(&self, index: u32) -> Box<dyn Guest> {
+    pub fn prototype(&self, index: u32) -> Arc<Prototype> {
         let mut prototype = self.prototypes[index as usize].lock();
         prototype.take_if(|known| known.is_overgrown());
-        let build = || self.network.embeds[index as usize].machine(&self.vocabulary);
-        let mut guest = prototype.get_or_insert_with(build).fork();
-        guest.restart();
-        guest
+        let build = || Arc::new(self.network.embeds[index as usize].machine(&self.vocabulary));
+        prototype.get_or_insert_with(build).clone()
+    }
+
+    /// A recogniser at its start, which shares its masks with the others of its source.
+    pub fn guest(&self, index: u32) -> Box<dyn Guest> {
+        self.prototype(index).guest()
     }
 }

@@ -1,6 +1,6 @@
 //! A JSON Schema as a terminal.
 
-use super::embed::{Embed, Embeddable, Ending, Guest, guest};
+use super::embed::{Embed, Embeddable, Ending, Prototype};
 use crate::compiled::Source;
 use crate::error::Warning;
 use crate::json::{JsonMachine, JsonSource};
@@ -15,8 +15,8 @@ impl Embed for JsonSource {
         false
     }
 
-    fn machine(&self, vocabulary: &Vocabulary) -> Box<dyn Guest> {
-        guest(JsonSource::machine(self, vocabulary))
+    fn machine(&self, vocabulary: &Vocabulary) -> Prototype {
+        Prototype::Json(JsonSource::machine(self, vocabulary))
     }
 
     fn memory_bytes(&self) -> usize {
@@ -39,13 +39,5 @@ impl Embeddable for JsonMachine {
             0 => holds.map(|quote| Ending { last: ByteSet::of(&[quote]), count: 1, holds }),
             count => Some(Ending { last: ByteSet::of(b"]}"), count, holds }),
         }
-    }
-
-    fn stored_bytes(&self) -> usize {
-        JsonMachine::stored_bytes(self)
-    }
-
-    fn is_overgrown(&self) -> bool {
-        self.has_overgrown_plan()
     }
 }

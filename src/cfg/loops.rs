@@ -7,16 +7,16 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::budget::Budget;
 use super::rules::{Expr, Node, Rules};
 use super::simplify::NODE_WORK;
 use crate::error::Result;
 use crate::stack::deeper;
+use crate::work;
 
-pub(super) fn replace_recursion(rules: &mut Rules, root: Expr, budget: &mut Budget) -> Result<()> {
+pub(super) fn replace_recursion(rules: &mut Rules, root: Expr) -> Result<()> {
     let reachable = rules.reachable(root).into_iter();
     let recursive: Vec<_> = reachable.filter(|&e| matches!(rules.node(e), Node::Rule(_))).collect();
-    let mut solver = Solver { rules, budget, status: FxHashMap::default() };
+    let mut solver = Solver { rules, status: FxHashMap::default() };
     recursive.into_iter().try_for_each(|rule| solver.solve(rule).map(drop))
 }
 
@@ -37,7 +37,6 @@ struct Tails {
 
 struct Solver<'a> {
     rules: &'a mut Rules,
-    budget: &'a mut Budget,
     status: FxHashMap<Expr, Status>,
 }
 
@@ -96,7 +95,7 @@ impl Solver<'_> {
                     let mut tails = self.tails(last, known)?;
                     if !tails.before.is_empty() {
                         for text in tails.before.values_mut().chain([&mut tails.rest]) {
-                            self.budget.spend(parts.len())?;
+                            work::spend(parts.len())?;
                             *text = self.rules.sequence(first.iter().copied().chain([*text]));
                         }
                     }
@@ -106,7 +105,7 @@ impl Solver<'_> {
                 _ => whole.clone(),
             })
         })?;
-        self.budget.spend(NODE_WORK * (1 + tails.before.len()))?;
+        work::spend(NODE_WORK * (1 + tails.before.len()))?;
         let tails = if tails.before.is_empty() { whole } else { tails };
         known.insert(expr, tails.clone());
         Ok(tails)
@@ -120,7 +119,7 @@ impl Solver<'_> {
         let (mut before, mut rests) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
         for &branch in branches {
             let tails = self.tails(branch, known)?;
-            self.budget.spend(1 + tails.before.len())?;
+            work::spend(1 + tails.before.len())?;
             rests.push(tails.rest);
             tails
                 .before
@@ -141,7 +140,7 @@ impl Solver<'_> {
         if let Some(&split) = known.get(&expr) {
             return Ok(split);
         }
-        self.budget.spend(NODE_WORK + self.rules.parts(expr).len())?;
+        work::spend(NODE_WORK + self.rules.parts(expr).len())?;
         let (after, others) = match self.rules.node(expr).clone() {
             _ if expr == rule => (Expr::EMPTY, Expr::NOTHING),
             Node::Sequence(parts) if expr != Expr::EMPTY => {

@@ -2,29 +2,23 @@
 
 use rustc_hash::FxHashMap;
 
-use super::budget::Budget;
 use super::merge::Merger;
 use super::network::{Draft, Network, StateId, Symbol, Terminal};
 use super::rules::{Expr, Node, Rules};
 use crate::error::Result;
 use crate::limits::Limits;
 use crate::stack::deeper;
+use crate::work;
 
 /// The work of one state, with its share of the network's tables.
 const STATE_WORK: usize = 32;
 /// More copies than this are counted in pairs.
 const MOST_UNROLLED: u64 = 16;
 
-pub(super) fn lower(
-    rules: Rules,
-    root: Expr,
-    limits: &Limits,
-    budget: &mut Budget,
-) -> Result<Network> {
+pub(super) fn lower(rules: Rules, root: Expr, limits: &Limits) -> Result<Network> {
     let mut lowering = Lowering {
         merger: Merger::new(rules, root, limits),
         draft: Draft::default(),
-        budget,
         rule: 0,
         terminals: FxHashMap::default(),
         calls: FxHashMap::default(),
@@ -49,10 +43,9 @@ enum Body {
 
 /// Each method returns the state after what it emits. No way into that state is added later, so
 /// branches that begin alike can share their states.
-struct Lowering<'a> {
+struct Lowering {
     merger: Merger,
     draft: Draft,
-    budget: &'a mut Budget,
     /// The rule that is being emitted.
     rule: u32,
     terminals: FxHashMap<Expr, Option<Symbol>>,
@@ -61,7 +54,7 @@ struct Lowering<'a> {
     targets: FxHashMap<(StateId, Symbol), StateId>,
 }
 
-impl Lowering<'_> {
+impl Lowering {
     fn emit_rule(&mut self, body: Body) -> Result<()> {
         let start = self.join(&[])?;
         let end = match body {
@@ -78,7 +71,7 @@ impl Lowering<'_> {
 
     /// A new state that each of `sources` leads to without any text.
     fn join(&mut self, sources: &[StateId]) -> Result<StateId> {
-        self.budget.spend(STATE_WORK + sources.len())?;
+        work::spend(STATE_WORK + sources.len())?;
         let state = self.draft.rule_of.len() as StateId;
         self.draft.rule_of.push(self.rule);
         self.draft.edges.extend(sources.iter().map(|&source| (source, None, state)));
@@ -99,7 +92,7 @@ impl Lowering<'_> {
         if let Some(&known) = self.terminals.get(&expr) {
             return Ok(known);
         }
-        let symbol = self.merger.terminal(expr, self.budget)?.map(|terminal| {
+        let symbol = self.merger.terminal(expr)?.map(|terminal| {
             self.draft.terminals.push(terminal);
             Symbol::terminal(self.draft.terminals.len() as u32 - 1)
         });

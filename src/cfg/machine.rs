@@ -7,17 +7,18 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::bound::Bound;
-use super::embed::{Guest, Mark};
+use super::embed::Guest;
 use super::ending::Point;
 use super::masks::{Masks, Scratch};
 use super::network::{Network, Next, Symbol, Terminal};
 use super::stacks::{FrameId, Frames, OUTSIDE, Reduction, too_ambiguous};
 use super::thread::{Position, Thread};
-use crate::error::{Error, Result};
+use crate::completion::{Ceiling, Completer, Completion, Likeness};
 use crate::mask::bits;
-use crate::proposal::{Proposal, Seam};
-use crate::recognizer::{Ceiling, Completion, Likeness, Recognizer};
-use crate::vocab::{ByteSet, TokenId, Vocabulary};
+use crate::recognizer::Checkpoint;
+use crate::recognizer::Recognizer;
+use crate::vocab::{ByteSet, TokenId};
+use crate::work;
 
 /// A point in the text, and how much of the store leads to it.
 #[derive(Clone, Copy)]
@@ -51,7 +52,6 @@ struct Store {
     sources: Vec<u32>,
     reduction: Reduction,
     by_whole_token: Vec<Thread>,
-    error: Option<Error>,
 }
 
 impl Store {
@@ -59,18 +59,6 @@ impl Store {
     fn restore(&mut self, at: Cursor) {
         self.threads.truncate(at.end_thread as usize);
         self.frames.truncate(at.frames);
-    }
-
-    fn keep_error<T>(&mut self, result: Result<T>) -> Option<T> {
-        result.map_err(|error| self.error = Some(error)).ok()
-    }
-
-    /// Calls a guest, and keeps the error that it may have.
-    fn ask<T>(&mut self, slot: u32, call: impl FnOnce(&mut dyn Guest) -> T) -> T {
-        let guest = &mut *self.guests[slot as usize];
-        let answer = call(guest);
-        self.error = guest.take_error().or(self.error.take());
-        answer
     }
 
     /// Ends the terminals that `next` can follow, and leaves the frames that it can go on in.
@@ -83,9 +71,7 @@ impl Store {
             let Thread { terminal, frame, at } = self.threads[index];
             let is_complete = network.follow(terminal).contains(next)
                 && match at {
-                    Position::Guest { slot, mark } => {
-                        self.ask(slot, |guest| guest.is_complete(mark))
-                    }
+                    Position::Guest { slot, mark } => self.guests[slot as usize].is_complete(mark),
                     _ => at.is_complete(network.terminal(terminal)),
                 };
             if is_complete {
@@ -94,7 +80,7 @@ impl Store {
         }
         !self.reduction.completed.is_empty() && {
             let can_end = self.reduction.run(network, &mut self.frames, next, &bound.limits);
-            self.keep_error(can_end).unwrap_or(false)
+            work::or_fail(can_end).unwrap_or(false)
         }
     }
 
@@ -107,7 +93,7 @@ impl Store {
         from: Cursor,
         next: Next,
         own: impl Fn(&Terminal, Option<Position>) -> Option<Position>,
-        foreign: impl Fn(&mut dyn Guest, Mark) -> Option<Mark>,
+        foreign: impl Fn(&mut dyn Guest, Checkpoint) -> Option<Checkpoint>,
     ) -> Cursor {
         let (network, mut guests) = (&*bound.network, from.guests);
         self.restore(from);
@@ -115,8 +101,7 @@ impl Store {
         for index in from.threads() {
             let thread = self.threads[index];
             let at = match thread.at {
-                Position::Guest { slot, mark } => self
-                    .ask(slot, |guest| foreign(guest, mark))
+                Position::Guest { slot, mark } => foreign(&mut *self.guests[slot as usize], mark)
                     .map(|mark| Position::Guest { slot, mark }),
                 at => own(network.terminal(thread.terminal), Some(at)),
             };
@@ -130,7 +115,7 @@ impl Store {
                     &Terminal::Guest(source) => {
                         let slot = guests;
                         self.seat(bound, slot as usize, source);
-                        let mark = self.ask(slot, |guest| foreign(guest, 0));
+                        let mark = foreign(&mut *self.guests[slot as usize], Checkpoint::START);
                         guests += u32::from(mark.is_some());
                         mark.map(|mark| Position::Guest { slot, mark })
                     }
@@ -145,7 +130,8 @@ impl Store {
     /// Puts a guest at its start into a slot that is free.
     fn seat(&mut self, bound: &Bound, slot: usize, source: u32) {
         if self.sources.get(slot) == Some(&source) {
-            return self.guests[slot].restart();
+            self.guests[slot].start();
+            return;
         }
         self.guests.push(bound.guest(source));
         self.sources.push(source);
@@ -168,7 +154,7 @@ impl Store {
             }
             self.threads.truncate(first_thread as usize + kept);
             if kept > bound.limits.parser_items {
-                self.error = Some(too_ambiguous(&bound.limits));
+                work::fail(too_ambiguous(&bound.limits));
             }
         }
         Cursor {
@@ -190,7 +176,39 @@ impl Store {
     }
 
     fn alive(&self, at: Cursor) -> Option<Cursor> {
-        (!at.threads().is_empty() && self.error.is_none()).then_some(at)
+        (!at.threads().is_empty() && !work::has_failed()).then_some(at)
+    }
+
+    /// A text token can be read by its bytes, and as a token that the grammar names. Both go on.
+    fn step_text(
+        &mut self,
+        bound: &Bound,
+        from: Cursor,
+        token: TokenId,
+        text: &[u8],
+    ) -> Option<Cursor> {
+        let by_bytes = |store: &mut Store, from| {
+            text.iter().try_fold(from, |at, &byte| store.step(bound, at, byte))
+        };
+        if bound.token_masks.is_empty() {
+            return by_bytes(self, from);
+        }
+        let whole = self.step_whole(bound, from, token);
+        self.by_whole_token.clear();
+        self.by_whole_token.extend(self.threads.drain(whole.threads()));
+        let from = Cursor { frames: whole.frames, ..from };
+        let is_text = bound.reserved.binary_search(&token).is_err();
+        let nothing = Cursor { first_thread: from.end_thread, ..from };
+        let mut read = is_text.then(|| by_bytes(self, from)).flatten().unwrap_or(nothing);
+        self.restore(read);
+        if read.first_thread < from.end_thread {
+            // The text was empty, and the threads of `from` must stay as they are.
+            self.threads.extend_from_within(read.threads());
+            read.first_thread = from.end_thread;
+        }
+        self.threads.extend_from_slice(&self.by_whole_token);
+        let both = self.cursor(bound, read.first_thread, read.guests);
+        self.alive(both)
     }
 
     fn step_whole(&mut self, bound: &Bound, from: Cursor, token: TokenId) -> Cursor {
@@ -212,7 +230,7 @@ impl CfgMachine {
         CfgMachine { masks, store: Store::default(), scratch: Scratch::default() }
     }
 
-    fn point(&mut self, at: Cursor) -> Point<'_> {
+    pub(super) fn point(&mut self, at: Cursor) -> Point<'_> {
         let Store { threads, frames, guests, .. } = &mut self.store;
         Point { bound: &self.masks.bound, threads: &threads[at.threads()], frames, guests }
     }
@@ -236,33 +254,12 @@ impl Recognizer for CfgMachine {
 
     fn step_control(&mut self, from: Cursor, token: TokenId) -> Option<Cursor> {
         let next = self.store.step_whole(&self.masks.bound, from, token);
-        self.store.alive(next)
+        self.store.alive(next).map(|next| self.end_token(from, next))
     }
 
     fn step_text(&mut self, from: Cursor, token: TokenId, text: &[u8]) -> Option<Cursor> {
-        let (bound, store) = (&self.masks.bound, &mut self.store);
-        let by_bytes = |store: &mut Store, from| {
-            text.iter().try_fold(from, |at, &byte| store.step(bound, at, byte))
-        };
-        if bound.token_masks.is_empty() {
-            return by_bytes(store, from);
-        }
-        let whole = store.step_whole(bound, from, token);
-        store.by_whole_token.clear();
-        store.by_whole_token.extend(store.threads.drain(whole.threads()));
-        let from = Cursor { frames: whole.frames, ..from };
-        let is_text = bound.reserved.binary_search(&token).is_err();
-        let nothing = Cursor { first_thread: from.end_thread, ..from };
-        let mut read = is_text.then(|| by_bytes(store, from)).flatten().unwrap_or(nothing);
-        store.restore(read);
-        if read.first_thread < from.end_thread {
-            // The text was empty, and the threads of `from` must stay as they are.
-            store.threads.extend_from_within(read.threads());
-            read.first_thread = from.end_thread;
-        }
-        store.threads.extend_from_slice(&store.by_whole_token);
-        let both = store.cursor(bound, read.first_thread, read.guests);
-        store.alive(both)
+        let next = self.store.step_text(&self.masks.bound, from, token, text)?;
+        Some(self.end_token(from, next))
     }
 
     fn end_token(&mut self, before: Cursor, after: Cursor) -> Cursor {
@@ -283,8 +280,7 @@ impl Recognizer for CfgMachine {
                             _ => None,
                         });
                     let guest = &mut store.guests[*slot as usize];
-                    *mark = guest.end_token(began.unwrap_or(0), *mark);
-                    store.error = guest.take_error().or(store.error.take());
+                    *mark = guest.end_token(began.unwrap_or(Checkpoint::START), *mark);
                 }
                 Position::Done | Position::Literal(_) => {}
             }
@@ -309,7 +305,8 @@ impl Recognizer for CfgMachine {
                     (language.next_bytes(at.state), at.is_complete(language))
                 }
                 (Position::Guest { slot, mark }, _) => {
-                    self.store.ask(slot, |guest| (guest.next_bytes(mark), guest.is_complete(mark)))
+                    let guest = &mut self.store.guests[slot as usize];
+                    (guest.next_bytes(mark), guest.is_complete(mark))
                 }
                 _ => (ByteSet::EMPTY, true),
             };
@@ -323,25 +320,28 @@ impl Recognizer for CfgMachine {
 
     fn fill(&mut self, at: Cursor, mask: &mut [u32]) {
         let Store { threads, frames, guests, .. } = &mut self.store;
-        let filled =
-            self.masks.fill(&threads[at.threads()], frames, guests, &mut self.scratch, mask);
-        self.store.keep_error(filled);
+        let (threads, scratch) = (&threads[at.threads()], &mut self.scratch);
+        let fill = || self.masks.fill(threads, frames, guests, scratch, mask);
+        work::or_fail(work::expansion(&self.masks.bound.limits, fill));
     }
 
-    fn takes_whole_token(&mut self, at: Cursor, _: &Vocabulary) -> bool {
+    fn takes_whole_token(&mut self, at: Cursor) -> bool {
         let own = |terminal: &Terminal, at: Option<Position>| {
             matches!((terminal, at), (Terminal::Tokens(_), None)).then_some(Position::Done)
         };
-        let next = self.store.advance(&self.masks.bound, at, Next::Token, own, |_, _| None);
+        let foreign = |guest: &mut dyn Guest, mark| guest.takes_whole_token(mark).then_some(mark);
+        let next = self.store.advance(&self.masks.bound, at, Next::Token, own, foreign);
         !next.threads().is_empty()
     }
 
     fn whole_tokens(&self) -> &[u32] {
-        self.masks.bound.whole_tokens()
+        &self.masks.bound.whole_tokens
     }
+}
 
-    fn complete(&mut self, at: Cursor, out: &mut Completion) -> Option<()> {
-        self.point(at).complete(out)
+impl Completer for CfgMachine {
+    fn complete(&mut self, at: Cursor, out: &mut Completion) -> bool {
+        self.point(at).complete(out).is_some()
     }
 
     fn completion_bound(&mut self, at: Cursor) -> Option<Ceiling> {
@@ -358,21 +358,5 @@ impl Recognizer for CfgMachine {
             Position::Guest { slot, mark } => guests[slot as usize].counts_plain_chars(mark),
             _ => false,
         })
-    }
-
-    fn propose(&mut self, at: Cursor, out: &mut Proposal) {
-        self.point(at).propose(out);
-    }
-
-    fn seam(&mut self, at: Cursor) -> Seam {
-        self.point(at).seam()
-    }
-
-    fn precompute(&mut self) {
-        self.masks.precompute();
-    }
-
-    fn take_error(&mut self) -> Option<Error> {
-        self.store.error.take()
     }
 }

@@ -1,6 +1,6 @@
 //! A JSON Schema in an XML-like or Gemma style as a terminal.
 
-use super::embed::{Embed, Embeddable, Ending, Guest, guest};
+use super::embed::{Embed, Embeddable, Ending, Prototype};
 use crate::compiled::Source;
 use crate::error::Warning;
 use crate::json::{MarkupMachine, MarkupSource};
@@ -15,8 +15,8 @@ impl Embed for MarkupSource {
         MarkupSource::matches_empty(self)
     }
 
-    fn machine(&self, vocabulary: &Vocabulary) -> Box<dyn Guest> {
-        guest(MarkupSource::machine(self, vocabulary))
+    fn machine(&self, vocabulary: &Vocabulary) -> Prototype {
+        Prototype::Markup(MarkupSource::machine(self, vocabulary))
     }
 
     fn memory_bytes(&self) -> usize {
@@ -47,13 +47,5 @@ impl Embeddable for MarkupMachine {
         // Each count costs a search of the vocabulary, so they are few.
         let count = if needed >= 4 { 4 } else { 1 };
         (needed > 0 || !markup.is_braced).then_some(Ending { last, count, holds: Some(b'>') })
-    }
-
-    fn stored_bytes(&self) -> usize {
-        MarkupMachine::stored_bytes(self)
-    }
-
-    fn is_overgrown(&self) -> bool {
-        self.has_overgrown_plan()
     }
 }

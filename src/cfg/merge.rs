@@ -5,7 +5,6 @@
 
 use regex_syntax::hir::HirKind;
 
-use super::budget::Budget;
 use super::network::Terminal;
 use super::rules::{Expr, Node, Rules};
 use crate::error::{ErrorKind, Result};
@@ -122,7 +121,7 @@ impl Merger {
     }
 
     /// The terminal for `expr`, unless the parser is to follow its parts.
-    pub fn terminal(&mut self, expr: Expr, budget: &mut Budget) -> Result<Option<Terminal>> {
+    pub fn terminal(&mut self, expr: Expr) -> Result<Option<Terminal>> {
         let must_merge = match self.rules.node(expr).clone() {
             Node::Literal(text) => return Ok(Some(Terminal::Literal(text.as_bytes().into()))),
             Node::Text { language, max_tokens } => {
@@ -134,7 +133,7 @@ impl Merger {
             _ => false,
         };
         let Facts { size, is_counted, .. } = self.facts[expr.index()];
-        // The second half of the budget is kept for what cannot be left out.
+        // The second half of the allowance is kept for what cannot be left out.
         let can_afford = is_counted || work::left() > self.limits.compile_work / 2;
         if !must_merge && (size > LARGEST || !can_afford) {
             return Ok(None);
@@ -142,7 +141,7 @@ impl Merger {
         let whole_room = if must_merge { usize::MAX } else { 16 * LARGEST as usize };
         let mut room = whole_room;
         let hir = self.rules.to_hir(expr, &mut room);
-        budget.spend(4 * (whole_room - room))?;
+        work::spend(4 * (whole_room - room))?;
         let Some(hir) = hir else { return Ok(None) };
         if let HirKind::Literal(text) = hir.kind() {
             return Ok(Some(Terminal::Literal(text.0.clone())));
@@ -152,7 +151,7 @@ impl Merger {
         limits.compile_work = limits.compile_work.min(MOST_WORK);
         match Language::from_hir(&hir, if must_merge { &self.limits } else { &limits }) {
             Ok(language) => {
-                budget.spend(ATTEMPT_WORK)?;
+                work::spend(ATTEMPT_WORK)?;
                 Ok(Some(Terminal::Text { language, max_tokens: None }))
             }
             Err(error) if error.kind() == ErrorKind::Limit && !must_merge => Ok(None),

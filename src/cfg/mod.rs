@@ -6,7 +6,6 @@
 //! for each terminal under way and a graph of `stacks`, and `masks` reads both.
 
 mod bound;
-mod budget;
 mod embed;
 mod ending;
 mod gbnf;

@@ -4,10 +4,12 @@
 use smallvec::SmallVec;
 
 use super::ending::Point;
+use super::machine::{CfgMachine, Cursor};
 use super::network::{Edge, Move, Network, StateId, Symbol, Terminal};
 use super::stacks::OUTSIDE;
 use super::thread::{InText, Position, Thread};
-use crate::proposal::{Goal, Grain, Mood, Proposal, Seam};
+use crate::proposal::{Goal, Grain, Mood, Proposal, Proposer, Seam};
+use crate::recognizer::Checkpoint;
 use crate::regular::{Language, Room};
 
 /// The most edges in a row without any text, since rules can loop without writing.
@@ -17,6 +19,16 @@ const MOST_IDLE_STEPS: usize = 4096;
 const RARE: usize = 1;
 const USUAL: usize = 8;
 const FAVOURED: usize = 32;
+
+impl Proposer for CfgMachine {
+    fn propose(&mut self, at: Cursor, out: &mut Proposal) {
+        self.point(at).propose(out);
+    }
+
+    fn seam(&mut self, at: Cursor) -> Seam {
+        self.point(at).seam()
+    }
+}
 
 /// Each method gives `None` where the proposal stops short of the text's end.
 impl Point<'_> {
@@ -134,7 +146,7 @@ impl Point<'_> {
             // Once a guest has begun, it has a thread, and later proposals follow that.
             (&Terminal::Guest(source), _) => {
                 out.forget_goals();
-                self.bound.guest(source).propose(0, out);
+                self.bound.guest(source).propose(Checkpoint::START, out);
                 std::mem::take(&mut out.is_last).then_some(())?
             }
             _ => return None,

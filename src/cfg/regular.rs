@@ -3,7 +3,6 @@
 use regex_syntax::hir::{Class, ClassUnicode, Hir, HirKind, Repetition};
 use rustc_hash::FxHashMap;
 
-use super::budget::Budget;
 use super::rules::{Expr, Node, Rules};
 use super::simplify::simplify;
 use crate::error::{Error, ErrorKind, Result};
@@ -89,8 +88,8 @@ impl Rules {
     }
 
     /// `expr` with bodies in place of rules, and repeats in place of recursion at a rule's ends.
-    pub fn without_rules(&mut self, expr: Expr, limits: &Limits) -> Result<Expr> {
-        simplify(self, expr, &mut Budget::for_compile(limits))
+    pub fn without_rules(&mut self, expr: Expr) -> Result<Expr> {
+        simplify(self, expr)
     }
 
     /// The languages whose union is `expr`.

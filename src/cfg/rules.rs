@@ -65,8 +65,7 @@ impl Rules {
 
     pub(super) fn intern(&mut self, node: Node) -> Expr {
         const INTERN_WORK: usize = 20;
-        // The next one to spend is told if this was too much.
-        _ = crate::work::spend(INTERN_WORK);
+        crate::work::charge(INTERN_WORK);
         *self.ids.entry(node).or_insert_with_key(|node| {
             self.nodes.push(node.clone());
             Expr(self.nodes.len() as u32 - 1)

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::budget::Budget;
 use super::loops;
 use super::rules::{Expr, Node, Rules};
 use crate::error::Result;
 use crate::stack::deeper;
+use crate::work;
 
 /// The work of making one node.
 pub(super) const NODE_WORK: usize = 4;
@@ -15,15 +15,15 @@ pub(super) const NODE_WORK: usize = 4;
 const MANY_BRANCHES: usize = 8;
 
 /// An equal expression in which every part matches some text, and only recursion needs rules.
-pub(super) fn simplify(rules: &mut Rules, root: Expr, budget: &mut Budget) -> Result<Expr> {
-    budget.spend(rules.nodes.len())?;
+pub(super) fn simplify(rules: &mut Rules, root: Expr) -> Result<Expr> {
+    work::spend(rules.nodes.len())?;
     let is_productive = rules.derives(|_| true);
     if !is_productive[root.index()] {
         return Ok(Expr::NOTHING);
     }
-    let root = Inliner::new(rules, &is_productive, budget).rewrite(root)?;
-    loops::replace_recursion(rules, root, budget)?;
-    Inliner::new(rules, &[], budget).rewrite(root)
+    let root = Inliner::new(rules, &is_productive).rewrite(root)?;
+    loops::replace_recursion(rules, root)?;
+    Inliner::new(rules, &[]).rewrite(root)
 }
 
 impl Rules {
@@ -77,11 +77,11 @@ impl Rules {
     }
 
     /// A choice in which many branches with the same beginning read it once.
-    fn factored(&mut self, branches: Vec<Expr>, budget: &mut Budget) -> Result<Expr> {
+    fn factored(&mut self, branches: Vec<Expr>) -> Result<Expr> {
         if branches.len() < MANY_BRANCHES {
             return Ok(self.choice(branches));
         }
-        budget.spend(branches.len() * NODE_WORK)?;
+        work::spend(branches.len() * NODE_WORK)?;
         let (mut groups, mut joined) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
         for branch in branches {
             match self.head(branch) {
@@ -98,10 +98,10 @@ impl Rules {
                 let shared = prefix.chars().zip(head.chars()).take_while(|(a, b)| a == b);
                 &prefix[..shared.map(|(c, _)| c.len_utf8()).sum()]
             });
-            budget.spend(group.iter().map(|(head, _)| head.len() / 16).sum())?;
+            work::spend(group.iter().map(|(head, _)| head.len() / 16).sum())?;
             let rests =
                 group.iter().map(|&(_, branch)| self.behead(branch, prefix.len())).collect();
-            let parts = [self.literal(prefix), deeper(|| self.factored(rests, budget))?];
+            let parts = [self.literal(prefix), deeper(|| self.factored(rests))?];
             joined.push(self.sequence(parts));
         }
         Ok(self.choice(joined))
@@ -121,17 +121,11 @@ struct Inliner<'a> {
     /// What it does not cover is productive.
     is_productive: &'a [bool],
     progress: Vec<Progress>,
-    budget: &'a mut Budget,
 }
 
 impl<'a> Inliner<'a> {
-    fn new(rules: &'a mut Rules, is_productive: &'a [bool], budget: &'a mut Budget) -> Self {
-        Inliner {
-            progress: vec![Progress::Unseen; rules.nodes.len()],
-            rules,
-            is_productive,
-            budget,
-        }
+    fn new(rules: &'a mut Rules, is_productive: &'a [bool]) -> Self {
+        Inliner { progress: vec![Progress::Unseen; rules.nodes.len()], rules, is_productive }
     }
 
     fn rewrite(&mut self, expr: Expr) -> Result<Expr> {
@@ -148,13 +142,13 @@ impl<'a> Inliner<'a> {
             _ => self.progress[expr.index()] = Progress::Open,
         }
         let mut parts = self.rules.parts(expr).to_vec();
-        self.budget.spend(NODE_WORK + parts.len())?;
+        work::spend(NODE_WORK + parts.len())?;
         for part in &mut parts {
             *part = deeper(|| self.rewrite(*part))?;
         }
         let rewritten = match node {
             Node::Sequence(_) => self.rules.sequence(parts),
-            Node::Choice(_) => self.rules.factored(parts, self.budget)?,
+            Node::Choice(_) => self.rules.factored(parts)?,
             Node::Repeat { min, max, .. } => self.rules.repeat(parts[0], min, max),
             Node::Rule(_) if self.progress[expr.index()] == Progress::Open => parts[0],
             Node::Rule(_) => {

@@ -6,7 +6,6 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use parking_lot::RwLock;
 
 use super::bound::Bound;
-use super::budget::Budget;
 use super::lower::lower;
 use super::machine::CfgMachine;
 use super::masks::Masks;
@@ -14,11 +13,14 @@ use super::network::Network;
 use super::rules::{Expr, Rules};
 use super::simplify::simplify;
 use super::snapshot::Snapshot;
+use crate::bans::JsonStrings;
 use crate::compiled::{Compiled, CompiledGrammar, Source};
 use crate::error::{Error, ErrorKind, Result, Warning};
 use crate::limits::Limits;
 use crate::matcher::Matcher;
+use crate::recognizer::Checkpoints;
 use crate::vocab::Vocabulary;
+use crate::work;
 
 pub(crate) struct CfgSource {
     network: Arc<Network>,
@@ -29,15 +31,14 @@ pub(crate) struct CfgSource {
 impl CfgSource {
     /// The texts of `root`. The error for there being none has no place.
     pub fn new(mut rules: Rules, root: Expr, limits: &Limits) -> Result<Self> {
-        let budget = &mut Budget::for_compile(limits);
         let written = Snapshot::of(&rules, root);
-        let root = simplify(&mut rules, root, budget)?;
+        let root = simplify(&mut rules, root)?;
         if root == Expr::NOTHING {
             let cause = "every way through it needs a part that matches nothing or never ends";
             return Err(Error::new(ErrorKind::Unsatisfiable, cause));
         }
         Ok(CfgSource {
-            network: Arc::new(lower(rules, root, limits, budget)?),
+            network: Arc::new(lower(rules, root, limits)?),
             limits: limits.clone(),
             written,
         })
@@ -79,7 +80,12 @@ impl Compiled for CompiledRules {
             *self.masks.write() = masks.clone();
         }
         let vocabulary = masks.bound.vocabulary.clone();
-        Matcher::new(CfgMachine::new(masks), vocabulary)
+        Matcher::new(Checkpoints::new(CfgMachine::new(masks)), vocabulary, JsonStrings::Anywhere)
+    }
+
+    fn precompute(&self) -> Result<()> {
+        let masks = self.masks.read().clone();
+        work::compile(&masks.bound.limits, || Ok(masks.precompute()))
     }
 
     fn memory_bytes(&self) -> usize {
@@ -99,7 +105,7 @@ impl Source for CfgSource {
 
     fn compile(&self, vocabulary: &Vocabulary) -> Result<CompiledGrammar> {
         let bound = Bound::new(self.network.clone(), vocabulary, &self.limits)?;
-        Ok(CompiledGrammar::new(CompiledRules::new(Masks::new(bound))))
+        Ok(CompiledGrammar::new(CompiledRules::new(Masks::new(bound)), vocabulary))
     }
 
     fn compile_as_text(&self, vocabulary: &Vocabulary) -> Result<CompiledGrammar> {

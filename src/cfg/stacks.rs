@@ -159,7 +159,10 @@ impl Reduction {
                     self.completed.extend(returns.filter(|&done| self.seen.insert(done)));
                 }
             }
-            if work > limits.parser_items {
+            // The end closes every open rule at once, and a deep text has many without being ambiguous.
+            if matches!(next, Next::End) {
+                limits.check_step_work(work)?;
+            } else if work > limits.parser_items {
                 return Err(too_ambiguous(limits));
             }
         }

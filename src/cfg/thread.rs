@@ -1,8 +1,8 @@
 //! A terminal that is being read.
 
-use super::embed::Mark;
 use super::network::{Symbol, Terminal};
 use super::stacks::FrameId;
+use crate::recognizer::Checkpoint;
 use crate::regular::{Fed, Language, Partial, TextState};
 
 #[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
@@ -24,7 +24,7 @@ pub(super) enum Position {
     /// At this mark of the guest in this slot of the machine.
     Guest {
         slot: u32,
-        mark: Mark,
+        mark: Checkpoint,
     },
 }
 

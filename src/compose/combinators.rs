@@ -33,7 +33,7 @@ fn regular<const N: usize>(
         let (mut lowering, mut exprs) = (Lowering::new(None, &limits), [Expr::NOTHING; N]);
         for (expr, part) in exprs.iter_mut().zip(&parts) {
             let lowered = lowering.lower(part)?;
-            *expr = lowering.rules.without_rules(lowered, &limits)?;
+            *expr = lowering.rules.without_rules(lowered)?;
         }
         let result = operate(&mut lowering, exprs, &limits)?;
         if result == Expr::NOTHING {

@@ -44,20 +44,18 @@ impl Generation {
         // The model never reads the last token.
         let most_tokens = options.max_tokens.min(room.saturating_add(1));
         let began = Instant::now();
-        let mut matcher = grammar.matcher();
-        let vocabulary = matcher.vocabulary().clone();
-        matcher = matcher.drop_leading_space(vocabulary.drops_leading_space());
-        if let Some(bans) = &options.bans {
-            matcher = matcher.ban(bans)?;
-        }
+        let vocabulary = grammar.vocabulary().clone();
+        let mut request =
+            options.matcher.clone().drop_leading_space(vocabulary.drops_leading_space());
         if options.budget {
-            matcher = matcher.max_tokens(most_tokens).map_err(|error| match error.kind() {
-                ErrorKind::Budget if most_tokens < options.max_tokens => {
-                    error.about("the prompt leaves too little of the model's context")
-                }
-                _ => error,
-            })?;
+            request = request.max_tokens(most_tokens);
         }
+        let matcher = grammar.matcher_with(&request).map_err(|error| match error.kind() {
+            ErrorKind::Budget if most_tokens < options.max_tokens => {
+                error.about("the prompt leaves too little of the model's context")
+            }
+            _ => error,
+        })?;
         let mut run = Run {
             sampler: Sampler::new(&options.sampling, &prompt)?,
             mask: TokenMask::new(vocabulary.size()),

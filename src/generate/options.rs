@@ -1,6 +1,7 @@
 //! What a caller can choose about a generation.
 
 use crate::bans::Bans;
+use crate::matcher::MatcherOptions;
 use crate::sample::SamplerOptions;
 
 /// Options for a [`Generation`](crate::Generation).
@@ -8,7 +9,7 @@ use crate::sample::SamplerOptions;
 #[must_use]
 pub struct GenerateOptions {
     pub(super) sampling: SamplerOptions,
-    pub(super) bans: Option<Bans>,
+    pub(super) matcher: MatcherOptions,
     pub(super) max_tokens: usize,
     pub(super) min_tokens: usize,
     pub(super) budget: bool,
@@ -20,7 +21,7 @@ impl Default for GenerateOptions {
     fn default() -> Self {
         GenerateOptions {
             sampling: SamplerOptions::new().temperature(0.0),
-            bans: None,
+            matcher: MatcherOptions::new(),
             max_tokens: 1024,
             min_tokens: 0,
             budget: true,
@@ -44,7 +45,7 @@ impl GenerateOptions {
 
     /// What the output never holds. Default: nothing.
     pub fn bans(mut self, bans: Bans) -> Self {
-        self.bans = Some(bans);
+        self.matcher = self.matcher.bans(bans);
         self
     }
 

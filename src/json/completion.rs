@@ -2,7 +2,7 @@
 
 use super::spelling::{Cursor, Expect, Reader};
 use super::values::{Endings, Stage};
-use crate::recognizer::{Completion, Likeness};
+use crate::completion::{Completion, Likeness};
 
 /// What a half-written character can go on with, the likeliest to finish it first.
 const CHARACTER_BYTES: &[u8] = b"n\"\\/trbfu0123456789acde";

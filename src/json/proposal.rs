@@ -1,8 +1,19 @@
 //! Random ways for a JSON text to go on. They have no whitespace but the style's own.
 
+use super::JsonMachine;
 use super::spelling::{Cursor, Expect, Reader};
 use super::values::Sequel;
-use crate::proposal::{Grain, Proposal, Seam};
+use crate::proposal::{Grain, Proposal, Proposer, Seam};
+
+impl Proposer for JsonMachine {
+    fn propose(&mut self, at: Cursor, out: &mut Proposal) {
+        self.reader().propose(&at, out);
+    }
+
+    fn seam(&mut self, at: Cursor) -> Seam {
+        self.reader().seam(&at)
+    }
+}
 
 impl Reader<'_> {
     /// Proposes a scalar, a bracket, or a key with the marks around it.

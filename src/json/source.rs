@@ -7,11 +7,13 @@ use parking_lot::{Mutex, RwLock};
 use super::masks::{JsonMachine, Shared};
 use super::plan::Plan;
 use super::spelling::Style;
+use crate::bans::JsonStrings;
 use crate::compiled::{Compiled, CompiledGrammar, Source};
 use crate::error::{Error, ErrorKind, Place, Result, Warning};
 use crate::limits::Limits;
 use crate::matcher::Matcher;
 use crate::options::GrammarOptions;
+use crate::recognizer::Checkpoints;
 use crate::schema::{self, Misses, Solver, Term, Types};
 use crate::vocab::Vocabulary;
 use crate::work;
@@ -125,7 +127,12 @@ impl Compiled for CompiledSchema {
             machine = self.source.machine(&self.vocabulary);
             *self.unused.write() = machine.clone();
         }
-        Matcher::new(machine, self.vocabulary.clone())
+        Matcher::new(Checkpoints::new(machine), self.vocabulary.clone(), JsonStrings::AtEachQuote)
+    }
+
+    fn precompute(&self) -> Result<()> {
+        let mut machine = self.unused.read().clone();
+        work::compile(self.source.limits(), || Ok(machine.precompute()))
     }
 
     fn memory_bytes(&self) -> usize {
@@ -144,7 +151,10 @@ impl Source for JsonSource {
 
     fn compile(&self, vocabulary: &Vocabulary) -> Result<CompiledGrammar> {
         let (source, unused) = (self.clone(), RwLock::new(self.machine(vocabulary)));
-        Ok(CompiledGrammar::new(CompiledSchema { source, vocabulary: vocabulary.clone(), unused }))
+        Ok(CompiledGrammar::new(
+            CompiledSchema { source, vocabulary: vocabulary.clone(), unused },
+            vocabulary,
+        ))
     }
 
     fn warnings(&self) -> Vec<Warning> {

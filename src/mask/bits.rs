@@ -23,6 +23,17 @@ pub(crate) fn clear(mask: &mut [u32], token: TokenId) {
 }
 
 #[inline]
+pub(crate) fn clear_all(mask: &mut [u32], tokens: &[TokenId]) {
+    tokens.iter().for_each(|&token| clear(mask, token));
+}
+
+/// It looks at 16 words at a time, which the compiler turns into vector instructions.
+#[inline]
+pub(crate) fn is_empty(mask: &[u32]) -> bool {
+    mask.chunks(16).all(|words| words.iter().fold(0, |any, word| any | word) == 0)
+}
+
+#[inline]
 pub(crate) fn get(mask: &[u32], token: TokenId) -> bool {
     mask.get(token as usize / 32).is_some_and(|word| word >> (token % 32) & 1 != 0)
 }

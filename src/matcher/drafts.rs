@@ -3,14 +3,24 @@
 use super::Matcher;
 use crate::error::{Error, ErrorKind, Result};
 use crate::vocab::TokenId;
+use crate::work;
 
 impl Matcher {
     /// How many tokens from the start of `draft` are allowed, one after the other. The matcher
-    /// stays where it is.
+    /// stays where it is. It fails as [`accept_token`](Self::accept_token) does.
+    ///
+    /// ```
+    /// # use maskwright::{Grammar, Token, Vocabulary};
+    /// # let tokens = ["a", "b", "ab", "<eos>"].map(|text| Token::Text(text.into()));
+    /// # let vocabulary = Vocabulary::new(tokens, &[3])?;
+    /// let mut matcher = Grammar::from_regex("a+b")?.compile(&vocabulary)?.matcher();
+    /// assert_eq!(matcher.count_allowed(&[0, 1, 0])?, 2); // nothing follows `ab`
+    /// # Ok::<(), maskwright::Error>(())
+    /// ```
     pub fn count_allowed(&mut self, draft: &[TokenId]) -> Result<usize> {
         self.on_trial(|matcher| {
             for (count, &token) in draft.iter().enumerate() {
-                if !matcher.0.try_token(token)? {
+                if !matcher.try_token(token)? {
                     return Ok(count);
                 }
             }
@@ -21,13 +31,18 @@ impl Matcher {
     /// Fills `draft.len() + 1` masks of equal length, laid end to end: row `i` is the mask after `i`
     /// tokens of the draft. Returns how many are allowed; the rows past those are cleared. The
     /// matcher stays where it is.
+    ///
+    /// # Errors
+    ///
+    /// [`Argument`](ErrorKind::Argument) if `masks` is not that many rows of at least
+    /// [`mask_words`](crate::Vocabulary::mask_words), and those of [`fill_mask`](Self::fill_mask).
     pub fn fill_draft_masks(&mut self, draft: &[TokenId], masks: &mut [u32]) -> Result<usize> {
         let width = self.row_width(draft.len() + 1, masks)?;
         self.on_trial(|matcher| {
             matcher.fill_mask(&mut masks[..width])?;
             for (count, &token) in draft.iter().enumerate() {
                 let rest = &mut masks[(count + 1) * width..];
-                if !matcher.0.try_token(token)? {
+                if !matcher.try_token(token)? {
                     rest.fill(0);
                     return Ok(count);
                 }
@@ -56,8 +71,8 @@ impl Matcher {
             let start = matcher.accepted_tokens();
             let mut pending = Vec::from_iter(children[0].iter().map(|&node| (node, start)));
             while let Some((node, position)) = pending.pop() {
-                matcher.0.keep(position);
-                allowed[node] = matcher.0.try_token(tokens[node])?;
+                matcher.truncate(position);
+                allowed[node] = matcher.try_token(tokens[node])?;
                 if allowed[node] {
                     matcher.fill_mask(&mut masks[(node + 1) * width..][..width])?;
                     pending.extend(children[node + 1].iter().map(|&child| (child, position + 1)));
@@ -70,11 +85,19 @@ impl Matcher {
         Ok(allowed)
     }
 
-    /// Takes back the tokens that `work` accepts, even if it fails.
-    fn on_trial<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    /// Accepts a token that is about to be taken back.
+    fn try_token(&mut self, token: TokenId) -> Result<bool> {
+        work::step(|| match &mut self.budget {
+            None => self.progress.accept(token),
+            Some(budget) => budget.accept_on_trial(&mut self.progress, token),
+        })
+    }
+
+    /// Takes back the tokens that `run` accepts, even if it fails.
+    fn on_trial<T>(&mut self, run: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let start = self.accepted_tokens();
-        let result = work(self);
-        self.0.keep(start);
+        let result = run(self);
+        self.truncate(start);
         result
     }
 

@@ -1,49 +1,93 @@
 //! One request's way through a compiled grammar.
 
-mod bans;
-mod budget;
 mod drafts;
 mod forced;
-mod progress;
-mod stops;
+mod options;
 
 use std::fmt;
 
+use crate::bans::JsonStrings;
+use crate::budget::Budget;
 use crate::error::{Error, ErrorKind, Result};
 use crate::mask::TokenMask;
-use crate::recognizer::Recognizer;
-use crate::trail::Trail;
+use crate::progress::Progress;
+use crate::recognizer::AnyRecognizer;
 use crate::vocab::{TokenId, Vocabulary};
 use crate::work;
-use progress::{Progress, Run};
-use stops::Stops;
+pub use options::MatcherOptions;
 
 /// Follows one output token by token, and says which tokens may come next.
-pub struct Matcher(Box<dyn Run>);
+///
+/// Take one for each request from a [`CompiledGrammar`](crate::CompiledGrammar). The examples on
+/// this page use a vocabulary of the tokens `a`, `b`, `ab` and end-of-sequence.
+///
+/// ```
+/// use maskwright::{Grammar, Token, Vocabulary};
+///
+/// let tokens = ["a", "b", "ab", "<eos>"].map(|text| Token::Text(text.into()));
+/// let vocabulary = Vocabulary::new(tokens, &[3])?;
+/// let mut matcher = Grammar::from_regex("a+b")?.compile(&vocabulary)?.matcher();
+/// assert_eq!(Vec::from_iter(matcher.mask()?.allowed()), [0, 2]);
+///
+/// assert!(matcher.accept_token(2)? && matcher.is_complete());
+/// assert_eq!(Vec::from_iter(matcher.mask()?.allowed()), [3]);
+/// # Ok::<(), maskwright::Error>(())
+/// ```
+pub struct Matcher {
+    progress: Progress,
+    budget: Option<Box<Budget>>,
+    json_strings: JsonStrings,
+}
 
 impl Matcher {
-    pub(crate) fn new<R: Recognizer>(recognizer: R, vocabulary: Vocabulary) -> Self {
-        Matcher(Box::new(Progress::new(recognizer, vocabulary)))
+    pub(crate) fn new(
+        recognizer: Box<dyn AnyRecognizer>,
+        vocabulary: Vocabulary,
+        json_strings: JsonStrings,
+    ) -> Self {
+        Matcher { progress: Progress::new(recognizer, vocabulary), budget: None, json_strings }
     }
 
-    /// Matches the first token without its leading space, as SentencePiece decoders write it.
-    /// Call it before any token is accepted.
-    #[must_use]
-    pub fn drop_leading_space(mut self, drop: bool) -> Self {
-        self.0.drop_leading_space(drop);
-        self
-    }
-
-    /// Writes the allowed tokens into `mask`. Words past the vocabulary's are cleared.
+    /// Writes the allowed tokens into `mask`: token `t` is bit `t % 32` of word `t / 32`. Words past
+    /// the vocabulary's are cleared. After end-of-sequence, only end-of-sequence is allowed.
     ///
-    /// Fails if `mask` is too short, if a limit is passed, or if the vocabulary has no token that
-    /// fits. After end-of-sequence, only end-of-sequence is allowed.
+    /// # Errors
+    ///
+    /// | Kind | When |
+    /// | --- | --- |
+    /// | [`Argument`](ErrorKind::Argument) | `mask` is shorter than [`Vocabulary::mask_words`] |
+    /// | [`Limit`](ErrorKind::Limit) | This step passes one of the [`Limits`](crate::Limits) |
+    /// | [`NoToken`](ErrorKind::NoToken) | The vocabulary has no token for any byte that fits |
+    /// | [`Banned`](ErrorKind::Banned) | The grammar can go on only with something that is banned |
+    /// | [`Budget`](ErrorKind::Budget) | The rest of the text cannot be spelled within the budget |
+    ///
+    /// An error leaves the matcher where it is.
+    ///
+    /// ```
+    /// # use maskwright::{Grammar, Token, Vocabulary};
+    /// # let tokens = ["a", "b", "ab", "<eos>"].map(|text| Token::Text(text.into()));
+    /// # let vocabulary = Vocabulary::new(tokens, &[3])?;
+    /// let mut matcher = Grammar::from_regex("a+b")?.compile(&vocabulary)?.matcher();
+    /// let mut mask = vec![0; vocabulary.mask_words()];
+    /// matcher.fill_mask(&mut mask)?;
+    /// assert_eq!(mask, [0b0101]); // `a` and `ab`
+    /// # Ok::<(), maskwright::Error>(())
+    /// ```
     #[inline]
     pub fn fill_mask(&mut self, mask: &mut [u32]) -> Result<()> {
-        work::step(|| self.0.fill_mask(mask))
+        let (words, given) = (self.vocabulary().mask_words(), mask.len());
+        let Some((mask, padding)) = mask.split_at_mut_checked(words) else {
+            let cause = format!("the mask has {given} words, but this vocabulary needs {words}");
+            return Err(Error::new(ErrorKind::Argument, cause));
+        };
+        padding.fill(0);
+        work::step(|| match &mut self.budget {
+            None => self.progress.fill(mask),
+            Some(budget) => budget.fill(&mut self.progress, mask),
+        })
     }
 
-    /// The allowed tokens, in a new mask.
+    /// The allowed tokens, in a new mask. It fails as [`fill_mask`](Self::fill_mask) does.
     pub fn mask(&mut self) -> Result<TokenMask> {
         let mut mask = TokenMask::new(self.vocabulary().size());
         self.fill_mask(mask.words_mut())?;
@@ -51,48 +95,96 @@ impl Matcher {
     }
 
     /// Steps over `token`. Returns `false`, and changes nothing, if it is not allowed.
+    ///
+    /// # Errors
+    ///
+    /// [`Limit`](ErrorKind::Limit) if the token passes one of the [`Limits`](crate::Limits), such as
+    /// `nesting`. Under a budget it can also fail as [`fill_mask`](Self::fill_mask) does. An error
+    /// changes nothing either.
+    ///
+    /// ```
+    /// # use maskwright::{Grammar, Token, Vocabulary};
+    /// # let tokens = ["a", "b", "ab", "<eos>"].map(|text| Token::Text(text.into()));
+    /// # let vocabulary = Vocabulary::new(tokens, &[3])?;
+    /// let mut matcher = Grammar::from_regex("a+b")?.compile(&vocabulary)?.matcher();
+    /// assert!(!matcher.accept_token(1)?); // `b` cannot come first
+    /// assert!(matcher.accept_token(2)? && matcher.accept_token(3)?);
+    /// assert!(matcher.is_finished());
+    /// # Ok::<(), maskwright::Error>(())
+    /// ```
     #[inline]
     pub fn accept_token(&mut self, token: TokenId) -> Result<bool> {
-        work::step(|| self.0.accept_token(token))
+        work::step(|| match &mut self.budget {
+            None => self.progress.accept(token),
+            Some(budget) => budget.accept(&mut self.progress, token),
+        })
     }
 
     /// Takes back the last `tokens` accepted tokens.
+    ///
+    /// # Errors
+    ///
+    /// [`Argument`](ErrorKind::Argument) if fewer were accepted.
     pub fn rollback(&mut self, tokens: usize) -> Result<()> {
         let accepted = self.accepted_tokens();
         let kept =
             accepted.checked_sub(tokens).ok_or_else(|| Error::past_start(tokens, accepted))?;
-        self.0.keep(kept);
+        self.truncate(kept);
         Ok(())
     }
 
     /// Goes back to the start.
     pub fn reset(&mut self) {
-        self.0.keep(0);
+        self.truncate(0);
+    }
+
+    fn truncate(&mut self, position: usize) {
+        if position < self.accepted_tokens() {
+            self.progress.truncate(position);
+            if let Some(budget) = &mut self.budget {
+                budget.truncate(position);
+            }
+        }
     }
 
     /// An independent matcher at the same point, with the same tokens to roll back.
     pub fn fork(&self) -> Self {
-        Matcher(self.0.fork())
+        let budget = self.budget.as_ref().map(|budget| Box::new(budget.fork(&self.progress)));
+        Matcher { progress: self.progress.clone(), budget, ..*self }
     }
 
     /// Whether the text so far is valid, so that end-of-sequence is allowed.
+    ///
+    /// Where the answer would take more than `step_work`, it is `false`.
+    /// [`try_is_complete`](Self::try_is_complete) tells that case apart.
     pub fn is_complete(&mut self) -> bool {
-        self.0.is_complete()
+        self.try_is_complete().unwrap_or(false)
+    }
+
+    /// Like [`is_complete`](Self::is_complete), but a limit that is passed is an error of kind
+    /// [`Limit`](ErrorKind::Limit).
+    pub fn try_is_complete(&mut self) -> Result<bool> {
+        work::step(|| Ok(self.progress.is_complete()))
     }
 
     /// Whether end-of-sequence has been accepted.
     pub fn is_finished(&self) -> bool {
-        self.0.is_finished()
+        self.progress.is_finished()
     }
 
     /// The number of tokens accepted, end-of-sequence included.
     pub fn accepted_tokens(&self) -> usize {
-        self.0.accepted_tokens()
+        self.progress.position()
+    }
+
+    /// Whether some accepted token was chosen from a mask that the budget had narrowed.
+    pub fn budget_shaped(&self) -> bool {
+        self.budget.as_ref().is_some_and(|budget| budget.has_shaped())
     }
 
     /// The vocabulary that the masks are for.
     pub fn vocabulary(&self) -> &Vocabulary {
-        self.0.vocabulary()
+        &self.progress.vocabulary
     }
 
     /// Steps over a token that it has itself allowed.
@@ -104,13 +196,9 @@ impl Matcher {
         Ok(())
     }
 
-    /// Its recogniser at the start, unless it has a budget.
-    pub(crate) fn into_trail(self) -> Option<Box<dyn Trail>> {
-        self.0.into_trail()
-    }
-
-    pub(crate) fn precompute(&mut self) -> Result<()> {
-        self.0.precompute()
+    #[cfg(feature = "fuzz")]
+    pub(crate) fn into_recognizer(self) -> Box<dyn AnyRecognizer> {
+        self.progress.recognizer
     }
 }
 

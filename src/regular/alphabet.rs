@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::budget::Budget;
 use crate::error::Result;
 use crate::memory;
+use crate::work;
 
 /// The index of a class. Classes are numbered in the order of their lowest code points.
 pub(crate) type Class = u32;
@@ -59,10 +59,7 @@ impl Alphabet {
     }
 
     /// The coarsest alphabet in which each set is a union of classes, and each set's classes.
-    pub(super) fn separating(
-        sets: &[Vec<(char, char)>],
-        budget: &mut Budget,
-    ) -> Result<(Self, Vec<Vec<Class>>)> {
+    pub(super) fn separating(sets: &[Vec<(char, char)>]) -> Result<(Self, Vec<Vec<Class>>)> {
         let edges = |&(lo, hi): &(char, char)| [lo as u32, skip_surrogates(hi as u32 + 1)];
         let mut starts: Vec<u32> = sets.iter().flatten().flat_map(edges).chain([0]).collect();
         starts.sort_unstable();
@@ -77,7 +74,7 @@ impl Alphabet {
         let mut splits = vec![(usize::MAX, 0)];
         for (index, set) in sets.iter().enumerate() {
             for runs in set.iter().map(runs_of) {
-                budget.spend(runs.len())?;
+                work::spend(runs.len())?;
                 for label in &mut labels[runs] {
                     if splits[*label as usize].0 != index {
                         splits[*label as usize] = (index, splits.len() as u32);

@@ -23,3 +23,9 @@ pub(crate) fn run_of(class: ClassUnicode, min: u32) -> Hir {
 pub(crate) fn any_text(min: u32) -> Hir {
     run_of(class_of(&[('\0', char::MAX)]), min)
 }
+
+/// Whether a JSON string holds `byte` as it is, without an escape.
+#[inline]
+pub(crate) const fn is_plain(byte: u8) -> bool {
+    byte >= b' ' && byte != b'"' && byte != b'\\'
+}

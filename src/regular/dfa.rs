@@ -7,10 +7,11 @@ use std::sync::{LazyLock, OnceLock};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::alphabet::{Alphabet, Class};
-use super::budget::Budget;
 use crate::error::Result;
+use crate::limits::Limits;
 use crate::memory;
 use crate::vocab::ByteSet;
+use crate::work;
 
 /// The index of a state. The start is 0.
 pub(crate) type StateId = u32;
@@ -46,14 +47,14 @@ impl Table {
     }
 
     /// Neither table may be empty.
-    pub(super) fn intersection(&self, other: &Table, budget: &mut Budget) -> Result<Table> {
+    pub(super) fn intersection(&self, other: &Table, limits: &Limits) -> Result<Table> {
         let (alphabet, classes) = self.alphabet.product(&other.alphabet);
         let mut table = Table { alphabet, next: Vec::new(), accepting: Vec::new() };
         let mut pairs = vec![(0, 0)];
         let mut ids = FxHashMap::from_iter([((0, 0), 0)]);
         while let Some(&(left, right)) = pairs.get(table.states()) {
-            budget.allow_states(pairs.len() as u64)?;
-            budget.spend(classes.len())?;
+            limits.allow_states(pairs.len() as u64)?;
+            work::spend(classes.len())?;
             table.accepting.push(self.accepting[left as usize] && other.accepting[right as usize]);
             table.next.extend(classes.iter().map(|&(ours, theirs)| {
                 match (self.target(left, ours), other.target(right, theirs)) {

@@ -3,12 +3,13 @@
 use regex_syntax::hir::ClassUnicode;
 
 use super::UNBOUNDED;
-use super::budget::Budget;
 use super::chars::{class_of, scalar_range};
 use super::expr::{ASCII_WORD, Expr, ExprId, Exprs, Side};
 use super::hir::named_class;
 use crate::error::{Error, ErrorKind, Result};
+use crate::limits::Limits;
 use crate::stack::deeper;
+use crate::work;
 
 const LINE_ENDS: &[(char, char)] = &[('\n', '\n'), ('\r', '\r'), ('\u{2028}', '\u{2029}')];
 const SPACES: &[(char, char)] = &[
@@ -24,9 +25,9 @@ const SPACES: &[(char, char)] = &[
     ('\u{FEFF}', '\u{FEFF}'),
 ];
 
-pub(super) fn parse(pattern: &str, exprs: &mut Exprs, budget: &mut Budget) -> Result<ExprId> {
-    budget.spend(pattern.len().saturating_mul(4))?;
-    let mut parser = Parser { pattern, rest: pattern, exprs, budget, flags: Flags::default() };
+pub(super) fn parse(pattern: &str, exprs: &mut Exprs, limits: &Limits) -> Result<ExprId> {
+    work::spend(pattern.len().saturating_mul(4))?;
+    let mut parser = Parser { pattern, rest: pattern, exprs, limits, flags: Flags::default() };
     let root = parser.alternatives(0)?;
     if parser.rest.is_empty() {
         Ok(root)
@@ -53,7 +54,7 @@ struct Parser<'a> {
     pattern: &'a str,
     rest: &'a str,
     exprs: &'a mut Exprs,
-    budget: &'a mut Budget,
+    limits: &'a Limits,
     flags: Flags,
 }
 
@@ -96,7 +97,7 @@ impl<'a> Parser<'a> {
     }
 
     fn alternatives(&mut self, depth: usize) -> Result<ExprId> {
-        self.budget.allow_depth(depth)?;
+        self.limits.allow_depth(depth)?;
         let mut branches = Vec::new();
         loop {
             let mut terms = Vec::new();
@@ -197,7 +198,7 @@ impl<'a> Parser<'a> {
 
     fn set(&mut self, mut class: ClassUnicode, negated: bool) -> Result<ExprId> {
         if self.flags.ignore_case {
-            self.budget.spend(class.iter().map(|range| range.len()).sum::<usize>() / 8)?;
+            work::spend(class.iter().map(|range| range.len()).sum::<usize>() / 8)?;
             class.case_fold_simple();
         }
         Ok(self.exprs.class(&negated_if(negated, class)))
@@ -355,7 +356,7 @@ impl<'a> Parser<'a> {
         let escape = self.braced().filter(is_name).map(|name| format!(r"\p{{{name}}}"));
         let class = escape.and_then(|escape| named_class(&escape));
         let class = class.ok_or_else(|| self.invalid(at, "unknown Unicode property"))?;
-        self.budget.spend(100 + class.ranges().len())?;
+        work::spend(100 + class.ranges().len())?;
         Ok(class)
     }
 }

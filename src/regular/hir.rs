@@ -4,12 +4,12 @@ use regex_syntax::ast::{self, Ast, ClassPerl, ClassPerlKind, ClassSet, ClassSetI
 use regex_syntax::hir::{self, Class, ClassUnicode, Hir, HirKind, Look};
 
 use super::UNBOUNDED;
-use super::budget::Budget;
 use super::chars::class_of;
 use super::expr::{ASCII_WORD, Expr, ExprId, Exprs, Side};
 use crate::error::{Error, ErrorKind, Place, Result};
 use crate::limits::Limits;
 use crate::stack::deeper;
+use crate::work;
 
 /// The work of parsing one byte, of looking up a Unicode class, and of folding a large class's case.
 const BYTE_WORK: usize = 8;
@@ -23,15 +23,14 @@ pub(crate) fn parse(regex: &str, limits: &Limits) -> Result<Hir> {
 
 /// Like [`parse`], with the flag `i` set at the start if `ignore_case` is.
 pub(crate) fn parse_with_case(regex: &str, ignore_case: bool, limits: &Limits) -> Result<Hir> {
-    let mut budget = Budget::new(limits);
-    budget.spend(regex.len().saturating_mul(BYTE_WORK))?;
+    work::spend(regex.len().saturating_mul(BYTE_WORK))?;
     let place = |span: &ast::Span| Place::in_text(regex, span.start.offset);
     let nesting = u32::try_from(limits.nesting).unwrap_or(u32::MAX);
     let parsed = ast::parse::ParserBuilder::new().nest_limit(nesting).build().parse(regex);
     let mut tree = parsed.map_err(|error| {
         let cause = error.kind().to_string();
         let fault = match error.kind() {
-            ast::ErrorKind::NestLimitExceeded(_) => budget.too_deep(),
+            ast::ErrorKind::NestLimitExceeded(_) => limits.too_deep(),
             ast::ErrorKind::UnsupportedBackreference | ast::ErrorKind::UnsupportedLookAround => {
                 Error::new(ErrorKind::Unsupported, cause)
             }
@@ -42,7 +41,7 @@ pub(crate) fn parse_with_case(regex: &str, ignore_case: bool, limits: &Limits) -
     let mut narrowing = Narrowing { large_classes: 0, folds_case: ignore_case };
     narrowing.visit(&mut tree);
     let class_work = if narrowing.folds_case { FOLD_WORK } else { TABLE_WORK };
-    budget.spend(narrowing.large_classes.saturating_mul(class_work))?;
+    work::spend(narrowing.large_classes.saturating_mul(class_work))?;
     let mut translator =
         hir::translate::TranslatorBuilder::new().case_insensitive(ignore_case).build();
     translator.translate(regex, &tree).map_err(|error| {
@@ -120,12 +119,12 @@ pub(super) fn named_class(escape: &str) -> Option<ClassUnicode> {
     }
 }
 
-pub(super) fn lower(hir: &Hir, exprs: &mut Exprs, budget: &mut Budget) -> Result<ExprId> {
+pub(super) fn lower(hir: &Hir, exprs: &mut Exprs) -> Result<ExprId> {
     let not_text =
         || Error::new(ErrorKind::Unsupported, "the regex matches bytes that are not UTF-8");
-    budget.spend(1)?;
+    work::spend(1)?;
     let mut lower_all = |all: &[Hir]| -> Result<Vec<ExprId>> {
-        deeper(|| all.iter().map(|hir| lower(hir, exprs, budget)).collect())
+        deeper(|| all.iter().map(|hir| lower(hir, exprs)).collect())
     };
     Ok(match hir.kind() {
         HirKind::Empty => exprs.concat(&[]),
@@ -139,7 +138,7 @@ pub(super) fn lower(hir: &Hir, exprs: &mut Exprs, budget: &mut Budget) -> Result
             exprs.class(&class.to_unicode_class().ok_or_else(not_text)?)
         }
         HirKind::Look(look) => {
-            budget.spend(TABLE_WORK)?;
+            work::spend(TABLE_WORK)?;
             lower_look(*look, exprs)
         }
         HirKind::Capture(capture) => lower_all(std::slice::from_ref(&capture.sub))?[0],

@@ -4,13 +4,13 @@ use rustc_hash::FxHashMap;
 
 use super::UNBOUNDED;
 use super::alphabet::{Alphabet, Class};
-use super::budget::Budget;
 use super::chars::class_of;
 use super::dfa::{DEAD, StateId, Table};
 use super::expr::{Expr, ExprId, Exprs, State};
 use super::language::Language;
 use crate::error::Result;
 use crate::limits::Limits;
+use crate::work;
 
 impl Language {
     /// A string of each part, one after the other.
@@ -35,19 +35,21 @@ fn join(
     limits: &Limits,
     combine: impl FnOnce(&mut Exprs, Vec<ExprId>) -> ExprId,
 ) -> Result<Language> {
-    let (mut exprs, mut budget) = (Exprs::new(), Budget::new(limits));
-    let parts = parts.iter().map(|part| lower(part, &mut exprs, &mut budget));
-    let parts = parts.collect::<Result<_>>()?;
-    let whole = [combine(&mut exprs, parts), exprs.push(Expr::End)];
-    let root = exprs.concat(&whole);
-    Language::from_expr(exprs, root, &mut budget)
+    work::part(limits.compile_work, || {
+        let mut exprs = Exprs::new();
+        let parts = parts.iter().map(|part| lower(part, &mut exprs, limits));
+        let parts = parts.collect::<Result<_>>()?;
+        let whole = [combine(&mut exprs, parts), exprs.push(Expr::End)];
+        let root = exprs.concat(&whole);
+        Language::from_expr(exprs, root, limits)
+    })
 }
 
-fn lower(language: &Language, exprs: &mut Exprs, budget: &mut Budget) -> Result<ExprId> {
+fn lower(language: &Language, exprs: &mut Exprs, limits: &Limits) -> Result<ExprId> {
     if language.is_empty() {
         return Ok(exprs.push(Expr::Either(Vec::new())));
     }
-    let table = language.table().intersection(&counter(language.lengths(), budget)?, budget)?;
+    let table = language.table().intersection(&counter(language.lengths(), limits)?, limits)?;
     let mut ranges = vec![Vec::new(); table.alphabet.count()];
     for (first, last, class) in table.alphabet.runs(0, char::MAX.into()) {
         ranges[class as usize].push((first, last));
@@ -73,9 +75,9 @@ fn lower(language: &Language, exprs: &mut Exprs, budget: &mut Budget) -> Result<
 
 /// The strings of `min..=max` characters. A part's bounds do not hold for the whole, so they have
 /// to become states.
-fn counter((min, max): (u64, u64), budget: &Budget) -> Result<Table> {
+fn counter((min, max): (u64, u64), limits: &Limits) -> Result<Table> {
     let last = if max == UNBOUNDED { min } else { max };
-    budget.allow_states(last)?;
+    limits.allow_states(last)?;
     let after_last = if max == UNBOUNDED { last as StateId } else { DEAD };
     Ok(Table {
         alphabet: Alphabet::whole(),

@@ -8,7 +8,6 @@ use std::sync::{Arc, LazyLock};
 use regex_syntax::hir::Hir;
 
 use super::alphabet::Alphabet;
-use super::budget::Budget;
 use super::dfa::{Dfa, Table};
 use super::expr::{Expr, ExprId, Exprs};
 use super::minimize::minimize;
@@ -17,6 +16,7 @@ use super::window::Window;
 use super::{UNBOUNDED, ecma, hir, literals, rewrite, spans, subset};
 use crate::error::Result;
 use crate::limits::Limits;
+use crate::work;
 
 /// The work of minimising an automaton and measuring its states, beside a unit for each transition.
 const AUTOMATON_WORK: usize = 64;
@@ -63,18 +63,22 @@ impl Language {
 
     /// The whole matches of a parsed regex.
     pub fn from_hir(hir: &Hir, limits: &Limits) -> Result<Self> {
-        let (mut exprs, mut budget) = (Exprs::new(), Budget::new(limits));
-        let parts = [hir::lower(hir, &mut exprs, &mut budget)?, exprs.push(Expr::End)];
-        let root = exprs.concat(&parts);
-        Self::from_expr(exprs, root, &mut budget)
+        work::part(limits.compile_work, || {
+            let mut exprs = Exprs::new();
+            let parts = [hir::lower(hir, &mut exprs)?, exprs.push(Expr::End)];
+            let root = exprs.concat(&parts);
+            Self::from_expr(exprs, root, limits)
+        })
     }
 
     /// The strings that contain a match of an ECMA-262 pattern.
     pub fn from_ecma(pattern: &str, limits: &Limits) -> Result<Self> {
-        let (mut exprs, mut budget) = (Exprs::new(), Budget::new(limits));
-        let root = ecma::parse(pattern, &mut exprs, &mut budget)?;
-        let root = rewrite::anywhere(&mut exprs, root);
-        Self::from_expr(exprs, root, &mut budget)
+        work::part(limits.compile_work, || {
+            let mut exprs = Exprs::new();
+            let root = ecma::parse(pattern, &mut exprs, limits)?;
+            let root = rewrite::anywhere(&mut exprs, root);
+            Self::from_expr(exprs, root, limits)
+        })
     }
 
     /// Exactly these strings.
@@ -82,51 +86,55 @@ impl Language {
         strings: impl IntoIterator<Item = &'a str>,
         limits: &Limits,
     ) -> Result<Self> {
-        let mut budget = Budget::new(limits);
-        let table = literals::table(strings.into_iter().collect(), &mut budget)?;
-        Self::from_table(&table, (0, UNBOUNDED), &mut budget)
+        work::part(limits.compile_work, || {
+            let table = literals::table(strings.into_iter().collect(), limits)?;
+            Self::from_table(&table, (0, UNBOUNDED), limits)
+        })
     }
 
     /// The spans of `text` that are not empty.
     pub fn from_spans(text: &str, limits: &Limits) -> Result<Self> {
-        let mut budget = Budget::new(limits);
-        let table = spans::table(text, &mut budget)?;
-        Self::from_table(&table, (0, UNBOUNDED), &mut budget)
+        work::part(limits.compile_work, || {
+            let table = spans::table(text, limits)?;
+            Self::from_table(&table, (0, UNBOUNDED), limits)
+        })
     }
 
     /// The strings in which none of `regexes` has a match. It has no [`lengths`](Self::lengths).
     pub fn avoiding(regexes: &[Hir], limits: &Limits) -> Result<Self> {
-        if regexes.is_empty() {
-            return Ok(Self::any());
-        }
-        let (mut exprs, mut budget) = (Exprs::new(), Budget::new(limits));
-        let lowered = regexes.iter().map(|regex| hir::lower(regex, &mut exprs, &mut budget));
-        let lowered = lowered.collect::<Result<_>>()?;
-        let root = exprs.either(lowered);
-        let root = rewrite::anywhere(&mut exprs, root);
-        let nfa = Nfa::new(&exprs, root, &mut budget)?;
-        let matching = subset::determinize(&nfa, &exprs.sets, &mut budget)?;
-        Self::from_table(&matching.complement(), (0, UNBOUNDED), &mut budget)
+        work::part(limits.compile_work, || {
+            if regexes.is_empty() {
+                return Ok(Self::any());
+            }
+            let mut exprs = Exprs::new();
+            let lowered = regexes.iter().map(|regex| hir::lower(regex, &mut exprs));
+            let lowered = lowered.collect::<Result<_>>()?;
+            let root = exprs.either(lowered);
+            let root = rewrite::anywhere(&mut exprs, root);
+            let nfa = Nfa::new(&exprs, root, limits)?;
+            let matching = subset::determinize(&nfa, &exprs.sets, limits)?;
+            Self::from_table(&matching.complement(), (0, UNBOUNDED), limits)
+        })
     }
 
     /// The strings that begin with a match of `root`.
-    pub(super) fn from_expr(mut exprs: Exprs, root: ExprId, budget: &mut Budget) -> Result<Self> {
+    pub(super) fn from_expr(mut exprs: Exprs, root: ExprId, limits: &Limits) -> Result<Self> {
         let mut lengths = (0, UNBOUNDED);
         let root = rewrite::lift_lengths(&mut exprs, root, &mut lengths);
-        let nfa = Nfa::new(&exprs, root, budget)?;
-        Self::from_table(&subset::determinize(&nfa, &exprs.sets, budget)?, lengths, budget)
+        let nfa = Nfa::new(&exprs, root, limits)?;
+        Self::from_table(&subset::determinize(&nfa, &exprs.sets, limits)?, lengths, limits)
     }
 
-    fn from_table(table: &Table, lengths: (u64, u64), budget: &mut Budget) -> Result<Self> {
-        budget.spend(AUTOMATON_WORK + STATE_WORK * table.states() + table.next.len())?;
+    fn from_table(table: &Table, lengths: (u64, u64), limits: &Limits) -> Result<Self> {
+        work::spend(AUTOMATON_WORK + STATE_WORK * table.states() + table.next.len())?;
         let table = minimize(table);
         let dfa = if table == *ANY.table() { ANY.0.dfa.clone() } else { Arc::new(Dfa::new(table)) };
-        Self::bounded(dfa, lengths, budget)
+        Self::bounded(dfa, lengths, limits.compile_work)
     }
 
-    fn bounded(dfa: Arc<Dfa>, (min, max): (u64, u64), budget: &mut Budget) -> Result<Self> {
-        Ok(match Window::new(&dfa, min, max, budget)? {
-            Some(window) => Language(Arc::new(Inner { dfa, window, work: budget.work })),
+    fn bounded(dfa: Arc<Dfa>, (min, max): (u64, u64), work: u64) -> Result<Self> {
+        Ok(match Window::new(&dfa, min, max)? {
+            Some(window) => Language(Arc::new(Inner { dfa, window, work })),
             None => Self::none(),
         })
     }
@@ -138,8 +146,7 @@ impl Language {
         if lengths == self.lengths() {
             return Ok(self.clone());
         }
-        let mut budget = Budget::new(&Limits { compile_work: self.0.work, ..Limits::default() });
-        Self::bounded(self.0.dfa.clone(), lengths, &mut budget)
+        work::part(self.0.work, || Self::bounded(self.0.dfa.clone(), lengths, self.0.work))
     }
 
     /// The bounds on length that the automaton does not keep by itself.
@@ -153,32 +160,40 @@ impl Language {
     }
 
     pub fn intersect(&self, other: &Language, limits: &Limits) -> Result<Self> {
-        let (lengths, mut budget) = (self.narrowed(other.lengths()), Budget::new(limits));
-        if self.is_empty() || other.is_empty() {
-            Ok(Self::none())
-        } else if self.bounds_only_length() {
-            Self::bounded(other.0.dfa.clone(), lengths, &mut budget)
-        } else if other.bounds_only_length() || self.has_automaton_of(other) {
-            Self::bounded(self.0.dfa.clone(), lengths, &mut budget)
-        } else {
-            let table = self.table().intersection(other.table(), &mut budget)?;
-            Self::from_table(&table, lengths, &mut budget)
-        }
+        work::part(limits.compile_work, || {
+            let lengths = self.narrowed(other.lengths());
+            if self.is_empty() || other.is_empty() {
+                Ok(Self::none())
+            } else if self.bounds_only_length() {
+                Self::bounded(other.0.dfa.clone(), lengths, limits.compile_work)
+            } else if other.bounds_only_length() || self.has_automaton_of(other) {
+                Self::bounded(self.0.dfa.clone(), lengths, limits.compile_work)
+            } else {
+                let table = self.table().intersection(other.table(), limits)?;
+                Self::from_table(&table, lengths, limits)
+            }
+        })
     }
 
     /// All other strings, as at most three languages that are disjoint and not empty.
     pub fn complement(&self, limits: &Limits) -> Result<Vec<Self>> {
-        let ((min, max), mut budget) = (self.lengths(), Budget::new(limits));
-        let mut parts =
-            vec![Self::from_table(&self.table().complement(), (0, UNBOUNDED), &mut budget)?];
-        if min > 0 {
-            parts.push(Self::bounded(self.0.dfa.clone(), (0, min - 1), &mut budget)?);
-        }
-        if max != UNBOUNDED {
-            parts.push(Self::bounded(self.0.dfa.clone(), (max + 1, UNBOUNDED), &mut budget)?);
-        }
-        parts.retain(|part| !part.is_empty());
-        Ok(parts)
+        work::part(limits.compile_work, || {
+            let (min, max) = self.lengths();
+            let mut parts =
+                vec![Self::from_table(&self.table().complement(), (0, UNBOUNDED), limits)?];
+            if min > 0 {
+                parts.push(Self::bounded(self.0.dfa.clone(), (0, min - 1), limits.compile_work)?);
+            }
+            if max != UNBOUNDED {
+                parts.push(Self::bounded(
+                    self.0.dfa.clone(),
+                    (max + 1, UNBOUNDED),
+                    limits.compile_work,
+                )?);
+            }
+            parts.retain(|part| !part.is_empty());
+            Ok(parts)
+        })
     }
 
     #[inline]

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::alphabet::{Alphabet, Class};
-use super::budget::Budget;
 use super::dfa::{DEAD, StateId, Table};
 use super::lists::Lists;
 use crate::error::Result;
+use crate::limits::Limits;
+use crate::work;
 
 /// Stands among a state's transitions to say that it accepts.
 const ACCEPTS: (Class, StateId) = (Class::MAX, DEAD);
@@ -29,17 +30,17 @@ impl Joined {
     }
 }
 
-pub(super) fn table(mut strings: Vec<&str>, budget: &mut Budget) -> Result<Table> {
+pub(super) fn table(mut strings: Vec<&str>, limits: &Limits) -> Result<Table> {
     strings.sort_unstable();
     strings.dedup();
-    budget.spend(strings.iter().map(|string| string.len()).sum())?;
+    work::spend(strings.iter().map(|string| string.len()).sum())?;
     let chars = strings.iter().flat_map(|string| string.chars());
     let chars = chars.fold(BTreeSet::new(), |mut set, c| {
         set.insert(c);
         set
     });
     let sets: Vec<_> = chars.into_iter().map(|c| vec![(c, c)]).collect();
-    let (alphabet, _) = Alphabet::separating(&sets, budget)?;
+    let (alphabet, _) = Alphabet::separating(&sets)?;
 
     let mut trie = Joined { states: Lists::new(), open: Vec::new(), path: Vec::new() };
     let mut previous = "";
@@ -49,15 +50,15 @@ pub(super) fn table(mut strings: Vec<&str>, budget: &mut Budget) -> Result<Table
         let start = trie.open.len();
         trie.path.extend(string.chars().skip(shared).map(|c| (alphabet.class(c), start)));
         trie.open.push(ACCEPTS);
-        budget.allow_states(trie.states.count().max(trie.path.len()) as u64)?;
+        limits.allow_states(trie.states.count().max(trie.path.len()) as u64)?;
         previous = string;
     }
     trie.close_down_to(0);
     // The root is the last state to be made, and must be the first in the table.
     let root = trie.states.intern(&trie.open);
     let (states, width) = (trie.states.count(), alphabet.count());
-    budget.allow_states(states as u64)?;
-    budget.spend(states.saturating_mul(width) / 2)?;
+    limits.allow_states(states as u64)?;
+    work::spend(states.saturating_mul(width) / 2)?;
     let (mut next, mut accepting) = (vec![DEAD; states * width], vec![false; states]);
     for (row, state) in (0..=root).rev().enumerate() {
         for &(class, target) in trie.states.get(state) {

@@ -5,7 +5,6 @@
 //! `window` of lengths, and `walk` reads text with it.
 
 mod alphabet;
-mod budget;
 mod chars;
 mod dfa;
 mod ecma;
@@ -15,6 +14,7 @@ mod formats;
 mod hir;
 mod join;
 mod language;
+mod limits;
 mod lists;
 mod literals;
 mod minimize;
@@ -32,7 +32,7 @@ mod walk;
 mod window;
 
 pub(crate) use alphabet::Class;
-pub(crate) use chars::{any_text, class_of, run_of, scalar_range};
+pub(crate) use chars::{any_text, class_of, is_plain, run_of, scalar_range};
 pub(crate) use dfa::DEAD;
 pub(crate) use formats::{Format, format, format_before_draft_7};
 pub(crate) use hir::{parse as parse_regex, parse_with_case};

@@ -3,10 +3,11 @@
 use rustc_hash::FxHashMap;
 
 use super::UNBOUNDED;
-use super::budget::Budget;
 use super::expr::{Expr, ExprId, Exprs, Side, State};
 use crate::error::Result;
+use crate::limits::Limits;
 use crate::stack::deeper;
+use crate::work;
 
 pub(super) type NodeId = u32;
 
@@ -53,12 +54,12 @@ pub(super) struct Nfa {
 
 impl Nfa {
     /// The automaton of the texts that begin with a match of `root`.
-    pub fn new(exprs: &Exprs, root: ExprId, budget: &mut Budget) -> Result<Self> {
-        budget.allow_states(exprs.size(root))?;
+    pub fn new(exprs: &Exprs, root: ExprId, limits: &Limits) -> Result<Self> {
+        limits.allow_states(exprs.size(root))?;
         let any = |family| Node::Char { set: 0, next: MATCHED, family };
         let nodes = vec![any(MATCHED), Node::Final, Node::Failed, any(ONE_MORE)];
         let nfa = Nfa { nodes, start: FAILED, behinds: Vec::new(), looks_around: false };
-        let mut builder = Builder { exprs, nfa, bodies: FxHashMap::default(), budget };
+        let mut builder = Builder { exprs, nfa, bodies: FxHashMap::default() };
         builder.nfa.start = builder.compile(root, MATCHED)?;
         Ok(builder.nfa)
     }
@@ -69,7 +70,6 @@ struct Builder<'a> {
     nfa: Nfa,
     /// A lookahead's first node, or a lookbehind's index.
     bodies: FxHashMap<(ExprId, bool), u32>,
-    budget: &'a mut Budget,
 }
 
 impl Builder<'_> {
@@ -85,7 +85,7 @@ impl Builder<'_> {
 
     /// The node that matches `id` and goes on to `next`.
     fn compile(&mut self, id: ExprId, next: NodeId) -> Result<NodeId> {
-        self.budget.spend(1)?;
+        work::spend(1)?;
         Ok(match *self.exprs.get(id) {
             Expr::Set(set) => self.push(Node::Char { set, next, family: self.next_id() }),
             Expr::Start => self.push(Node::Start { next }),

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::alphabet::Alphabet;
-use super::budget::Budget;
 use super::dfa::{DEAD, StateId, Table};
 use crate::error::Result;
+use crate::limits::Limits;
+use crate::work;
 
 #[derive(Clone, Copy)]
 struct Node {
@@ -16,14 +17,14 @@ struct Node {
 }
 
 /// Accepts the spans of `text` that are not empty.
-pub(super) fn table(text: &str, budget: &mut Budget) -> Result<Table> {
+pub(super) fn table(text: &str, limits: &Limits) -> Result<Table> {
     let length = text.chars().count();
-    budget.allow_states(length as u64)?;
+    limits.allow_states(length as u64)?;
     let sets: Vec<_> =
         BTreeSet::from_iter(text.chars()).into_iter().map(|c| vec![(c, c)]).collect();
-    let (alphabet, _) = Alphabet::separating(&sets, budget)?;
+    let (alphabet, _) = Alphabet::separating(&sets)?;
     let width = alphabet.count();
-    budget.spend(length.saturating_mul(width))?;
+    work::spend(length.saturating_mul(width))?;
 
     let (mut nodes, mut next) = (vec![Node { longest: 0, link: DEAD }], vec![DEAD; width]);
     let mut whole = 0;
@@ -56,6 +57,6 @@ pub(super) fn table(text: &str, budget: &mut Budget) -> Result<Table> {
         nodes[known as usize].link = split;
         nodes[whole as usize].link = split;
     }
-    budget.allow_states(nodes.len() as u64)?;
+    limits.allow_states(nodes.len() as u64)?;
     Ok(Table { alphabet, next, accepting: (0..nodes.len()).map(|state| state > 0).collect() })
 }

@@ -8,12 +8,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::alphabet::{Alphabet, Class};
-use super::budget::Budget;
 use super::dfa::{DEAD, Table};
 use super::lists::Lists;
 use super::nfa::{FINAL, MATCHED, Nfa, Node, NodeId};
 use crate::error::Result;
+use crate::limits::Limits;
 use crate::stack::deeper;
+use crate::work;
 
 type SetId = u32;
 type GuardId = u32;
@@ -26,20 +27,16 @@ const NOTHING: SetId = 0;
 const EVERYTHING: SetId = 1;
 const UNGUARDED: GuardId = 0;
 
-pub(super) fn determinize(
-    nfa: &Nfa,
-    sets: &[Vec<(char, char)>],
-    budget: &mut Budget,
-) -> Result<Table> {
-    let (alphabet, members) = Alphabet::separating(sets, budget)?;
-    let mut builder = Builder::new(nfa, members, budget);
+pub(super) fn determinize(nfa: &Nfa, sets: &[Vec<(char, char)>], limits: &Limits) -> Result<Table> {
+    let (alphabet, members) = Alphabet::separating(sets)?;
+    let mut builder = Builder::new(nfa, members);
     builder.state_after(None)?;
     let mut table = Table { alphabet, next: Vec::new(), accepting: Vec::new() };
     let mut signatures = vec![0; table.alphabet.count()];
     let mut targets: Vec<(u64, u32)> = Vec::new();
     while table.accepting.len() < builder.states.count() {
-        builder.budget.allow_states(builder.states.count() as u64)?;
-        builder.budget.spend(signatures.len())?;
+        limits.allow_states(builder.states.count() as u64)?;
+        work::spend(signatures.len())?;
         let state = table.accepting.len() as u32;
         let main = builder.states.get(state)[nfa.behinds.len()];
         table.accepting.push(builder.accepting[main as usize]);
@@ -65,7 +62,6 @@ struct Builder<'a> {
     nfa: &'a Nfa,
     /// The classes of each character set.
     members: Vec<Vec<Class>>,
-    budget: &'a mut Budget,
     sets: Lists<Thread>,
     /// Whether each set matches if the text ends here.
     accepting: Vec<bool>,
@@ -87,7 +83,7 @@ struct Position {
 }
 
 impl<'a> Builder<'a> {
-    fn new(nfa: &'a Nfa, members: Vec<Vec<Class>>, budget: &'a mut Budget) -> Self {
+    fn new(nfa: &'a Nfa, members: Vec<Vec<Class>>) -> Self {
         let (mut sets, mut guards) = (Lists::new(), Lists::new());
         sets.intern(&[]);
         sets.intern(&[(MATCHED, UNGUARDED)]);
@@ -95,7 +91,6 @@ impl<'a> Builder<'a> {
         Builder {
             nfa,
             members,
-            budget,
             sets,
             accepting: vec![false, true],
             guards,
@@ -152,7 +147,7 @@ impl<'a> Builder<'a> {
     /// Adds to `seeds` what the threads of `set` become after one character.
     fn advance(&mut self, set: SetId, class: Class, seeds: &mut Threads) -> Result<()> {
         let count = self.sets.get(set).len();
-        self.budget.spend(count / 4)?;
+        work::spend(count / 4)?;
         for index in 0..count {
             let (node, guard) = self.sets.get(set)[index];
             let Node::Char { set, next, .. } = self.nfa.nodes[node as usize] else { continue };
@@ -193,7 +188,7 @@ impl<'a> Builder<'a> {
             _ => {}
         }
         let mut conditions = SmallVec::<[Condition; 8]>::from_slice(self.guards.get(guard));
-        self.budget.spend(1 + conditions.len())?;
+        work::spend(1 + conditions.len())?;
         if let Err(index) = conditions.binary_search(&condition) {
             conditions.insert(index, condition);
         }
@@ -207,7 +202,7 @@ impl<'a> Builder<'a> {
         let mut guarded = FxHashSet::default();
         let mut threads = Threads::new();
         while let Some((node, guard)) = pending.pop() {
-            self.budget.spend(1)?;
+            work::spend(1)?;
             let is_new = match guard {
                 UNGUARDED => std::mem::replace(&mut self.visits[node as usize], closure) != closure,
                 _ => guarded.insert((node, guard)),
@@ -250,7 +245,7 @@ impl<'a> Builder<'a> {
         let search = self.sets.get(self.position.behinds[index as usize]);
         let ended = search.iter().take_while(|&&(node, _)| node == FINAL);
         let mut threads: Threads = ended.map(|&(_, guard)| (MATCHED, guard)).collect();
-        self.budget.spend(threads.len())?;
+        work::spend(threads.len())?;
         Ok(self.intern_set(&mut threads))
     }
 

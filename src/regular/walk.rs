@@ -4,9 +4,9 @@ use std::ops::RangeInclusive;
 
 use super::UNBOUNDED;
 use super::alphabet::Class;
-use super::budget::STATE_BITS;
 use super::dfa::{DEAD, ENDLESS, StateId};
 use super::language::{Inner, Language};
+use super::limits::STATE_BITS;
 use super::partial::Partial;
 use crate::vocab::ByteSet;
 

@@ -1,10 +1,10 @@
 //! Bounds on a text's length, kept beside the automaton instead of in it.
 
 use super::UNBOUNDED;
-use super::budget::Budget;
 use super::dfa::{DEAD, Dfa, ENDLESS, StateId};
 use super::lists::Lists;
 use crate::error::Result;
+use crate::work;
 
 pub(super) struct Window {
     pub min: u64,
@@ -24,7 +24,7 @@ struct ShortOfMin {
 }
 
 impl ShortOfMin {
-    fn new(dfa: &Dfa, min: u64, max: u64, budget: &mut Budget) -> Result<Self> {
+    fn new(dfa: &Dfa, min: u64, max: u64) -> Result<Self> {
         let states = dfa.table.states();
         let row_of = |has: &dyn Fn(usize) -> bool| {
             let mut row = vec![0u64; states.div_ceil(64)];
@@ -39,7 +39,7 @@ impl ShortOfMin {
             if id < count || id == min {
                 return Ok(ShortOfMin { rows, cycle_start: id });
             }
-            budget.spend(4 + dfa.table.next.len() / 8)?;
+            work::spend(4 + dfa.table.next.len() / 8)?;
             let leads_on = |&target: &StateId| target != DEAD && has(&row, target);
             row = row_of(&|state| dfa.table.row(state as StateId).iter().any(leads_on));
         }
@@ -70,7 +70,7 @@ impl Window {
     }
 
     /// Drops the bounds that `dfa` keeps by itself. `None` if no string of it fits.
-    pub fn new(dfa: &Dfa, min: u64, max: u64, budget: &mut Budget) -> Result<Option<Self>> {
+    pub fn new(dfa: &Dfa, min: u64, max: u64) -> Result<Option<Self>> {
         if min > max || dfa.table.states() == 0 {
             return Ok(None);
         }
@@ -81,7 +81,7 @@ impl Window {
         if min > 0 && max == UNBOUNDED {
             window.min_is_free = min == 1 || dfa.longest_finite.is_none();
         } else if min > 0 {
-            let short = ShortOfMin::new(dfa, min, max, budget)?;
+            let short = ShortOfMin::new(dfa, min, max)?;
             let size = |missing| short.row(missing).iter().map(|w| w.count_ones()).sum::<u32>();
             let mut after_a_character = 1..min.min(short.rows.count() as u64 + 1);
             window.min_is_free = after_a_character.all(|n| size(n) as usize == dfa.table.states());

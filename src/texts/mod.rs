@@ -4,6 +4,7 @@
 //! whatever a proposal holds, only a valid text comes out.
 
 mod mutation;
+mod trail;
 mod typos;
 mod walk;
 
@@ -16,16 +17,17 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng, SeedableRng};
 
 use crate::compiled::CompiledGrammar;
+use crate::completion::Completion;
 use crate::dice::{Dice, Entropy, Seeded};
 use crate::error::{Error, ErrorKind, Result};
 use crate::grammar::Grammar;
 use crate::json::JsonSource;
 use crate::proposal::Proposal;
-use crate::recognizer::Completion;
 use crate::schema::Misses;
 use crate::vocab::{Token, Vocabulary};
 use crate::work;
 use mutation::Original;
+use trail::Trail;
 use walk::Walk;
 
 /// By default a text may be this much longer than the shortest. It is libFuzzer's default length.
@@ -78,10 +80,10 @@ impl TextGenerator {
         let (source, bytes) = (&grammar.0, BYTES.as_ref().map_err(Error::clone)?);
         let compiled = work::compile(source.limits(), || source.compile_as_text(bytes))?;
         let entropy = &mut Unstructured::new(&[]);
-        let mut walk = begin(&compiled, entropy, Completion::MOST_BYTES)?;
+        let mut walk = begin(&compiled, entropy, Completion::MOST_BYTES);
         if walk.finish().is_none() {
             let cause = "the grammar has no text of under 1 MiB";
-            return Err(walk.trail.take_error().unwrap_or(Error::new(ErrorKind::Budget, cause)));
+            return Err(walk.trail.error.take().unwrap_or(Error::new(ErrorKind::Budget, cause)));
         }
         let schema = (&*grammar.0 as &dyn Any).downcast_ref().cloned();
         let shared =
@@ -140,7 +142,7 @@ impl TextGenerator {
     }
 
     fn draw(&self, entropy: &mut dyn Entropy) -> Result<String> {
-        let mut walk = begin(&self.shared.compiled, entropy, self.limit())?;
+        let mut walk = begin(&self.shared.compiled, entropy, self.limit());
         self.write_sample(&mut walk)
     }
 
@@ -173,7 +175,7 @@ impl TextGenerator {
         limit: usize,
         entropy: &mut dyn Entropy,
     ) -> Result<String> {
-        let mut walk = begin(&self.shared.compiled, entropy, limit)?;
+        let mut walk = begin(&self.shared.compiled, entropy, limit);
         let donor = donor.map(|donor| Original::read(donor, &mut walk));
         let finished = mutation::mutate(&mut walk, text, donor.as_ref());
         self.text_of(&mut walk, finished)
@@ -184,7 +186,7 @@ impl TextGenerator {
         let misses = schema.as_ref().map(|schema| misses.get_or_init(|| schema.misses()).as_ref());
         let (misses, limit) = (misses.transpose().map_err(Error::clone)?, self.limit());
         for attempt in 0..MISS_SAMPLES {
-            let mut walk = begin(compiled, entropy, limit)?;
+            let mut walk = begin(compiled, entropy, limit);
             let valid = self.write_sample(&mut walk)?;
             let Walk { trail, proposal: Proposal { dice, .. }, .. } = &mut walk;
             let found = match misses {
@@ -209,20 +211,14 @@ impl TextGenerator {
         let text = finished.and_then(|()| String::from_utf8(std::mem::take(&mut walk.text)).ok());
         text.ok_or_else(|| {
             let cause = format!("no text fits in {limit} bytes: the shortest has {shortest}");
-            walk.trail.take_error().unwrap_or(Error::new(ErrorKind::Budget, cause))
+            walk.trail.error.take().unwrap_or(Error::new(ErrorKind::Budget, cause))
         })
     }
 }
 
-fn begin<'a>(
-    compiled: &CompiledGrammar,
-    entropy: &'a mut dyn Entropy,
-    limit: usize,
-) -> Result<Walk<'a>> {
-    let cause = "this kind of grammar cannot be written at random";
-    let trail = compiled.matcher().into_trail();
-    let trail = trail.ok_or_else(|| Error::new(ErrorKind::Unsupported, cause))?;
-    Ok(Walk::new(trail, Proposal::new(Dice::new(entropy), limit.min(Completion::MOST_BYTES))))
+fn begin<'a>(compiled: &CompiledGrammar, entropy: &'a mut dyn Entropy, limit: usize) -> Walk<'a> {
+    let trail = Trail::new(compiled.matcher().into_recognizer());
+    Walk::new(trail, Proposal::new(Dice::new(entropy), limit.min(Completion::MOST_BYTES)))
 }
 
 fn hand_over(text: Result<String>, out: &mut [u8]) -> usize {

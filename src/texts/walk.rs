@@ -1,14 +1,14 @@
 //! A text that grows by its recogniser's proposals, and can always be finished under its limit.
 
+use super::trail::Trail;
+use crate::completion::Completion;
 use crate::proposal::{Grain, Proposal};
-use crate::recognizer::Completion;
-use crate::trail::Trail;
 
 /// After this many refused proposals in a row, the shortest completion takes a turn.
 const MOST_REFUSALS: usize = 3;
 
 pub(super) struct Walk<'a> {
-    pub trail: Box<dyn Trail>,
+    pub trail: Trail,
     pub text: Vec<u8>,
     pub proposal: Proposal<'a>,
     /// The bytes that have been read, as a measure of work.
@@ -24,7 +24,7 @@ enum Fate {
 }
 
 impl<'a> Walk<'a> {
-    pub fn new(trail: Box<dyn Trail>, proposal: Proposal<'a>) -> Self {
+    pub fn new(trail: Trail, proposal: Proposal<'a>) -> Self {
         Walk { trail, text: Vec::new(), proposal, steps: 0 }
     }
 
@@ -77,7 +77,7 @@ impl<'a> Walk<'a> {
         while !self.proposal.dice.is_spent() {
             self.proposal.begin(self.text.len());
             if refusals < MOST_REFUSALS {
-                self.trail.propose(&mut self.proposal);
+                self.trail.ask(|recognizer, at| recognizer.propose(at, &mut self.proposal));
             }
             let fate = if !self.proposal.text.is_empty() || self.proposal.is_last {
                 self.follow_proposal(&mut stop)
@@ -120,7 +120,7 @@ impl<'a> Walk<'a> {
 
     fn completion(&mut self) -> Option<Vec<u8>> {
         let mut rest = Completion::new(self.room());
-        self.trail.complete(&mut rest).map(|()| rest.text)
+        self.trail.ask(|recognizer, at| recognizer.complete(at, &mut rest))?.then_some(rest.text)
     }
 
     /// Writes the first part of the shortest completion. `None` if there is nothing to write.
@@ -150,7 +150,7 @@ impl<'a> Walk<'a> {
 
     /// Appends a random visible ASCII character of those that can come next.
     pub fn push_any(&mut self) -> bool {
-        let next = self.trail.next_bytes();
+        let next = self.trail.ask(|recognizer, at| recognizer.next_bytes(at)).unwrap_or_default();
         let mut bytes: Vec<u8> = (b'!'..=b'~').filter(|&byte| next.contains(byte)).collect();
         while !bytes.is_empty() {
             let byte = bytes.swap_remove(self.proposal.dice.below(bytes.len()));

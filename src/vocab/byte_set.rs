@@ -38,6 +38,16 @@ impl ByteSet {
         self.0.iter().map(|word| word.count_ones() as usize).sum()
     }
 
+    pub fn without(self, other: Self) -> Self {
+        ByteSet(std::array::from_fn(|index| self.0[index] & !other.0[index]))
+    }
+
+    /// The bytes, in ascending order.
+    #[inline]
+    pub fn iter(mut self) -> impl Iterator<Item = u8> {
+        std::iter::from_fn(move || self.pop())
+    }
+
     /// The highest byte.
     pub fn last(&self) -> Option<u8> {
         let index = self.0.iter().rposition(|&word| word != 0)?;

@@ -85,6 +85,37 @@ impl Trie {
         labels.binary_search(&label).ok().map(|index| children.start + index as NodeId)
     }
 
+    /// The node that `text` leads to.
+    pub fn find(&self, text: &[u8]) -> Option<NodeId> {
+        text.iter().try_fold(Trie::ROOT, |node, &byte| self.child(node, byte))
+    }
+
+    /// Visits the nodes below `root`, depth first. `enter` gets a node and the state of its parent,
+    /// and gives the node's own state, or `None` to pass over all that is below it.
+    ///
+    /// The path is kept on the heap, so tokens of any length are safe. The walks that make most of a
+    /// cold mask recur instead, under [`descend`](crate::stack::descend), since they pick children
+    /// by a set of bytes or need a subtree's result, and are faster that way.
+    #[inline]
+    pub fn walk<S: Copy>(
+        &self,
+        root: NodeId,
+        state: S,
+        mut enter: impl FnMut(S, NodeId) -> Option<S>,
+    ) {
+        let (mut above, mut level) = (Vec::new(), (self.children(root), state));
+        loop {
+            let Some(node) = level.0.next() else {
+                let Some(parent) = above.pop() else { return };
+                level = parent;
+                continue;
+            };
+            if let Some(next) = enter(level.1, node).filter(|_| !self.children(node).is_empty()) {
+                above.push(std::mem::replace(&mut level, (self.children(node), next)));
+            }
+        }
+    }
+
     /// The longest token that `text` starts with, after its length.
     pub fn longest_prefix(&self, text: &[u8]) -> Option<(usize, TokenId)> {
         let nodes = text.iter().scan(Trie::ROOT, |node, &byte| {

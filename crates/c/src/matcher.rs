@@ -18,8 +18,9 @@ pub extern "C" fn mw_matcher_new(
     options: Option<&mw_matcher_options>,
 ) -> Option<Box<mw_matcher>> {
     handle(|| {
-        let matcher = given(compiled, "compiled")?.0.matcher();
-        options.unwrap_or(&mw_matcher_options::default()).apply(matcher).map(mw_matcher)
+        let defaults = mw_matcher_options::default();
+        let options = &options.unwrap_or(&defaults).0;
+        Ok(mw_matcher(given(compiled, "compiled")?.0.matcher_with(options)?))
     })
 }
 
@@ -91,7 +92,7 @@ pub extern "C" fn mw_matcher_fork(matcher: Option<&mw_matcher>) -> Option<Box<mw
 /// Whether the text so far is valid, so that end-of-sequence is allowed.
 #[unsafe(no_mangle)]
 pub extern "C" fn mw_matcher_is_complete(matcher: Option<&mut mw_matcher>) -> bool {
-    value(|| Ok(given(matcher, "matcher")?.0.is_complete()))
+    value(|| Ok(given(matcher, "matcher")?.0.try_is_complete()?))
 }
 
 /// Whether end-of-sequence has been accepted.

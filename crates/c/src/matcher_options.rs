@@ -1,6 +1,6 @@
 //! What a caller can choose about one request.
 
-use maskwright::{Bans, Matcher};
+use maskwright::MatcherOptions;
 
 use crate::arguments::{array, given};
 use crate::bans::mw_bans;
@@ -8,28 +8,17 @@ use crate::status::{Result, free, handle, mw_status, status};
 
 /// Options for making matchers. Where they are taken, NULL means the defaults.
 #[derive(Default)]
-pub struct mw_matcher_options {
-    drop_leading_space: bool,
-    bans: Option<Bans>,
-    stop_tokens: Vec<u32>,
-    max_tokens: Option<usize>,
-}
+pub struct mw_matcher_options(pub(crate) MatcherOptions);
 
-impl mw_matcher_options {
-    /// The budget comes last, because its plan depends on all the rest.
-    pub(crate) fn apply(&self, matcher: Matcher) -> Result<Matcher> {
-        let mut matcher = matcher.drop_leading_space(self.drop_leading_space);
-        if let Some(bans) = &self.bans {
-            matcher = matcher.ban(bans)?;
-        }
-        if !self.stop_tokens.is_empty() {
-            matcher = matcher.stop_tokens(&self.stop_tokens)?;
-        }
-        if let Some(tokens) = self.max_tokens {
-            matcher = matcher.max_tokens(tokens)?;
-        }
-        Ok(matcher)
-    }
+fn change(
+    options: Option<&mut mw_matcher_options>,
+    set: impl FnOnce(MatcherOptions) -> Result<MatcherOptions>,
+) -> mw_status {
+    status(|| {
+        let options = &mut given(options, "options")?.0;
+        *options = set(options.clone())?;
+        Ok(())
+    })
 }
 
 /// The default options.
@@ -45,7 +34,7 @@ pub extern "C" fn mw_matcher_options_set_drop_leading_space(
     options: Option<&mut mw_matcher_options>,
     drop: bool,
 ) -> mw_status {
-    status(|| given(options, "options").map(|options| options.drop_leading_space = drop))
+    change(options, |options| Ok(options.drop_leading_space(drop)))
 }
 
 /// Keeps `bans` out of the output. Default: none.
@@ -54,10 +43,7 @@ pub extern "C" fn mw_matcher_options_set_bans(
     options: Option<&mut mw_matcher_options>,
     bans: Option<&mw_bans>,
 ) -> mw_status {
-    status(|| {
-        given(options, "options")?.bans = Some(given(bans, "bans")?.0.clone());
-        Ok(())
-    })
+    change(options, |options| Ok(options.bans(given(bans, "bans")?.0.clone())))
 }
 
 /// Lets these ids end the output, as the vocabulary's end-of-sequence ids do. They then never match
@@ -68,11 +54,8 @@ pub unsafe extern "C" fn mw_matcher_options_set_stop_tokens(
     tokens: *const u32,
     count: usize,
 ) -> mw_status {
-    status(|| {
-        // SAFETY: the caller vouches for the array.
-        given(options, "options")?.stop_tokens = unsafe { array(tokens, count, "tokens") }?.into();
-        Ok(())
-    })
+    // SAFETY: the caller vouches for the array.
+    change(options, |options| Ok(options.stop_tokens(unsafe { array(tokens, count, "tokens") }?)))
 }
 
 /// Makes the output complete and valid within this many tokens, end-of-sequence included.
@@ -82,7 +65,7 @@ pub extern "C" fn mw_matcher_options_set_max_tokens(
     options: Option<&mut mw_matcher_options>,
     tokens: usize,
 ) -> mw_status {
-    status(|| given(options, "options").map(|options| options.max_tokens = Some(tokens)))
+    change(options, |options| Ok(options.max_tokens(tokens)))
 }
 
 /// Frees options.

@@ -1,6 +1,6 @@
 //! Grammars and bans that are ready for one vocabulary.
 
-use maskwright::{BanList, Limits, TokenId};
+use maskwright::{BanList, Limits, MatcherOptions, TokenId};
 use pyo3::prelude::*;
 
 use crate::errors::{detached, guarded};
@@ -23,16 +23,18 @@ impl CompiledGrammar {
         #[pyo3(from_py_with = token_ids)] stop_tokens: Vec<TokenId>,
         drop_leading_space: bool,
     ) -> PyResult<Matcher> {
-        let mut matcher = guarded(|| {
-            let mut matcher = self.0.matcher().drop_leading_space(drop_leading_space);
-            if !stop_tokens.is_empty() {
-                matcher = matcher.stop_tokens(&stop_tokens)?;
-            }
-            bans.into_iter().try_fold(matcher, |matcher, bans| matcher.ban(&bans.0))
-        })?;
-        if let Some(tokens) = optional(max_tokens, "max_tokens")? {
-            matcher = detached(vocabulary.py(), || matcher.max_tokens(tokens))?;
+        let mut options =
+            MatcherOptions::new().drop_leading_space(drop_leading_space).stop_tokens(&stop_tokens);
+        if let Some(bans) = bans {
+            options = options.bans(bans.0.clone());
         }
+        // Only a budget's first plan can take long enough to be worth releasing the GIL.
+        let matcher = match optional(max_tokens, "max_tokens")? {
+            None => guarded(|| self.0.matcher_with(&options))?,
+            Some(tokens) => {
+                detached(vocabulary.py(), || self.0.matcher_with(&options.max_tokens(tokens)))?
+            }
+        };
         Ok(Matcher::new(matcher, vocabulary.unbind()))
     }
 

@@ -120,7 +120,7 @@ impl Matcher {
 
     /// Whether the text so far is valid, so that end-of-sequence is allowed.
     fn is_complete(&self) -> PyResult<bool> {
-        self.run(|matcher| Ok(matcher.is_complete()))
+        self.run(maskwright::Matcher::try_is_complete)
     }
 
     /// Whether end-of-sequence has been accepted.

@@ -13,7 +13,8 @@ use super::embed::Guest;
 use super::network::{StateId, Symbol, Terminal};
 use super::stacks::{FrameId, Frames, OUTSIDE, Seen};
 use super::thread::{Position, Thread};
-use crate::recognizer::{Ceiling, Completion, Likeness};
+use crate::completion::{Ceiling, Completion, Likeness};
+use crate::work;
 pub(super) use table::Endings;
 
 /// A point in the text.
@@ -35,11 +36,7 @@ struct Way {
 
 impl Bound {
     pub(super) fn endings(&self) -> &Endings {
-        self.endings.get_or_init(|| Endings::new(self))
-    }
-
-    pub fn whole_tokens(&self) -> &[u32] {
-        &self.endings().whole_tokens
+        self.endings.get_or_init(|| work::look_ahead(|| work::shared(|| Endings::new(self))))
     }
 }
 
@@ -52,7 +49,6 @@ impl Point<'_> {
             let mut rest = Completion::new(room);
             let found = self.end_terminal(thread, &mut rest);
             out.is_particular |= rest.is_particular;
-            out.work += rest.work;
             pending.extend(found.map(|()| Reverse((rest.length(), ways.len()))));
             ways.push(Way { symbol: thread.terminal, frame: thread.frame, after: None });
             rests.push(rest);
@@ -97,8 +93,9 @@ impl Point<'_> {
             }
             (Position::Guest { slot, mark }, _) => {
                 let guest = &mut self.guests[slot as usize];
-                let found = guest.complete(mark, out);
-                found.filter(|()| guest.take_error().is_none())?;
+                // Another thread may well have a way that passes no limit.
+                work::look_ahead(|| guest.complete(mark, out) && !work::has_failed())
+                    .then_some(())?;
             }
             _ => {}
         }

@@ -5,8 +5,9 @@ use std::collections::BinaryHeap;
 
 use crate::cfg::bound::Bound;
 use crate::cfg::network::{Network, StateId, Symbol, Terminal};
+use crate::completion::{Ceiling, Completion};
 use crate::mask::bits;
-use crate::recognizer::{Ceiling, Completion};
+use crate::recognizer::Checkpoint;
 use crate::regular::{Language, Partial};
 
 /// The length of what cannot be written.
@@ -25,8 +26,6 @@ pub(in crate::cfg) struct Endings {
     /// No stack needs more for the other rules, which are on top of those.
     pub(super) longest_chain: usize,
     pub(super) longest_token: usize,
-    /// The tokens that are matched whole somewhere.
-    pub(super) whole_tokens: Vec<u32>,
 }
 
 impl Endings {
@@ -40,9 +39,6 @@ impl Endings {
             longest[state.rule.index()] = longest[state.rule.index()].max(length);
         }
         let (longest_chain, longest_frame) = split_by_recursion(network, longest);
-        let mut whole_tokens = vec![0; bound.vocabulary.mask_words()];
-        bound.token_masks.iter().for_each(|mask| bits::unite(&mut whole_tokens, mask));
-        bits::set_all(&mut whole_tokens, &bound.reserved);
         Endings {
             terminals,
             ways,
@@ -52,7 +48,6 @@ impl Endings {
             longest_frame,
             longest_chain,
             longest_token: bound.vocabulary.coverage().longest_token,
-            whole_tokens,
         }
     }
 
@@ -134,14 +129,15 @@ fn measure(bound: &Bound, terminal: &Terminal) -> (Option<Completion>, Option<Ce
         }
         &Terminal::Guest(source) => {
             let mut guest = bound.guest(source);
-            let most = guest.completion_bound(0);
-            let mut start = Some(0);
-            if guest.is_complete(0) {
-                let mut bytes = guest.next_bytes(0);
-                start = std::iter::from_fn(|| bytes.pop())
-                    .find_map(|byte| guest.step(0, byte).inspect(|_| out.text.push(byte)));
+            let most = guest.completion_bound(Checkpoint::START);
+            let mut start = Some(Checkpoint::START);
+            if guest.is_complete(Checkpoint::START) {
+                let mut bytes = guest.next_bytes(Checkpoint::START);
+                start = std::iter::from_fn(|| bytes.pop()).find_map(|byte| {
+                    guest.step(Checkpoint::START, byte).inspect(|_| out.text.push(byte))
+                });
             }
-            (start.and_then(|mark| guest.complete(mark, &mut out)), most)
+            (start.filter(|&mark| guest.complete(mark, &mut out)).map(drop), most)
         }
     };
     let is_spelled = vocabulary.covers(String::from_utf8_lossy(&out.text).chars());

@@ -2,8 +2,9 @@
 
 use super::Found;
 use super::memo::{Answer, Memo, Question};
-use crate::cfg::embed::{Ending, Guest, Mark};
+use crate::cfg::embed::{Ending, Guest};
 use crate::mask::classes::{self, Classes, Subtrees};
+use crate::recognizer::Checkpoint;
 use crate::stack::descend;
 use crate::vocab::{ByteSet, NodeId, Trie};
 
@@ -17,7 +18,7 @@ pub(super) struct GuestWalk<'a> {
 
 impl GuestWalk<'_> {
     /// Finds the cuts at which the guest can end in a token that it reads from `at`.
-    pub fn exits(&mut self, at: Mark, memo: &Memo) {
+    pub fn exits(&mut self, at: Checkpoint, memo: &Memo) {
         if self.follow == ByteSet::EMPTY {
             return;
         }
@@ -31,7 +32,7 @@ impl GuestWalk<'_> {
 
     /// Reads the byte that leads to `node`, and goes on below. With `wanted`, it collects no tokens
     /// and leaves out the subtrees that have none of those classes.
-    pub fn enter(&mut self, node: NodeId, from: Mark, wanted: Option<Classes>, depth: u32) {
+    pub fn enter(&mut self, node: NodeId, from: Checkpoint, wanted: Option<Classes>, depth: u32) {
         if wanted.is_some_and(|wanted| self.subtrees.classes(node) & wanted == 0) {
             return;
         }
@@ -42,7 +43,7 @@ impl GuestWalk<'_> {
         descend(depth, || self.children(node, at, wanted, depth + 1));
     }
 
-    fn children(&mut self, node: NodeId, at: Mark, wanted: Option<Classes>, depth: u32) {
+    fn children(&mut self, node: NodeId, at: Checkpoint, wanted: Option<Classes>, depth: u32) {
         if self.trie.children(node).is_empty() {
             return;
         }
@@ -55,7 +56,7 @@ impl GuestWalk<'_> {
     }
 
     #[inline]
-    fn step(&mut self, node: NodeId, from: Mark) -> Option<Mark> {
+    fn step(&mut self, node: NodeId, from: Checkpoint) -> Option<Checkpoint> {
         self.found.steps += 4;
         let at = self.guest.step(from, self.trie.label(node))?;
         if self.guest.is_complete(at) {
@@ -65,7 +66,7 @@ impl GuestWalk<'_> {
         Some(at)
     }
 
-    fn along(&mut self, mut paths: &[u32], from: Mark, depth: u32) {
+    fn along(&mut self, mut paths: &[u32], from: Checkpoint, depth: u32) {
         while let [node, length, rest @ ..] = paths {
             let below;
             (below, paths) = rest.split_at(*length as usize);

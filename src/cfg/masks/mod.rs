@@ -18,7 +18,6 @@ use std::sync::Arc;
 use parking_lot::RwLock;
 
 use super::bound::Bound;
-use super::budget::Budget;
 use super::embed::Guest;
 use super::network::Symbol;
 use super::stacks::{FrameId, Frames, OUTSIDE, Seen, too_ambiguous};
@@ -119,7 +118,7 @@ impl Masks {
         let Bound { network, limits, reserved, .. } = &self.bound;
         let Scratch { pending, seen, tokens, written, found, guest_mask } = scratch;
         let memo = &*self.memo();
-        let mut solver = Solver { masks: self, memo, budget: Budget::for_mask(limits) };
+        let mut solver = Solver { masks: self, memo };
         let mut has_guest = false;
         pending.clear();
         seen.clear();
@@ -137,7 +136,7 @@ impl Masks {
                     }
                     self.guest_walk(terminal, guest, found).exits(mark, memo);
                     let exits = solver.exits(found)?.with_front(guest.is_complete(mark));
-                    guest.take_error().map_or(Ok(Answer { exits, ..Answer::default() }), Err)?
+                    Answer { exits, ..Answer::default() }
                 }
                 _ => solver.within(terminal, at)?,
             };
@@ -162,7 +161,7 @@ impl Masks {
         tokens.sort_unstable();
         tokens.dedup();
         if has_guest {
-            reserved.iter().for_each(|&token| bits::clear(mask, token));
+            bits::clear_all(mask, reserved);
         }
         memo.write(tokens, has_guest, written, mask);
         Ok(())

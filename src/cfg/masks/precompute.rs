@@ -7,11 +7,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Masks;
 use super::memo::{Cuts, Question};
 use super::solve::Solver;
-use crate::cfg::budget::Budget;
 use crate::cfg::network::{Network, StateId, Symbol, Terminal};
 use crate::cfg::thread::{InText, Position};
 use crate::error::Result;
 use crate::regular::Language;
+use crate::work;
 
 /// The most states of one terminal that are visited.
 const MOST_STATES: usize = 1024;
@@ -19,21 +19,18 @@ const MOST_STATES: usize = 1024;
 impl Masks {
     /// Stops quietly once the work of a compile is done, or the memo is nearly full.
     pub fn precompute(&self) {
-        let budget = Budget::for_compile(&self.bound.limits);
-        _ = self.visit(&mut Solver { masks: self, memo: &self.memo(), budget });
+        _ = self.visit(&mut Solver { masks: self, memo: &self.memo() });
     }
 
     fn visit(&self, solver: &mut Solver) -> Result<()> {
         let network = &*self.bound.network;
         let memo = solver.memo;
-        let has_room = || {
-            memo.bytes() < self.bound.limits.cache_bytes / 4 * 3 && crate::cancel::check().is_ok()
-        };
+        let has_room = || memo.bytes() < self.bound.limits.cache_bytes / 4 * 3;
         let mut begins_in = FxHashMap::<Symbol, Vec<StateId>>::default();
         let targets = network.edges.iter().filter_map(|&(_, symbol, to)| symbol.map(|_| to));
         for state in targets.chain([Network::START]) {
             let moves = &network.expansion(state).moves;
-            solver.budget.spend(4 * moves.len())?;
+            work::spend(4 * moves.len())?;
             for moves in moves.chunk_by(|a, b| a.symbol == b.symbol) {
                 begins_in.entry(moves[0].symbol).or_default().push(state);
             }
@@ -41,7 +38,7 @@ impl Masks {
         let mut seen = FxHashSet::default();
         for (symbol, terminal) in (0..).map(Symbol::terminal).zip(&network.terminals) {
             if let &Terminal::Guest(source) = terminal {
-                self.bound.guest(source).precompute();
+                self.bound.prototype(source).precompute();
             }
             for at in positions(terminal).into_iter().take_while(|_| has_room()) {
                 let mut pending = vec![(symbol, solver.within(symbol, at)?.exits)];

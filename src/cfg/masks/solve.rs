@@ -4,15 +4,16 @@ use super::guest::GuestWalk;
 use super::memo::{Answer, Cuts, Memo, Question};
 use super::text::TextWalk;
 use super::{Found, Masks};
-use crate::cfg::budget::Budget;
 use crate::cfg::network::{Next, StateId, Symbol, Terminal};
 use crate::cfg::stacks::Seen;
 use crate::cfg::thread::{InText, Position};
 use crate::error::Result;
 use crate::mask::{Encoding, bits, classes};
+use crate::recognizer::Checkpoint;
 use crate::regular::Language;
 use crate::stack::deeper;
 use crate::vocab::{ByteSet, NodeId, Trie};
+use crate::work;
 
 /// The work of one answer, beyond its walks and lists.
 const ANSWER_WORK: usize = 32;
@@ -20,7 +21,6 @@ const ANSWER_WORK: usize = 32;
 pub(super) struct Solver<'a> {
     pub masks: &'a Masks,
     pub memo: &'a Memo,
-    pub budget: Budget,
 }
 
 impl<'a> Solver<'a> {
@@ -62,7 +62,7 @@ impl<'a> Solver<'a> {
         })?;
         let is_leaf = matches!(question, Question::Within(..) | Question::Terminal(..));
         let stored = if is_leaf { self.memo.bytes() - bytes } else { 0 };
-        self.budget.spend(ANSWER_WORK + stored / 16)?;
+        work::spend(ANSWER_WORK + stored / 16)?;
         self.memo.remember(question, answer);
         Ok(answer)
     }
@@ -74,7 +74,7 @@ impl<'a> Solver<'a> {
     /// The cuts that are at the front, or before one of `bytes`.
     fn before(&mut self, cuts: Cuts, bytes: &ByteSet) -> Result<Cuts> {
         let nodes = self.memo.nodes(cuts);
-        self.budget.spend(nodes.len() / 8)?;
+        work::spend(nodes.len() / 8)?;
         let fits = |node: &NodeId| bytes.contains(self.trie().label(*node));
         if nodes.iter().all(fits) {
             return Ok(cuts);
@@ -88,7 +88,7 @@ impl<'a> Solver<'a> {
         let (mut answers, mut completed, mut labels) = (Vec::new(), Vec::new(), ByteSet::EMPTY);
         self.memo.nodes(cuts).iter().for_each(|&node| labels.insert(self.trie().label(node)));
         let terminals = &network.expansion(state).terminals;
-        self.budget.spend(terminals.len() + self.memo.nodes(cuts).len() / 8)?;
+        work::spend(terminals.len() + self.memo.nodes(cuts).len() / 8)?;
         for &symbol in terminals {
             let fits = network.first(symbol).bytes.0.iter().zip(labels.0).any(|(a, b)| a & b != 0);
             let front = cuts.has_front().then_some(Cuts::FRONT);
@@ -111,7 +111,7 @@ impl<'a> Solver<'a> {
         let (network, mut seen) = (&*self.masks.bound.network, Seen::default());
         while let Some((symbol, cuts)) = completed.pop() {
             for step in network.expansion(state).on(symbol) {
-                self.budget.spend(4)?;
+                work::spend(4)?;
                 let target = network.state(step.target);
                 let goes_on =
                     target.first.bytes != ByteSet::EMPTY || target.first.contains(Next::Token);
@@ -135,7 +135,7 @@ impl<'a> Solver<'a> {
         let bytes = self.memo.bytes();
         let (tokens, exits) = answers.iter().map(|answer| (answer.tokens, answer.exits)).unzip();
         let answer = Answer { tokens: self.memo.unite(tokens), exits: self.memo.unite_cuts(exits) };
-        self.budget.spend((self.memo.bytes() - bytes) / 16)?;
+        work::spend((self.memo.bytes() - bytes) / 16)?;
         Ok(answer)
     }
 
@@ -149,9 +149,11 @@ impl<'a> Solver<'a> {
             &Terminal::Guest(source) => {
                 let (mut guest, mut found) = (bound.guest(source), Found::default());
                 let mut mask = vec![0; bound.vocabulary.mask_words()];
-                guest.fill(0, &mut mask);
-                self.masks.guest_walk(symbol, &mut *guest, &mut found).exits(0, self.memo);
-                guest.take_error().map_or(Ok(()), Err)?;
+                guest.fill(Checkpoint::START, &mut mask);
+                self.masks
+                    .guest_walk(symbol, &mut *guest, &mut found)
+                    .exits(Checkpoint::START, self.memo);
+                work::take_failure()?;
                 self.with_mask(found, mask)
             }
             terminal => match Position::start(terminal) {
@@ -183,8 +185,8 @@ impl<'a> Solver<'a> {
             (&Terminal::Guest(source), _) => {
                 let mut guest = bound.guest(source);
                 let mut walk: GuestWalk = self.masks.guest_walk(symbol, &mut *guest, &mut found);
-                nodes.for_each(|node| walk.enter(node, 0, None, 1));
-                guest.take_error().map_or(Ok(()), Err)?;
+                nodes.for_each(|node| walk.enter(node, Checkpoint::START, None, 1));
+                work::take_failure()?;
             }
             _ => {}
         }
@@ -272,7 +274,7 @@ impl<'a> Solver<'a> {
 
     fn with_mask(&mut self, mut found: Found, mut mask: Vec<u32>) -> Result<Answer> {
         self.masks.bound.reserved.iter().for_each(|&token| bits::clear(&mut mask, token));
-        self.budget.spend(mask.len() / 16)?;
+        work::spend(mask.len() / 16)?;
         Ok(Answer { tokens: self.memo.of_mask(&mask), exits: self.exits(&mut found)? })
     }
 
@@ -282,7 +284,7 @@ impl<'a> Solver<'a> {
         found.cuts.dedup();
         let cuts = self.memo.cuts(&found.cuts);
         found.cuts.clear();
-        self.budget.spend(std::mem::take(&mut found.steps) / 4)?;
+        work::spend(std::mem::take(&mut found.steps) / 4)?;
         Ok(cuts)
     }
 }

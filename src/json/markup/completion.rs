@@ -6,16 +6,17 @@ use super::notation::{
 use super::reader::{MarkupReader, Phase, Place};
 use super::strings::Pending;
 use super::styles::{Content, Markup};
+use crate::completion::{Ceiling, Completion, Likeness};
 use crate::json::spelling::{Cursor, Expect};
 use crate::json::values::{self, Endings, Gauge};
-use crate::recognizer::{Ceiling, Completion, Likeness};
 use crate::regular::{Fed, Partial};
 use crate::vocab::Vocabulary;
+use crate::work;
 
 /// What is tried where a style cannot spell JSON's choice, such as an empty key.
 const OTHER_BYTES: &[u8] = b"0tnf[{a\n";
 /// Each piece takes a completion of all the rest, so the work grows with the square of the length.
-const MOST_WORK: usize = 1 << 26;
+pub(super) const COMPLETION_WORK: u64 = 1 << 26;
 
 /// Whether the pieces bring the end nearer, which they may not where a style departs from JSON.
 struct Headway {
@@ -117,7 +118,7 @@ impl MarkupReader<'_> {
                 (byte, at) = bytes.find_map(|byte| Some((byte, self.step(at, byte.into())?)))?;
                 out.text.push(byte);
             }
-            (out.length() <= out.most_bytes && out.work <= MOST_WORK).then_some(())?;
+            (out.length() <= out.most_bytes && work::left() > 0).then_some(())?;
         }
         Some(())
     }
@@ -135,7 +136,6 @@ impl MarkupReader<'_> {
             let mut rest = Completion::new(out.most_bytes);
             let found = reader.json.complete(endings, &json, &mut rest);
             out.is_particular |= rest.is_particular;
-            out.work += rest.work;
             found.and_then(|()| headway.note(rest.text.len())).map(|()| rest.text)
         };
         let or_else =

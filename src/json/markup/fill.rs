@@ -12,6 +12,7 @@ use crate::mask::{Encoding, bits};
 use crate::regular::{Language, Partial};
 use crate::stack::deeper;
 use crate::vocab::{ByteSet, NodeId, Trie};
+use crate::work;
 
 #[derive(Clone, Default)]
 pub(super) struct Scratch {
@@ -57,7 +58,7 @@ impl<'a> Fill<'a> {
         let base = mask.to_vec();
         self.walk(at, span, mask);
         let store = &self.reader.json.store;
-        if is_identified && !store.notes.read_history && store.error.is_none() {
+        if is_identified && !store.notes.read_history && !work::has_failed() {
             let changes = (0..).zip(base.iter().zip(&*mask)).filter(|(_, (old, new))| old != new);
             self.scratch.flips.extend(changes.flat_map(|(index, (old, new))| [index, old ^ new]));
             self.shared.cache.insert(&self.scratch.key, &self.scratch.flips);

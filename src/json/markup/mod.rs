@@ -18,14 +18,16 @@ use super::plan::Plan;
 use super::source::JsonSource;
 use super::spelling::{Reader, SPACES, Style};
 use super::values::{Endings, Store};
+use crate::completion::{Ceiling, Completer, Completion, Likeness};
 use crate::error::{self, Error, ErrorKind, Result};
 use crate::limits::Limits;
 use crate::mask::{StateCache, TextMasks};
 use crate::options::{GrammarOptions, Whitespace};
-use crate::proposal::{Proposal, Seam};
-use crate::recognizer::{Ceiling, Completion, Likeness, Recognizer};
+use crate::recognizer::Recognizer;
 use crate::regular::Language;
 use crate::vocab::{ByteSet, TokenId, Vocabulary};
+use crate::work;
+use completion::COMPLETION_WORK;
 use fill::{Fill, Scratch};
 use notation::{CONTROLS, Notation, Unit};
 use reader::{MarkupReader, Phase, Place};
@@ -147,6 +149,12 @@ impl MarkupMachine {
         if needs_stop { self.reader().closing_bytes(at) } else { Some(0) }
     }
 
+    /// Stores the first mask.
+    pub fn precompute(&mut self) {
+        let (start, mut mask) = (self.start(), vec![0; self.shared.vocabulary.mask_words()]);
+        self.fill(start, &mut mask);
+    }
+
     /// The number of open containers.
     pub fn depth(&self, at: Place) -> u32 {
         at.json.position.depth
@@ -176,7 +184,13 @@ impl Recognizer for MarkupMachine {
 
     fn step_control(&mut self, from: Place, token: TokenId) -> Option<Place> {
         let is_named = self.shared.notation.controls.contains(&token);
-        is_named.then(|| self.reader().step(from, CONTROLS + token))?
+        let next = is_named.then(|| self.reader().step(from, CONTROLS + token))??;
+        Some(self.end_token(from, next))
+    }
+
+    fn step_text(&mut self, from: Place, _: TokenId, text: &[u8]) -> Option<Place> {
+        let next = text.iter().try_fold(from, |at, &byte| self.step(at, byte))?;
+        Some(self.end_token(from, next))
     }
 
     fn end_token(&mut self, before: Place, after: Place) -> Place {
@@ -187,7 +201,7 @@ impl Recognizer for MarkupMachine {
         after.json.position = values.suspend();
         if after.json.position.depth as usize > nesting {
             let subject = "the output is nested too deeply";
-            self.store.error = Some(Error::past_limit("nesting", nesting, subject));
+            work::fail(Error::past_limit("nesting", nesting, subject));
         }
         after
     }
@@ -200,13 +214,24 @@ impl Recognizer for MarkupMachine {
         self.reader().next_bytes(&at)
     }
 
+    fn takes_whole_token(&mut self, at: Place) -> bool {
+        let Fill { shared, mut reader, .. } = self.filler();
+        shared.notation.controls.iter().any(|token| reader.step(at, CONTROLS + token).is_some())
+    }
+
+    fn whole_tokens(&self) -> &[u32] {
+        &[]
+    }
+
     fn fill(&mut self, at: Place, mask: &mut [u32]) {
         self.filler().fill(at, mask);
     }
+}
 
-    fn complete(&mut self, at: Place, out: &mut Completion) -> Option<()> {
+impl Completer for MarkupMachine {
+    fn complete(&mut self, at: Place, out: &mut Completion) -> bool {
         let Fill { shared, mut reader, .. } = self.filler();
-        reader.complete(&shared.endings, at, out)
+        work::part(COMPLETION_WORK, || reader.complete(&shared.endings, at, out)).is_some()
     }
 
     fn completion_bound(&mut self, at: Place) -> Option<Ceiling> {
@@ -218,20 +243,8 @@ impl Recognizer for MarkupMachine {
         self.reader().classify(&at, words)
     }
 
-    fn propose(&mut self, at: Place, out: &mut Proposal) {
-        self.reader().propose(at, out);
-    }
-
-    fn seam(&mut self, at: Place) -> Seam {
-        self.reader().seam(&at)
-    }
-
-    fn precompute(&mut self) {
-        let (start, mut mask) = (self.start(), vec![0; self.shared.vocabulary.mask_words()]);
-        self.fill(start, &mut mask);
-    }
-
-    fn take_error(&mut self) -> Option<Error> {
-        self.store.error.take()
+    /// A plain character may begin the marker that ends a string.
+    fn counts_plain_chars(&mut self, _: Place) -> bool {
+        false
     }
 }

@@ -1,11 +1,22 @@
 //! Random ways for a text in a style to go on: JSON's own, spelled as the style spells them.
 
+use super::MarkupMachine;
 use super::completion::unescaped;
 use super::notation::{CLOSE, END, KEY_CLOSE, KEY_OPEN, Unit, each};
 use super::reader::{MarkupReader, Phase, Place};
 use super::strings::Pending;
 use crate::json::spelling::{Cursor, Expect};
-use crate::proposal::{Grain, Proposal, Seam};
+use crate::proposal::{Grain, Proposal, Proposer, Seam};
+
+impl Proposer for MarkupMachine {
+    fn propose(&mut self, at: Place, out: &mut Proposal) {
+        self.reader().propose(at, out);
+    }
+
+    fn seam(&mut self, at: Place) -> Seam {
+        self.reader().seam(&at)
+    }
+}
 
 impl MarkupReader<'_> {
     /// For a vocabulary without control tokens, in which every unit is a byte.

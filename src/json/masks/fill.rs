@@ -9,6 +9,7 @@ use crate::json::values::{Head, Notes, Thread};
 use crate::mask::{Encoding, bits};
 use crate::regular::{Language, TextState};
 use crate::vocab::Trie;
+use crate::work;
 
 /// The first word of each kind of key in the cache.
 #[derive(Clone, Copy)]
@@ -199,7 +200,7 @@ impl<'a> Fill<'a> {
         self.reader.store.notes = Notes::default();
         walk(self);
         let store = &self.reader.store;
-        if identified.is_some() && !store.notes.read_history && store.error.is_none() {
+        if identified.is_some() && !store.notes.read_history && !work::has_failed() {
             self.shared.cache.insert(&self.scratch.key, &self.scratch.runs);
         }
     }

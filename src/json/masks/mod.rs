@@ -16,13 +16,14 @@ use std::sync::Arc;
 use super::plan::Plan;
 use super::spelling::{Cursor, Reader, Style};
 use super::values::{Endings, Gauge, Store};
+use crate::completion::{Ceiling, Completer, Completion, Likeness};
 use crate::error::Error;
 use crate::limits::Limits;
 use crate::mask::{StateCache, TextMasks};
 use crate::options::Whitespace;
-use crate::proposal::{Proposal, Seam};
-use crate::recognizer::{Ceiling, Completion, JsonStrings, Likeness, Recognizer};
+use crate::recognizer::Recognizer;
 use crate::vocab::{ByteSet, TokenId, Vocabulary};
+use crate::work;
 use fill::Fill;
 use skeleton::Skeletons;
 
@@ -94,6 +95,11 @@ impl JsonMachine {
         size_of::<Shared>() + self.shared.cache.memory_bytes() + self.shared.endings.memory_bytes()
     }
 
+    /// Stores the masks of the nearest states, as far as the cache has room.
+    pub(crate) fn precompute(&mut self) {
+        precompute::visit_states(self);
+    }
+
     pub(super) fn has_clones(&self) -> bool {
         Arc::strong_count(&self.shared) > 1
     }
@@ -103,15 +109,13 @@ impl JsonMachine {
     }
 
     #[inline]
-    fn reader(&mut self) -> Reader<'_> {
+    pub(super) fn reader(&mut self) -> Reader<'_> {
         Reader { plan: &self.shared.plan, style: &self.shared.style, store: &mut self.store }
     }
 }
 
 impl Recognizer for JsonMachine {
     type State = Cursor;
-
-    const JSON_STRINGS: JsonStrings = JsonStrings::AtEachQuote;
 
     fn start(&mut self) -> Cursor {
         self.reader().start()
@@ -124,15 +128,19 @@ impl Recognizer for JsonMachine {
 
     #[inline]
     fn step_text(&mut self, from: Cursor, _: TokenId, text: &[u8]) -> Option<Cursor> {
-        self.reader().read(&from, text)
+        let next = self.reader().read(&from, text)?;
+        Some(self.end_token(from, next))
+    }
+
+    fn step_control(&mut self, _: Cursor, _: TokenId) -> Option<Cursor> {
+        None
     }
 
     #[inline]
     fn end_token(&mut self, before: Cursor, after: Cursor) -> Cursor {
         let nesting = self.shared.limits.nesting;
         if after.position.depth as usize > nesting {
-            self.store.error =
-                Some(Error::past_limit("nesting", nesting, "the output is nested too deeply"));
+            work::fail(Error::past_limit("nesting", nesting, "the output is nested too deeply"));
         }
         let mut reader = self.reader();
         let mut values = reader.values(&after);
@@ -149,20 +157,28 @@ impl Recognizer for JsonMachine {
         self.reader().next_bytes(&at)
     }
 
+    fn takes_whole_token(&mut self, _: Cursor) -> bool {
+        false
+    }
+
+    fn whole_tokens(&self) -> &[u32] {
+        &[]
+    }
+
     fn fill(&mut self, at: Cursor, mask: &mut [u32]) {
         let JsonMachine { shared, store, scratch } = self;
         let reader = Reader { plan: &shared.plan, style: &shared.style, store };
         let mut fill = Fill { shared, reader, scratch, mask };
         if at.in_string() { fill.in_string(&at) } else { fill.outside(&at) }
     }
+}
 
-    fn complete(&mut self, at: Cursor, out: &mut Completion) -> Option<()> {
+impl Completer for JsonMachine {
+    fn complete(&mut self, at: Cursor, out: &mut Completion) -> bool {
         let JsonMachine { shared, store, .. } = self;
-        Reader { plan: &shared.plan, style: &shared.style, store }.complete(
-            &shared.endings,
-            &at,
-            out,
-        )
+        Reader { plan: &shared.plan, style: &shared.style, store }
+            .complete(&shared.endings, &at, out)
+            .is_some()
     }
 
     #[inline]
@@ -178,22 +194,5 @@ impl Recognizer for JsonMachine {
 
     fn counts_plain_chars(&mut self, at: Cursor) -> bool {
         at.partial.is_none() && self.reader().values(&at).counts_chars()
-    }
-
-    fn propose(&mut self, at: Cursor, out: &mut Proposal) {
-        self.reader().propose(&at, out);
-    }
-
-    fn seam(&mut self, at: Cursor) -> Seam {
-        self.reader().seam(&at)
-    }
-
-    fn precompute(&mut self) {
-        precompute::visit_states(self);
-    }
-
-    #[inline]
-    fn take_error(&mut self) -> Option<Error> {
-        self.store.error.take()
     }
 }

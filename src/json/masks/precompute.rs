@@ -9,23 +9,21 @@ use crate::json::spelling::{Cursor, Expect, SPACES};
 use crate::json::values::Head;
 use crate::recognizer::Recognizer;
 use crate::vocab::ByteSet;
+use crate::work;
 
 /// The units of work that a mask is taken to cost.
-const MASK_WORK: u64 = 200;
+const MASK_WORK: usize = 200;
 
 pub(super) fn visit_states(machine: &mut JsonMachine) {
     let shared = machine.shared.clone();
     let mut mask = vec![0; shared.vocabulary.mask_words()];
     let mut known = FxHashSet::default();
     let mut pending = VecDeque::from([Vec::new()]);
-    let mut work = 0;
     while let Some(text) = pending.pop_front() {
-        work += MASK_WORK + 2 * text.len() as u64;
-        if work > shared.limits.compile_work
+        if work::spend(MASK_WORK + 2 * text.len()).is_err()
             || shared.cache.is_nearly_full()
             || machine.has_overgrown_plan()
-            || machine.store.error.is_some()
-            || crate::cancel::check().is_err()
+            || work::has_failed()
         {
             return;
         }
@@ -44,7 +42,7 @@ pub(super) fn visit_states(machine: &mut JsonMachine) {
             let mut identity = next.identity().to_vec();
             let values =
                 machine.reader().values(&next).identify(shared.skeletons.reach, &mut identity);
-            work += identity.len() as u64;
+            work::charge(identity.len());
             if values.is_some() && known.insert(identity) {
                 pending.push_back([&text[..], &[byte]].concat());
             }

@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::spread::{GroupId, Spreads};
 use crate::schema::{Name, Node, Term, Terms, UNBOUNDED};
+use crate::work;
 
 type Count = Saturating<usize>;
 
@@ -57,10 +58,10 @@ fn fewest(atom: Term, min: u64, max: u64) -> Count {
 }
 
 /// The constraints below `roots`, each with every sign that it can have.
-fn atoms(terms: &Terms, roots: &[Term], work: &mut usize) -> Vec<Term> {
+fn atoms(terms: &Terms, roots: &[Term]) -> Vec<Term> {
     let (mut atoms, mut pending, mut seen) = (Vec::new(), roots.to_vec(), FxHashSet::default());
     while let Some(term) = pending.pop() {
-        *work += 1;
+        work::charge(1);
         if !seen.insert(term.wide()) {
             continue;
         }
@@ -144,14 +145,14 @@ fn number_bytes(terms: &Terms, atoms: &[Term]) -> Option<Count> {
 }
 
 impl Demands {
-    pub fn new(terms: &Terms, roots: &[Term], groups: &mut Spreads, work: &mut usize) -> Self {
+    pub fn new(terms: &Terms, roots: &[Term], groups: &mut Spreads) -> Self {
         #[derive(Default)]
         struct Named {
             values: Vec<Term>,
             is_required: bool,
             may_fail: bool,
         }
-        let all = atoms(terms, roots, work);
+        let all = atoms(terms, roots);
         let (mut named, mut rules) = (BTreeMap::<Name, Named>::new(), Vec::new());
         let [mut failures, mut members, mut min_members] = [Saturating(0); 3];
         let [mut witnesses, mut positions, mut min_items] = [Saturating(0); 3];
@@ -198,7 +199,7 @@ impl Demands {
         }
         members += min_members;
         rules.retain(|&(_, value)| value != Term::ANY && value != Term::NEVER);
-        *work += named.len() * (1 + rules.len());
+        work::charge(named.len() * (1 + rules.len()));
 
         let mut keys = Vec::with_capacity(named.len() + 1);
         for (name, Named { mut values, is_required, may_fail }) in named {
@@ -207,7 +208,7 @@ impl Demands {
             let bytes = spelled_bytes(terms, name) + Saturating(MEMBER_MARKS);
             keys.push(KeyDemands { bytes, value: groups.group(values), is_required, may_fail });
         }
-        let key_atoms = atoms(terms, &key_terms, work);
+        let key_atoms = atoms(terms, &key_terms);
         let has_key_patterns =
             key_atoms.iter().any(|&atom| !matches!(terms.node(atom), Node::Types(_)));
         let longest_name = keys.iter().map(|key| key.bytes).max().unwrap_or_default();

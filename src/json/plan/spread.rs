@@ -13,11 +13,12 @@ use super::demands::{Demands, ESCAPE};
 use super::{ArrayId, Items, LazyValue, ObjectId, Plan};
 use crate::schema::{Term, Terms};
 use crate::stack::deeper;
+use crate::work;
 
 type Bytes = Saturating<usize>;
 
 /// The terms that are visited for one bound, after which there is none.
-const MOST_WORK: usize = 1 << 20;
+const MOST_TERMS: u64 = 1 << 20;
 /// What a digit run can be left to need, before and after the point.
 const DIGIT_RUNS: Bytes = Saturating(96);
 
@@ -79,18 +80,16 @@ impl Spreads {
 struct Survey<'a> {
     terms: &'a Terms,
     known: &'a mut Spreads,
-    work: usize,
 }
 
 impl Survey<'_> {
     fn demands(&mut self, group: GroupId) -> Option<Arc<Demands>> {
         let (terms, known) = self.known.groups[group].clone();
         let demands = known.unwrap_or_else(|| {
-            let demands = Arc::new(Demands::new(self.terms, &terms, self.known, &mut self.work));
+            let demands = Arc::new(Demands::new(self.terms, &terms, self.known));
             self.known.groups[group].1.insert(demands).clone()
         });
-        self.work += 1 + demands.keys.len();
-        (self.work < MOST_WORK).then_some(demands)
+        work::spend(1 + demands.keys.len()).ok().map(|()| demands)
     }
 
     fn least(&mut self, group: GroupId) -> Option<Least> {
@@ -189,7 +188,7 @@ impl Plan {
         let answer = self.build(|builder, _| {
             let (terms, known) = (&builder.solver.terms, &mut builder.spreads);
             let group = known.group(vec![term]);
-            Ok(ask(&mut Survey { terms, known, work: 0 }, group))
+            Ok(work::apart(MOST_TERMS, || ask(&mut Survey { terms, known }, group)))
         });
         answer.ok().flatten()
     }

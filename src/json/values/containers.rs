@@ -7,6 +7,7 @@ use super::{Frame, FrameId, Head, Shape, Span, Store, TOP, Thread, Values};
 use crate::error::Result;
 use crate::json::plan::{ArrayId, Items, Member, Object, ObjectId, Progress, ValueId, Written};
 use crate::schema::UNBOUNDED;
+use crate::work;
 
 impl Store {
     #[inline]
@@ -38,7 +39,7 @@ impl<'a> Values<'a> {
     #[inline]
     pub(super) fn object_of(&mut self, frame: FrameId) -> Option<&'a Object> {
         let Shape::Object(id) = self.frame(frame).shape else { return None };
-        self.ok(self.plan.object(id))
+        work::or_fail(self.plan.object(id))
     }
 
     pub fn open(&mut self, object: bool) -> Option<()> {
@@ -137,7 +138,7 @@ impl<'a> Values<'a> {
                 key.value.as_ref()?
             }
         };
-        let value = self.ok(self.plan.resolve(value))?;
+        let value = work::or_fail(self.plan.resolve(value))?;
         let frame = self.add_frame(frame);
         self.spawn(Head::Value(value), frame)
     }
@@ -147,7 +148,7 @@ impl<'a> Values<'a> {
         frame: Frame,
         edges: Result<Arc<[(ValueId, ObjectId)]>>,
     ) -> Option<()> {
-        for &(value, next) in self.ok(edges)?.iter() {
+        for &(value, next) in work::or_fail(edges)?.iter() {
             let next = self.add_frame(Frame { shape: Shape::Object(next), ..frame });
             self.spawn(Head::Value(value), next);
         }
@@ -185,7 +186,7 @@ impl<'a> Values<'a> {
                 }
                 Items::Residual { .. } => return values.follow_items(frame, shape, start),
             };
-            let item = values.ok(values.plan.resolve(item))?;
+            let item = work::or_fail(values.plan.resolve(item))?;
             frame.count = counted(frame.count, array.last_count(), array.max);
             let is_set = matches!(array.items, Items::Set(_));
             let unchanged =
@@ -197,7 +198,7 @@ impl<'a> Values<'a> {
     }
 
     fn follow_items(&mut self, frame: Frame, shape: ArrayId, start: u32) -> Option<()> {
-        for &(value, next) in self.ok(self.plan.item_edges(shape))? {
+        for &(value, next) in work::or_fail(self.plan.item_edges(shape))? {
             let shape = match self.plan.array(next).items {
                 Items::Residual { compares: true, .. } => Shape::AfterItem(next, start),
                 _ => Shape::Array(next),
@@ -216,7 +217,7 @@ impl<'a> Values<'a> {
         self.store.notes.read_history = true;
         let item = std::str::from_utf8(&self.store.text[start as usize..]).ok()?;
         let next = self.plan.after_item(shape, item);
-        self.ok(next)
+        work::or_fail(next)
     }
 
     /// The strings that a string value in `frame` must differ from, if it is an item of a set.

@@ -11,6 +11,7 @@ use super::history::History;
 use super::{FrameId, Shape, Store, Values};
 use crate::json::plan::Items;
 use crate::number::NumberSet;
+use crate::work;
 
 const INTEGER_BYTES: &[u8] = b"0123456789-";
 
@@ -42,20 +43,18 @@ impl Store {
             || longer(numbers, text).any(|text| self.leaves(history, numbers, &text))
     }
 
-    /// The shortest integer outside `history` that starts with an allowed prefix. It adds the
-    /// prefixes that it tries to `tried`.
+    /// The shortest integer outside `history` that starts with an allowed prefix.
     pub(super) fn shortest_new_integer(
         &self,
         history: History,
         numbers: &NumberSet,
         prefix: &[u8],
-        tried: &mut usize,
     ) -> Option<Vec<u8>> {
         let (mut pending, mut best) = (VecDeque::from([Digits::from(prefix)]), None::<Vec<u8>>);
         while let Some(text) = pending.pop_front()
             && best.as_ref().is_none_or(|best| text.len() < best.len())
         {
-            *tried += 1;
+            work::charge(1);
             if let Standing::Open = self.standing(history, numbers, &text) {
                 pending.extend(longer(numbers, &text));
                 continue;

@@ -15,7 +15,6 @@ mod strings;
 mod words;
 
 use super::plan::{ArrayId, LiteralsId, NumberId, ObjectId, Plan, Span, TextId, ValueId};
-use crate::error::{Error, Result};
 use crate::regular::TextState;
 pub(super) use ending::{Endings, Gauge, Markers, Stage};
 use history::{History, HistoryNode};
@@ -103,7 +102,6 @@ pub(super) struct Store {
     /// No string in any history is longer.
     longest_remembered: usize,
     pub notes: Notes,
-    pub error: Option<Error>,
 }
 
 /// What steps have come across since these were last cleared. Masks use them to learn what an
@@ -255,12 +253,6 @@ impl<'a> Values<'a> {
     fn add_frame(&mut self, frame: Frame) -> FrameId {
         self.store.frames.push(frame);
         self.store.frames.len() as FrameId - 1
-    }
-
-    /// Keeps the error, if there is one, for the matcher to report.
-    #[inline]
-    fn ok<T>(&mut self, result: Result<T>) -> Option<T> {
-        result.map_err(|error| self.store.error = Some(error)).ok()
     }
 }
 

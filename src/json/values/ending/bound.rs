@@ -8,8 +8,9 @@ use smallvec::SmallVec;
 use super::extents::{Extent, Measurer, Part, WHOLE_STRIDE};
 use super::gauge::{Gauge, Size};
 use super::{Endings, Writer};
+use crate::completion::Ceiling;
 use crate::json::values::{FrameId, Head, Shape, TOP, Thread, Values, range};
-use crate::recognizer::Ceiling;
+use crate::work;
 
 /// The rest of an escaped surrogate pair, a keyword's five letters, or a quote and a colon.
 const SLACK: usize = 12;
@@ -30,11 +31,11 @@ impl Values<'_> {
                 Err(missing) => missing,
             };
             drop(extents);
-            let error = self.store.error.take();
             let values = Values { plan: self.plan, store: self.store, at: self.at };
-            Measurer { writer: Writer::new(values, endings, 0), gauge }.most_in(missing);
             // A part that passes a limit has no bound, and is no error until a step needs it.
-            self.store.error = error;
+            work::look_ahead(|| {
+                Measurer { writer: Writer::new(values, endings, 0), gauge }.most_in(missing)
+            });
         };
         let gaps: usize = endings.separators.iter().map(|separator| separator.len()).sum();
         let rivals = (size.rivals as usize).saturating_mul(self.longest_rival());

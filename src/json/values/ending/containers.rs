@@ -9,6 +9,7 @@ use rustc_hash::FxHashSet;
 use super::{Stage, Threads, Writer};
 use crate::json::plan::{ArrayId, Needs, Object, ObjectId, Span};
 use crate::json::values::{FrameId, Head, Shape, Thread};
+use crate::work;
 
 /// A guess at a member's bytes besides its name, to compare sets of keys by.
 const MEMBER_BYTES: usize = 6;
@@ -109,7 +110,7 @@ impl Writer<'_> {
     fn needs(&mut self, id: ObjectId, object: &Object) -> Option<Arc<Needs>> {
         let known = self.endings.needs.read().get(&id).cloned();
         known.or_else(|| {
-            let needs = self.values.ok(self.values.plan.needs(object))?;
+            let needs = work::or_fail(self.values.plan.needs(object))?;
             Some(self.endings.needs.write().entry(id).or_insert(needs.into()).clone())
         })
     }
@@ -117,7 +118,7 @@ impl Writer<'_> {
     /// Writes the rest of a key and its value. Gives the frame after them, and a guess at what a
     /// residual then still needs.
     fn member(&mut self, key: Thread) -> Option<(FrameId, usize)> {
-        self.work += MEMBER_WORK;
+        work::charge(MEMBER_WORK);
         self.end_string(key)?;
         let classes = self.spawned(|values| values.finish_key(key, false));
         self.colon()?;
@@ -193,7 +194,7 @@ impl Writer<'_> {
             if !seen.insert(id) {
                 continue;
             }
-            for &(value, next) in self.values.ok(plan.item_edges(id))? {
+            for &(value, next) in work::or_fail(plan.item_edges(id))? {
                 let item = self.shortest(value, self.room().saturating_sub(bytes));
                 pending.extend(item.map(|item| Reverse((bytes + item.len() + 1, next))));
             }

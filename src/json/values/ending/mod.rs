@@ -19,10 +19,11 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{FrameId, Head, Position, Store, TOP, Thread, Values, range};
+use crate::completion::Completion;
 use crate::json::plan::{Items, Needs, ObjectId, TextId, ValueId};
-use crate::recognizer::Completion;
 use crate::stack::deeper;
 use crate::vocab::Vocabulary;
+use crate::work;
 use extents::{Extent, Part};
 pub(crate) use gauge::{Gauge, Markers};
 
@@ -97,7 +98,6 @@ impl Values<'_> {
         let done =
             writer.cheapest(&threads, |writer, thread| Some((writer.finish(thread, stage)?, 0)));
         out.is_particular |= writer.values.store.notes.read_history;
-        out.work += writer.work;
         out.text.append(&mut writer.text);
         done.map(|((), _)| ())
     }
@@ -117,7 +117,6 @@ struct Writer<'a> {
     parents: FxHashMap<u32, FrameId>,
     /// The last string of this container that was numbered. Those before it are taken.
     numbered: Option<(TextId, usize)>,
-    work: usize,
     /// The shortest texts of the values for which a search for fewer tokens is under way.
     provisional: Vec<(ValueId, Arc<[u8]>)>,
 }
@@ -136,7 +135,6 @@ impl<'a> Writer<'a> {
             looks_ahead: true,
             parents: FxHashMap::default(),
             numbered: None,
-            work: 0,
             provisional: Vec::new(),
         }
     }
@@ -146,7 +144,7 @@ impl<'a> Writer<'a> {
     }
 
     fn write(&mut self, bytes: &[u8]) -> Option<()> {
-        self.work += bytes.len();
+        work::charge(bytes.len());
         (bytes.len() <= self.room()).then(|| {
             self.text.extend_from_slice(bytes);
             bytes.iter().for_each(|&byte| self.values.record(byte));
@@ -292,11 +290,14 @@ impl<'a> Writer<'a> {
                 Shortest::LongerThan(_) => return None,
             };
             let cap = (2 * tried).max(64).min(limit);
-            let found = deeper(|| {
-                let text = self.fewest_bytes(id, cap, true)?;
-                Some(self.fewer_tokens(id, &text).unwrap_or(text))
+            // The text is kept for all requests, so none of them pays for it.
+            let found = work::shared(|| {
+                deeper(|| {
+                    let text = self.fewest_bytes(id, cap, true)?;
+                    Some(self.fewer_tokens(id, &text).unwrap_or(text))
+                })
             });
-            if self.values.store.error.is_some() {
+            if work::has_failed() {
                 return None;
             }
             // The first text that is found stays, so that every request sees the same one.
@@ -336,17 +337,20 @@ impl<'a> Writer<'a> {
                 .any(|&id| matches!(plan.array(id).items, Items::Residual { .. }));
         (alternatives > 1 && !has_residual).then_some(())?;
         let (mut fewest, mut best) = (endings.tokens_as_member(shortest)?, None);
-        let (limit, error) = (2 * shortest.len() + 2, self.values.store.error.take());
+        let limit = 2 * shortest.len() + 2;
         self.provisional.push((id, shortest.into()));
-        self.search(id, limit, true, |text| {
-            if let Some(tokens) = endings.tokens_as_member(text).filter(|&tokens| tokens < fewest) {
-                (fewest, best) = (tokens, Some(text.to_vec()));
-            }
-            limit
+        // An alternative that passes a limit is no error until a step needs it.
+        work::look_ahead(|| {
+            self.search(id, limit, true, |text| {
+                if let Some(tokens) =
+                    endings.tokens_as_member(text).filter(|&tokens| tokens < fewest)
+                {
+                    (fewest, best) = (tokens, Some(text.to_vec()));
+                }
+                limit
+            })
         });
         self.provisional.pop();
-        // An alternative that passes a limit is no error until a step needs it.
-        self.values.store.error = error;
         best
     }
 
@@ -392,6 +396,5 @@ impl<'a> Writer<'a> {
                 writer.go_back(opened);
             }
         }
-        self.values.store.error = store.error.or(self.values.store.error.take());
     }
 }

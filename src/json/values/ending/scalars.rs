@@ -8,6 +8,7 @@ use crate::json::values::history::History;
 use crate::json::values::words::keyword;
 use crate::json::values::{FrameId, Head, Thread};
 use crate::regular::{TextState, escape_rivals};
+use crate::work;
 
 /// What a string is made to differ from its rivals with.
 const LETTERS: &[u8; 62] = b"abcdefghijklmnopqrstuvwxyz0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
@@ -82,14 +83,9 @@ impl Writer<'_> {
         frame: FrameId,
     ) -> Option<FrameId> {
         self.values.store.consult(history);
-        let Writer { values, work, .. } = self;
+        let values = &mut self.values;
         let wholes = numbers.iter().filter_map(|&id| {
-            values.store.shortest_new_integer(
-                history,
-                values.plan.number(id),
-                values.lexeme(),
-                work,
-            )
+            values.store.shortest_new_integer(history, values.plan.number(id), values.lexeme())
         });
         let rest = wholes.min_by_key(Vec::len)?.split_off(values.lexeme_len());
         self.write(&rest)?;
@@ -171,7 +167,7 @@ impl Writer<'_> {
             self.rest_of_text(text, state, whole.split_off(so_far.len()))
         });
         self.numbered = so_far.is_empty().then_some((id, tried));
-        self.work += if language.is_any() { TRY_WORK * (tried - first) } else { RIVALS_WORK };
+        work::charge(if language.is_any() { TRY_WORK * (tried - first) } else { RIVALS_WORK });
         rest
     }
 }

@@ -1,6 +1,7 @@
 //! The tokens of whole characters that a JSON string holds without escapes.
 
 use crate::mask::bits;
+use crate::regular::is_plain;
 use crate::vocab::{TokenId, Vocabulary};
 
 pub(super) struct PlainTokens {
@@ -19,7 +20,7 @@ impl PlainTokens {
         let (mut mask, mut by_chars) = (vec![0; vocabulary.mask_words()], Vec::new());
         for (token, text) in vocabulary.texts() {
             let Ok(text) = std::str::from_utf8(text) else { continue };
-            if text.chars().all(|c| c >= ' ' && c != '"' && c != '\\') {
+            if text.bytes().all(is_plain) {
                 let chars = text.chars().count();
                 by_chars.resize(by_chars.len().max(chars), Vec::new());
                 by_chars[chars - 1].push(token);

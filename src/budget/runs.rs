@@ -10,10 +10,12 @@ use std::ops::Range;
 use super::classes::{Automaton, ClassId, OUTSIDE, REFUSED};
 use super::plain::PlainTokens;
 use super::plans::{Plan, Planner};
+use crate::completion::Likeness;
 use crate::mask::bits;
-use crate::matcher::Progress;
-use crate::recognizer::{Likeness, Recognizer};
-use crate::vocab::{NodeId, TokenId, Trie, Vocabulary};
+use crate::progress::Progress;
+use crate::regular::is_plain;
+use crate::vocab::{TokenId, Trie, Vocabulary};
+use crate::work;
 
 /// The most bytes of an escape, a surrogate pair, that can come after its backslash.
 const ESCAPE_BYTES: usize = 11;
@@ -37,9 +39,9 @@ impl Findings {
         self.rooms.contains(&room) && self.class == class
     }
 
-    pub fn find<R: Recognizer>(
+    pub fn find(
         &mut self,
-        progress: &mut Progress<R>,
+        progress: &mut Progress,
         planner: &mut Planner,
         (class, likeness): (&[u32], Likeness),
         room: usize,
@@ -73,7 +75,7 @@ impl Findings {
         judge.other_tokens();
         judge.unsettle_rivals();
         bits::unite(&mut self.unsettled, &whole_tokens);
-        if planner.work_left == 0 {
+        if work::left() == 0 {
             self.rooms = 0..0;
         }
     }
@@ -87,15 +89,15 @@ struct Class {
     is_final: Option<bool>,
 }
 
-struct Judge<'a, R: Recognizer> {
-    progress: &'a mut Progress<R>,
+struct Judge<'a> {
+    progress: &'a mut Progress,
     planner: &'a mut Planner,
     vocabulary: &'a Vocabulary,
     plain: &'a PlainTokens,
     room: usize,
     /// The allowed tokens that are no more than their bytes.
     mask: &'a [u32],
-    automaton: Automaton<R>,
+    automaton: Automaton,
     classes: Vec<Class>,
     doubts: usize,
     found: &'a mut Findings,
@@ -119,7 +121,7 @@ fn text_of(vocabulary: &Vocabulary, plan: &Plan) -> Vec<u8> {
     plan.iter().filter_map(|&token| vocabulary.text(token)).flatten().copied().collect()
 }
 
-impl<R: Recognizer> Judge<'_, R> {
+impl Judge<'_> {
     #[inline]
     fn class(&mut self, id: ClassId) -> &mut Class {
         if self.classes.len() <= id.into() {
@@ -187,7 +189,7 @@ impl<R: Recognizer> Judge<'_, R> {
     #[inline]
     fn is_final(&mut self, id: ClassId, text: &[u8]) -> bool {
         self.class(id).is_final.unwrap_or_else(|| {
-            let (recognizer, automaton) = (&mut self.progress.recognizer, &mut self.automaton);
+            let (recognizer, automaton) = (&mut *self.progress.recognizer, &mut self.automaton);
             let at = automaton.state_after(recognizer, text);
             let is_final = at.is_some_and(|at| recognizer.counts_plain_chars(at))
                 && automaton.step(recognizer, id, text, b'~') == id;
@@ -215,23 +217,16 @@ impl<R: Recognizer> Judge<'_, R> {
 
     fn walk_trie(&mut self) {
         let (trie, mut text) = (self.vocabulary.trie(), Vec::new());
-        let mut path: Vec<(Range<NodeId>, ClassId)> = vec![(trie.children(Trie::ROOT), 0)];
-        while let Some((children, from)) = path.last_mut() {
-            let Some(node) = children.next() else {
-                path.pop();
-                text.pop();
-                continue;
-            };
-            let byte = trie.label(node);
-            if byte < b' ' || byte == b'"' || byte == b'\\' {
-                continue;
-            }
-            let class = self.automaton.step(&mut self.progress.recognizer, *from, &text, byte);
+        // A node's state is its class, and the length of the text that leads to it.
+        trie.walk(Trie::ROOT, (0, 0), |(from, depth), node| {
+            let byte = Some(trie.label(node)).filter(|&byte| is_plain(byte))?;
+            text.truncate(depth);
+            let class = self.automaton.step(&mut *self.progress.recognizer, from, &text, byte);
             if class == REFUSED {
-                continue;
+                return None;
             } else if class == OUTSIDE {
                 bits::set_all(&mut self.found.unsettled, trie.tokens(trie.subtree(node)));
-                continue;
+                return None;
             }
             text.push(byte);
             let is_final = self.is_final(class, &text);
@@ -240,13 +235,11 @@ impl<R: Recognizer> Judge<'_, R> {
                 let mut plain = tokens.iter().filter(|&&token| bits::get(&self.plain.mask, token));
                 plain.find_map(|&token| self.fits(class, &[token]))
             });
-            self.notes(fits).into_iter().for_each(|notes| bits::set_all(notes, tokens));
-            if is_final || trie.children(node).is_empty() {
-                text.pop();
-            } else {
-                path.push((trie.children(node), class));
+            if let Some(notes) = self.notes(fits) {
+                bits::set_all(notes, tokens);
             }
-        }
+            (!is_final).then_some((class, depth + 1))
+        });
     }
 
     fn other_tokens(&mut self) {
@@ -260,7 +253,7 @@ impl<R: Recognizer> Judge<'_, R> {
         for token in bits::ones(&others) {
             let text = self.vocabulary.text(token);
             let class =
-                text.and_then(|text| self.automaton.read(&mut self.progress.recognizer, text));
+                text.and_then(|text| self.automaton.read(&mut *self.progress.recognizer, text));
             if let Some(fits) = class.and_then(|class| self.fits(class, &[token])) {
                 bits::clear(&mut self.found.unsettled, token);
                 bits::set_if(&mut self.found.too_long, token, !fits);

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 
+use crate::completion::{Ceiling, Completion, Likeness};
 use crate::error::Error;
-use crate::matcher::{Progress, Run, Stops};
-use crate::recognizer::{Ceiling, Completion, Likeness, Recognizer};
-use crate::vocab::{TokenId, Vocabulary};
+use crate::progress::Progress;
+use crate::vocab::TokenId;
+use crate::work;
 
 /// Tokens that finish the text, end-of-sequence included.
 pub(super) type Plan = Arc<[TokenId]>;
@@ -32,42 +33,46 @@ impl Outlook {
 
 pub(super) struct Planner {
     most_bytes: usize,
-    /// Once this is used up, only the classes that are known have plans.
-    pub work_left: usize,
+    /// Whether a stop token is a single byte, so that text can no longer be spelled byte by byte.
+    lacks_a_byte: bool,
+    /// Whether a stop token is text, so that text may take more tokens than the fewest.
+    lacks_text: bool,
     by_class: HashMap<Box<[u32]>, Option<Plan>>,
     words_kept: usize,
     class: Vec<u32>,
     /// A completion that passes a limit counts as none, and the error is left here.
-    pub passed_limit: Option<Error>,
+    pub failure: Option<Error>,
 }
 
 impl Planner {
-    pub fn new(vocabulary: &Vocabulary, max_tokens: usize) -> Self {
+    pub fn new(progress: &Progress, max_tokens: usize) -> Self {
+        let Progress { vocabulary, stops, .. } = progress;
+        let mut texts = stops.iter().filter_map(|&token| vocabulary.text(token));
         let longest_token = vocabulary.coverage().longest_token;
         Planner {
-            work_left: usize::MAX,
+            lacks_text: texts.clone().next().is_some(),
+            lacks_a_byte: texts.any(|text| text.len() == 1),
             most_bytes: max_tokens.saturating_mul(longest_token).min(Completion::MOST_BYTES),
             by_class: HashMap::default(),
             words_kept: 0,
             class: Vec::new(),
-            passed_limit: None,
+            failure: None,
         }
     }
 
     /// No plan after the next token is longer.
     #[inline]
-    pub fn bound<R: Recognizer>(&self, progress: &mut Progress<R>) -> Option<usize> {
-        let Progress { recognizer, state, stops, .. } = progress;
-        let Ceiling { bytes, tokens } = recognizer.completion_bound(*state)?;
-        (bytes <= self.most_bytes && !stops.takes_a_byte)
-            .then(|| if stops.takes_text { bytes } else { tokens } + 1)
+    pub fn bound(&self, progress: &mut Progress) -> Option<usize> {
+        let Ceiling { bytes, tokens } = progress.recognizer.completion_bound(progress.state)?;
+        (bytes <= self.most_bytes && !self.lacks_a_byte)
+            .then(|| if self.lacks_text { bytes } else { tokens } + 1)
     }
 
     pub fn ran_out_of_work(&self) -> bool {
-        self.passed_limit.as_ref().is_some_and(|error| error.limit() == Some("step_work"))
+        self.failure.as_ref().is_some_and(|error| error.limit() == Some("step_work"))
     }
 
-    pub fn plan_here<R: Recognizer>(&mut self, progress: &mut Progress<R>) -> Option<Plan> {
+    pub fn plan_here(&mut self, progress: &mut Progress) -> Option<Plan> {
         if progress.drops_space_now() {
             return self.work_out(progress).plan;
         }
@@ -75,42 +80,29 @@ impl Planner {
     }
 
     /// `None` if `token` is not allowed.
-    pub fn plan_after<R: Recognizer>(
-        &mut self,
-        progress: &mut Progress<R>,
-        token: TokenId,
-    ) -> Option<Outlook> {
-        let position = progress.earlier.len();
-        let outlook = self.advance(progress, token).then(|| match progress.finished {
+    pub fn plan_after(&mut self, progress: &mut Progress, token: TokenId) -> Option<Outlook> {
+        let position = progress.position();
+        let outlook = self.advance(progress, token).then(|| match progress.is_finished() {
             true => Outlook { plan: Some(Plan::default()), is_particular: true },
             false => self.outlook(progress),
         });
-        progress.keep(position);
+        progress.truncate(position);
         outlook
     }
 
     /// Whether `plan` finishes the text after `token`.
-    pub fn works_after<R: Recognizer>(
-        &mut self,
-        progress: &mut Progress<R>,
-        token: TokenId,
-        plan: &Plan,
-    ) -> bool {
-        self.spend(PLAN_WORK + plan.len());
+    pub fn works_after(&mut self, progress: &mut Progress, token: TokenId, plan: &Plan) -> bool {
+        work::charge(PLAN_WORK + plan.len());
         let whole = self.replay(progress, [&[token], &**plan].concat());
         whole.is_some_and(|whole| whole.len() > plan.len())
     }
 
-    fn spend(&mut self, work: usize) {
-        self.work_left = self.work_left.saturating_sub(work);
+    fn advance(&mut self, progress: &mut Progress, token: TokenId) -> bool {
+        let accepted = progress.accept(token);
+        accepted.map_err(|error| self.failure = Some(error)).unwrap_or(false)
     }
 
-    fn advance<R: Recognizer>(&mut self, progress: &mut Progress<R>, token: TokenId) -> bool {
-        let accepted = progress.accept_token(token);
-        accepted.map_err(|error| self.passed_limit = Some(error)).unwrap_or(false)
-    }
-
-    fn outlook<R: Recognizer>(&mut self, progress: &mut Progress<R>) -> Outlook {
+    fn outlook(&mut self, progress: &mut Progress) -> Outlook {
         self.class.clear();
         let likeness = progress.recognizer.classify(progress.state, &mut self.class);
         if likeness == Likeness::Unknown {
@@ -119,11 +111,11 @@ impl Planner {
         if let Some(plan) = self.by_class.get(self.class.as_slice()) {
             return Outlook { plan: plan.clone(), is_particular: false };
         }
-        let earlier = self.passed_limit.take();
+        let earlier = self.failure.take();
         let mut outlook = self.work_out(progress);
         // A step that has run out of work says nothing of the class, or of later steps.
         outlook.is_particular |= self.ran_out_of_work();
-        self.passed_limit = self.passed_limit.take().or(earlier);
+        self.failure = self.failure.take().or(earlier);
         if !outlook.is_particular {
             if self.words_kept > MOST_WORDS {
                 self.by_class.clear();
@@ -136,57 +128,49 @@ impl Planner {
         outlook
     }
 
-    fn work_out<R: Recognizer>(&mut self, progress: &mut Progress<R>) -> Outlook {
-        if self.work_left == 0 {
+    fn work_out(&mut self, progress: &mut Progress) -> Outlook {
+        if work::left() == 0 {
             return Outlook { plan: None, is_particular: true };
         }
         let mut completion = Completion::new(self.most_bytes);
-        let found = progress.recognizer.complete(progress.state, &mut completion);
-        self.spend(PLAN_WORK + completion.work + completion.length());
-        if let Some(error) = progress.recognizer.take_error() {
-            self.passed_limit = Some(error);
+        let is_found = progress.recognizer.complete(progress.state, &mut completion);
+        work::charge(PLAN_WORK + completion.length());
+        if let Err(error) = work::take_failure() {
+            self.failure = Some(error);
             return Outlook::default();
         }
         // A first token that loses its space may have one to lose.
         let leads: &[&[u8]] = if progress.drops_space_now() { &[b"", b" "] } else { &[b""] };
-        let plans = leads.iter().filter_map(|lead| {
-            found?;
-            let tokens = spell(&progress.vocabulary, &progress.stops, lead, &completion)?;
+        let plans = leads.iter().filter(|_| is_found).filter_map(|lead| {
+            let tokens = spell(progress, lead, &completion)?;
             self.replay(progress, tokens)
         });
         Outlook {
             plan: plans.min_by_key(|plan| plan.len()),
-            is_particular: completion.is_particular,
+            // A search that has used up the mask's work may have been cut short.
+            is_particular: completion.is_particular || work::left() == 0,
         }
     }
 
     /// `tokens` as far as the one that finishes the text, if they are allowed and one does.
-    fn replay<R: Recognizer>(
-        &mut self,
-        progress: &mut Progress<R>,
-        tokens: Vec<TokenId>,
-    ) -> Option<Plan> {
-        let position = progress.earlier.len();
-        let _ = tokens.iter().all(|&token| self.advance(progress, token) && !progress.finished);
-        let plan = progress.finished.then(|| tokens[..progress.earlier.len() - position].into());
-        progress.keep(position);
+    fn replay(&mut self, progress: &mut Progress, tokens: Vec<TokenId>) -> Option<Plan> {
+        let position = progress.position();
+        let _ =
+            tokens.iter().all(|&token| self.advance(progress, token) && !progress.is_finished());
+        let plan = progress.is_finished().then(|| tokens[..progress.position() - position].into());
+        progress.truncate(position);
         plan
     }
 }
 
 /// The fewest tokens for `lead`, `completion` and end-of-sequence.
-fn spell(
-    vocabulary: &Vocabulary,
-    stops: &Stops,
-    lead: &[u8],
-    completion: &Completion,
-) -> Option<Vec<TokenId>> {
-    let text = [lead, &completion.text].concat();
+fn spell(progress: &Progress, lead: &[u8], completion: &Completion) -> Option<Vec<TokenId>> {
+    let (vocabulary, text) = (&progress.vocabulary, [lead, &completion.text].concat());
     let end = (completion.text.len(), *vocabulary.eos_ids().first()?);
     let (mut tokens, mut start) = (Vec::new(), 0);
     for &(offset, whole) in completion.tokens.iter().chain([&end]) {
         let stretch = &text[start..lead.len() + offset];
-        if vocabulary.spell_with(stretch, |token| !stops.contains(token), &mut tokens)
+        if vocabulary.spell_with(stretch, |token| progress.is_usable(token), &mut tokens)
             < stretch.len()
         {
             return None;

@@ -5,14 +5,15 @@
 
 use super::plans::{Plan, Planner};
 use super::runs::Findings;
+use crate::completion::Likeness;
 use crate::mask::bits;
-use crate::matcher::Progress;
-use crate::recognizer::{Likeness, Recognizer};
+use crate::progress::Progress;
 use crate::vocab::TokenId;
+use crate::work;
 
 /// The work on new plans in one mask, at some tenths of a microsecond for a unit. The tokens that need
 /// more are left out, so that no step takes seconds.
-const MOST_WORK: usize = 1 << 21;
+const PLANNING_WORK: u64 = 1 << 21;
 
 #[derive(Default)]
 pub(super) struct Survey {
@@ -25,19 +26,28 @@ pub(super) struct Survey {
 impl Survey {
     /// Clears the tokens of `mask` after which no plan of `room` tokens is found, and says whether
     /// there were any.
-    pub fn narrow<R: Recognizer>(
+    pub fn narrow(
         &mut self,
-        progress: &mut Progress<R>,
+        progress: &mut Progress,
         planner: &mut Planner,
         room: usize,
         mask: &mut [u32],
     ) -> bool {
-        planner.work_left = MOST_WORK;
+        work::apart(PLANNING_WORK, || self.judge(progress, planner, room, mask))
+    }
+
+    fn judge(
+        &mut self,
+        progress: &mut Progress,
+        planner: &mut Planner,
+        room: usize,
+        mask: &mut [u32],
+    ) -> bool {
         self.run.borrowed_plans.clear();
         self.unsettled.clear();
         self.unsettled.extend_from_slice(mask);
         // An allowed stop token ends the text, whatever its bytes are.
-        progress.stops.clear_in(&mut self.unsettled);
+        bits::clear_all(&mut self.unsettled, &progress.stops);
         self.class.clear();
         let likeness = progress.recognizer.classify(progress.state, &mut self.class);
         let mut removed = 0;
@@ -54,7 +64,8 @@ impl Survey {
             }
         }
         // Far-off budgets trust the bound blindly, so debug builds check it here.
-        let bound = cfg!(debug_assertions).then(|| planner.bound(progress)).flatten();
+        let bound =
+            cfg!(debug_assertions).then(|| work::shared(|| planner.bound(progress))).flatten();
         for token in bits::ones(&self.unsettled) {
             let outlook = planner.plan_after(progress, token).unwrap_or_default();
             let length = outlook.length();
@@ -66,17 +77,11 @@ impl Survey {
                 removed = 1;
             }
         }
-        planner.work_left = usize::MAX;
         removed != 0
     }
 
-    fn can_borrow<R: Recognizer>(
-        &self,
-        progress: &mut Progress<R>,
-        planner: &mut Planner,
-        token: TokenId,
-    ) -> bool {
-        let works = |plan| planner.work_left > 0 && planner.works_after(progress, token, plan);
+    fn can_borrow(&self, progress: &mut Progress, planner: &mut Planner, token: TokenId) -> bool {
+        let works = |plan| work::left() > 0 && planner.works_after(progress, token, plan);
         self.borrowed_plans().iter().any(works)
     }
 

@@ -2,7 +2,9 @@
 
 use hashbrown::HashMap;
 
-use crate::recognizer::{Likeness, Recognizer};
+use crate::completion::Likeness;
+use crate::recognizer::{AnyRecognizer, Checkpoint};
+use crate::work;
 
 /// Class 0 is that of the matcher's state.
 pub(super) type ClassId = u16;
@@ -14,16 +16,16 @@ pub(super) const REFUSED: ClassId = ClassId::MAX - 1;
 pub(super) const OUTSIDE: ClassId = ClassId::MAX - 2;
 const MOST_CLASSES: usize = 4096;
 
-pub(super) struct Automaton<R: Recognizer> {
-    start: R::State,
+pub(super) struct Automaton {
+    start: Checkpoint,
     ids: HashMap<Box<[u32]>, ClassId>,
     next: Vec<[ClassId; 256]>,
     likenesses: Vec<Likeness>,
     words: Vec<u32>,
 }
 
-impl<R: Recognizer> Automaton<R> {
-    pub fn new(start: R::State, class: &[u32], likeness: Likeness) -> Self {
+impl Automaton {
+    pub fn new(start: Checkpoint, class: &[u32], likeness: Likeness) -> Self {
         Automaton {
             start,
             ids: HashMap::from_iter([(class.into(), 0)]),
@@ -33,13 +35,23 @@ impl<R: Recognizer> Automaton<R> {
         }
     }
 
-    pub fn state_after(&self, recognizer: &mut R, text: &[u8]) -> Option<R::State> {
+    pub fn state_after(
+        &self,
+        recognizer: &mut dyn AnyRecognizer,
+        text: &[u8],
+    ) -> Option<Checkpoint> {
         text.iter().try_fold(self.start, |at, &byte| recognizer.step(at, byte))
     }
 
     /// Where `byte` leads from the class `from`, to which `text` has led.
     #[inline]
-    pub fn step(&mut self, recognizer: &mut R, from: ClassId, text: &[u8], byte: u8) -> ClassId {
+    pub fn step(
+        &mut self,
+        recognizer: &mut dyn AnyRecognizer,
+        from: ClassId,
+        text: &[u8],
+        byte: u8,
+    ) -> ClassId {
         match self.next[usize::from(from)][usize::from(byte)] {
             UNSEEN => self.learn(recognizer, from.into(), text, byte),
             next => next,
@@ -48,18 +60,24 @@ impl<R: Recognizer> Automaton<R> {
 
     /// The class after `text`, if it stays in the run.
     #[inline]
-    pub fn read(&mut self, recognizer: &mut R, text: &[u8]) -> Option<ClassId> {
+    pub fn read(&mut self, recognizer: &mut dyn AnyRecognizer, text: &[u8]) -> Option<ClassId> {
         (0..text.len()).try_fold(0, |class, at| {
             Some(self.step(recognizer, class, &text[..at], text[at])).filter(|&next| next < OUTSIDE)
         })
     }
 
     #[cold]
-    fn learn(&mut self, recognizer: &mut R, from: usize, text: &[u8], byte: u8) -> ClassId {
+    fn learn(
+        &mut self,
+        recognizer: &mut dyn AnyRecognizer,
+        from: usize,
+        text: &[u8],
+        byte: u8,
+    ) -> ClassId {
         let is_blurred = self.likenesses[from] == Likeness::Blurred;
         let after = self.state_after(recognizer, text).and_then(|at| recognizer.step(at, byte));
         // A step that passes a limit says nothing of the tokens that take it.
-        if recognizer.take_error().is_some() {
+        if work::take_failure().is_err() {
             self.next[from][usize::from(byte)] = OUTSIDE;
             return OUTSIDE;
         }
