@@ -1,4 +1,8 @@
-//! An automaton over the classes of states in a run, which is built as tokens need it.
+//! An automaton over the equivalence classes of the states inside a text, built as tokens need it.
+//!
+//! A step of the recogniser and a look at its class take hundreds of nanoseconds, and a look-up here
+//! takes one. A transition is learnt by reading its text again from the matcher's state, since a
+//! recogniser keeps only the states of one path.
 
 use hashbrown::HashMap;
 
@@ -93,7 +97,7 @@ impl Automaton {
         next
     }
 
-    /// That of the class in `words`.
+    /// The id of the class in `words`.
     fn id(&mut self, likeness: Likeness) -> ClassId {
         match self.ids.get(self.words.as_slice()) {
             Some(&id) => id,

@@ -7,7 +7,7 @@
 //!
 //! - *Far* from the end, the recogniser's upper bound on the completion after any one token is less
 //!   than the tokens left. Every token then has a plan that fits, and the mask is not touched.
-//! - *Near* the end, `narrowing` takes out the tokens whose plans do not fit. States of one
+//! - *Near* the end, the `survey` takes out the tokens whose plans do not fit. States of one
 //!   equivalence class share a plan, so it judges most tokens a class at a time.
 //!
 //! # Invariants
@@ -41,6 +41,10 @@ use crate::vocab::TokenId;
 use crate::work;
 use plans::{Plan, Planner};
 use survey::Survey;
+
+/// The work on new plans in one mask, at some tenths of a microsecond for a unit. The tokens that need
+/// more are left out, so that no step takes seconds.
+const PLANNING_WORK: u64 = 1 << 21;
 
 /// A plan, and the position at which it starts.
 #[derive(Clone)]
@@ -195,7 +199,8 @@ impl Budget {
         let room = self.tokens_left(progress).saturating_sub(1);
         let next = self.planned(progress).first().copied().filter(|&token| bits::get(mask, token));
         bits::clear_all(mask, next.as_slice());
-        let narrowed = self.survey.narrow(progress, &mut self.planner, room, mask);
+        let narrow = || self.survey.narrow(progress, &mut self.planner, room, mask);
+        let narrowed = work::apart(PLANNING_WORK, narrow);
         bits::set_all(mask, next.as_slice());
         self.effect = Some(if narrowed { Effect::Narrowed } else { Effect::Untouched });
         if bits::is_empty(mask) {

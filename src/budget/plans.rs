@@ -18,6 +18,7 @@ const MOST_WORDS: usize = 1 << 18;
 /// The work of a plan, besides that of its bytes.
 const PLAN_WORK: usize = 32;
 
+/// What the search for a plan has found.
 #[derive(Default)]
 pub(super) struct Outlook {
     pub plan: Option<Plan>,
@@ -31,6 +32,8 @@ impl Outlook {
     }
 }
 
+/// Works out plans, and keeps that of each class. Once the work meter is spent, only the classes that
+/// are known have plans.
 pub(super) struct Planner {
     most_bytes: usize,
     /// Whether a stop token is a single byte, so that text can no longer be spelled byte by byte.
@@ -60,7 +63,7 @@ impl Planner {
         }
     }
 
-    /// No plan after the next token is longer.
+    /// An upper bound on the tokens of the plan after any one token.
     #[inline]
     pub fn bound(&self, progress: &mut Progress) -> Option<usize> {
         let Ceiling { bytes, tokens } = progress.recognizer.completion_bound(progress.state)?;

@@ -1,9 +1,18 @@
-//! Judges the tokens that stay inside a text by the classes of states that they lead to.
+//! Judges the tokens that stay inside a text by the equivalence classes of the states that they lead to.
 //!
-//! Plain tokens go through the classes along the trie, as far as the text still tells them apart.
+//! A *plain* token is made of whole characters that JSON does not escape, as nearly all tokens are. They
+//! are judged in one of three ways, the cheapest that applies:
 //!
-//! A plan is particular to its token where it writes a later key or item that has to differ from this
-//! one. Other tokens of the class still *borrow* it, unless its text holds theirs or the lender's.
+//! | The class after plain characters | Plans that are worked out |
+//! | --- | --- |
+//! | Stays the same, as in a free string | One |
+//! | Depends on their number, as under `minLength` | One for each length of token |
+//! | Depends on the characters, as under a pattern | One for each class that a walk of the trie meets |
+//!
+//! A plan is *particular* to its token if it writes a later key or item that has to differ from the
+//! current one. Under `uniqueItems` and `minItems: 2`, the plan after `["hello` is `","a"]`. Other tokens
+//! of the class *borrow* that plan, since it works after them too. The exceptions are those that could
+//! make the current string equal to one that the plan writes, here `a`, and they are judged one by one.
 
 use std::ops::Range;
 
@@ -19,12 +28,13 @@ use crate::work;
 
 /// The most bytes of an escape, a surrogate pair, that can come after its backslash.
 const ESCAPE_BYTES: usize = 11;
-/// A particular plan that is too long speaks for its class only after this many others have been.
+/// A particular plan that is too long says little about the other tokens of its class. The class is
+/// given up only after this many such plans.
 const MOST_DOUBTS: usize = 512;
 
 #[derive(Default)]
 pub(super) struct Findings {
-    /// They hold for any state of this class, with one of these numbers of tokens to spare.
+    /// The findings hold for any state of this class that has one of these numbers of tokens to spare.
     class: Vec<u32>,
     rooms: Range<usize>,
     /// The tokens that have to be judged alone.
@@ -103,7 +113,8 @@ struct Judge<'a> {
     found: &'a mut Findings,
 }
 
-/// Whether a later string may well be this one, so that its plan is a poor one to lend.
+/// Whether a completion is likely to write this very text as a later string. The plan after it is then
+/// not the usual one, and a poor one to lend.
 fn is_likely_later(text: &[u8]) -> bool {
     text.len() <= 2 && text.iter().all(u8::is_ascii_alphanumeric)
 }
@@ -185,7 +196,7 @@ impl Judge<'_> {
         }
     }
 
-    /// The state after `text` is in the class `id`.
+    /// Whether plain characters keep the class `id`, to which `text` leads, as it is.
     #[inline]
     fn is_final(&mut self, id: ClassId, text: &[u8]) -> bool {
         self.class(id).is_final.unwrap_or_else(|| {
@@ -261,7 +272,7 @@ impl Judge<'_> {
         }
     }
 
-    /// Takes the borrowed plans from the tokens that could make this string one that they write.
+    /// Unsettles the tokens that could make the current string equal to one that a borrowed plan writes.
     fn unsettle_rivals(&mut self) {
         let (vocabulary, trie) = (self.vocabulary, self.vocabulary.trie());
         let may_be_escaped = self.may_be_escaped();

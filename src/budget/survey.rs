@@ -1,7 +1,7 @@
 //! Finds the tokens of a mask after which no plan fits.
 //!
-//! Inside a text most of the vocabulary is allowed, and it is judged class by class. The few tokens
-//! that this leaves, and those of any other place, are judged one by one.
+//! Inside a string or free text most of the vocabulary is allowed, and `runs` judges it class by class.
+//! The few tokens that this leaves unsettled are judged one by one, and so are those of any other place.
 
 use super::plans::{Plan, Planner};
 use super::runs::Findings;
@@ -10,10 +10,6 @@ use crate::mask::bits;
 use crate::progress::Progress;
 use crate::vocab::TokenId;
 use crate::work;
-
-/// The work on new plans in one mask, at some tenths of a microsecond for a unit. The tokens that need
-/// more are left out, so that no step takes seconds.
-const PLANNING_WORK: u64 = 1 << 21;
 
 #[derive(Default)]
 pub(super) struct Survey {
@@ -27,16 +23,6 @@ impl Survey {
     /// Clears the tokens of `mask` after which no plan of `room` tokens is found, and says whether
     /// there were any.
     pub fn narrow(
-        &mut self,
-        progress: &mut Progress,
-        planner: &mut Planner,
-        room: usize,
-        mask: &mut [u32],
-    ) -> bool {
-        work::apart(PLANNING_WORK, || self.judge(progress, planner, room, mask))
-    }
-
-    fn judge(
         &mut self,
         progress: &mut Progress,
         planner: &mut Planner,

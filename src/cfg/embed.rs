@@ -25,8 +25,8 @@ pub(crate) trait Embed: Send + Sync {
     }
 }
 
-/// What every text that completes a guest has. It narrows the search for the tokens that run past
-/// the guest's end.
+/// What every text that completes a guest must hold. It narrows the search for the tokens that run
+/// past the guest's end: inside `{"a": [1`, such a token has two of `]}`, the last at that end.
 #[derive(Clone, Copy)]
 pub(crate) struct Ending {
     /// A superset of its last bytes.

@@ -1,7 +1,21 @@
 //! The recogniser for a network.
 //!
-//! There is no lexer: every terminal that can be under way has a thread, and the parser runs only
-//! where one is complete and the next byte can follow it.
+//! There is no lexer. Every terminal that can be under way has a *thread*, which holds how far it has
+//! been read and the frame of the stack in which it began. A byte moves each thread on. If a thread's
+//! terminal is complete and the byte can follow it, the parser runs first: it finds the frames that the
+//! text can go on in, and the terminals that can begin there get new threads.
+//!
+//! # Invariants
+//!
+//! - Every rule and terminal of a network has some text, so a text with a thread left can be completed.
+//! - Threads, frames and guests lie in vectors that only grow along one text. A [`Cursor`] holds their
+//!   lengths, so going back to it is to cut them short.
+//!
+//! # Example
+//!
+//! Under `start: NAME "=" NAME | NAME "==" NAME`, after `a=` there are two threads: one has finished
+//! `"="`, and one is in the middle of `"=="`. The byte `b` runs the parser for the first, which starts a
+//! thread for `NAME`, and it ends the second.
 
 use std::ops::Range;
 use std::sync::Arc;

@@ -1,7 +1,13 @@
-//! The parser: all the stacks that a text can have, as one graph.
+//! The parser: all the stacks that a text can have, as one graph-structured stack.
 //!
-//! A frame is a state of a rule and the frames in which that rule began. Equal frames are one, so
-//! readings of a text that differ only in their past merge.
+//! A *frame* is a state of a rule, with the frames in which that rule began: its callers. Equal frames
+//! are stored once, so readings of a text that differ only in their past merge, and an ambiguous grammar
+//! takes polynomial time. A frame's callers are always older than it is.
+//!
+//! It is a left-corner parser: it enters a rule only once that rule's first symbol is complete. After
+//! `(1` under `sum: term ("+" term)*` and `term: NUMBER | "(" sum ")"`, there is a frame for `term` after
+//! its bracket, and none yet for the inner `sum`. A `+` completes `NUMBER` and with it a `term`, and only
+//! then does that `sum` get its frame.
 
 use std::hash::BuildHasher;
 

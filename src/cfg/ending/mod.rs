@@ -1,5 +1,12 @@
-//! Short texts that finish a context-free grammar's: the rest of a terminal, and then the cheapest
-//! path down the graph of stacks.
+//! Short texts that finish a context-free grammar's text, and an upper bound on their length.
+//!
+//! A completion is the rest of a terminal, and then the rest of each rule down one stack. The `table`
+//! has the shortest rest of a rule from each state, so Dijkstra's algorithm over the graph of stacks
+//! finds the shortest completion. After `[[1`, that is no more of the number, `]` for the inner list and
+//! `]` for the outer.
+//!
+//! The bound adds the most that a terminal can need, and for each frame the most that a frame can need.
+//! It counts one more frame for each byte of the longest token, since it has to hold after any token.
 
 mod table;
 

@@ -1,4 +1,8 @@
 //! The answers that a compiled grammar has worked out, and the sets that they are made of.
+//!
+//! This is not a `StateCache` of `TokenSet`s. Sets are interned here, so that a question is a few words
+//! and a union of the same sets is worked out once. A set is a shared whole mask with a few words added,
+//! since many answers are one wide terminal's mask and a handful of other tokens.
 
 use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicUsize, Ordering};

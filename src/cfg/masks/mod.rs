@@ -1,10 +1,34 @@
 //! The masks of a context-free grammar.
 //!
-//! A token may end one terminal, close some rules and begin others. So a mask is put together from
-//! the top of the stack down. Each frame is asked which tokens end within its rule, given the *cuts*
-//! at which the part above it ends inside tokens, and passes its own cuts on. It stops where no token
-//! reaches. An answer depends on one state and one set of cuts, never on the rest of the stack, so
-//! a few hundred answers serve every text.
+//! A token may end one terminal, close some rules and begin others. To run the parser over the whole
+//! vocabulary at each step would take milliseconds, and whole stacks are too many to cache a mask for
+//! each. So a mask is put together from small answers, each of which depends on one frame of the stack.
+//!
+//! A *cut* is a point inside tokens at which a part of the grammar can end. It is named by the trie
+//! node that follows it, so one cut serves all tokens that begin alike. Starting from the terminals that
+//! are under way, each part is asked two things: which tokens end inside it, and at which cuts it can
+//! end inside the others. Those cuts are the question for the frame below it. The walk down the stack
+//! stops where no cut is left, which is after a frame or two, since tokens are short.
+//!
+//! # Invariants
+//!
+//! - An answer depends on one state of a rule and one set of cuts, never on the rest of the stack. So
+//!   the `memo` can keep it for all texts, and a few hundred answers serve a grammar.
+//! - Each answer follows real steps of a terminal, so the union of the answers is exact. What can
+//!   follow a symbol is used only to leave out cuts from which nothing could go on.
+//!
+//! # Example
+//!
+//! Take `list: "[" NUMBER ("," NUMBER)* "]"` in `start: list ";"`, after the text `[1`.
+//!
+//! | Question | Tokens that end inside | Cuts passed down |
+//! | --- | --- | --- |
+//! | The rest of `NUMBER` | `2`, `23` | The front of every token, and `2|,` |
+//! | The rest of `list`, from those cuts | `,`, `,4`, `2,`, `]` | `]|;` |
+//! | The rest of `start`, from that cut | `];` | None |
+//!
+//! The mask is the union of the middle column. `solve` works out an answer that is new, with the walks in
+//! `text` and `guest`.
 
 mod guest;
 mod memo;

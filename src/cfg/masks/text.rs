@@ -9,8 +9,10 @@ use crate::vocab::{ByteSet, NodeId, Trie};
 
 /// Finds the tokens that stay in the text, and the cuts at which the text ends in the others.
 ///
-/// A cut is left out where the rest of the grammar cannot read the byte at which the token leaves
-/// the text. The walk carries down what it can read: the classes that are `opened` so far.
+/// A text such as a name can end after any letter, which would make a cut of nearly every node. But a
+/// token that stays in the text needs no cut, and one that leaves it needs one only if a later
+/// terminal could read the byte at which it leaves. So the walk carries down the classes of bytes that
+/// the terminals which could have begun so far can read. Those classes are called `opened`.
 pub(super) struct TextWalk<'a> {
     pub trie: &'a Trie,
     pub subtrees: &'a Subtrees,
@@ -20,7 +22,7 @@ pub(super) struct TextWalk<'a> {
     pub opened_by: &'a [Classes; 256],
     /// Whether the tokens are wanted, and not only the cuts.
     pub collects: bool,
-    /// The classes that loop, for the states of the automaton that were seen to.
+    /// For each state of the automaton that was seen to loop, the classes of bytes on which it does.
     pub looping: Vec<(u32, Classes)>,
     pub found: Found,
 }
