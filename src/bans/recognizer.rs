@@ -130,7 +130,8 @@ impl Banned {
             return true;
         }
         *steps_left -= 1;
-        for byte in bytes.iter() {
+        // Closing brackets are high bytes and whitespace is low, so this order soon finds an end.
+        for byte in bytes.descending() {
             if self.step(at, byte).is_some_and(|next| self.has_way_on(next, steps_left)) {
                 return true;
             }

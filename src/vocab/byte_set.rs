@@ -48,6 +48,10 @@ impl ByteSet {
         std::iter::from_fn(move || self.pop())
     }
 
+    pub fn descending(mut self) -> impl Iterator<Item = u8> {
+        std::iter::from_fn(move || self.last().inspect(|&byte| self.remove(byte)))
+    }
+
     /// The highest byte.
     pub fn last(&self) -> Option<u8> {
         let index = self.0.iter().rposition(|&word| word != 0)?;

@@ -1,5 +1,7 @@
 //! One random walk under random options, and what has to hold at each of its steps.
 
+use std::collections::VecDeque;
+
 use maskwright::{
     BanList, Bans, CompiledGrammar, Matcher, MatcherOptions, Token, TokenId, TokenMask, Vocabulary,
 };
@@ -160,27 +162,34 @@ impl<'a> Walk<'a> {
         let mut with_far_ban = self.matcher(Some(&self.bans.with_far_ban), self.budget).ok();
         assert!(with_far_ban.is_some(), "a far ban refuses the budget");
         let mut without_budget = self.matcher(bans, None).unwrap();
+        let mut forced = VecDeque::new();
         while !matcher.is_finished() && self.tokens.len() < self.budget.unwrap_or(MOST_TOKENS) {
             let mask = matcher.mask().unwrap();
             assert!(mask.count() > 0);
             assert_eq!(matcher.is_complete(), mask.allows(EOS));
-            self.check_each_token(&mut matcher, &mask);
-            self.check_forced(&mut matcher, &mut without_budget);
             self.check_far_ban(&mut with_far_ban, &mask);
-            if self.random.random_ratio(1, 6) {
-                self.check_draft(&mut matcher, &mask);
-            }
-            if self.random.random_ratio(1, 8) {
-                matcher = matcher.fork();
-                assert_same(&matcher.mask().unwrap(), &mask, "a fork");
-            }
-            let token = self.choose(&mask);
+            let token = forced.pop_front().unwrap_or_else(|| {
+                self.check_each_token(&mut matcher, &mask);
+                self.check_forced(&mut matcher, &mut without_budget);
+                if self.random.random_ratio(1, 6) {
+                    self.check_draft(&mut matcher, &mask);
+                }
+                if self.random.random_ratio(1, 8) {
+                    matcher = matcher.fork();
+                    assert_same(&matcher.mask().unwrap(), &mask, "a fork");
+                }
+                // A generation loop takes the forced tokens, and a server samples each.
+                if self.random.random_ratio(2, 3) {
+                    forced = matcher.forced_tokens().unwrap().into();
+                }
+                forced.pop_front().unwrap_or_else(|| self.choose(&mask))
+            });
             assert!(matcher.accept_token(token).unwrap(), "token {token}");
             assert!(without_budget.accept_token(token).unwrap(), "token {token}");
             with_far_ban.take_if(|twin| !twin.accept_token(token).unwrap());
             self.tokens.push(token);
             self.masks.push(mask);
-            if self.random.random_ratio(1, 12) {
+            if forced.is_empty() && self.random.random_ratio(1, 10) {
                 let back = self.random.random_range(1..=self.tokens.len().min(3));
                 let all = [&mut matcher, &mut without_budget].into_iter().chain(&mut with_far_ban);
                 all.for_each(|matcher| matcher.rollback(back).unwrap());
@@ -222,8 +231,6 @@ impl<'a> Walk<'a> {
     }
 
     fn check_forced(&self, matcher: &mut Matcher, without_budget: &mut Matcher) {
-        let tokens = matcher.forced_tokens().unwrap();
-        assert_eq!(matcher.count_allowed(&tokens).unwrap(), tokens.len());
         let (forced, start) = (matcher.forced_bytes().unwrap(), self.tokens.len());
         assert!(forced.len() < 200, "no grammar here forces so much");
         for at in 0..forced.len() {
