@@ -97,9 +97,10 @@ class Grammar(Stored):
     def from_tools(
         cls, tools: Json, format: str | ToolFormat, **options: Unpack[ToolOptions]
     ) -> Grammar:
-        """One turn of a model that has OpenAI's `tools`, and writes in `format`.
+        """One turn of a model that has these `tools`, and writes in `format`.
 
-        That is one of `ToolFormat.names()`, or a `ToolFormat`.
+        The tools are in the form of OpenAI, Anthropic, MCP or Gemini.
+        The format is one of `ToolFormat.names()`, or a `ToolFormat`.
         """
         turn, rest = split_options(options)
         return cls._of(Recipe("tools", (json_text(tools), format, turn), rest))

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from typing import Any, Literal, cast
 
 from . import _native
-from ._errors import GrammarError
 from ._options import GrammarOptions, KeyOrder, snapshot
 from ._stored import Stored
 from ._text import Schema, json_text, reading_grammar
@@ -15,8 +14,8 @@ from ._text import Schema, json_text, reading_grammar
 class ToolOptions(GrammarOptions, total=False):
     """The keywords of `Grammar.from_tools`. `key_order` is that of the response."""
 
-    tool_choice: Literal["auto", "required", "none"] | Mapping[str, Any]
-    """As in OpenAI's API. Default: "auto"."""
+    tool_choice: Literal["auto", "required", "any", "none"] | Mapping[str, Any]
+    """In the form of OpenAI, Anthropic or MCP, or Gemini's `tool_config`. Default: "auto"."""
     parallel: bool
     """Allows more than one call. Default: on."""
     reasoning: Literal["off", "optional", "required", "begun"]
@@ -58,10 +57,9 @@ def split_options(options: ToolOptions) -> tuple[dict[str, Any], dict[str, Any]]
     """The settings of the turn, and a snapshot of the grammar options."""
     rest: dict[str, Any] = dict(options)
     choice, schema = rest.pop("tool_choice", "auto"), rest.pop("response_schema", None)
-    name = _named_function(choice) if isinstance(choice, Mapping) else None
     turn = {
-        "choice": choice if name is None else "named",
-        "name": name,
+        "choice": json_text(choice),
+        "name": None,
         "parallel": rest.pop("parallel", True),
         "reasoning": rest.pop("reasoning", "off"),
         "reasoning_tokens": rest.pop("reasoning_tokens", None),
@@ -69,11 +67,3 @@ def split_options(options: ToolOptions) -> tuple[dict[str, Any], dict[str, Any]]
         "argument_order": rest.pop("argument_order", "any"),
     }
     return turn, snapshot(cast(GrammarOptions, rest))
-
-
-def _named_function(choice: Mapping[str, Any]) -> str:
-    function = choice.get("function", choice)
-    name = function.get("name") if isinstance(function, Mapping) else None
-    if not isinstance(name, str):
-        raise GrammarError(f"tool_choice names no function: {choice!r}")
-    return name

@@ -8,6 +8,7 @@
 mod bound;
 mod embed;
 mod ending;
+mod escaped;
 mod gbnf;
 mod json;
 mod lark;

@@ -24,7 +24,7 @@ use crate::work;
 
 pub(crate) struct CfgSource {
     network: Arc<Network>,
-    limits: Limits,
+    pub(super) limits: Limits,
     written: Snapshot,
 }
 

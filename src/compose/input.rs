@@ -17,7 +17,7 @@ pub(super) fn invalid(pointer: &str, cause: impl Into<String>) -> Error {
     Error::new(ErrorKind::Invalid, cause).at(Place::Pointer(pointer.into()))
 }
 
-pub(super) fn parse<T: serde::de::DeserializeOwned>(text: &str, limits: &Limits) -> Result<T> {
+pub(super) fn parse<'t, T: serde::Deserialize<'t>>(text: &'t str, limits: &Limits) -> Result<T> {
     limits.check_grammar_bytes(text.len())?;
     let text = without_bom(text);
     let parsed = stacker::maybe_grow(1 << 20, 4 << 20, || serde_json::from_str(text));

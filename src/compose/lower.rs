@@ -200,7 +200,8 @@ impl<'a> Lowering<'a> {
     fn free(&mut self, text: &FreeText, triggers: &[String]) -> Result<Language> {
         let markers = text.markers.iter().chain(triggers).filter(|marker| self.is_text(marker));
         let strings = text.excludes.iter().chain(markers).cloned().collect();
-        self.free_texts.without(strings, self.limits)
+        let free = self.free_texts.without(strings, self.limits)?;
+        text.within.iter().try_fold(free, |free, within| free.intersect(within, self.limits))
     }
 
     fn triggered(

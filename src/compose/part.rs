@@ -71,6 +71,8 @@ pub(super) struct FreeText {
     pub excludes: Vec<String>,
     /// These are left out too, unless they hold a control token, which no text can.
     pub markers: Vec<String>,
+    /// It is also a text of this language.
+    pub within: Option<Language>,
 }
 
 /// A marker and what follows it.

@@ -31,9 +31,12 @@ pub(super) fn schema_part(
     free_texts: &mut FreeTexts,
 ) -> Result<Part> {
     let build = || {
-        excludes.extend(style.map(|markup| markup.stop.to_owned()));
-        let strings = free_texts.without(excludes, &options.limits)?;
-        options.strings = (strings != Language::any()).then_some(strings);
+        // A caller that has narrowed the strings has left these out too, once for all its schemas.
+        if options.strings.is_none() {
+            excludes.extend(style.map(|markup| markup.stop.to_owned()));
+            let strings = free_texts.without(excludes, &options.limits)?;
+            options.strings = (strings != Language::any()).then_some(strings);
+        }
         let part = |source: Arc<dyn Embed>| Part::new(Kind::Schema(source, pointer.into()));
         let Some(markup) = style else {
             return Ok(part(Arc::new(JsonSource::new(schema, &options)?)));

@@ -1,5 +1,6 @@
-//! Sequences, choices and repeats of whole languages.
+//! Sequences, choices, repeats and respellings of whole languages.
 
+use regex_syntax::hir::{ClassUnicode, Hir};
 use rustc_hash::FxHashMap;
 
 use super::UNBOUNDED;
@@ -7,6 +8,7 @@ use super::alphabet::{Alphabet, Class};
 use super::chars::class_of;
 use super::dfa::{DEAD, StateId, Table};
 use super::expr::{Expr, ExprId, Exprs, State};
+use super::hir;
 use super::language::Language;
 use crate::error::Result;
 use crate::limits::Limits;
@@ -28,6 +30,14 @@ impl Language {
         let max = max.unwrap_or(UNBOUNDED);
         join(std::slice::from_ref(self), limits, |exprs, parts| exprs.repeat(parts[0], min, max))
     }
+
+    /// Its strings with each character replaced. `spell` gives the texts for those of a class.
+    pub fn respelled(&self, spell: fn(&ClassUnicode) -> Hir, limits: &Limits) -> Result<Self> {
+        let mut exprs = Exprs::new();
+        let whole = [lower(self, Some(spell), &mut exprs, limits)?, exprs.push(Expr::End)];
+        let root = exprs.concat(&whole);
+        Language::from_expr(exprs, root, limits)
+    }
 }
 
 fn join(
@@ -37,7 +47,7 @@ fn join(
 ) -> Result<Language> {
     work::part(limits.compile_work, || {
         let mut exprs = Exprs::new();
-        let parts = parts.iter().map(|part| lower(part, &mut exprs, limits));
+        let parts = parts.iter().map(|part| lower(part, None, &mut exprs, limits));
         let parts = parts.collect::<Result<_>>()?;
         let whole = [combine(&mut exprs, parts), exprs.push(Expr::End)];
         let root = exprs.concat(&whole);
@@ -45,7 +55,12 @@ fn join(
     })
 }
 
-fn lower(language: &Language, exprs: &mut Exprs, limits: &Limits) -> Result<ExprId> {
+fn lower(
+    language: &Language,
+    spell: Option<fn(&ClassUnicode) -> Hir>,
+    exprs: &mut Exprs,
+    limits: &Limits,
+) -> Result<ExprId> {
     if language.is_empty() {
         return Ok(exprs.push(Expr::Either(Vec::new())));
     }
@@ -61,14 +76,20 @@ fn lower(language: &Language, exprs: &mut Exprs, limits: &Limits) -> Result<Expr
         moves.retain(|&(target, _)| target != DEAD);
         moves.sort_unstable();
         let edges = moves.chunk_by(|a, b| a.0 == b.0).map(|group| {
-            let classes = group.iter().map(|&(_, class)| class).collect();
-            let set = sets.entry(classes).or_insert_with_key(|classes| {
-                let all = classes.iter().flat_map(|&class| &ranges[class as usize]);
-                exprs.class(&class_of(&all.copied().collect::<Vec<_>>()))
-            });
-            (*set, group[0].0)
+            let classes: Vec<_> = group.iter().map(|&(_, class)| class).collect();
+            if let Some(&known) = sets.get(&classes) {
+                return Ok((known, group[0].0));
+            }
+            let all = classes.iter().flat_map(|&class| &ranges[class as usize]);
+            let chars = class_of(&all.copied().collect::<Vec<_>>());
+            let set = match spell {
+                Some(spell) => hir::lower(&spell(&chars), exprs)?,
+                None => exprs.class(&chars),
+            };
+            sets.insert(classes, set);
+            Ok((set, group[0].0))
         });
-        states.push(State { edges: edges.collect(), is_accepting });
+        states.push(State { edges: edges.collect::<Result<_>>()?, is_accepting });
     }
     Ok(exprs.push(Expr::Automaton(states)))
 }

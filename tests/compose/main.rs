@@ -6,6 +6,7 @@ mod common;
 mod masks;
 mod styles;
 mod tags;
+mod tool_lists;
 mod tools;
 
 use maskwright::{Grammar, Token, TokenId, Vocabulary};

@@ -73,6 +73,115 @@ fn each_format_takes_its_models_turn() {
 }
 
 #[test]
+fn llama_has_no_call_outside_the_list() {
+    let spellings = [
+        r#"{"name": "add", "parameters": {"a": 1}}"#,
+        r#"{"name":"add","arguments":{"a":1}}"#,
+        r#"{"type": "function", "name": "add", "parameters": {"a": 1}}"#,
+        "{\n    \"type\": \"function\",\n    \"name\": \"add\",\n    \"parameters\": {\n        \"a\": 1\n    }\n}",
+    ];
+    let (first, grammar) = (spellings[0], build("llama3", Tools::new(list())).unwrap());
+    let unchecked = [
+        r#"{ "name" : "sub", "parameters": {}}"#,
+        r#"{"parameters": {}, "name": "sub"}"#,
+        r#"{"n\u0061me": "sub", "parameters": {}}"#,
+        r#"{'name': 'sub', 'parameters': {}}"#,
+        r#"So <¦|python_tag|>{"parameters": {}, "name": "sub"}"#,
+        &format!(r#"{first}; {{"parameters": {{}}, "name": "sub"}}"#),
+        &format!("{{<|python_tag|>{first}"),
+        &format!(r#"{{"parameters": {{}}, "a": {first}"#),
+        // A parser would find no call in these.
+        &format!("{first} and so on"),
+        &format!("{first}; <|python_tag|>{first}"),
+    ];
+    for known in [vocabulary(&[], &[]), vocabulary(&["<|python_tag|>"], &[])] {
+        check_with(&grammar, &known, &["A {set} of \"name\"s", r#"{"sum": 3}"#], &unchecked);
+        for before in ["", "<|python_tag|>", "So <|python_tag|>", &format!("{first}; ")] {
+            for call in spellings.map(|call| format!("{before}{call}")) {
+                let wrong = [call.replace("add", "sub"), call.replace('1', "true")];
+                check_with(&grammar, &known, &[&call], &[&wrong[0], &wrong[1]]);
+            }
+        }
+    }
+}
+
+#[test]
+fn harmony_takes_every_header() {
+    let grammar = build("harmony", Tools::new(list())).unwrap();
+    for channel in ["<|channel|>commentary", "<|channel|>analysis", "<|channel|>final"] {
+        for start in [format!("{channel} to=functions.add"), format!(" to=functions.add{channel}")]
+        {
+            for content_type in ["", " json", "<|constrain|>json", " <|constrain|>json"] {
+                let call = format!("{start}{content_type}<|message|>{{\"a\":1}}<|call|>");
+                let wrong = [call.replace("add", "adder"), call.replace('1', "true")];
+                check_with(
+                    &grammar,
+                    &vocabulary(TURNS[3].1, &[]),
+                    &[&call],
+                    &[&wrong[0], &wrong[1]],
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn no_call_hides_in_reasoning_a_string_or_a_spelled_marker() {
+    let list = r#"[{"name": "say", "parameters": {"additionalProperties": {"type": "string"}}}]"#;
+    let tools = Tools::new(list).reasoning(Reasoning::Optional);
+    let known = vocabulary(&["<tool_call>", "</tool_call>"], &[]);
+    let say = |text| {
+        format!("<function=say>\n<parameter=a>\n{text}\n</parameter>\n</function>\n</tool_call>")
+    };
+    check_with(
+        &build("qwen3-coder", tools.clone()).unwrap(),
+        &known,
+        &[&say("<b>x</b>"), &format!("So <tool_call>\n{}", say("x"))],
+        &[
+            &say("x").replace("say", "rm"),
+            &say("<function=rm>"),
+            &say("</function>"),
+            &say("< parameter =b>"),
+            "<think><¦tool_call></think>",
+        ],
+    );
+    let responding = tools.clone().response_schema(r#"{"type": "string"}"#);
+    check(&build("qwen3-coder", responding).unwrap(), &["\"<b>\""], &["\"<function=rm>\""]);
+    let spelled = NOW.replacen('<', "<¦", 1);
+    let thought = format!("<think>{spelled}</think>").replace("\n</tool_call>", "");
+    check_with(
+        &build("hermes", tools).unwrap(),
+        &known,
+        &["<think><tool></think>"],
+        &[&spelled.replace("\n</tool_call>", ""), &thought],
+    );
+}
+
+/// The file is `llama3.json` as the first release had it.
+#[test]
+fn a_stored_format_keeps_its_meaning() {
+    let stored = r#"{
+      "triggers": ["{\"name\": ", "<|python_tag|>"],
+      "call": {
+        "begin": [
+          "{\"name\": $JSON_NAME, \"parameters\": ",
+          "<|python_tag|>{\"name\": $JSON_NAME, \"parameters\": "
+        ],
+        "end": "}"
+      },
+      "arguments": "json",
+      "separator": ["; ", ";", "\n"]
+    }"#;
+    let format = ToolFormat::from_json(stored).unwrap();
+    let now = r#"{"name": "now", "parameters": {}}"#;
+    check(
+        &Grammar::from_tools(&Tools::new(list()), &format).unwrap(),
+        &[&format!("So {now} and <|python_tag|>{now}."), r#"{"name":"x"}"#],
+        &[&now.replace("now", "x")],
+    );
+}
+
+#[test]
 fn the_choice_and_parallel_calls() {
     let (both, chatty) = (&format!("{ADD}\n{NOW}"), &format!("So: {ADD}"));
     check(
@@ -145,8 +254,10 @@ fn a_format_is_data() {
         ("$NAME", "x", "has no $NAME"),
         ("[\"CALL", "[\"GO", "no trigger"),
         ("\"end", "\"stop", "unknown field `stop`"),
+        ("{", r#"{"text_excludes": ["a("], "#, "\"a(\": "),
+        ("{", r#"{"string_excludes": ["a*"], "#, "cannot match the empty text"),
     ] {
-        let error = ToolFormat::from_json(&text.replace(from, to)).unwrap_err();
+        let error = ToolFormat::from_json(&text.replacen(from, to, 1)).unwrap_err();
         assert!(error.to_string().contains(message), "{error}");
     }
 }
@@ -157,7 +268,7 @@ fn bad_requests_get_clear_errors() {
         (Tools::new(list()).choice(ToolChoice::Named("sub".into())), "no tool is named \"sub\""),
         (Tools::new("[]").choice(ToolChoice::Required), "there are no tools"),
         (Tools::new(r#"[{"name": "a"}, {"name": "a"}]"#), "at /1: an earlier tool is also named"),
-        (Tools::new(r#"{"tools": [{"type": "web_search"}]}"#), "at /tools/0: only tools of type"),
+        (Tools::new(r#"{"tools": [{"type": "function"}]}"#), "at /tools/0: the tool has no name"),
         (
             Tools::new(r#"[{"function": {"name": "a", "parameters": {"type": 1}}}]"#),
             "at /0/function/parameters/type:",

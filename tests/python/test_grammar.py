@@ -92,6 +92,11 @@ CASES = {
         "ab</think>\n\nHi",
         "abcdefghijklmn</think>\n\nHi",
     ),
+    "allowed tools": (
+        tools(tool_choice={"type": "allowed_tools", "mode": "auto", "tools": [{"name": "g"}]}),
+        call("g"),
+        call("f"),
+    ),
     "own format": (Grammar.from_tools(TOOLS, mw.ToolFormat(HERMES)), call("f"), call("h")),
     "quotes": (Grammar.from_quotes(YEARS), "1889", "188"),
     "sequence": (Grammar.sequence([Grammar.literal("a+"), schema(Person)]), 'a+{"age":1}', "a+"),

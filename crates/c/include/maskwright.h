@@ -397,7 +397,8 @@ struct mw_tool_format *mw_tool_format_from_json(const char *json, size_t length)
 // Frees a format.
 void mw_tool_format_free(struct mw_tool_format *format);
 
-// `json` is OpenAI's `tools`, or a request that has that field. `mw_grammar_from_tools` checks it.
+// `json` is the `tools` of OpenAI, Anthropic, MCP or Gemini, or a request or result that has that
+// field. `mw_grammar_from_tools` checks it.
 struct mw_tools *mw_tools_new(const char *json, size_t length);
 
 // Whether a tool is called: an MW_TOOL_CHOICE_*. Default: auto.
@@ -405,6 +406,10 @@ mw_status mw_tools_set_choice(struct mw_tools *tools, uint32_t choice);
 
 // The model must call this tool, once.
 mw_status mw_tools_set_named_choice(struct mw_tools *tools, const char *name);
+
+// The choice as a request's `tool_choice`, or Gemini's `toolConfig`. `mw_grammar_from_tools` checks
+// it.
+mw_status mw_tools_set_choice_json(struct mw_tools *tools, const char *json, size_t length);
 
 // Allows more than one call. Default: on.
 mw_status mw_tools_set_parallel(struct mw_tools *tools, bool parallel);

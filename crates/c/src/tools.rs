@@ -61,7 +61,8 @@ pub extern "C" fn mw_tool_format_free(format: Option<Box<mw_tool_format>>) {
     free(format)
 }
 
-/// `json` is OpenAI's `tools`, or a request that has that field. `mw_grammar_from_tools` checks it.
+/// `json` is the `tools` of OpenAI, Anthropic, MCP or Gemini, or a request or result that has that
+/// field. `mw_grammar_from_tools` checks it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mw_tools_new(json: *const c_char, length: usize) -> Option<Box<mw_tools>> {
     // SAFETY: the caller vouches for the text.
@@ -92,6 +93,21 @@ pub unsafe extern "C" fn mw_tools_set_named_choice(
         // SAFETY: the caller vouches for the name.
         let name = unsafe { terminated(name, "name") }?;
         update(tools, |tools| tools.choice(ToolChoice::Named(name.into())))
+    })
+}
+
+/// The choice as a request's `tool_choice`, or Gemini's `toolConfig`. `mw_grammar_from_tools` checks
+/// it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mw_tools_set_choice_json(
+    tools: Option<&mut mw_tools>,
+    json: *const c_char,
+    length: usize,
+) -> mw_status {
+    status(|| {
+        // SAFETY: the caller vouches for the text.
+        let json = unsafe { text(json, length, "json") }?;
+        update(tools, |tools| tools.choice_json(json))
     })
 }
 

@@ -123,6 +123,10 @@ static void tool_calls(void) {
     mw_tools *tools = mw_tools_new(TEXT("[{\"type\": \"function\", \"function\": {\"name\": \"ping\"}}]"));
     OK(mw_tools_set_choice(tools, MW_TOOL_CHOICE_REQUIRED));
     CHECK(tells_apart(mw_grammar_from_tools(tools, format, NULL), call, "hello"));
+    OK(mw_tools_set_choice_json(tools, TEXT("{\"type\": \"none\"}")));
+    CHECK(tells_apart(mw_grammar_from_tools(tools, format, NULL), "hello", call));
+    OK(mw_tools_set_choice_json(tools, TEXT("{\"type\": \"tool\", \"name\": \"ping\"}")));
+    CHECK(tells_apart(mw_grammar_from_tools(tools, format, NULL), call, "hello"));
     OK(mw_tools_set_choice(tools, MW_TOOL_CHOICE_NONE));
     CHECK(tells_apart(mw_grammar_from_tools(tools, format, NULL), "hello", call));
     OK(mw_tools_set_reasoning(tools, MW_REASONING_REQUIRED));

@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use flate2::read::MultiGzDecoder;
+use maskwright::{Grammar, GrammarOptions, ToolFormat};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use crate::grammar::{Kind, clean, read_grammar};
+use crate::grammar::{Kind, build_tools, clean, read_grammar};
 use crate::settings::Settings;
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
@@ -31,12 +32,32 @@ pub struct Case {
     pub reject: Vec<String>,
     /// How to build the grammar.
     pub options: Settings,
+    /// How the model writes its calls, for a list of tools.
+    pub format: Option<ToolFormat>,
 }
 
 impl Case {
     /// A case with valid texts alone, and the default options.
     pub fn new(id: String, kind: Kind, grammar: String, accept: Vec<String>) -> Self {
-        Case { id, kind, grammar, accept, reject: Vec::new(), options: Settings::default() }
+        Case {
+            id,
+            kind,
+            grammar,
+            accept,
+            reject: Vec::new(),
+            options: Settings::default(),
+            format: None,
+        }
+    }
+
+    /// Its grammar. What `overrides` sets wins over its own options.
+    pub fn build(&self, overrides: &Settings) -> Result<Grammar> {
+        let options = overrides.apply(self.options.apply(GrammarOptions::new()));
+        if self.kind != Kind::Tools {
+            return self.kind.build(&self.grammar, &options);
+        }
+        let order = overrides.key_order().or(self.options.key_order());
+        build_tools(&self.grammar, self.format.as_ref(), order, &options)
     }
 }
 
@@ -46,6 +67,7 @@ impl Case {
 struct Line {
     id: String,
     kind: Kind,
+    format: Option<String>,
     grammar: Option<Box<RawValue>>,
     grammar_file: Option<PathBuf>,
     #[serde(default)]
@@ -84,7 +106,7 @@ fn read_text(path: &Path) -> io::Result<String> {
 fn read_case(line: &str, file: &Path) -> Result<Case> {
     let is_object = line.trim_start().starts_with('{');
     ensure!(is_object, "expected a case, as one JSON object on one line");
-    let Line { id, kind, grammar, grammar_file, accept, reject, options, .. } =
+    let Line { id, kind, format, grammar, grammar_file, accept, reject, options, .. } =
         serde_json::from_str(line).map_err(|error| {
             anyhow!(error.to_string().replace(" at line 1 column", " at column"))
         })?;
@@ -95,5 +117,7 @@ fn read_case(line: &str, file: &Path) -> Result<Case> {
         (None, Some(name)) => read_grammar(&file.parent().unwrap_or(file).join(name))?,
         _ => bail!("a case needs either `grammar` or `grammar_file`"),
     };
-    Ok(Case { id, kind, grammar, accept, reject, options: options.unwrap_or_default() })
+    ensure!(format.is_none() || kind == Kind::Tools, "only the kind `tools` has a `format`");
+    let format = format.as_deref().map(ToolFormat::named).transpose()?;
+    Ok(Case { id, kind, format, grammar, accept, reject, options: options.unwrap_or_default() })
 }

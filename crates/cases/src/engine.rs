@@ -1,6 +1,6 @@
 //! What a replay needs of an engine, and Maskwright's side of that.
 
-use maskwright::{CompiledGrammar, ErrorKind, GrammarOptions, Matcher, TokenId, TokenMask};
+use maskwright::{CompiledGrammar, ErrorKind, Matcher, TokenId, TokenMask};
 
 use crate::case::Case;
 use crate::settings::Settings;
@@ -80,8 +80,7 @@ impl Engine for Maskwright<'_> {
     type Matcher = Matcher;
 
     fn compile(&mut self, case: &Case) -> Result<CompiledGrammar, Stop> {
-        let options = self.overrides.apply(case.options.apply(GrammarOptions::new()));
-        let grammar = case.kind.build(&case.grammar, &options);
+        let grammar = case.build(&self.overrides);
         let compiled =
             grammar.and_then(|grammar| Ok(grammar.compile(self.tokenizer.vocabulary())?));
         let compiled =

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use maskwright::{Grammar, GrammarOptions};
+use maskwright::{Grammar, GrammarOptions, KeyOrder, ToolFormat, Tools};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -24,6 +24,9 @@ pub enum Kind {
     Lark,
     /// XGrammar's structural tag.
     StructuralTag,
+    /// A list of tools. The commands take one with `--tools`.
+    #[value(skip)]
+    Tools,
 }
 
 impl Kind {
@@ -57,12 +60,25 @@ impl Kind {
             Kind::Gbnf => Ok(Grammar::from_gbnf_with(text, options)?),
             Kind::Lark => Ok(Grammar::from_lark_with(text, options)?),
             Kind::StructuralTag => Ok(Grammar::from_structural_tag_with(text, options)?),
+            Kind::Tools => build_tools(text, None, None, options),
         }
     }
 
     pub(crate) fn is_json(self) -> bool {
-        matches!(self, Kind::JsonSchema | Kind::StructuralTag)
+        matches!(self, Kind::JsonSchema | Kind::StructuralTag | Kind::Tools)
     }
+}
+
+/// A turn in which these tools may be called, by default in the `hermes` format.
+pub(crate) fn build_tools(
+    list: &str,
+    format: Option<&ToolFormat>,
+    order: Option<KeyOrder>,
+    options: &GrammarOptions,
+) -> Result<Grammar> {
+    let tools = Tools::new(list).argument_order(order.unwrap_or(KeyOrder::Any));
+    let format = format.cloned().map_or_else(|| ToolFormat::named("hermes"), Ok)?;
+    Ok(Grammar::from_tools_with(&tools, &format, options)?)
 }
 
 /// A grammar file's text, without what editors add: a byte order mark, carriage returns, and blank

@@ -19,7 +19,7 @@ pub struct Arguments {
     /// The kind of grammar, where the extension does not say
     #[arg(long)]
     kind: Option<Kind>,
-    /// Check OpenAI's list of tools instead
+    /// Check a list of tools instead
     #[arg(long, value_name = "FILE", requires = "tool_format", conflicts_with_all = ["file", "kind"])]
     tools: Option<PathBuf>,
     /// The tokenizer, as for `test`, for a grammar that names tokens

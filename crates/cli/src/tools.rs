@@ -16,7 +16,8 @@ pub struct ToolFlags {
     /// hermes, qwen3, qwen3-coder, llama3, harmony, or a format's .json file
     #[arg(long, value_name = "NAME_OR_FILE")]
     tool_format: Option<String>,
-    /// auto, required, none, or the name of the tool to call [default: auto]
+    /// auto, required, none, the name of the tool to call, or a request's tool_choice as JSON
+    /// [default: auto]
     #[arg(long, value_name = "CHOICE")]
     tool_choice: Option<String>,
     /// End the output with its first call
@@ -55,15 +56,15 @@ impl ToolFlags {
         settings: &Settings,
         options: &GrammarOptions,
     ) -> Result<Grammar> {
-        let mut tools = Tools::new(&list.text)
+        let tools = Tools::new(&list.text);
+        let tools = match self.tool_choice.as_deref().unwrap_or("auto") {
+            mode @ ("auto" | "required" | "none") => tools.choice_json(mode),
+            json if json.trim_start().starts_with('{') => tools.choice_json(json),
+            name => tools.choice(ToolChoice::Named(name.into())),
+        };
+        let mut tools = tools
             .parallel(!self.no_parallel_calls)
             .argument_order(settings.key_order().unwrap_or(KeyOrder::Any))
-            .choice(match self.tool_choice.as_deref() {
-                None | Some("auto") => ToolChoice::Auto,
-                Some("required") => ToolChoice::Required,
-                Some("none") => ToolChoice::None,
-                Some(name) => ToolChoice::Named(name.into()),
-            })
             .reasoning(match self.reasoning {
                 None | Some(When::Off) => Reasoning::Off,
                 Some(When::Optional) => Reasoning::Optional,

@@ -40,6 +40,34 @@ fn tools_are_checked_in_a_named_format_or_one_from_a_file() {
     assert_eq!(check(&[]).status, 2);
 }
 
+#[test]
+fn any_list_and_any_choice_are_checked() {
+    let list = br#"{"tools": [{"name": "f", "inputSchema": {}}, {"type": "web_search"}]}"#;
+    let check = |choice| {
+        let flags = ["--tool-format", "hermes", "--tool-choice", choice];
+        maskwright(&[&["check", "--tools", "t.json"], &flags[..]].concat(), &[("t.json", list)])
+    };
+    let run = check(r#"{"type": "any"}"#);
+    assert!(run.status == 0 && run.stderr.contains("built-in tool"), "{run:?}");
+    let run = check(r#"{"type": "tool", "name": "g"}"#);
+    assert!(run.status != 0 && run.stderr.contains("no tool is named \"g\""), "{run:?}");
+}
+
+#[test]
+fn a_case_may_hold_tools_and_their_format() {
+    let test = |fields: &str| {
+        let call = r#""{\"name\": \"f\", \"parameters\": {}}""#;
+        let case =
+            format!(r#"{{"id": "a", "grammar": [{{"name": "g"}}], "reject": [{call}], {fields}}}"#);
+        maskwright(&["test", "cases"], &[("cases", case.as_bytes())])
+    };
+    assert_eq!(test(r#""kind": "tools", "format": "llama3""#).status, 0);
+    // In the default format, that call is free text.
+    assert_eq!(test(r#""kind": "tools""#).status, 1);
+    assert!(test(r#""kind": "tools", "format": "x""#).stderr.contains("not a tool format"));
+    assert!(test(r#""kind": "json_schema", "format": "llama3""#).stderr.contains("only the kind"));
+}
+
 #[cfg(feature = "model")]
 #[test]
 fn a_model_makes_a_required_call() {

@@ -131,6 +131,7 @@ impl Options {
 #[pyo3(from_item_all)]
 pub struct Turn<'py> {
     choice: String,
+    /// Only older pickles name a tool here.
     name: Option<String>,
     parallel: bool,
     reasoning: String,
@@ -141,15 +142,9 @@ pub struct Turn<'py> {
 
 impl Turn<'_> {
     pub fn with_list(self, list: &str) -> PyResult<Tools> {
-        let choice = match (self.name, self.choice.as_str()) {
-            (Some(name), _) => ToolChoice::Named(name),
-            (None, "auto") => ToolChoice::Auto,
-            (None, "required") => ToolChoice::Required,
-            (None, "none") => ToolChoice::None,
-            (None, other) => {
-                let wanted = r#""auto", "required", "none" or a function in OpenAI's form"#;
-                return Err(argument_error(format!("tool_choice is {wanted}, not {other:?}")));
-            }
+        let tools = match self.name {
+            Some(name) => Tools::new(list).choice(ToolChoice::Named(name)),
+            None => Tools::new(list).choice_json(self.choice),
         };
         let reasoning = match self.reasoning.as_str() {
             "off" => Reasoning::Off,
@@ -161,8 +156,7 @@ impl Turn<'_> {
                 return Err(argument_error(format!("reasoning is {wanted}, not {other:?}")));
             }
         };
-        let mut tools = Tools::new(list)
-            .choice(choice)
+        let mut tools = tools
             .parallel(self.parallel)
             .reasoning(reasoning)
             .argument_order(read_key_order(&self.argument_order)?);

@@ -69,6 +69,7 @@ impl Ends {
         FreeText {
             excludes: node.excludes.clone().unwrap_or_default(),
             markers: self.markers.clone(),
+            within: None,
         }
     }
 }

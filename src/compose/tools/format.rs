@@ -1,5 +1,7 @@
 //! How one family of models writes reasoning, calls and answers.
 
+use std::sync::{Arc, OnceLock};
+
 use serde::Deserialize;
 
 use crate::compose::input::{invalid, parse};
@@ -7,6 +9,8 @@ use crate::compose::marker::Marker;
 use crate::compose::schemas::style_named;
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
+use crate::regular::{Language, parse_regex};
+use crate::work;
 
 const HERMES: &str = include_str!("../../../grammars/tools/hermes.json");
 const BUILT_IN: [(&str, &str); 5] = [
@@ -25,7 +29,7 @@ const JSON_NAME: &str = "$JSON_NAME";
 /// A format is a small JSON file. Those in `grammars/tools/` are built in, and are there to be
 /// copied and changed.
 #[derive(Clone, Debug, Eq, Hash, PartialEq)]
-pub struct ToolFormat(pub(super) Layout);
+pub struct ToolFormat(pub(super) Arc<Layout>);
 
 #[derive(Clone, Debug, Deserialize, Eq, Hash, PartialEq)]
 #[serde(deny_unknown_fields, expecting = "an object")]
@@ -35,12 +39,45 @@ pub(super) struct Layout {
     pub preamble: Option<Block>,
     #[serde(default)]
     pub triggers: Vec<String>,
+    /// The markers around all the calls of a turn, if they stand together at its end.
+    pub calls: Option<Block>,
     pub call: Block,
+    pub before_arguments: Option<Spellings>,
     pub arguments: String,
     #[serde(default)]
     pub separator: Spellings,
     #[serde(default)]
     pub answer: Block,
+    /// What a parser would misread in reasoning, a preamble or an answer.
+    pub text_excludes: Option<Excludes>,
+    /// What it would misread in an answer that also has calls.
+    pub mixed_excludes: Option<Excludes>,
+    /// What it would misread in a string of the arguments or of a response.
+    pub string_excludes: Option<Excludes>,
+}
+
+/// The texts in which none of a list of regexes has a match.
+#[derive(Clone, Debug, Deserialize, Eq, Hash, PartialEq)]
+#[serde(try_from = "Vec<String>")]
+pub(super) struct Excludes(pub Language);
+
+impl TryFrom<Vec<String>> for Excludes {
+    type Error = String;
+
+    fn try_from(regexes: Vec<String>) -> Result<Self, String> {
+        let limits = Limits::default();
+        let parsed = regexes.iter().map(|regex| {
+            parse_regex(regex, &limits).map_err(|error| error.about(format_args!("{regex:?}")))
+        });
+        let language = work::compile(&limits, || {
+            Language::avoiding(&parsed.collect::<Result<Vec<_>>>()?, &limits)
+        });
+        match language {
+            Ok(language) if language.matches("") => Ok(Excludes(language)),
+            Ok(_) => Err("an excluded regex cannot match the empty text".into()),
+            Err(error) => Err(error.cause().into()),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, Deserialize, Eq, Hash, PartialEq)]
@@ -83,12 +120,14 @@ impl ToolFormat {
 
     /// A built-in format: `hermes` or `qwen3`, `qwen3-coder`, `llama3` or `harmony`.
     pub fn named(name: &str) -> Result<Self> {
-        let Some((_, text)) = BUILT_IN.iter().find(|&&(known, _)| known == name) else {
+        static LOADED: [OnceLock<Result<ToolFormat>>; BUILT_IN.len()] =
+            [const { OnceLock::new() }; BUILT_IN.len()];
+        let Some(index) = BUILT_IN.iter().position(|&(known, _)| known == name) else {
             let names = Self::names().collect::<Vec<_>>().join(", ");
             let cause = format!("{name:?} is not a tool format; the built-in ones are {names}");
             return Err(Error::new(ErrorKind::Argument, cause));
         };
-        Self::from_json(text)
+        LOADED[index].get_or_init(|| work::shared(|| Self::from_json(BUILT_IN[index].1))).clone()
     }
 
     /// A format from the text of its file.
@@ -105,11 +144,11 @@ impl ToolFormat {
                     "/call/begin",
                     format!("{begin:?} has no {NAME} or {JSON_NAME}"),
                 ));
-            } else if !is_triggered && !layout.triggers.is_empty() {
+            } else if !is_triggered && !layout.triggers.is_empty() && layout.calls.is_none() {
                 return Err(invalid("/call/begin", format!("{begin:?} begins with no trigger")));
             }
         }
-        Ok(ToolFormat(layout))
+        Ok(ToolFormat(Arc::new(layout)))
     }
 }
 

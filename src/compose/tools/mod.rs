@@ -1,11 +1,16 @@
 //! Tool calls: a request's tools and settings, in a model's format.
 
+mod choice;
+mod custom;
 mod format;
+mod gemini;
+mod json;
 mod list;
 mod turn;
 
 use crate::error::Result;
 use crate::grammar::Grammar;
+use crate::limits::Limits;
 use crate::options::{GrammarOptions, KeyOrder};
 use crate::work;
 pub use format::ToolFormat;
@@ -56,6 +61,8 @@ pub enum Reasoning {
 pub struct Tools {
     list: String,
     choice: ToolChoice,
+    /// It stands in for `choice`.
+    choice_json: Option<String>,
     parallel: bool,
     reasoning: Reasoning,
     reasoning_tokens: Option<u32>,
@@ -64,12 +71,13 @@ pub struct Tools {
 }
 
 impl Tools {
-    /// `list` is the JSON of OpenAI's `tools`, or of a request that has that field. No other field
-    /// of a request is read.
+    /// `list` is the JSON of the `tools` of OpenAI, Anthropic, MCP or Gemini. It may also be a
+    /// request or an MCP result, of which only that field is read.
     pub fn new(list: impl Into<String>) -> Self {
         Tools {
             list: list.into(),
             choice: ToolChoice::Auto,
+            choice_json: None,
             parallel: true,
             reasoning: Reasoning::Off,
             reasoning_tokens: None,
@@ -78,9 +86,21 @@ impl Tools {
         }
     }
 
-    /// OpenAI's `tool_choice`. Default: [`ToolChoice::Auto`].
+    /// Whether a tool is called. Default: [`ToolChoice::Auto`].
     pub fn choice(mut self, choice: ToolChoice) -> Self {
-        self.choice = choice;
+        (self.choice, self.choice_json) = (choice, None);
+        self
+    }
+
+    /// Like [`choice`](Self::choice), from the JSON of a request's `tool_choice` or of Gemini's
+    /// `toolConfig`. A mode such as `auto` needs no quotes. [`Grammar::from_tools`] checks it.
+    ///
+    /// ```
+    /// let choice = r#"{"type": "allowed_tools", "mode": "required", "tools": [{"name": "b"}]}"#;
+    /// let tools = maskwright::Tools::new(r#"[{"name": "a"}, {"name": "b"}]"#).choice_json(choice);
+    /// ```
+    pub fn choice_json(mut self, json: impl Into<String>) -> Self {
+        self.choice_json = Some(json.into());
         self
     }
 
@@ -113,6 +133,14 @@ impl Tools {
         self.argument_order = order;
         self
     }
+
+    /// The list as JSON in the form of OpenAI's Chat Completions, which is what chat templates read.
+    /// Built-in tools are left out. The errors are those of a malformed list.
+    pub fn for_chat_template(&self) -> Result<String> {
+        let tools = list::read_tools(&self.list, &Limits::default())?;
+        let entries: Vec<_> = tools.iter().filter_map(list::Tool::chat_json).collect();
+        Ok(format!("[{}]", entries.join(", ")))
+    }
 }
 
 impl Grammar {
@@ -129,7 +157,11 @@ impl Grammar {
         options: &GrammarOptions,
     ) -> Result<Self> {
         let options = &options.lenient_by_default();
-        let turn = turn::Turn { tools, layout: &format.0, options };
+        let choice = match &tools.choice_json {
+            Some(json) => choice::Choice::read(json, &options.limits)?,
+            None => (&tools.choice).into(),
+        };
+        let turn = turn::Turn { tools, choice, layout: &format.0, options };
         work::compile(&options.limits, || turn.whole()?.into_grammar(&options.limits))
     }
 }

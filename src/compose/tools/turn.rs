@@ -1,17 +1,22 @@
 //! The grammar of one turn: reasoning, then calls or an answer.
 
-use super::format::{Block, Layout, with_name};
-use super::list::functions;
-use super::{Reasoning, ToolChoice, Tools};
+use super::choice::{Choice, Mode};
+use super::format::{Block, Excludes, Layout, with_name};
+use super::list::{Input, read_tools};
+use super::{Reasoning, Tools};
 use crate::compose::free_text::FreeTexts;
+use crate::compose::marker::Marker;
 use crate::compose::part::{FreeText, Kind, Part, Span, SpanCount};
 use crate::compose::schemas::{schema_part, style_named};
 use crate::error::{Error, ErrorKind, Result};
 use crate::grammar::Grammar;
+use crate::json::Markup;
 use crate::options::GrammarOptions;
+use crate::regular::Language;
 
 pub(super) struct Turn<'a> {
     pub tools: &'a Tools,
+    pub choice: Choice,
     pub layout: &'a Layout,
     pub options: &'a GrammarOptions,
 }
@@ -28,37 +33,45 @@ impl Block {
     fn ending(&self, content: Part) -> Part {
         Part::sequence([content, Part::markers(self.end.all()), Part::markers(self.after.all())])
     }
-
-    fn text(&self, max_tokens: Option<u32>) -> Part {
-        Part::text(FreeText { excludes: Vec::new(), markers: self.end.all().to_vec() }, max_tokens)
-    }
 }
 
 impl Turn<'_> {
     pub fn whole(&self) -> Result<Part> {
-        let Tools { choice, parallel, response_schema, .. } = self.tools;
-        let spans = self.spans()?;
-        let call = Part::new(Kind::Spans(spans.clone()));
-        let calls = match choice {
-            ToolChoice::Auto | ToolChoice::Required if *parallel => {
-                call.separated_by(Part::markers(self.layout.separator.all()))
+        let Layout { triggers, preamble, separator, .. } = self.layout;
+        let is_parallel = self.tools.parallel && !self.choice.is_single;
+        let mut spans = self.spans()?;
+        let mut count = if is_parallel { SpanCount::Any } else { SpanCount::AtMostOne };
+        let mut calls = Part::new(Kind::Spans(spans.clone()));
+        if is_parallel {
+            calls = calls.separated_by(Part::markers(separator.all()));
+        }
+        if let Some(block) = &self.layout.calls {
+            // All the calls are then one span, which ends the free text.
+            let rest = block.ending(calls);
+            spans = block.begin.all().iter().map(|it| (Marker::new(it), rest.clone())).collect();
+            (calls, count) = (Part::new(Kind::Spans(spans.clone())), SpanCount::AtMostOne);
+        }
+        let body = match self.choice.mode {
+            Mode::Required => calls,
+            Mode::None => self.answer()?,
+            Mode::Auto if triggers.is_empty() || self.tools.response_schema.is_some() => {
+                let remark = |block: &Block| block.around(self.text(block, None)).optional();
+                let calls = Part::sequence(preamble.iter().map(remark).chain([calls]));
+                Part::choice([calls, self.answer()?])
             }
-            _ => call,
-        };
-        let body = match choice {
-            ToolChoice::Required | ToolChoice::Named(_) => calls,
-            ToolChoice::None => self.answer(Vec::new())?,
-            ToolChoice::Auto if self.layout.triggers.is_empty() || response_schema.is_some() => {
-                let preamble = self
-                    .layout
-                    .preamble
-                    .iter()
-                    .map(|block| block.around(block.text(None)).optional());
-                Part::choice([Part::sequence(preamble.chain([calls])), self.answer(Vec::new())?])
-            }
-            ToolChoice::Auto => self.answer(spans)?,
+            Mode::Auto => self.mixed_answer(spans, count)?,
         };
         Ok(Part::sequence(self.reasoning()?.into_iter().chain([body])))
+    }
+
+    fn free_text(&self, markers: Vec<String>) -> FreeText {
+        let within = self.layout.text_excludes.as_ref().map(|excludes| excludes.0.clone());
+        FreeText { markers, within, ..FreeText::default() }
+    }
+
+    /// The free text inside `block`.
+    fn text(&self, block: &Block, max_tokens: Option<u32>) -> Part {
+        Part::text(self.free_text(block.end.all().to_vec()), max_tokens)
     }
 
     fn reasoning(&self) -> Result<Option<Part>> {
@@ -70,7 +83,7 @@ impl Turn<'_> {
             (None, _) => return Err(misuse("this tool format has no markers for reasoning")),
             (Some(block), _) => block,
         };
-        let text = block.text(self.tools.reasoning_tokens);
+        let text = self.text(block, self.tools.reasoning_tokens);
         Ok(Some(match self.tools.reasoning {
             Reasoning::Begun => block.ending(text),
             Reasoning::Optional => block.around(text).optional(),
@@ -78,58 +91,81 @@ impl Turn<'_> {
         }))
     }
 
+    /// The options for the schemas that are written in `style`.
+    fn options_for(&self, style: Option<&Markup>) -> Result<GrammarOptions> {
+        let mut options = self.options.clone();
+        if let Some(Excludes(strings)) = &self.layout.string_excludes {
+            let stop = style.iter().map(|markup| markup.stop.to_owned()).collect();
+            let unstopped = FreeTexts::default().without(stop, &options.limits)?;
+            options.strings = Some(strings.intersect(&unstopped, &options.limits)?);
+        }
+        Ok(options)
+    }
+
     /// Each way to begin each call that may be made, with its arguments and its end.
     fn spans(&self) -> Result<Vec<Span>> {
-        let mut functions = functions(&self.tools.list, &self.options.limits)?;
-        match &self.tools.choice {
-            ToolChoice::None => functions.clear(),
-            ToolChoice::Named(name) => {
-                functions.retain(|function| function.name == *name);
-                functions.first().ok_or_else(|| misuse(format!("no tool is named {name:?}")))?;
-            }
-            ToolChoice::Required if functions.is_empty() => {
-                return Err(misuse("a call is required, but there are no tools"));
-            }
-            _ => {}
-        }
+        let Layout { call, before_arguments, arguments, .. } = self.layout;
+        let tools = self.choice.select(read_tools(&self.tools.list, &self.options.limits)?)?;
+        let (style, free_texts) = (style_named(arguments)?, &mut FreeTexts::default());
         let key_order = self.tools.argument_order;
-        let options = GrammarOptions { key_order, objects_only: true, ..self.options.clone() };
-        let (style, free_texts) = (style_named(&self.layout.arguments)?, &mut FreeTexts::default());
-        let (call, mut spans) = (&self.layout.call, Vec::new());
-        let end = call.ending(Part::sequence([]));
-        for function in functions {
-            let (schema, at) = (function.parameters, &function.pointer);
-            let arguments =
-                schema_part(schema, at, style, Vec::new(), options.clone(), free_texts)?;
-            let rest = Part::sequence([arguments, end.clone()]);
-            spans.extend(
-                call.begin
-                    .all()
-                    .iter()
-                    .map(|begin| (with_name(begin, &function.name), rest.clone())),
-            );
+        let options = GrammarOptions { key_order, objects_only: true, ..self.options_for(style)? };
+        let before = before_arguments.as_ref().map(|texts| Part::markers(texts.all()));
+        let (end, mut spans) = (call.ending(Part::sequence([])), Vec::new());
+        for tool in tools {
+            let arguments = match &tool.input {
+                Input::Arguments(schema, at) => {
+                    schema_part(schema, at, style, Vec::new(), options.clone(), free_texts)?
+                }
+                Input::Custom(custom) => custom.arguments(style, options.clone(), free_texts)?,
+                Input::BuiltIn(error) => Part::new(Kind::Nothing(error.clone())),
+            };
+            let rest = Part::sequence(before.iter().cloned().chain([arguments, end.clone()]));
+            for name in tool.names() {
+                let begins = call.begin.all().iter();
+                spans.extend(begins.map(|begin| (with_name(begin, &name), rest.clone())));
+            }
         }
         Ok(spans)
     }
 
-    /// The response, or else free text with these calls in it.
-    fn answer(&self, spans: Vec<Span>) -> Result<Part> {
-        let Layout { answer, reasoning, triggers, .. } = self.layout;
-        if let Some(schema) = &self.tools.response_schema {
-            return Ok(
-                answer.around(Part::of(&Grammar::from_json_schema_with(schema, self.options)?)?)
-            );
+    /// The response, or else free text without a call.
+    fn answer(&self) -> Result<Part> {
+        let Some(schema) = &self.tools.response_schema else {
+            return self.free_answer(None, Vec::new(), SpanCount::AtMostOne);
+        };
+        let response = Grammar::from_json_schema_with(schema, &self.options_for(None)?)?;
+        Ok(self.layout.answer.around(Part::of(&response)?))
+    }
+
+    /// Free text that may have these calls in it.
+    fn mixed_answer(&self, spans: Vec<Span>, count: SpanCount) -> Result<Part> {
+        let Some(Excludes(mixable)) = &self.layout.mixed_excludes else {
+            return self.free_answer(None, spans, count);
+        };
+        // The branches have no text in common, so that a step soon follows only one of them.
+        let mut branches = vec![self.free_answer(Some(mixable), spans, count)?];
+        for others in mixable.complement(&self.options.limits)? {
+            branches.push(self.free_answer(Some(&others), Vec::new(), count)?);
         }
+        Ok(Part::choice(branches))
+    }
+
+    /// An answer whose free text also lies `within` a language.
+    fn free_answer(
+        &self,
+        within: Option<&Language>,
+        spans: Vec<Span>,
+        count: SpanCount,
+    ) -> Result<Part> {
+        let Layout { answer, reasoning, triggers, .. } = self.layout;
         // Reasoning that began in the answer would escape its cap.
         let others = reasoning.iter().flat_map(|block| [&block.begin, &block.end]);
         let markers = others.chain([&answer.end]).flat_map(|texts| texts.all()).cloned().collect();
-        let text = FreeText { excludes: Vec::new(), markers };
-        let count = if self.tools.parallel { SpanCount::Any } else { SpanCount::AtMostOne };
-        Ok(answer.around(Part::new(Kind::Triggered {
-            text,
-            triggers: triggers.clone(),
-            spans,
-            count,
-        })))
+        let (mut text, triggers) = (self.free_text(markers), triggers.clone());
+        if let Some(within) = within {
+            let allowed = text.within.unwrap_or_else(Language::any);
+            text.within = Some(allowed.intersect(within, &self.options.limits)?);
+        }
+        Ok(answer.around(Part::new(Kind::Triggered { text, triggers, spans, count })))
     }
 }

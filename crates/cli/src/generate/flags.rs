@@ -24,7 +24,7 @@ pub struct GrammarFlags {
     /// A .gbnf or .lark grammar, or a structural tag in a .json file
     #[arg(long, value_name = "FILE")]
     grammar: Option<PathBuf>,
-    /// OpenAI's list of tools, which the model is shown and may call
+    /// A list of tools, which the model is shown and may call
     #[arg(long, value_name = "FILE", requires = "tool_format")]
     pub tools: Option<PathBuf>,
     /// One of the texts that the output may be; give it once for each

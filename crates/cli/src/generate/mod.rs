@@ -92,8 +92,7 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     Ok(Status::Done)
 }
 
-/// The entries of a list of tools, or of a request's.
+/// A list of tools in any form, as the chat template reads it.
 fn entries(list: &str) -> Result<Vec<Value>> {
-    let list: Value = serde_json::from_str(list)?;
-    Ok(list.get("tools").unwrap_or(&list).as_array().cloned().unwrap_or_default())
+    Ok(serde_json::from_str(&maskwright::Tools::new(list).for_chat_template()?)?)
 }
