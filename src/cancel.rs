@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 use crate::error::{Error, ErrorKind, Result};
 
 thread_local! {
-    /// Those whose [`Cancellation::run`] this thread is inside.
-    static HEEDED: RefCell<Vec<Cancellation>> = const { RefCell::new(Vec::new()) };
+    /// The cancellations whose [`Cancellation::run`] this thread is inside, outermost first.
+    static ACTIVE: RefCell<Vec<Cancellation>> = const { RefCell::new(Vec::new()) };
 }
 
 /// Stops compiles on request or at a deadline. Its clones are one switch, and can go to other threads.
@@ -31,17 +31,17 @@ pub struct Cancellation {
 }
 
 impl Cancellation {
-    /// One that waits for [`cancel`](Self::cancel).
+    /// A cancellation that takes effect only when [`cancel`](Self::cancel) is called.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// One that also takes effect at `deadline`.
+    /// A cancellation that also takes effect at `deadline`.
     pub fn with_deadline(deadline: Instant) -> Self {
         Cancellation { deadline: Some(deadline), ..Self::new() }
     }
 
-    /// One that also takes effect when `timeout` has passed from now.
+    /// A cancellation that also takes effect when `timeout` has passed from now.
     pub fn with_timeout(timeout: Duration) -> Self {
         Cancellation { deadline: Instant::now().checked_add(timeout), ..Self::new() }
     }
@@ -66,10 +66,10 @@ impl Cancellation {
         struct Leave;
         impl Drop for Leave {
             fn drop(&mut self) {
-                HEEDED.with_borrow_mut(Vec::pop);
+                ACTIVE.with_borrow_mut(Vec::pop);
             }
         }
-        HEEDED.with_borrow_mut(|heeded| heeded.push(self.clone()));
+        ACTIVE.with_borrow_mut(|active| active.push(self.clone()));
         let _leave = Leave;
         compile()
     }
@@ -85,6 +85,6 @@ impl Cancellation {
 
 /// Fails if a cancellation that this thread runs under has taken effect.
 pub(crate) fn check() -> Result<()> {
-    let cause = HEEDED.with_borrow(|heeded| heeded.iter().find_map(Cancellation::cause));
+    let cause = ACTIVE.with_borrow(|active| active.iter().find_map(Cancellation::cause));
     cause.map_or(Ok(()), |cause| Err(Error::new(ErrorKind::Cancelled, cause)))
 }

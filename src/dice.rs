@@ -23,7 +23,8 @@ impl Entropy for Unstructured<'_> {
     }
 }
 
-/// Once the entropy is spent, every number is 0 and no chance comes true.
+/// Draws random choices. Once the entropy is used up, every number is 0 and every chance fails, so
+/// callers make that the choice that ends a text soonest.
 pub(crate) struct Dice<'a> {
     entropy: &'a mut dyn Entropy,
     is_spent: bool,
@@ -67,16 +68,18 @@ impl<'a> Dice<'a> {
 
     /// One of the options, each as likely as its weight.
     pub fn weighted<T: Copy>(&mut self, options: &[(usize, T)]) -> Option<T> {
-        let &[(_, only)] = options else {
-            let mut left = self.below(options.iter().map(|option| option.0).sum());
-            let is_hit = |weight| left.checked_sub(weight).map(|rest| left = rest).is_none();
-            let index = options.iter().map(|option| option.0).position(is_hit)?;
-            return Some(options[index].1);
-        };
-        Some(only)
+        if let &[(_, only)] = options {
+            return Some(only);
+        }
+        let (drawn, mut sum) = (self.below(options.iter().map(|option| option.0).sum()), 0);
+        options.iter().find_map(|&(weight, option)| {
+            sum += weight;
+            (drawn < sum).then_some(option)
+        })
     }
 
-    /// A size from `least` to `most`, or else `most`. Each order of magnitude is about as likely.
+    /// A size from `least` to `most`, with each power of two about equally likely. If `most` is the
+    /// smaller, it is `most`.
     pub fn size(&mut self, least: usize, most: usize) -> usize {
         let halvings = (most / least.max(1)).checked_ilog2().unwrap_or(0);
         most >> (halvings as usize - self.below(halvings as usize + 1))

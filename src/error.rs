@@ -1,6 +1,8 @@
 //! Errors and warnings, each with its cause and its place.
 
 use std::fmt;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
 
 /// The result of any fallible call in this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -73,6 +75,19 @@ impl fmt::Display for Place {
 }
 
 /// An error: its kind, its cause and, where there is one, its place.
+///
+/// Its text is complete by itself. If it comes from another error, such as that of a file, a parser
+/// or a model, the text says what that error says, and [`source`](std::error::Error::source) gives
+/// the error itself for downcasting. A report of a chain of errors can therefore stop at this one.
+///
+/// ```
+/// use std::error::Error as _;
+/// use std::io;
+///
+/// let error = maskwright::Vocabulary::from_file("no/such/tokenizer.json", &[]).unwrap_err();
+/// let source = error.source().and_then(|source| source.downcast_ref::<io::Error>());
+/// assert_eq!(source.map(io::Error::kind), Some(io::ErrorKind::NotFound));
+/// ```
 #[derive(Clone, Debug, thiserror::Error)]
 #[error(transparent)]
 pub struct Error(Box<Detail>);
@@ -84,21 +99,34 @@ struct Detail {
     place: Option<Place>,
     limit: Option<&'static str>,
     needed_tokens: Option<usize>,
+    /// The `Arc` keeps an error `Clone`. The source is only ever read, so it is safe to unwind past.
+    source: Option<Arc<AssertUnwindSafe<Source>>>,
 }
+
+type Source = Box<dyn std::error::Error + Send + Sync>;
 
 impl Error {
     #[cold]
     pub(crate) fn new(kind: ErrorKind, cause: impl Into<String>) -> Self {
-        Error(Box::new(Detail {
-            kind,
-            cause: cause.into(),
-            place: None,
-            limit: None,
-            needed_tokens: None,
-        }))
+        let (cause, place, limit, needed_tokens, source) = (cause.into(), None, None, None, None);
+        Error(Box::new(Detail { kind, cause, place, limit, needed_tokens, source }))
     }
 
-    /// `name` is the field of [`Limits`](crate::Limits) that `subject` passed.
+    /// An error that says what `source` says, and keeps it.
+    #[cold]
+    pub(crate) fn from_source(kind: ErrorKind, source: impl Into<Source>) -> Self {
+        let source = source.into();
+        Error::new(kind, source.to_string()).caused_by(source)
+    }
+
+    /// Keeps `source` as the error's source. The cause should already say what `source` says.
+    pub(crate) fn caused_by(mut self, source: impl Into<Source>) -> Self {
+        self.0.source = Some(Arc::new(AssertUnwindSafe(source.into())));
+        self
+    }
+
+    /// The error for a passed limit. `name` is its field in [`Limits`](crate::Limits), and
+    /// `subject` says what passed it.
     #[cold]
     pub(crate) fn past_limit(name: &'static str, value: impl fmt::Display, subject: &str) -> Self {
         let mut error = Error::new(ErrorKind::Limit, format!("{subject} ({name} is {value})"));
@@ -108,17 +136,16 @@ impl Error {
 
     #[cold]
     pub(crate) fn over_budget(max_tokens: usize, needed: Option<usize>) -> Self {
-        let cause = match needed {
-            Some(needed) => format!(
-                "max_tokens is {max_tokens}, but a complete text needs {needed}, end-of-sequence included"
-            ),
-            None => {
-                "no complete text was found that is under 1 MiB and that these tokens can spell"
-                    .into()
-            }
+        let Some(needed) = needed else {
+            let cause =
+                "no complete text was found that is under 1 MiB and that these tokens can spell";
+            return Error::new(ErrorKind::Budget, cause);
         };
+        let cause = format!(
+            "max_tokens is {max_tokens}, but a complete text needs {needed}, end-of-sequence included"
+        );
         let mut error = Error::new(ErrorKind::Budget, cause);
-        error.0.needed_tokens = needed;
+        error.0.needed_tokens = Some(needed);
         error
     }
 
@@ -164,7 +191,8 @@ impl Error {
         self.0.limit
     }
 
-    /// The smallest budget that is accepted, for [`ErrorKind::Budget`], unless none is.
+    /// For [`ErrorKind::Budget`], the smallest budget that would be accepted. `None` if there is no
+    /// such budget.
     pub fn needed_tokens(&self) -> Option<usize> {
         self.0.needed_tokens
     }

@@ -16,11 +16,12 @@ pub struct Limits {
     /// Units of work in one compile, over all its stages and patterns; a unit takes some tens of
     /// nanoseconds. Default: 20,000,000.
     pub compile_work: u64,
-    /// Units of work to expand the parts of a grammar that one step is the first to need.
-    /// Default: 20,000,000.
+    /// Units of work in one step of a matcher, such as a mask or an accepted token. They go to
+    /// building the parts of a grammar that this step is the first to need. Default: 20,000,000.
     pub step_work: u64,
     /// Partial readings of the text that the parser of a context-free grammar handles at one byte.
-    /// Only a badly ambiguous grammar has many. Default: 50,000.
+    /// Only a badly ambiguous grammar has many. At the end of the text, `step_work` applies
+    /// instead. Default: 50,000.
     pub parser_items: usize,
     /// Items in one `uniqueItems` array of an output, apart from strings and from the items of an
     /// array of integers. The time and memory that they take grow with the square of their number.
@@ -35,11 +36,8 @@ impl Limits {
     #[inline]
     pub(crate) fn check_step_work(&self, units: usize) -> Result<()> {
         if units as u64 > self.step_work {
-            return Err(Error::past_limit(
-                "step_work",
-                self.step_work,
-                "a step takes too much work",
-            ));
+            let subject = "a step takes too much work";
+            return Err(Error::past_limit("step_work", self.step_work, subject));
         }
         Ok(())
     }

@@ -21,7 +21,8 @@ pub(crate) fn of_map<K, V, S>(map: &std::collections::HashMap<K, V, S>) -> usize
     of_table::<(K, V)>(map.capacity())
 }
 
-/// Its buckets double from 32 entries on, and each entry has a flag.
+/// A `boxcar::Vec` allocates buckets that double in size from 32 entries on, and keeps a flag with
+/// each entry.
 pub(crate) fn of_boxcar<T>(vec: &boxcar::Vec<T>) -> usize {
     let room = if vec.is_empty() { 0 } else { (vec.count() + 32).next_power_of_two() - 32 };
     room * (size_of::<T>() + align_of::<T>())

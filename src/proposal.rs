@@ -1,18 +1,23 @@
 //! What a recogniser tells the generator of random texts.
+//!
+//! A text is written in *parts*, such as a JSON value or a terminal of a grammar. Its size is
+//! steered by a target length, `due`. Each container gets a random share of the bytes that its
+//! parent has left, and once the text reaches that length, the container writes only what it must.
 
 use crate::dice::Dice;
 use crate::recognizer::Recognizer;
 
 /// Suggests how a text could go on.
 pub(crate) trait Proposer: Recognizer {
-    /// Appends a random way to go on. Where it has none, a completion's is taken.
+    /// Appends a random way to go on from `at`. If it appends nothing, the generator uses the
+    /// shortest completion.
     fn propose(&mut self, at: Self::State, out: &mut Proposal);
 
     /// How well a mutation can cut a text at `at`.
     fn seam(&mut self, at: Self::State) -> Seam;
 }
 
-/// A part gets at least this many bytes, if its whole has them to spare.
+/// A part gets at least this many bytes, if the part around it has them to spare.
 const LEAST_SHARE: usize = 48;
 
 /// A random way for a text to go on. It is only a hint: the generator steps through it, and asks
@@ -24,19 +29,19 @@ pub(crate) struct Proposal<'a> {
     pub breaks: Vec<usize>,
     /// Whether the whole text ends with it.
     pub is_last: bool,
-    /// The bytes that come before `text`.
+    /// The length of the text before this proposal.
     pub offset: usize,
-    /// The whole text may have no more bytes.
+    /// The hard limit on the length of the whole text.
     pub most_bytes: usize,
-    /// The length from which the whole text gets only what it needs.
+    /// The target length of the whole text. From there on, only what is required is written.
     pub due: usize,
     /// Whether objects may get keys of which their schema says nothing.
     pub has_strays: bool,
-    /// For each open container, outermost first.
+    /// The goal of each open container, outermost first.
     goals: Vec<Goal>,
 }
 
-/// How much of what is optional a part gets.
+/// How many of its optional members or repeats a part gets.
 #[derive(Clone, Copy, Eq, PartialEq)]
 pub(crate) enum Mood {
     Fewest,
@@ -49,9 +54,10 @@ pub(crate) enum Mood {
 pub(crate) struct Goal {
     pub mood: Mood,
     pub start: usize,
-    /// The length of the whole text from which it gets only what it needs.
+    /// The length of the whole text at which this container or rule should end.
     pub due: usize,
-    /// Settles which optional keys it has, however often that is asked.
+    /// A seed that decides which optional keys it has, so that the answer is the same each time it
+    /// is asked.
     pub salt: u16,
 }
 
@@ -126,7 +132,8 @@ impl<'a> Proposal<'a> {
         self.goals.push(goal);
     }
 
-    /// The goal of the container at `depth`, from 1. One that began in a given text gets it now.
+    /// The goal of the container at `depth`, counted from 1. A container that was opened by a given
+    /// text, as in a mutation, gets its goal here.
     pub fn goal(&mut self, depth: u32) -> Goal {
         while self.goals.len() < depth as usize {
             let goal = Goal { due: self.due, ..self.new_goal(0) };
@@ -141,7 +148,8 @@ impl<'a> Proposal<'a> {
     }
 }
 
-/// Where a state lies in the structure of its text.
+/// What a mutation needs to know of a point in a text: how well it can be cut there, and how deep
+/// it is.
 #[derive(Clone, Copy)]
 pub(crate) struct Seam {
     pub grain: Grain,

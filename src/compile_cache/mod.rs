@@ -20,7 +20,7 @@ use crate::vocab::Vocabulary;
 use store::{Key, Outcome, Store};
 
 /// How often a thread that waits for another's compile looks at its own cancellation.
-const PATIENCE: Duration = Duration::from_millis(2);
+const POLL_INTERVAL: Duration = Duration::from_millis(2);
 
 #[derive(Hash)]
 enum Request<'a> {
@@ -62,8 +62,9 @@ pub struct CacheStats {
 /// other grammars do not. Errors are kept too, except that of a [`Cancellation`](crate::Cancellation),
 /// which fails only the request that ran under it.
 ///
-/// Grammars grow as their masks are stored, so each request weighs a few of those in use again. The
-/// least recently asked for are dropped first, which does not affect their matchers.
+/// A grammar grows as its masks are stored, so each request also measures a few of the grammars in
+/// use again. When the cache is full, the least recently requested are dropped. Their matchers keep
+/// working.
 ///
 /// ```
 /// use maskwright::{CompileCache, GrammarKind, GrammarOptions, Token, Vocabulary};
@@ -81,20 +82,21 @@ pub struct CacheStats {
 pub struct CompileCache(Arc<Shared>);
 
 struct Shared {
-    /// Two keyed hashes stand for a request, so that its text is not copied.
+    /// A request's key is two hashes with random seeds, so that its text need not be copied or
+    /// compared.
     hashers: [RandomState; 2],
     store: Mutex<Store>,
     compile_ended: Condvar,
 }
 
-/// A compile that is under way. However it ends, those who wait for it go on.
-struct Turn<'a> {
+/// Marks a key as being compiled. Dropping it wakes the threads that wait, even after a panic.
+struct CompileGuard<'a> {
     shared: &'a Shared,
     key: Key,
     outcome: Arc<OnceLock<Outcome>>,
 }
 
-impl Drop for Turn<'_> {
+impl Drop for CompileGuard<'_> {
     fn drop(&mut self) {
         self.shared.store.lock().compiling.remove(&self.key);
         self.shared.compile_ended.notify_all();
@@ -110,6 +112,12 @@ impl CompileCache {
     }
 
     /// [`Grammar::from_text`], compiled for `vocabulary` or any clone of it.
+    ///
+    /// # Errors
+    ///
+    /// It fails as [`Grammar::from_text`] and [`Grammar::compile`] do, and gives the stored error
+    /// again for the same request. [`Cancelled`](ErrorKind::Cancelled) if this thread's
+    /// [`Cancellation`](crate::Cancellation) takes effect while it compiles or waits.
     pub fn compile(
         &self,
         kind: GrammarKind,
@@ -160,16 +168,17 @@ impl CompileCache {
         options: &GrammarOptions,
         vocabulary: &Vocabulary,
     ) -> Outcome {
-        /// More than the one entry that a request puts in use, so that weighing keeps up.
+        /// How many entries each request weighs again. A request puts only one in use, so this
+        /// keeps up.
         const REWEIGHED: usize = 4;
         let identity = (&request, options.identity(), vocabulary.address());
         let key = self.0.hashers.each_ref().map(|hasher| hasher.hash_one(&identity));
-        let outcome = match self.known_or_turn(key)? {
+        let outcome = match self.find_or_claim(key)? {
             Ok(known) => known,
-            Err(turn) => {
+            Err(guard) => {
                 let outcome = request.grammar(options).and_then(|read| read.compile(vocabulary));
                 if !outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Cancelled) {
-                    turn.outcome.get_or_init(|| outcome.clone());
+                    guard.outcome.get_or_init(|| outcome.clone());
                     Store::insert(&self.0.store, key, &outcome, vocabulary);
                 }
                 outcome
@@ -179,13 +188,15 @@ impl CompileCache {
         outcome
     }
 
-    /// The outcome, if it is stored or another thread reaches it; or else this thread's turn.
-    fn known_or_turn(&self, key: Key) -> Result<Result<Outcome, Turn<'_>>> {
+    /// The outcome for `key`, if it is stored or another thread is compiling it. Otherwise the
+    /// inner `Err` makes this thread the one to compile it.
+    fn find_or_claim(&self, key: Key) -> Result<Result<Outcome, CompileGuard<'_>>> {
         let mut store = self.0.store.lock();
         let mut awaited = None::<Arc<OnceLock<Outcome>>>;
         loop {
             cancel::check()?;
-            // What is too large to store still serves those who waited for it.
+            // An outcome that was too large to store is still handed to the threads that waited for
+            // it.
             if let Some(known) = store.get(key).or_else(|| awaited?.get().cloned()) {
                 store.counts.hits += 1;
                 return Ok(Ok(known));
@@ -194,9 +205,9 @@ impl CompileCache {
             if awaited.is_none() {
                 store.counts.misses += 1;
                 let outcome = store.compiling.entry(key).or_default().clone();
-                return Ok(Err(Turn { shared: &self.0, key, outcome }));
+                return Ok(Err(CompileGuard { shared: &self.0, key, outcome }));
             }
-            self.0.compile_ended.wait_for(&mut store, PATIENCE);
+            self.0.compile_ended.wait_for(&mut store, POLL_INTERVAL);
         }
     }
 }

@@ -1,4 +1,8 @@
-//! The entries of a compile cache, and their weights. Nothing is weighed or freed under its lock.
+//! The entries of a compile cache, in least-recently-used order, with their weights in bytes.
+//!
+//! Weighing or freeing a grammar can be slow, so neither is done under the store's lock. That is
+//! why some functions here take the `Mutex`, and why evicted entries are moved to a list that
+//! outlives the guard.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, OnceLock};
@@ -23,7 +27,8 @@ pub(super) struct Entry {
     outcome: Outcome,
     bytes: usize,
     is_watched: bool,
-    /// The key has its address, which no other vocabulary may get.
+    /// The key is made from the vocabulary's address. Keeping it alive stops another from getting
+    /// that address.
     _vocabulary: Vocabulary,
 }
 
@@ -34,7 +39,8 @@ pub(super) struct Store {
     capacity: usize,
     /// The least recently asked for come first.
     entries: Entries,
-    /// The entries that may have grown since they were weighed, and some that are gone.
+    /// The entries that may have grown since they were weighed. It may also hold keys that were
+    /// evicted.
     watched: VecDeque<Key>,
     pub compiling: FxHashMap<Key, Arc<OnceLock<Outcome>>>,
     pub counts: CacheStats,
@@ -63,23 +69,30 @@ impl Store {
         std::mem::take(&mut self.entries)
     }
 
-    /// Only the thread whose turn it is inserts a key, and only one that is absent.
+    /// Adds an entry. `key` must be absent, which holds because only the thread that has claimed it
+    /// calls this.
     pub fn insert(store: &Mutex<Self>, key: Key, outcome: &Outcome, vocabulary: &Vocabulary) {
         let held = match outcome {
             Ok(grammar) => grammar.memory_bytes(),
-            Err(error) => error.to_string().len() + ENTRY_BYTES,
+            Err(error) => {
+                // A regex's syntax error holds a copy of the regex, and prints it.
+                let source = std::error::Error::source(error).map(ToString::to_string);
+                error.to_string().len() + source.map_or(0, |text| text.len()) + ENTRY_BYTES
+            }
         };
         let (outcome, is_watched) = (outcome.clone(), outcome.is_ok());
         let entry = Entry { outcome, bytes: 0, is_watched, _vocabulary: vocabulary.clone() };
         let mut evicted = Vec::new();
         let mut store = store.lock();
         store.entries.insert(key, entry);
-        store.watched.extend(is_watched.then_some(key));
+        if is_watched {
+            store.watched.push_back(key);
+        }
         store.set_weight(key, held, &mut evicted);
     }
 
-    /// Weighs the `most` entries that have been watched for longest. One that nobody uses cannot
-    /// grow, so this is its last weighing until it is asked for again.
+    /// Weighs the first `most` watched entries again. A grammar that nobody uses cannot grow, so it
+    /// is no longer watched until it is requested again.
     pub fn reweigh(store: &Mutex<Self>, most: usize) {
         let mut grammars = SmallVec::<[_; 4]>::new();
         {
@@ -90,7 +103,9 @@ impl Store {
                         entries.get_mut(&key)
                 {
                     *is_watched = grammar.is_in_use();
-                    watched.extend(is_watched.then_some(key));
+                    if *is_watched {
+                        watched.push_back(key);
+                    }
                     grammars.push((key, grammar.clone()));
                 }
             }
@@ -99,7 +114,9 @@ impl Store {
             grammars.into_iter().map(|(key, grammar)| (key, grammar.memory_bytes())).collect();
         let mut evicted = Vec::new();
         let mut store = store.lock();
-        weights.into_iter().for_each(|(key, held)| store.set_weight(key, held, &mut evicted));
+        for (key, held) in weights {
+            store.set_weight(key, held, &mut evicted);
+        }
     }
 
     fn set_weight(&mut self, key: Key, held: usize, evicted: &mut Vec<Entry>) {
@@ -108,7 +125,7 @@ impl Store {
         entry.bytes = ENTRY_BYTES + held;
         self.counts.bytes += entry.bytes;
         if entry.bytes > self.capacity {
-            // It would push out all others, and then go too.
+            // It can never fit, so it is evicted first instead of pushing out all the others.
             self.entries.to_front(&key);
         }
         while self.counts.bytes > self.capacity

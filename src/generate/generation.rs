@@ -29,16 +29,15 @@ impl Generation {
     }
 
     /// Goes as far as the first token that the model has to choose.
-    pub(super) fn start(self, context_tokens: usize, stream: &mut Stream) -> Result<Run> {
+    pub(super) fn start(self, context_tokens: usize, stream: &mut Stream) -> Result<Row> {
         let Generation { grammar, prompt, options } = self;
         let length = prompt.len();
-        let Some(room) = context_tokens.checked_sub(length).filter(|_| length > 0) else {
-            let cause = match length {
-                0 => "the prompt has no token".into(),
-                _ => format!(
-                    "the prompt has {length} tokens, but the context holds {context_tokens}"
-                ),
-            };
+        if length == 0 {
+            return Err(Error::new(ErrorKind::Argument, "the prompt has no token"));
+        }
+        let Some(room) = context_tokens.checked_sub(length) else {
+            let cause =
+                format!("the prompt has {length} tokens, but the context holds {context_tokens}");
             return Err(Error::new(ErrorKind::Argument, cause));
         };
         // The model never reads the last token.
@@ -56,7 +55,7 @@ impl Generation {
             }
             _ => error,
         })?;
-        let mut run = Run {
+        let mut row = Row {
             sampler: Sampler::new(&options.sampling, &prompt)?,
             mask: TokenMask::new(vocabulary.size()),
             unread: prompt,
@@ -77,22 +76,25 @@ impl Generation {
             options,
             most_tokens,
         };
-        run.write_forced(stream).map(|()| run)
+        row.write_forced(stream)?;
+        Ok(row)
     }
 }
 
-pub(super) struct Run {
+/// A generation that is under way. Between calls, it has either stopped or is waiting for logits.
+pub(super) struct Row {
     matcher: Matcher,
     sampler: Sampler,
     vocabulary: Vocabulary,
     options: GenerateOptions,
     most_tokens: usize,
-    /// For the token that the model chooses next.
+    /// The mask for the token that the model chooses next.
     mask: TokenMask,
-    unread: Vec<TokenId>,
-    /// The beginning of a character.
+    /// The tokens that the model has yet to read.
+    pub unread: Vec<TokenId>,
+    /// The first bytes of a character that the next token has to finish.
     unwritten: Vec<u8>,
-    has_stopped: bool,
+    pub has_stopped: bool,
     output: Output,
 }
 
@@ -103,21 +105,13 @@ fn timed<T>(total: &mut Duration, work: impl FnOnce() -> T) -> T {
     result
 }
 
-impl Run {
-    pub fn has_stopped(&self) -> bool {
-        self.has_stopped
-    }
-
-    /// The tokens that the model has yet to read.
-    pub fn unread(&self) -> &[TokenId] {
-        &self.unread
-    }
-
+impl Row {
     pub fn into_output(self) -> Output {
         Output { budget_shaped: self.matcher.budget_shaped(), ..self.output }
     }
 
-    /// Takes the model's answer to [`unread`](Self::unread), and goes as far as its next choice.
+    /// Draws a token from the model's answer to `unread`, and goes on until the model is needed
+    /// again.
     pub fn advance(&mut self, logits: &[f32], took: Duration, stream: &mut Stream) -> Result<()> {
         self.unread.clear();
         self.output.forward_passes += 1;
@@ -153,7 +147,8 @@ impl Run {
         Ok(())
     }
 
-    /// If there is no such token, `mask` is ready for a draw.
+    /// The tokens that can be written without the model. If there are none, `mask` is ready for a
+    /// draw.
     fn next_forced(&mut self) -> Result<Vec<TokenId>> {
         if self.options.forced_tokens {
             let forced = self.matcher.forced_tokens()?;
@@ -167,7 +162,7 @@ impl Run {
             return Ok(self.mask.allowed().take(1).collect());
         }
         if self.output.tokens.len() < self.options.min_tokens {
-            ends.iter().for_each(|&token| bits::clear(self.mask.words_mut(), token));
+            bits::clear_all(self.mask.words_mut(), ends);
         }
         let has_one = self.options.forced_tokens && self.mask.allowed().nth(1).is_none();
         Ok(self.mask.allowed().take(usize::from(has_one)).collect())
@@ -196,11 +191,8 @@ impl Run {
         self.output.text += &String::from_utf8_lossy(self.unwritten.drain(..whole).as_slice());
         let flow = stream(&Step { text: &self.output.text[start..], ..step });
         if self.matcher.is_finished() {
-            self.stop(if step.is_forced {
-                StopReason::NothingMore
-            } else {
-                StopReason::EndOfSequence
-            });
+            use StopReason::{EndOfSequence, NothingMore};
+            self.stop(if step.is_forced { NothingMore } else { EndOfSequence });
         } else if flow.is_break() {
             self.stop(StopReason::Cancelled);
         }

@@ -13,7 +13,8 @@ pub use generation::Generation;
 pub use options::GenerateOptions;
 pub use output::{Explanation, Output, Step, StopReason};
 
-/// Whatever a model fails with. It becomes an error of kind [`Model`](ErrorKind::Model).
+/// Whatever a model fails with. It becomes the [`source`](std::error::Error::source) of an error of
+/// kind [`Model`](ErrorKind::Model).
 pub type ModelError = Box<dyn std::error::Error + Send + Sync>;
 
 /// A model: tokens in, logits out.
@@ -53,10 +54,53 @@ pub trait LanguageModel {
 }
 
 pub(crate) fn model_failed(cause: ModelError) -> Error {
-    Error::new(ErrorKind::Model, cause.to_string())
+    Error::from_source(ErrorKind::Model, cause)
 }
 
 /// Runs one generation to its end. `stream` sees each token as it comes, and may stop it.
+///
+/// # Errors
+///
+/// | Kind | When |
+/// | --- | --- |
+/// | [`Argument`](ErrorKind::Argument) | The prompt is empty or longer than the context, or an option is out of range |
+/// | [`Budget`](ErrorKind::Budget) | No complete text fits in `max_tokens` and the model's context |
+/// | [`Model`](ErrorKind::Model) | The model fails |
+/// | [`NoToken`](ErrorKind::NoToken) | The model gives no allowed token a chance |
+///
+/// It also fails as [`Matcher::fill_mask`](crate::Matcher::fill_mask) does.
+///
+/// ```
+/// use std::ops::ControlFlow;
+/// use maskwright::*;
+///
+/// /// Always likes `maybe` best, and then `no`.
+/// struct Doubter(Vocabulary);
+///
+/// impl LanguageModel for Doubter {
+///     type Context = ();
+///
+///     fn vocabulary(&self) -> &Vocabulary {
+///         &self.0
+///     }
+///     fn prompt(&mut self, _: &str) -> Result<Vec<TokenId>, ModelError> {
+///         Ok(vec![0])
+///     }
+///     fn new_context(&mut self) {}
+///     fn logits(&mut self, _: &mut (), _: &[TokenId]) -> Result<Vec<f32>, ModelError> {
+///         Ok(vec![3.0, 1.0, 2.0, 0.0])
+///     }
+/// }
+///
+/// let tokens = ["maybe", "yes", "no", "<eos>"].map(|text| Token::Text(text.into()));
+/// let vocabulary = Vocabulary::new(tokens, &[3])?;
+/// let mut model = Doubter(vocabulary.clone());
+/// let grammar = Grammar::from_regex("yes|no")?.compile(&vocabulary)?;
+/// let generation = Generation::new(&grammar, &[0], &GenerateOptions::new());
+/// let output = generate(&mut model, generation, |_| ControlFlow::Continue(()))?;
+/// assert_eq!(output.text, "no");
+/// # Ok::<(), maskwright::Error>(())
+/// ```
 pub fn generate<M: LanguageModel>(
     model: &mut M,
     generation: Generation,
@@ -66,8 +110,45 @@ pub fn generate<M: LanguageModel>(
 }
 
 /// Runs generations side by side, with one call to the model for each round. Each has its own
-/// grammar, prompt and options, and one that fails or stops leaves the others as they are. `stream`
-/// gets the index of the row with each token.
+/// grammar, prompt and options. `stream` gets the index of the row with each token.
+///
+/// # Errors
+///
+/// Each row has its own result, and fails as [`generate`] does. A row that fails or stops does not
+/// affect the others.
+///
+/// This example uses the same model as that of [`generate`].
+///
+/// ```
+/// # use std::ops::ControlFlow;
+/// # use maskwright::*;
+/// # struct Doubter(Vocabulary);
+/// # impl LanguageModel for Doubter {
+/// #     type Context = ();
+/// #     fn vocabulary(&self) -> &Vocabulary {
+/// #         &self.0
+/// #     }
+/// #     fn prompt(&mut self, _: &str) -> Result<Vec<TokenId>, ModelError> {
+/// #         Ok(vec![0])
+/// #     }
+/// #     fn new_context(&mut self) {}
+/// #     fn logits(&mut self, _: &mut (), _: &[TokenId]) -> Result<Vec<f32>, ModelError> {
+/// #         Ok(vec![3.0, 1.0, 2.0, 0.0])
+/// #     }
+/// # }
+/// # let tokens = ["maybe", "yes", "no", "<eos>"].map(|text| Token::Text(text.into()));
+/// # let vocabulary = Vocabulary::new(tokens, &[3])?;
+/// # let mut model = Doubter(vocabulary.clone());
+/// let mut rows = Vec::new();
+/// for regex in ["yes|no", "yes|maybe"] {
+///     let grammar = Grammar::from_regex(regex)?.compile(&vocabulary)?;
+///     rows.push(Generation::new(&grammar, &[0], &GenerateOptions::new()));
+/// }
+/// let outputs = generate_batch(&mut model, rows, |_, _| ControlFlow::Continue(()));
+/// let outputs = outputs.into_iter().collect::<Result<Vec<_>>>()?;
+/// assert_eq!([&outputs[0].text, &outputs[1].text], ["no", "maybe"]);
+/// # Ok::<(), maskwright::Error>(())
+/// ```
 pub fn generate_batch<M: LanguageModel>(
     model: &mut M,
     generations: impl IntoIterator<Item = Generation>,
@@ -75,21 +156,20 @@ pub fn generate_batch<M: LanguageModel>(
 ) -> Vec<Result<Output>> {
     let (mut results, mut running) = (Vec::new(), Vec::new());
     for (row, generation) in generations.into_iter().enumerate() {
-        let started = generation.start(model.context_tokens(), &mut |step| stream(row, step));
-        match started {
+        match generation.start(model.context_tokens(), &mut |step| stream(row, step)) {
             Ok(started) => running.push((row, started, model.new_context())),
             Err(error) => results.push((row, Err(error))),
         }
     }
     loop {
-        let stopped = running.extract_if(.., |(_, run, _)| run.has_stopped());
+        let stopped = running.extract_if(.., |(_, run, _)| run.has_stopped);
         results.extend(stopped.map(|(row, run, _)| (row, Ok(run.into_output()))));
         if running.is_empty() {
             results.sort_by_key(|&(row, _)| row);
             return results.into_iter().map(|(_, result)| result).collect();
         }
         let began = Instant::now();
-        let rows = running.iter_mut().map(|(_, run, context)| (context, run.unread()));
+        let rows = running.iter_mut().map(|(_, run, context)| (context, &run.unread[..]));
         let mut answers = model.batch_logits(rows.collect()).into_iter();
         let model_time = began.elapsed();
         running.retain_mut(|(row, run, _)| {

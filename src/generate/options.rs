@@ -75,8 +75,8 @@ impl GenerateOptions {
         self
     }
 
-    /// Gives each drawn token an [`Explanation`](crate::Explanation), for a softmax over the whole
-    /// vocabulary at each step. Default: off.
+    /// Gives each drawn token an [`Explanation`](crate::Explanation). That costs a softmax over the
+    /// whole vocabulary at each step. Default: off.
     pub fn explain(mut self, explain: bool) -> Self {
         self.explain = explain;
         self

@@ -6,7 +6,7 @@ use super::prefix::{EXPONENT_DIGITS, Mantissa, split};
 use super::set::{NumberSet, first_where};
 
 impl Decimal {
-    /// Its spelling without an exponent has no more bytes.
+    /// An upper bound on the bytes of its spelling without an exponent.
     pub(crate) fn plain_bytes(&self) -> usize {
         let zeros = if self.is_zero() { 0 } else { self.point().unsigned_abs() as usize };
         self.digits().len() + zeros + "-0.".len()
@@ -40,11 +40,11 @@ impl NumberSet {
         out.extend(whole.iter().skip(text.len()));
     }
 
-    /// No completion has more bytes.
+    /// An upper bound on the bytes that [`shortest_completion`](Self::shortest_completion) appends.
     pub(crate) fn most_bytes(&self) -> usize {
         let starts = [&b""[..], b"-"].into_iter().filter_map(split).map(|(start, _)| start);
         let digits = |grid: &Grid| {
-            let (low, high) = (&grid.span.low, &grid.span.high);
+            let (low, high) = (&grid.interval.low, &grid.interval.high);
             let most = high.point().max(1) + grid.decimals;
             // Without a sieve, any digits will do once they have passed the lower bound.
             let zeros = low.point().max(1).saturating_sub(high.point().min(0));
@@ -79,8 +79,8 @@ fn shortest(grid: &Grid, mantissa: &Mantissa) -> Option<String> {
     let fewest = mantissa.decimals.max(1).min(grid.decimals);
     let mut best: Option<String> = None;
     for point in grid.open_points(mantissa) {
-        if best.as_ref().is_some_and(|best| best.len() as i32 <= sign.len() as i32 + point + fewest)
-        {
+        let least_bytes = sign.len() as i32 + point + fewest;
+        if best.as_ref().is_some_and(|best| best.len() as i32 <= least_bytes) {
             break;
         }
         let first = |written| grid.first_in_cell(mantissa, point, written);
@@ -94,7 +94,9 @@ fn shortest(grid: &Grid, mantissa: &Mantissa) -> Option<String> {
         let (whole, fraction) = digits.split_at(digits.len() - grid.decimals as usize);
         let dot = if written > 0 { "." } else { "" };
         let spelling = format!("{sign}{whole}{dot}{}", &fraction[..written as usize]);
-        best = best.into_iter().chain([spelling]).min_by_key(String::len);
+        if best.as_ref().is_none_or(|best| spelling.len() < best.len()) {
+            best = Some(spelling);
+        }
     }
     best
 }

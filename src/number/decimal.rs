@@ -151,7 +151,8 @@ impl Decimal {
         if step.is_zero() || self.exponent() < step.exponent() {
             return false;
         }
-        // Further zeros add only twos and fives, and the step has fewer of either than this.
+        // More zeros add only factors of 2 and 5. A step has fewer than four of either for each of
+        // its digits, so zeros past that many change nothing.
         let zeros = (self.exponent() - step.exponent()).min(4 * step.digits.len() as i32);
         match step.small_coefficient() {
             Some(modulus) => {
@@ -203,11 +204,8 @@ impl Decimal {
     }
 
     fn cmp_magnitude(&self, other: &Decimal) -> Ordering {
-        (!self.is_zero(), self.point, &self.digits[..]).cmp(&(
-            !other.is_zero(),
-            other.point,
-            &other.digits[..],
-        ))
+        let ours = (!self.is_zero(), self.point, &self.digits[..]);
+        ours.cmp(&(!other.is_zero(), other.point, &other.digits[..]))
     }
 }
 
@@ -255,8 +253,9 @@ impl PartialOrd for Decimal {
     }
 }
 
-impl From<i128> for Decimal {
-    fn from(value: i128) -> Decimal {
+impl<T: Into<i128>> From<T> for Decimal {
+    fn from(value: T) -> Decimal {
+        let value: i128 = value.into();
         let (mut buffer, mut start, mut rest) = ([0; 39], 39, value.unsigned_abs());
         while rest > 0 {
             start -= 1;
@@ -264,18 +263,6 @@ impl From<i128> for Decimal {
             rest /= 10;
         }
         Decimal { negative: value < 0, ..Decimal::from_digits(&buffer[start..], 39 - start as i32) }
-    }
-}
-
-impl From<i64> for Decimal {
-    fn from(value: i64) -> Decimal {
-        i128::from(value).into()
-    }
-}
-
-impl From<u64> for Decimal {
-    fn from(value: u64) -> Decimal {
-        i128::from(value).into()
     }
 }
 

@@ -1,6 +1,24 @@
-//! The allowed magnitudes of one sign that can be written with a fixed number of decimals.
+//! A *grid*: the allowed magnitudes of one sign that can be written with a fixed number of
+//! decimals.
+//!
+//! Its members are the multiples of `10^-decimals`, called *units*, that lie in its interval and
+//! pass its sieve. A prefix is tested in two steps. The interval gives the points at which the
+//! prefix's cell overlaps it. Only if there is a sieve are those cells then searched for a member.
+//!
+//! # Invariants
+//!
+//! - A grid is never empty, and its interval starts just before its least member.
+//! - If the sieve has a step, the interval ends just after a multiple of it. A cell that overlaps
+//!   the interval and holds a multiple therefore holds one inside the interval.
+//!
+//! # Example
+//!
+//! Take the integers from 100 to 250. The cells of `2` are `[2, 3)`, `[20, 30)`, `[200, 300)` and
+//! so on. The third overlaps the interval, so `2` is allowed with its point at 3. No cell of `3`
+//! overlaps it, so `3` is refused.
 
 use std::ops::RangeInclusive;
+use std::sync::LazyLock;
 
 use num_bigint::BigUint;
 use num_integer::Integer;
@@ -8,9 +26,9 @@ use num_traits::{One, ToPrimitive};
 
 use super::Decimal;
 use super::decimal::ten_to;
+use super::interval::{Cut, Interval};
 use super::prefix::{Mantissa, Phase};
 use super::sieve::Sieve;
-use super::span::{Cut, Span};
 
 /// The most members that [`Grid::count`] lists one by one.
 const MAX_LISTED: u64 = 4_096;
@@ -18,15 +36,14 @@ const MAX_LISTED: u64 = 4_096;
 /// A set of magnitudes that is not empty.
 #[derive(Clone, Debug)]
 pub(super) struct Grid {
-    /// Starts just before a member. With a step, it also ends just after a multiple.
-    pub span: Span,
+    pub interval: Interval,
     pub decimals: i32,
     pub sieve: Option<Box<Sieve>>,
 }
 
 impl Grid {
-    pub fn new(span: Span, decimals: i32, sieve: Option<Box<Sieve>>) -> Option<Grid> {
-        let Span { mut low, mut high } = span;
+    pub fn new(interval: Interval, decimals: i32, sieve: Option<Box<Sieve>>) -> Option<Grid> {
+        let Interval { mut low, mut high } = interval;
         if let Some(sieve) = &sieve {
             let end = high.next_unit(decimals);
             let first = sieve.first(&low.next_unit(decimals), &end, decimals, decimals)?;
@@ -38,43 +55,40 @@ impl Grid {
         } else if !low.is_before_unit(decimals) {
             low = Cut::before(Decimal::from_units(&low.next_unit(decimals), decimals));
         }
-        Some(Grid { span: Span::new(low, high)?, decimals, sieve })
+        Some(Grid { interval: Interval::new(low, high)?, decimals, sieve })
     }
 
-    /// In units of the grid: its least member, and the end of its members.
+    /// Its least member and the first unit past its interval, both counted in units.
     pub fn ends(&self) -> (BigUint, BigUint) {
-        (self.span.low.next_unit(self.decimals), self.span.high.next_unit(self.decimals))
+        (self.interval.low.next_unit(self.decimals), self.interval.high.next_unit(self.decimals))
     }
 
-    pub fn with_sieve<T>(&self, call: impl FnOnce(&Sieve) -> T) -> T {
-        call(self.sieve.as_deref().unwrap_or(&Sieve::default()))
+    /// Its sieve, or else one that keeps everything.
+    pub fn sieve(&self) -> &Sieve {
+        static OPEN: LazyLock<Sieve> = LazyLock::new(Sieve::default);
+        self.sieve.as_deref().unwrap_or_else(|| &OPEN)
     }
 
     /// Whether what is written so far is a member.
     #[inline]
     pub fn contains(&self, mantissa: &Mantissa) -> bool {
+        let is_kept = |sieve: &Sieve| sieve.keeps(&mantissa.value_at(mantissa.point));
         mantissa.decimals <= self.decimals
-            && self.span.contains(mantissa)
-            && self
-                .sieve
-                .as_ref()
-                .is_none_or(|sieve| sieve.keeps(&mantissa.value_at(mantissa.point)))
+            && self.interval.contains(mantissa)
+            && self.sieve.as_deref().is_none_or(is_kept)
     }
 
     /// Where the point can end up, as far as the bounds go.
     #[inline]
     pub fn open_points(&self, mantissa: &Mantissa) -> RangeInclusive<i32> {
         let (first, last) = if mantissa.is_zero() {
-            (self.span.low.point(), self.span.high.point().max(1))
+            (self.interval.low.point(), self.interval.high.point().max(1))
         } else {
-            let points = self.span.points(mantissa);
+            let points = self.interval.points(mantissa);
             (points.first, points.last)
         };
-        first.max(mantissa.point)..=if mantissa.can_grow() {
-            last
-        } else {
-            last.min(mantissa.point)
-        }
+        let last = if mantissa.can_grow() { last } else { last.min(mantissa.point) };
+        first.max(mantissa.point)..=last
     }
 
     /// Whether the spelling of some member starts with `mantissa`.
@@ -84,42 +98,37 @@ impl Grid {
         if points.is_empty() || mantissa.decimals > self.decimals {
             return false;
         }
-        match &self.sieve {
-            // A cell that starts at zero and meets the span holds its first member.
-            Some(sieve) if !mantissa.is_zero() => self.reaches_through(sieve, mantissa, points),
-            _ => true,
-        }
+        // A cell that starts at zero and overlaps the interval holds the least member.
+        let Some(sieve) = self.sieve.as_ref().filter(|_| !mantissa.is_zero()) else { return true };
+        self.reaches_through(sieve, mantissa, *points.start(), *points.end())
     }
 
-    fn reaches_through(
-        &self,
-        sieve: &Sieve,
-        mantissa: &Mantissa,
-        points: RangeInclusive<i32>,
-    ) -> bool {
+    /// Whether a cell of `mantissa`, with its point in `first..=last`, holds a value that `sieve` keeps.
+    fn reaches_through(&self, sieve: &Sieve, mantissa: &Mantissa, first: i32, last: i32) -> bool {
         // Ten times a multiple is a multiple, so the widest cell decides.
-        if let Some(found) = sieve.cell_has_multiple(mantissa, *points.end()) {
+        if let Some(found) = sieve.cell_has_multiple(mantissa, last) {
             return found;
         }
+        let has_member = |point| self.first_in_cell(mantissa, point, self.decimals).is_some();
         self.sure_digits(mantissa).is_some()
             || self.contains(mantissa)
-            || points
-                .rev()
-                .any(|point| self.first_in_cell(mantissa, point, self.decimals).is_some())
+            || (first..=last).rev().any(has_member)
     }
 
-    /// A number of digits that can follow `mantissa` whatever they are. `None` if it takes a
-    /// search to tell that even `mantissa` leads to a member.
+    /// A lower bound on how many arbitrary digits can follow `mantissa`. Each digit makes the cell
+    /// ten times narrower, and a cell inside the interval is sure to hold a member while it is
+    /// wider than any gap between members. `None` if only a search can tell whether `mantissa`
+    /// itself is allowed.
     pub fn sure_digits(&self, mantissa: &Mantissa) -> Option<i32> {
         let mut narrowest = -self.decimals;
         let (first, mut point) = if mantissa.is_zero() {
             if matches!(mantissa.phase, Phase::Start | Phase::Whole) {
                 return None;
             }
-            narrowest = narrowest.max(self.span.low.point());
-            (mantissa.point, self.span.high.point() - 1)
+            narrowest = narrowest.max(self.interval.low.point());
+            (mantissa.point, self.interval.high.point() - 1)
         } else {
-            let points = self.span.points(mantissa);
+            let points = self.interval.points(mantissa);
             (points.first_sure.max(mantissa.point), points.last_sure)
         };
         if !mantissa.can_grow() {
@@ -141,19 +150,19 @@ impl Grid {
     pub fn first_in_cell(&self, mantissa: &Mantissa, point: i32, written: i32) -> Option<BigUint> {
         let start = mantissa.value_at(point).to_units(self.decimals);
         let end = &start + ten_to(point - mantissa.digit_count() + self.decimals);
-        let from = start.max(self.span.low.next_unit(self.decimals));
-        let end = end.min(self.span.high.next_unit(self.decimals));
-        self.with_sieve(|sieve| sieve.first(&from, &end, written, self.decimals))
+        let from = start.max(self.interval.low.next_unit(self.decimals));
+        let end = end.min(self.interval.high.next_unit(self.decimals));
+        self.sieve().first(&from, &end, written, self.decimals)
     }
 
     /// A lower bound on the number of members, up to `cap`.
     pub fn count(&self, cap: u64) -> u64 {
-        let open = Sieve::default();
-        let (sieve, decimals) = (self.sieve.as_deref().unwrap_or(&open), self.decimals);
+        let (sieve, decimals) = (self.sieve(), self.decimals);
         let (mut from, end) = self.ends();
         let multiples = (&end - &from).div_ceil(&sieve.stride(BigUint::one(), decimals));
-        let in_span = |value: &&Decimal| **value >= self.span.low.value && sieve.is_on_step(value);
-        let excluded = sieve.excluded.iter().filter(in_span).count() as u64;
+        let in_interval =
+            |value: &&Decimal| **value >= self.interval.low.value && sieve.is_on_step(value);
+        let excluded = sieve.excluded.iter().filter(in_interval).count() as u64;
         let unbanned = (multiples >> sieve.banned_steps.len()).to_u64().unwrap_or(u64::MAX);
         let known = if sieve.rounds() { 0 } else { unbanned.saturating_sub(excluded).min(cap) };
         if !sieve.has_holes() || known >= cap.min(MAX_LISTED) {

@@ -1,4 +1,8 @@
-//! The syntax of the beginning of a JSON number.
+//! Splits a prefix of a JSON number into its parts, without allocating.
+//!
+//! `-0.0120` is negative, has the digits `120` and 4 decimals, and has its point at -1, because its
+//! magnitude is `0.120` times ten to the -1. Trailing zeros are kept, since they narrow what the
+//! prefix can become.
 
 use std::ops::RangeInclusive;
 

@@ -1,12 +1,12 @@
-//! What a schema asks of a number, and how that becomes spans and sieves.
+//! What a schema asks of a number, and how that becomes intervals and sieves.
 
 use num_integer::Integer;
 
 use super::Decimal;
 use super::decimal::MAX_DIGITS;
 use super::grid::Grid;
+use super::interval::{Cut, Interval};
 use super::sieve::Sieve;
-use super::span::{Cut, Span};
 use crate::{Error, ErrorKind, Result};
 
 /// The longest run of digits on either side of the point, unless a rule needs more.
@@ -44,18 +44,18 @@ pub(crate) struct NumberRules {
 
 /// The allowed numbers of one sign, as magnitudes. Zero has both signs.
 #[derive(Clone, Debug)]
-pub(super) struct Side {
+pub(super) struct HalfLine {
     /// Those written as digits alone.
     pub integers: Option<Grid>,
     /// Those written with a fraction and no exponent.
     pub fractions: Option<Grid>,
     /// Where a number with an exponent must lie, both with it and without it.
-    pub range: Option<Span>,
+    pub range: Option<Interval>,
 }
 
 impl NumberRules {
     /// The positive side and the negative one.
-    pub(super) fn sides(&self) -> Result<[Side; 2]> {
+    pub(super) fn sides(&self) -> Result<[HalfLine; 2]> {
         let step = self.step()?;
         let (mut whole_digits, mut decimals) = (DIGIT_RUN, DIGIT_RUN);
         let bounds = self.minimum.iter().chain(&self.maximum).map(|(bound, _)| bound);
@@ -68,20 +68,22 @@ impl NumberRules {
             }
         }
         let longest = Cut::before(Decimal::from_digits(b"1", whole_digits + 1));
-        let grid = |span: &Span, decimals, sieve: Sieve| {
-            let span = Span::new(span.low.clone(), (&span.high).min(&longest).clone())?;
-            Grid::new(span, decimals, (!sieve.is_open()).then(|| Box::new(sieve)))
+        let grid = |interval: &Interval, decimals, sieve: Sieve| {
+            let interval =
+                Interval::new(interval.low.clone(), (&interval.high).min(&longest).clone())?;
+            Grid::new(interval, decimals, (!sieve.is_open()).then(|| Box::new(sieve)))
         };
         Ok([false, true].map(|negative| {
-            let mut side = Side { integers: None, fractions: None, range: None };
-            let Some(exact) = self.span(negative) else { return side };
+            let mut side = HalfLine { integers: None, fractions: None, range: None };
+            let Some(exact) = self.interval(negative) else { return side };
             if self.kind != NumberKind::Fraction {
                 side.integers = grid(&exact, 0, self.integer_sieve(negative, step.as_ref()));
             }
             if self.kind != NumberKind::Integer {
                 let sieve = self.float_sieve(negative, step.as_ref());
-                side.range = self.rounded_span(negative, exact, &sieve);
-                side.fractions = side.range.as_ref().and_then(|span| grid(span, decimals, sieve));
+                side.range = self.rounded_interval(negative, exact, &sieve);
+                side.fractions =
+                    side.range.as_ref().and_then(|interval| grid(interval, decimals, sieve));
             }
             side
         }))
@@ -105,7 +107,8 @@ impl NumberRules {
         Ok(common)
     }
 
-    /// The bounds that keep magnitudes of this sign from zero, and those that keep them near it.
+    /// The lower and the upper bounds on the magnitudes of one sign. For negative numbers,
+    /// `minimum` and `maximum` swap roles.
     fn bounds(&self, negative: bool) -> [impl Iterator<Item = (Decimal, bool)>; 2] {
         let (low, high) = (&self.minimum, &self.maximum);
         (if negative { [high, low] } else { [low, high] }).map(move |bounds| {
@@ -113,35 +116,41 @@ impl NumberRules {
         })
     }
 
-    fn span(&self, negative: bool) -> Option<Span> {
+    fn interval(&self, negative: bool) -> Option<Interval> {
         let [lows, highs] = self.bounds(negative);
         let largest_float = Cut::after(Decimal::from_digits(b"17976931348623157", 309));
-        // Typed readers take `-0` for a float.
+        // An integer is never written as `-0`, which typed readers take for a float.
         let zero = Cut { after: negative && self.kind == NumberKind::Integer, ..Cut::default() };
-        Span::new(
+        Interval::new(
             lows.map(|(value, after)| Cut { value, after }).fold(zero, Cut::max),
             highs.map(|(value, open)| Cut { value, after: !open }).fold(largest_float, Cut::min),
         )
     }
 
-    /// The part of `span` that still keeps the rules after rounding to `f64`. Rounding keeps
+    /// The part of `interval` that still keeps the rules after rounding to `f64`. Rounding keeps
     /// order, so only exclusive bounds can be broken by it.
-    fn rounded_span(&self, negative: bool, span: Span, sieve: &Sieve) -> Option<Span> {
+    fn rounded_interval(
+        &self,
+        negative: bool,
+        interval: Interval,
+        sieve: &Sieve,
+    ) -> Option<Interval> {
         let [lows, highs] = self.bounds(negative).map(|bounds| {
             let floats =
                 bounds.filter(|(_, exclusive)| *exclusive).map(|(bound, _)| bound.to_f64());
             floats.filter(|float| float.is_finite() && *float >= 0.0)
         });
         let bans_zero = sieve.bans_integer_floats || sieve.excluded_floats.first() == Some(&0.0);
-        let low = lows.chain(bans_zero.then_some(0.0)).reduce(f64::max).map(Cut::after_float);
+        let Interval { mut low, mut high } = interval;
+        if let Some(float) = lows.chain(bans_zero.then_some(0.0)).reduce(f64::max) {
+            low = low.max(Cut::after_float(float));
+        }
         // From here up every `f64` is an integer.
         let only_integers = sieve.bans_integer_floats.then_some((1u64 << 52) as f64);
-        let high = highs.chain(only_integers).reduce(f64::min);
-        let high = high.map(|float| Cut::after_float(-float).mirrored());
-        Span::new(
-            low.into_iter().fold(span.low, Cut::max),
-            high.into_iter().fold(span.high, Cut::min),
-        )
+        if let Some(float) = highs.chain(only_integers).reduce(f64::min) {
+            high = high.min(Cut::after_float(-float).mirrored());
+        }
+        Interval::new(low, high)
     }
 
     fn integer_sieve(&self, negative: bool, step: Option<&Decimal>) -> Sieve {

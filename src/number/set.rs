@@ -4,21 +4,23 @@ use std::ops::RangeInclusive;
 
 use super::decimal::remainder;
 use super::grid::Grid;
+use super::interval::Relation;
 use super::prefix::{EXPONENT_DIGITS, Exponent, MAX_EXPONENT, Mantissa, Phase, split};
-use super::rules::{NumberRules, Side};
-use super::span::Relation;
+use super::rules::{HalfLine, NumberRules};
 use crate::{Result, memory};
 
-/// Bits of a class that hold the room left for decimals, or an integer's remainder.
+/// The bits of a [`class`](NumberSet::class) that hold how many decimals are left, or an integer's
+/// remainder.
 const DETAIL_BITS: u32 = 10;
 
-/// The allowed spellings of a set of numbers that is not empty.
+/// The allowed spellings of a set of numbers, which is not empty.
 ///
-/// An exponent is never forced: it may follow only a mantissa that is in range, and that is also
-/// the start of an allowed spelling without one.
+/// No prefix ever needs an exponent to become valid. An exponent may follow only a mantissa that is
+/// within the bounds itself, and that could also be completed without one. Otherwise nearly any
+/// digits would be allowed under `maximum: 5`, since `e-9` could still follow them.
 #[derive(Clone, Debug)]
 pub(crate) struct NumberSet {
-    pub(super) sides: [Side; 2],
+    pub(super) sides: [HalfLine; 2],
 }
 
 impl NumberSet {
@@ -30,7 +32,7 @@ impl NumberSet {
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {
-        let grids = self.sides.iter().flat_map(Side::all_grids);
+        let grids = self.sides.iter().flat_map(HalfLine::all_grids);
         let sieves = grids.filter_map(|grid| grid.sieve.as_deref());
         let bytes = sieves.map(|sieve| {
             let lists = memory::of_vec(&sieve.banned_steps) + memory::of_vec(&sieve.excluded);
@@ -44,7 +46,7 @@ impl NumberSet {
         self.sides.iter().all(|side| side.fractions.is_none()) && !self.allows(b"-0")
     }
 
-    pub(super) fn side(&self, mantissa: &Mantissa) -> &Side {
+    pub(super) fn side(&self, mantissa: &Mantissa) -> &HalfLine {
         &self.sides[usize::from(mantissa.negative)]
     }
 
@@ -80,8 +82,9 @@ impl NumberSet {
         grid.as_ref().is_some_and(|grid| grid.contains(&mantissa))
     }
 
-    /// For an allowed prefix, `(sure, most)`: any `sure` digits can follow it, and no run of more
-    /// than `most` can. The first may be too low and the second too high.
+    /// Returns `(sure, most)` for an allowed prefix. Any `sure` digits can follow it, and no run of
+    /// more than `most` digits can. Both are safe estimates: `sure` may be too low, and `most` too
+    /// high.
     pub(crate) fn digit_run(&self, text: &[u8]) -> (u32, u32) {
         let Some((mantissa, exponent)) = split(text) else { return (0, 0) };
         let side = self.side(&mantissa);
@@ -99,8 +102,13 @@ impl NumberSet {
         (sure as u32, most as u32)
     }
 
-    /// A key that allowed prefixes share only if the same continuations with at most `horizon`
-    /// digits are allowed after them, as prefixes and as wholes. `None` where the text is the key.
+    /// A key under which allowed prefixes can share a cached mask. Two prefixes have the same key
+    /// only if they allow the same continuations of up to `horizon` digits, both as prefixes and as
+    /// whole numbers. `None` if `text` can share with no other prefix.
+    ///
+    /// From the top, the key holds: the point and how the digits compare with each bound, if a
+    /// bound is within reach; the decimals left, or the remainder by the step; the phase; and the
+    /// sign.
     pub(crate) fn class(&self, text: &[u8], horizon: u32) -> Option<u32> {
         let (mantissa, None) = split(text)? else { return None };
         if mantissa.is_zero() {
@@ -112,8 +120,8 @@ impl NumberSet {
         let mut detail = 0;
         for grid in side.grids(&mantissa) {
             let Some(sieve) = &grid.sieve else {
-                detail =
-                    detail.max((grid.decimals - mantissa.decimals).clamp(0, horizon as i32) as u64);
+                let decimals_left = (grid.decimals - mantissa.decimals).clamp(0, horizon as i32);
+                detail = detail.max(decimals_left as u64);
                 continue;
             };
             let step =
@@ -125,22 +133,20 @@ impl NumberSet {
 
         // Bounds matter only if a continuation can move the point as far as theirs.
         let shift = 10i32.pow(horizon.min(EXPONENT_DIGITS)) - 1;
-        let spans = || {
-            let grids = side.grids(&mantissa).map(|grid| (&grid.span, 0));
+        let intervals = || {
+            let grids = side.grids(&mantissa).map(|grid| (&grid.interval, 0));
             grids.chain(side.range.iter().map(|range| (range, shift)))
         };
-        let is_clear = spans().all(|(span, shift)| {
-            let points = span.points(&mantissa);
+        let is_clear = intervals().all(|(interval, shift)| {
+            let points = interval.points(&mantissa);
             points.first_sure <= mantissa.point - shift
                 && mantissa.point + growth + shift <= points.last_sure
         });
         let mut place = 0;
         if !is_clear {
-            place = u32::try_from(mantissa.point + 1024)
-                .ok()
-                .filter(|place| (1..2048).contains(place))?;
+            place = Some(mantissa.point + 1024).filter(|place| (1..2048).contains(place))? as u32;
             let mut above = 0;
-            for cut in spans().flat_map(|(span, _)| [&span.low, &span.high]) {
+            for cut in intervals().flat_map(|(interval, _)| [&interval.low, &interval.high]) {
                 let relation = Some(cut.relation(&mantissa)).filter(|r| *r != Relation::Tied)?;
                 above = above << 1 | u32::from(relation == Relation::Above);
             }
@@ -154,17 +160,15 @@ impl NumberSet {
     /// only bounds and `multipleOf`.
     pub(crate) fn count(&self, cap: u64) -> u64 {
         let room = cap.saturating_add(1);
-        let counts = self
-            .sides
-            .each_ref()
-            .map(|side| side.all_grids().map(|grid| grid.count(room)).max().unwrap_or(0));
+        let count =
+            |side: &HalfLine| side.all_grids().map(|grid| grid.count(room)).max().unwrap_or(0);
+        let total: u128 = self.sides.iter().map(|side| u128::from(count(side))).sum();
         let zero_twice = self.allows(b"-0") || self.allows(b"-0.0");
-        (u128::from(counts[0]) + u128::from(counts[1]) - u128::from(zero_twice)).min(cap.into())
-            as u64
+        (total - u128::from(zero_twice)).min(cap.into()) as u64
     }
 }
 
-impl Side {
+impl HalfLine {
     pub(super) fn all_grids(&self) -> impl Iterator<Item = &Grid> {
         self.integers.iter().chain(&self.fractions)
     }
@@ -181,7 +185,7 @@ impl Side {
         self.grids(mantissa).any(|grid| grid.reaches(mantissa))
     }
 
-    /// The exponents that can follow `mantissa`, but for those that give an excluded value.
+    /// The exponents that can follow `mantissa`. Some of them may still give an excluded value.
     fn exponents(&self, mantissa: &Mantissa) -> Option<RangeInclusive<i32>> {
         let (range, grid) = (self.range.as_ref()?, self.fractions.as_ref()?);
         if !range.contains(mantissa) || !self.reaches(mantissa) {
@@ -200,9 +204,8 @@ impl Side {
                 least = first_where(least..=most, |exponent| sieve.is_on_step(&value(exponent)));
             }
             if !sieve.banned_steps.is_empty() {
-                most =
-                    first_where(least..=most, |exponent| sieve.is_on_banned_step(&value(exponent)))
-                        - 1;
+                let is_banned = |exponent| sieve.is_on_banned_step(&value(exponent));
+                most = first_where(least..=most, is_banned) - 1;
             }
         }
         Some(least..=most)
@@ -236,7 +239,8 @@ impl Side {
     }
 }
 
-/// The first number in `range` from which `holds` is true, or one past its end.
+/// A binary search for the first number in `range` for which `holds` is true, or else one past the
+/// range's end. `holds` must stay true from there on.
 pub(super) fn first_where(range: RangeInclusive<i32>, holds: impl Fn(i32) -> bool) -> i32 {
     let (mut low, mut high) = (*range.start(), range.end() + 1);
     while low < high {

@@ -1,4 +1,23 @@
-//! The rules that leave holes between the bounds: multiples, exclusions and "not an integer".
+//! A *sieve*: the rules that remove values between the bounds.
+//!
+//! They are the *step* of `multipleOf`, and the *holes*: banned steps, excluded values and "not an
+//! integer". Readers parse fractions as `f64`, so a fraction that rounds to an excluded value is
+//! removed too.
+//!
+//! A sieve must tell whether a cell holds a value that it keeps. It has three ways, the cheapest
+//! first:
+//!
+//! | Way | When it applies |
+//! | --- | --- |
+//! | [`Sieve::cell_has_multiple`] takes one remainder in a `u64` | There is a small step, and no hole |
+//! | [`Sieve::dense_width`] knows without looking | The cell is wider than any run of removed values |
+//! | [`Sieve::first`] tries the candidates in turn, as big integers | Otherwise. The cell is then narrow, so it has few |
+//!
+//! # Example
+//!
+//! Take the multiples of 7 below 100. The cell `[10, 20)` of `1` is wider than 7, so it holds one.
+//! The cell `[15, 16)` of `15` starts 1 past a multiple, so the next is 6 further on, outside the
+//! cell.
 
 use num_bigint::BigUint;
 use num_integer::Integer;
@@ -6,8 +25,8 @@ use num_traits::Zero;
 
 use super::Decimal;
 use super::decimal::{remainder, ten_to};
+use super::interval::Cut;
 use super::prefix::Mantissa;
-use super::span::Cut;
 
 /// Decimals of at most this many digits round to distinct normal `f64` values.
 const FLOAT_DIGITS: i32 = 15;
@@ -31,7 +50,7 @@ pub(super) struct Sieve {
 enum Verdict {
     Kept,
     Dropped,
-    /// Dropped, with all else that rounds to this.
+    /// Dropped, and so is every other value that rounds to this `f64`.
     DroppedFloat(f64),
 }
 
@@ -45,6 +64,7 @@ impl Sieve {
         !self.banned_steps.is_empty() || !self.excluded.is_empty()
     }
 
+    /// Whether any rule is about the `f64` that a value rounds to.
     pub fn rounds(&self) -> bool {
         self.bans_integer_floats || !self.excluded_floats.is_empty()
     }
@@ -73,8 +93,9 @@ impl Sieve {
         if dropped { Verdict::Dropped } else { Verdict::Kept }
     }
 
-    /// Digits enough to count past the longest run of dropped values. Among any `2^n`
-    /// neighbours, one is a multiple of none of `n` steps (Kanold's bound).
+    /// A number of digits `d` such that among any `10^d` candidates in a row, one is kept. Of any
+    /// `2^n` consecutive integers, one is a multiple of none of `n` steps (Kanold's bound), and
+    /// each excluded value can break such a run once.
     fn slack(&self) -> i32 {
         if !self.has_holes() {
             return 0;
@@ -90,8 +111,8 @@ impl Sieve {
         if self.bans_integer_floats { FLOAT_DIGITS - self.slack() } else { i32::MAX }
     }
 
-    /// A power of ten such that every cell that wide, below `10^point`, has a kept value with at
-    /// most `decimals` decimals.
+    /// An exponent `w` such that every cell of width `10^w` below `10^point` holds a kept value
+    /// with at most `decimals` decimals.
     pub fn dense_width(&self, point: i32, decimals: i32) -> i32 {
         let step_width = |step: &Decimal| step.point() - i32::from(step.digits() == b"1");
         let spacing = self.step.as_ref().map_or(-decimals, step_width);
@@ -101,7 +122,7 @@ impl Sieve {
     }
 
     /// Whether the cell of `mantissa` with its point at `point` holds a multiple of the step.
-    /// `None` if that is not all that matters, or needs big integers.
+    /// `None` if the sieve has holes or no step, or if the answer needs big integers.
     pub fn cell_has_multiple(&self, mantissa: &Mantissa, point: i32) -> Option<bool> {
         let step = self.step.as_ref().filter(|_| !self.has_holes())?;
         let modulus = step.small_coefficient()?;

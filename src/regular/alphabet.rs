@@ -1,4 +1,10 @@
-//! The partition of code points into the classes that an automaton tells apart.
+//! The partition of code points into equivalence classes, which are the columns of a DFA's table.
+//!
+//! Two characters share a class if the automaton treats them alike. `[a-z]+@` has three classes:
+//! `a` to `z`, `@`, and everything else. A class is stored as *runs* of consecutive code points,
+//! and ASCII also has a direct table.
+
+use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
@@ -26,7 +32,8 @@ fn skip_surrogates(point: u32) -> u32 {
 }
 
 impl Alphabet {
-    /// Numbers the labels, which are below `labels`, afresh. Also returns each class's label.
+    /// Builds an alphabet from the first code point and the label of each run. Runs with the same
+    /// label form a class, and every label is below `labels`. Also returns the label of each class.
     fn from_runs(runs: impl Iterator<Item = (u32, u32)>, labels: usize) -> (Self, Vec<u32>) {
         let mut class_of_label = vec![Class::MAX; labels];
         let (mut starts, mut classes, mut used) = (Vec::new(), Vec::new(), Vec::new());
@@ -56,6 +63,15 @@ impl Alphabet {
     /// The alphabet of one class.
     pub(super) fn whole() -> Self {
         Self::from_runs([(0, 0)].into_iter(), 1).0
+    }
+
+    /// The alphabet in which each of `chars` is a class by itself.
+    pub(super) fn of_chars(chars: impl Iterator<Item = char>) -> Result<Self> {
+        // `extend` inserts one at a time, whereas `collect` would first copy and sort a long text.
+        let mut distinct = BTreeSet::new();
+        distinct.extend(chars);
+        let sets: Vec<_> = distinct.into_iter().map(|c| vec![(c, c)]).collect();
+        Ok(Self::separating(&sets)?.0)
     }
 
     /// The coarsest alphabet in which each set is a union of classes, and each set's classes.
@@ -96,7 +112,8 @@ impl Alphabet {
         Ok((alphabet, members))
     }
 
-    /// The common refinement, and for each of its classes the two that it lies in.
+    /// The coarsest alphabet that refines both. Also returns, for each of its classes, the class of
+    /// `self` and the class of `other` that contain it.
     pub(super) fn product(&self, other: &Self) -> (Self, Vec<(Class, Class)>) {
         let mut starts = [&self.starts[..], &other.starts].concat();
         starts.sort_unstable();
@@ -113,7 +130,8 @@ impl Alphabet {
         (alphabet, pairs)
     }
 
-    /// Joins each class to the one that `leaders` names. Also returns each new class's leader.
+    /// Merges each class `c` into the class `leaders[c]`. Also returns the leader of each new
+    /// class.
     pub(super) fn merged(&self, leaders: &[Class]) -> (Self, Vec<Class>) {
         let labels = self.classes.iter().map(|&class| leaders[class as usize]);
         Self::from_runs(self.starts.iter().copied().zip(labels), self.count)

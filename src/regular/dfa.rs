@@ -19,7 +19,7 @@ pub(crate) type StateId = u32;
 /// The target of a transition that does not exist.
 pub(crate) const DEAD: StateId = u32::MAX;
 
-/// The longest completion of a state that has ever longer ones.
+/// Stands for the length of the longest completion of a state that can reach a loop.
 pub(super) const ENDLESS: u32 = u32::MAX;
 
 #[derive(Debug, Eq, Hash, PartialEq)]
@@ -46,8 +46,9 @@ impl Table {
         self.next[state as usize * self.alphabet.count() + class as usize]
     }
 
-    /// Neither table may be empty.
+    /// The product automaton. Neither table may be empty.
     pub(super) fn intersection(&self, other: &Table, limits: &Limits) -> Result<Table> {
+        debug_assert!(self.states() > 0 && other.states() > 0);
         let (alphabet, classes) = self.alphabet.product(&other.alphabet);
         let mut table = Table { alphabet, next: Vec::new(), accepting: Vec::new() };
         let mut pairs = vec![(0, 0)];
@@ -135,7 +136,9 @@ impl Incoming {
             for source in self.of(state as StateId).iter().map(|&(_, source)| source as usize) {
                 heights[source] = heights[source].max(heights[state] + 1);
                 waiting[source] -= 1;
-                ready.extend((waiting[source] == 0).then_some(source));
+                if waiting[source] == 0 {
+                    ready.push(source);
+                }
             }
         }
         let settled = heights.iter().zip(waiting);
@@ -147,9 +150,12 @@ impl Incoming {
 pub(super) struct Dfa {
     pub table: Table,
     pub hash: u64,
+    /// The number of characters in each state's shortest completion.
     pub shortest: Vec<u32>,
+    /// The same for its longest completion, or [`ENDLESS`].
     pub longest: Vec<u32>,
-    /// The fewest characters after which some character has no transition, or [`DEAD`].
+    /// For each state, how many arbitrary characters it is sure to read, or [`DEAD`] if there is no
+    /// limit.
     pub free: Vec<u32>,
     /// The greatest of `shortest`.
     pub farthest: u32,
@@ -160,7 +166,8 @@ pub(super) struct Dfa {
     /// The first UTF-8 bytes of each class.
     pub leads: Vec<ByteSet>,
     pub is_ascii: bool,
-    /// Whether the process keeps it for good, so that it counts against no grammar.
+    /// Whether it lives as long as the process, as a standard format's does. Its memory then counts
+    /// against no grammar.
     pub is_permanent: AtomicBool,
     fingerprint: OnceLock<[u64; 2]>,
 }
@@ -170,6 +177,7 @@ impl Dfa {
     pub fn new(table: Table) -> Self {
         let incoming = Incoming::new(&table);
         let shortest = incoming.distances(|state| table.accepting[state]);
+        debug_assert!(!shortest.contains(&DEAD), "a minimal table has no dead state");
         let longest = incoming.heights();
         let mut used = vec![false; table.alphabet.count()];
         incoming.edges.iter().for_each(|&(class, _)| used[class as usize] = true);
@@ -206,7 +214,8 @@ impl Dfa {
         size_of::<Self>() + VECTORS * memory::BLOCK + memory::of_vec(next) + of_states + of_classes
     }
 
-    /// 128 bits under secret keys, which stand for the table where it should not be kept alive.
+    /// A 128-bit hash of the table, for cache keys that should not keep the table alive. The hash
+    /// keys are random, so no input can be chosen to collide.
     #[inline]
     pub fn fingerprint(&self) -> [u64; 2] {
         static KEYS: LazyLock<[RandomState; 2]> = LazyLock::new(Default::default);

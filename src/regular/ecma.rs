@@ -1,4 +1,7 @@
-//! ECMA-262 patterns, read by code point, with the lenient spellings of its Annex B.
+//! A parser for ECMA-262 patterns, the dialect of JSON Schema.
+//!
+//! It reads code points, as under the `u` flag. It also takes the lenient spellings of the
+//! standard's Annex B, such as a `{` that begins no repeat, because real schemas use them.
 
 use regex_syntax::hir::ClassUnicode;
 
@@ -12,6 +15,7 @@ use crate::stack::deeper;
 use crate::work;
 
 const LINE_ENDS: &[(char, char)] = &[('\n', '\n'), ('\r', '\r'), ('\u{2028}', '\u{2029}')];
+/// ECMA-262's `\s`. Unlike Unicode's `White_Space`, it has U+FEFF and lacks U+0085.
 const SPACES: &[(char, char)] = &[
     ('\t', '\r'),
     (' ', ' '),
@@ -29,11 +33,10 @@ pub(super) fn parse(pattern: &str, exprs: &mut Exprs, limits: &Limits) -> Result
     work::spend(pattern.len().saturating_mul(4))?;
     let mut parser = Parser { pattern, rest: pattern, exprs, limits, flags: Flags::default() };
     let root = parser.alternatives(0)?;
-    if parser.rest.is_empty() {
-        Ok(root)
-    } else {
-        Err(parser.invalid(parser.rest, "unopened group"))
+    if !parser.rest.is_empty() {
+        return Err(parser.invalid(parser.rest, "unopened group"));
     }
+    Ok(root)
 }
 
 /// What a group such as `(?i:…)` can switch on.
@@ -76,7 +79,7 @@ fn hex(digits: &str) -> Option<u32> {
 }
 
 impl<'a> Parser<'a> {
-    /// `at` is the rest of the pattern from where the fault is.
+    /// An error that names its position. `at` is the rest of the pattern, from the fault on.
     fn fault(&self, kind: ErrorKind, at: &str, what: &str) -> Error {
         let position = self.pattern[..self.pattern.len() - at.len()].chars().count() + 1;
         Error::new(kind, format!("{what} at character {position} of the pattern"))
@@ -97,7 +100,9 @@ impl<'a> Parser<'a> {
     }
 
     fn alternatives(&mut self, depth: usize) -> Result<ExprId> {
-        self.limits.allow_depth(depth)?;
+        if depth > self.limits.nesting {
+            return Err(self.limits.too_deep());
+        }
         let mut branches = Vec::new();
         loop {
             let mut terms = Vec::new();
@@ -126,14 +131,13 @@ impl<'a> Parser<'a> {
     }
 
     fn assertion(&mut self) -> Option<ExprId> {
-        for (sign, side, edge) in [("^", Side::Behind, Expr::Start), ("$", Side::Ahead, Expr::End)]
-        {
-            if self.eat(sign) {
-                return Some(match self.flags.multiline {
-                    true => self.exprs.line_edge(LINE_ENDS, side),
-                    false => self.exprs.push(edge),
-                });
-            }
+        let is_start = self.eat("^");
+        if is_start || self.eat("$") {
+            let side = if is_start { Side::Behind } else { Side::Ahead };
+            return Some(match self.flags.multiline {
+                true => self.exprs.line_edge(LINE_ENDS, side),
+                false => self.exprs.push(if is_start { Expr::Start } else { Expr::End }),
+            });
         }
         let negated = self.eat(r"\B");
         (negated || self.eat(r"\b")).then(|| {
@@ -181,11 +185,8 @@ impl<'a> Parser<'a> {
             let ends = if self.flags.dot_all { &[] } else { LINE_ENDS };
             return Ok(self.exprs.class(&negated_if(true, class_of(ends))));
         } else if at.starts_with(r"\k<") || matches!(at.as_bytes(), [b'\\', b'1'..=b'9', ..]) {
-            return Err(self.fault(
-                ErrorKind::Unsupported,
-                at,
-                "a backreference cannot be enforced",
-            ));
+            let cause = "a backreference cannot be enforced";
+            return Err(self.fault(ErrorKind::Unsupported, at, cause));
         }
         match self.item()? {
             Item::Class(class) => self.set(class, false),
@@ -228,12 +229,14 @@ impl<'a> Parser<'a> {
         Ok(look.map_or(body, |(_, side, negated)| self.exprs.look(body, side, negated)))
     }
 
+    /// Reads a group's name and the `>` after it. Returns whether they were there.
     fn name(&mut self) -> bool {
         let name = self.rest;
         self.rest = name.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_' || c == '$');
         name.len() > self.rest.len() && self.eat(">")
     }
 
+    /// Reads flags such as the `i-s:` of `(?i-s:…)`. Returns whether they were well formed.
     fn modifiers(&mut self) -> bool {
         let mut on = true;
         loop {

@@ -9,20 +9,21 @@ impl Language {
         self.bounds_only_length() && self.lengths() == (0, UNBOUNDED)
     }
 
-    /// Whether every string that begins one of its strings, but for the empty one, is one itself.
+    /// Whether every prefix of its strings, apart from the empty one, is itself one of its strings.
     pub fn can_end_anywhere(&self) -> bool {
         let table = self.table();
         let mut targets = table.next.iter().filter(|&&target| target != DEAD);
         self.0.window.min <= 1 && targets.all(|&target| table.accepting[target as usize])
     }
 
-    /// No completion of `state` has fewer characters.
+    /// A lower bound on the characters in a completion of `state`.
     pub fn fewest_chars(&self, state: TextState) -> u64 {
         let to_minimum = self.0.window.min.saturating_sub(state.length());
         to_minimum.max(self.0.dfa.shortest[state.node() as usize].into())
     }
 
-    /// No [`shortest_completion`](Self::shortest_completion), of any state, has more characters.
+    /// An upper bound on the characters in the [`shortest_completion`](Self::shortest_completion)
+    /// of any state.
     #[inline]
     pub fn most_chars(&self) -> u64 {
         self.0.window.min.saturating_add(self.0.dfa.farthest.into()).min(self.0.window.max)
@@ -40,8 +41,8 @@ impl Language {
         runs.any(|(.., class)| self.used_classes()[class as usize])
     }
 
-    /// No [`end_utf8`](Self::end_utf8) writes more bytes. `None` if it may write what `vocabulary`
-    /// cannot spell.
+    /// An upper bound on the bytes that [`end_utf8`](Self::end_utf8) writes. `None` if it may write
+    /// something that `vocabulary` cannot spell.
     pub fn most_utf8_bytes(&self, vocabulary: &Vocabulary) -> Option<usize> {
         /// The rest of a half-read character.
         const CONTINUATIONS: u64 = 3;
@@ -50,12 +51,8 @@ impl Language {
         let rest = if self.is_ascii() { 0 } else { CONTINUATIONS };
         let is_spelled =
             vocabulary.covers(chars()) && (rest == 0 || !vocabulary.strands_characters());
-        self.most_chars()
-            .checked_mul(width)?
-            .checked_add(rest)
-            .filter(|_| is_spelled)?
-            .try_into()
-            .ok()
+        let bytes = self.most_chars().checked_mul(width)?.checked_add(rest)?;
+        bytes.try_into().ok().filter(|_| is_spelled)
     }
 
     /// Appends the rest of a half-read character and a shortest completion, unless `out` would then
@@ -90,7 +87,7 @@ impl Language {
         (out.len() <= most_bytes).then_some(())
     }
 
-    /// Words that two positions share only if the same bytes can follow both.
+    /// A key for caches. Two positions have the same key only if the same bytes can follow both.
     #[inline]
     pub fn position_class(&self, state: TextState, partial: Partial) -> [u32; 4] {
         let after = if partial.is_none() { None } else { self.step_partial(state, partial) };

@@ -15,26 +15,24 @@ pub(super) type ExprId = usize;
 pub(super) enum Expr {
     /// One character of a set in [`Exprs::sets`].
     Set(u32),
+    /// The items, one after the other.
     Concat(Vec<ExprId>),
+    /// Any one of the branches. With none, it matches nothing.
     Either(Vec<ExprId>),
-    Repeat {
-        body: ExprId,
-        min: u64,
-        max: u64,
-    },
+    /// From `min` to `max` matches of `body`.
+    Repeat { body: ExprId, min: u64, max: u64 },
+    /// The start of the text.
     Start,
+    /// The end of the text.
     End,
-    Look {
-        body: ExprId,
-        side: Side,
-        negated: bool,
-    },
+    /// A lookahead or a lookbehind.
+    Look { body: ExprId, side: Side, negated: bool },
     /// The strings that lead from the first state to an accepting one.
-    Automaton(Vec<State>),
+    Automaton(Vec<AutomatonState>),
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct State {
+pub(super) struct AutomatonState {
     /// What is read, and the index of the state after it.
     pub edges: Vec<(ExprId, u32)>,
     pub is_accepting: bool,
@@ -53,7 +51,8 @@ struct Entry {
     size: u64,
 }
 
-/// An arena of expressions, so that no depth of nesting is dropped by recursion.
+/// An arena of expressions. Dropping a tree of boxes would recurse as deep as the pattern is
+/// nested.
 pub(super) struct Exprs {
     entries: Vec<Entry>,
     pub sets: Vec<Vec<(char, char)>>,
@@ -109,10 +108,8 @@ impl Exprs {
             Expr::Concat(ref items) => (self.total_width(items.iter().copied()), total(items)),
             Expr::Either(ref items) => {
                 let first = items.first().and_then(|&item| self.width(item));
-                (
-                    first.filter(|_| items.iter().all(|&item| self.width(item) == first)),
-                    total(items),
-                )
+                let is_fixed = items.iter().all(|&item| self.width(item) == first);
+                (first.filter(|_| is_fixed), total(items))
             }
             Expr::Repeat { body, min, max } => {
                 let width = self.width(body).filter(|_| min == max);
@@ -163,7 +160,7 @@ impl Exprs {
         id
     }
 
-    /// The parts that `id` is a sequence of.
+    /// The items of `id` if it is a sequence, or else `id` alone.
     pub fn items<'a>(&'a self, id: &'a ExprId) -> &'a [ExprId] {
         match self.get(*id) {
             Expr::Concat(items) => items,
@@ -179,7 +176,8 @@ impl Exprs {
         self.push(Expr::Concat(items))
     }
 
-    /// Branches share their common beginnings, so that a search for many words has few threads.
+    /// A choice among `branches`. Common prefixes are factored out, so that a search for many words
+    /// keeps few NFA threads alive.
     pub fn either(&mut self, branches: Vec<ExprId>) -> ExprId {
         if let [only] = branches[..] {
             return only;
@@ -215,7 +213,8 @@ impl Exprs {
         self.push(Expr::Look { body, side, negated })
     }
 
-    /// A position by whether a character of `set` lies before it and after it.
+    /// Matches the empty string where a character of `set` does or does not lie `before` and
+    /// `after`.
     pub fn between(&mut self, set: ExprId, before: bool, after: bool) -> ExprId {
         let looks = [self.look(set, Side::Behind, !before), self.look(set, Side::Ahead, !after)];
         self.concat(&looks)
@@ -227,7 +226,7 @@ impl Exprs {
         self.either(branches)
     }
 
-    /// The start or the end of a line: on `side` lies a terminator or nothing.
+    /// The start or the end of a line: on that `side` lies a terminator or the edge of the text.
     pub fn line_edge(&mut self, terminators: &[(char, char)], side: Side) -> ExprId {
         let mut others = class_of(terminators);
         others.negate();

@@ -36,26 +36,28 @@ pub(crate) fn parse_with_case(regex: &str, ignore_case: bool, limits: &Limits) -
             }
             _ => Error::new(ErrorKind::Invalid, cause),
         };
-        fault.at(place(error.span()))
+        fault.at(place(error.span())).caused_by(error)
     })?;
-    let mut narrowing = Narrowing { large_classes: 0, folds_case: ignore_case };
-    narrowing.visit(&mut tree);
-    let class_work = if narrowing.folds_case { FOLD_WORK } else { TABLE_WORK };
-    work::spend(narrowing.large_classes.saturating_mul(class_work))?;
+    let mut pass = AstPass { large_classes: 0, folds_case: ignore_case };
+    pass.visit(&mut tree);
+    let class_work = if pass.folds_case { FOLD_WORK } else { TABLE_WORK };
+    work::spend(pass.large_classes.saturating_mul(class_work))?;
     let mut translator =
         hir::translate::TranslatorBuilder::new().case_insensitive(ignore_case).build();
     translator.translate(regex, &tree).map_err(|error| {
-        Error::new(ErrorKind::Invalid, error.kind().to_string()).at(place(error.span()))
+        let cause = error.kind().to_string();
+        Error::new(ErrorKind::Invalid, cause).at(place(error.span())).caused_by(error)
     })
 }
 
-/// Turns `\d` into `[[:digit:]]`, and notes what will be costly to translate.
-struct Narrowing {
+/// A pass over the parsed regex. It turns `\d` into `[[:digit:]]`, and counts the large classes, so
+/// that the work of translating them is charged before it is done.
+struct AstPass {
     large_classes: usize,
     folds_case: bool,
 }
 
-impl Narrowing {
+impl AstPass {
     fn visit(&mut self, tree: &mut Ast) {
         let folds = |flags: &ast::Flags| flags.flag_state(ast::Flag::CaseInsensitive) == Some(true);
         deeper(|| match tree {
@@ -158,11 +160,6 @@ pub(super) fn lower(hir: &Hir, exprs: &mut Exprs) -> Result<ExprId> {
 }
 
 fn lower_look(look: Look, exprs: &mut Exprs) -> ExprId {
-    let word = |exprs: &mut Exprs| {
-        let is_unicode = hir::LookSet::singleton(look).contains_word_unicode();
-        let unicode = is_unicode.then(|| named_class(r"\w")).flatten();
-        exprs.class(&unicode.unwrap_or_else(|| class_of(ASCII_WORD)))
-    };
     match look {
         Look::Start => exprs.push(Expr::Start),
         Look::End => exprs.push(Expr::End),
@@ -177,7 +174,9 @@ fn lower_look(look: Look, exprs: &mut Exprs) -> ExprId {
             exprs.concat(&[edge, apart])
         }
         _ => {
-            let word = word(exprs);
+            let is_unicode = hir::LookSet::singleton(look).contains_word_unicode();
+            let unicode = if is_unicode { named_class(r"\w") } else { None };
+            let word = exprs.class(&unicode.unwrap_or_else(|| class_of(ASCII_WORD)));
             match look {
                 Look::WordAscii | Look::WordUnicode => exprs.boundary(word, false),
                 Look::WordAsciiNegate | Look::WordUnicodeNegate => exprs.boundary(word, true),

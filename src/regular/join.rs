@@ -7,7 +7,7 @@ use super::UNBOUNDED;
 use super::alphabet::{Alphabet, Class};
 use super::chars::class_of;
 use super::dfa::{DEAD, StateId, Table};
-use super::expr::{Expr, ExprId, Exprs, State};
+use super::expr::{AutomatonState, Expr, ExprId, Exprs};
 use super::hir;
 use super::language::Language;
 use crate::error::Result;
@@ -40,6 +40,7 @@ impl Language {
     }
 }
 
+/// Embeds each part's DFA in a syntax tree, lets `combine` connect them, and compiles the result.
 fn join(
     parts: &[Language],
     limits: &Limits,
@@ -55,6 +56,7 @@ fn join(
     })
 }
 
+/// An expression that matches the strings of `language`, with each class passed through `spell`.
 fn lower(
     language: &Language,
     spell: Option<fn(&ClassUnicode) -> Hir>,
@@ -89,13 +91,13 @@ fn lower(
             sets.insert(classes, set);
             Ok((set, group[0].0))
         });
-        states.push(State { edges: edges.collect::<Result<_>>()?, is_accepting });
+        states.push(AutomatonState { edges: edges.collect::<Result<_>>()?, is_accepting });
     }
     Ok(exprs.push(Expr::Automaton(states)))
 }
 
-/// The strings of `min..=max` characters. A part's bounds do not hold for the whole, so they have
-/// to become states.
+/// The automaton of all strings of `min..=max` characters. A part's bounds on length do not hold
+/// for the joined language, so they have to be counted in states.
 fn counter((min, max): (u64, u64), limits: &Limits) -> Result<Table> {
     let last = if max == UNBOUNDED { min } else { max };
     limits.allow_states(last)?;

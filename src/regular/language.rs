@@ -37,13 +37,13 @@ static ANY: LazyLock<Language> = LazyLock::new(|| Language::constant(vec![0], ve
 static NONE: LazyLock<Language> = LazyLock::new(|| Language::constant(Vec::new(), Vec::new()));
 
 impl Language {
+    fn new(dfa: Arc<Dfa>, window: Window, work: u64) -> Self {
+        Language(Arc::new(Inner { dfa, window, work }))
+    }
+
     fn constant(next: Vec<u32>, accepting: Vec<bool>) -> Self {
         let dfa = Arc::new(Dfa::new(Table { alphabet: Alphabet::whole(), next, accepting }));
-        Language(Arc::new(Inner {
-            dfa,
-            window: Window::OPEN,
-            work: Limits::default().compile_work,
-        }))
+        Self::new(dfa, Window::OPEN, Limits::default().compile_work)
     }
 
     /// All strings.
@@ -133,10 +133,7 @@ impl Language {
     }
 
     fn bounded(dfa: Arc<Dfa>, (min, max): (u64, u64), work: u64) -> Result<Self> {
-        Ok(match Window::new(&dfa, min, max)? {
-            Some(window) => Language(Arc::new(Inner { dfa, window, work })),
-            None => Self::none(),
-        })
+        Ok(Window::new(&dfa, min, max)?.map_or_else(Self::none, |it| Self::new(dfa, it, work)))
     }
 
     /// The strings of `min..=max` code points; `u64::MAX` is no bound. Fails only where a large
@@ -149,7 +146,8 @@ impl Language {
         work::part(self.0.work, || Self::bounded(self.0.dfa.clone(), lengths, self.0.work))
     }
 
-    /// The bounds on length that the automaton does not keep by itself.
+    /// The least and the greatest length. A bound that the automaton implies is given as 0 or
+    /// `UNBOUNDED`.
     #[inline]
     pub fn lengths(&self) -> (u64, u64) {
         (self.0.window.min, self.0.window.max)
@@ -175,21 +173,19 @@ impl Language {
         })
     }
 
-    /// All other strings, as at most three languages that are disjoint and not empty.
+    /// All other strings, as up to three disjoint languages that are not empty: the strings that
+    /// the automaton refuses, those that are too short, and those that are too long.
     pub fn complement(&self, limits: &Limits) -> Result<Vec<Self>> {
         work::part(limits.compile_work, || {
             let (min, max) = self.lengths();
-            let mut parts =
-                vec![Self::from_table(&self.table().complement(), (0, UNBOUNDED), limits)?];
+            let others = Self::from_table(&self.table().complement(), (0, UNBOUNDED), limits)?;
+            let within = |lengths| Self::bounded(self.0.dfa.clone(), lengths, limits.compile_work);
+            let mut parts = vec![others];
             if min > 0 {
-                parts.push(Self::bounded(self.0.dfa.clone(), (0, min - 1), limits.compile_work)?);
+                parts.push(within((0, min - 1))?);
             }
             if max != UNBOUNDED {
-                parts.push(Self::bounded(
-                    self.0.dfa.clone(),
-                    (max + 1, UNBOUNDED),
-                    limits.compile_work,
-                )?);
+                parts.push(within((max + 1, UNBOUNDED))?);
             }
             parts.retain(|part| !part.is_empty());
             Ok(parts)
@@ -223,11 +219,7 @@ impl Language {
     ///
     /// [`TextState::without_length`]: super::TextState::without_length
     pub fn without_lengths(&self) -> Self {
-        Language(Arc::new(Inner {
-            dfa: self.0.dfa.clone(),
-            window: Window::OPEN,
-            work: self.0.work,
-        }))
+        Self::new(self.0.dfa.clone(), Window::OPEN, self.0.work)
     }
 
     /// Whether every state has infinitely many completions.
@@ -242,7 +234,7 @@ impl Language {
         &self.0.dfa.table
     }
 
-    /// Stands for [`table`](Self::table) in a cache key.
+    /// A hash that stands for the [`table`](Self::table) in a cache key.
     #[inline]
     pub fn fingerprint(&self) -> [u64; 2] {
         self.0.dfa.fingerprint()
@@ -252,12 +244,12 @@ impl Language {
         self.bytes_beside_automaton() + self.0.dfa.memory_bytes()
     }
 
-    /// What it holds apart from the automaton, which it shares with its other bounds on length.
+    /// Its memory without the automaton, which languages that differ only in their lengths share.
     pub fn bytes_beside_automaton(&self) -> usize {
         size_of::<Inner>() + self.0.window.heap_bytes()
     }
 
-    /// Tells its automaton from the others that exist now.
+    /// An id of its automaton, which is unique for as long as the automaton lives.
     pub fn automaton_address(&self) -> usize {
         Arc::as_ptr(&self.0.dfa).addr()
     }

@@ -16,10 +16,6 @@ impl Limits {
         Ok(())
     }
 
-    pub(super) fn allow_depth(&self, depth: usize) -> Result<()> {
-        if depth > self.nesting { Err(self.too_deep()) } else { Ok(()) }
-    }
-
     pub(super) fn too_deep(&self) -> Error {
         Error::past_limit("nesting", self.nesting, "the pattern is nested too deeply")
     }

@@ -9,6 +9,7 @@ use crate::memory;
 
 /// Gives each distinct list an id, counting from 0.
 pub(super) struct Lists<T> {
+    /// All the lists, end to end. List `id` is `items[ends[id]..ends[id + 1]]`.
     items: Vec<T>,
     ends: Vec<usize>,
     ids: HashTable<(u64, u32)>,

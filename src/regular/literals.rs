@@ -1,6 +1,9 @@
-//! The automaton of a list of strings.
-
-use std::collections::BTreeSet;
+//! The automaton of a list of strings, built without an NFA.
+//!
+//! The strings are added to a trie in sorted order, so a subtree is complete as soon as a string
+//! branches off above it. Each complete subtree is interned at once, which merges equal ones:
+//! `cats` and `rats` share the states of `ats`. Only the path of the latest string is ever kept
+//! unmerged.
 
 use super::alphabet::{Alphabet, Class};
 use super::dfa::{DEAD, StateId, Table};
@@ -9,18 +12,21 @@ use crate::error::Result;
 use crate::limits::Limits;
 use crate::work;
 
-/// Stands among a state's transitions to say that it accepts.
+/// A marker in a state's list of transitions, which says that the state accepts.
 const ACCEPTS: (Class, StateId) = (Class::MAX, DEAD);
 
 /// A trie whose equal subtrees are joined as soon as they are complete.
-struct Joined {
+struct MinimalTrie {
     states: Lists<(Class, StateId)>,
-    /// The transitions of the states along the latest string, and where each state's begin.
+    /// The transitions of the unfinished states, which lie along the latest string.
     open: Vec<(Class, StateId)>,
+    /// For each character of that string: its class, and where the next state's transitions begin
+    /// in `open`.
     path: Vec<(Class, usize)>,
 }
 
-impl Joined {
+impl MinimalTrie {
+    /// Interns the unfinished states that lie more than `depth` characters deep.
     fn close_down_to(&mut self, depth: usize) {
         for (class, start) in self.path.drain(depth..).rev() {
             let state = self.states.intern(&self.open[start..]);
@@ -34,15 +40,9 @@ pub(super) fn table(mut strings: Vec<&str>, limits: &Limits) -> Result<Table> {
     strings.sort_unstable();
     strings.dedup();
     work::spend(strings.iter().map(|string| string.len()).sum())?;
-    let chars = strings.iter().flat_map(|string| string.chars());
-    let chars = chars.fold(BTreeSet::new(), |mut set, c| {
-        set.insert(c);
-        set
-    });
-    let sets: Vec<_> = chars.into_iter().map(|c| vec![(c, c)]).collect();
-    let (alphabet, _) = Alphabet::separating(&sets)?;
+    let alphabet = Alphabet::of_chars(strings.iter().flat_map(|string| string.chars()))?;
 
-    let mut trie = Joined { states: Lists::new(), open: Vec::new(), path: Vec::new() };
+    let mut trie = MinimalTrie { states: Lists::new(), open: Vec::new(), path: Vec::new() };
     let mut previous = "";
     for string in strings {
         let shared = previous.chars().zip(string.chars()).take_while(|(a, b)| a == b).count();

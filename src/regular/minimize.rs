@@ -1,4 +1,22 @@
-//! Trimming and Hopcroft's minimisation, with a numbering that depends on the language alone.
+//! Minimises a DFA with Hopcroft's algorithm.
+//!
+//! States that cannot reach an accepting one are dropped. The others start out in blocks by their
+//! distance from acceptance, since states at different distances are never equivalent. Each block
+//! then serves once as a *splitter*: any block in which some states enter the splitter on a class
+//! and others do not is split in two. What is left unsplit is equivalent.
+//!
+//! # Invariants
+//!
+//! - Every state of the result is reachable, and can reach an accepting state.
+//! - States are numbered breadth first, and classes by their lowest code points. Equal languages
+//!   therefore get equal tables, which can be compared and hashed directly.
+//!
+//! # Example
+//!
+//! Take a DFA for `ab|cb` with the states 0 (start), 1 (after `a`), 2 (after `c`) and 3
+//! (accepting). The blocks by distance are {3}, {1, 2} and {0}. Both 1 and 2 enter {3} on `b`, so
+//! nothing splits them and they merge. The columns of `a` and `c` are then equal, so those classes
+//! merge too.
 
 use super::alphabet::{Alphabet, Class};
 use super::dfa::{DEAD, Incoming, StateId, Table};
@@ -36,7 +54,7 @@ pub(super) fn minimize(table: &Table) -> Table {
     Table { alphabet, next, accepting }
 }
 
-/// Joins the classes that every state treats alike.
+/// Merges the classes whose columns are equal. Returns the new alphabet and the new transitions.
 fn merge_classes(alphabet: &Alphabet, next: Vec<StateId>) -> (Alphabet, Vec<StateId>) {
     let width = alphabet.count();
     let (mut columns, mut column, mut firsts) = (Lists::new(), Vec::new(), Vec::new());
@@ -65,8 +83,11 @@ struct Block {
     marked: usize,
 }
 
+/// A partition of the live states, in which a block is split in time linear in its marked states.
 struct Partition {
+    /// The states, block after block.
     states: Vec<StateId>,
+    /// The index of each state in `states`.
     position: Vec<usize>,
     block_of: Vec<u32>,
     blocks: Vec<Block>,
@@ -94,7 +115,8 @@ impl Partition {
 
     fn refine(&mut self, incoming: &Incoming) {
         let (mut edges, mut touched) = (Vec::new(), Vec::new());
-        // Every block splits the others once. A split appends its smaller half, which does again.
+        // A split appends its smaller half as a new block, so that half gets its own turn as a
+        // splitter. The larger half needs no second turn, which is what makes this O(n log n).
         let mut splitter = 0;
         while splitter < self.blocks.len() && self.blocks.len() < self.states.len() {
             let Block { start, end, .. } = self.blocks[splitter];
@@ -115,6 +137,8 @@ impl Partition {
         block.end - block.start == 1
     }
 
+    /// Moves `state` to the marked front of its block, and lists the block in `touched` the first
+    /// time.
     fn mark(&mut self, state: StateId, touched: &mut Vec<usize>) {
         let index = self.block_of[state as usize] as usize;
         let block = &mut self.blocks[index];
@@ -122,11 +146,13 @@ impl Partition {
             touched.push(index);
         }
         let (from, to) = (self.position[state as usize], block.start + block.marked);
+        debug_assert!(from >= to, "a state has one transition for a class, so it is marked once");
         block.marked += 1;
         self.position.swap(state as usize, self.states[to] as usize);
         self.states.swap(from, to);
     }
 
+    /// Separates a block's marked states from the rest, unless all are marked.
     fn split(&mut self, index: usize) {
         let Block { start, end, marked } = self.blocks[index];
         let front = Block { start, end: start + marked, marked: 0 };

@@ -1,8 +1,20 @@
-//! Regular languages over code points.
+//! Regular languages over Unicode code points.
 //!
-//! A pattern is parsed (`ecma`, `hir`) into an `expr`, simplified (`rewrite`), and compiled through
-//! an `nfa` and the `subset` construction to a minimal `dfa`. A [`Language`] is that automaton and a
-//! `window` of lengths, and `walk` reads text with it.
+//! A [`Language`] is a minimal DFA and a *window*, which bounds the length of its strings. Keeping
+//! lengths out of the automaton is what makes `maxLength: 100000` as cheap as `maxLength: 10`.
+//!
+//! | Stage | Modules |
+//! | --- | --- |
+//! | Parse a pattern into one syntax tree | `ecma` (JSON Schema's dialect), `hir` (Rust's), `expr` |
+//! | Turn large repeat counts into bounds on length | `rewrite` |
+//! | Build the automaton | `nfa`, `subset`, `minimize`, `dfa`, `alphabet` |
+//! | Build one without a pattern | `literals`, `spans`, `join`, `formats` |
+//! | Read a text | `walk`, `window`, `partial` |
+//! | Write a text | `strings`, `ending`, `rivals`, `random` |
+//!
+//! `regex-syntax` parses Rust's dialect and supplies the Unicode tables. The automata of
+//! `regex-automata` do not fit: they read bytes, have no general lookaround, and cannot be
+//! intersected or complemented. Schemas need all three, and count lengths in code points.
 
 mod alphabet;
 mod chars;

@@ -1,4 +1,8 @@
 //! Rewrites that keep large repeat counts out of the automaton.
+//!
+//! Unrolled, `^[a-z]{1,5000}$` would need 5,001 states. [`lift_lengths`] turns it into `^[a-z]*$`,
+//! which has one, and a length from 1 to 5,000. In a pattern that may match anywhere, [`anywhere`]
+//! reduces `a{2,5000}` to `aa`, because a text that holds the one also holds the other.
 
 use super::UNBOUNDED;
 use super::expr::{Expr, ExprId, Exprs, Side};
@@ -27,7 +31,8 @@ fn is_anchored(exprs: &Exprs, id: ExprId) -> bool {
     })
 }
 
-/// Where anything may lie on `side` of a match, a repeat at that edge needs only its minimum.
+/// Cuts the repeats at one edge of `id` down to their minimum. That is sound where any text may lie
+/// beyond that edge, since the extra copies can then count as a part of that text.
 fn drop_slack(exprs: &mut Exprs, id: ExprId, side: Side) -> ExprId {
     deeper(|| match exprs.get(id).clone() {
         Expr::Repeat { min: 0, .. } => exprs.concat(&[]),
@@ -53,8 +58,9 @@ fn drop_slack(exprs: &mut Exprs, id: ExprId, side: Side) -> ExprId {
     })
 }
 
-/// Replaces counts by bounds on the whole text's length, where that says the same. `root` is matched
-/// at the start of the text, and so are its leading lookaheads, as in `^(?=.{1,253}$)`.
+/// Replaces repeat counts by bounds on the whole text's length where the two mean the same, and
+/// narrows `lengths` to those bounds. `root` is matched at the start of the text. So are its
+/// leading lookaheads, which lets `^(?=.{1,253}$)` become a bound too.
 pub(super) fn lift_lengths(exprs: &mut Exprs, root: ExprId, lengths: &mut (u64, u64)) -> ExprId {
     let mut items = exprs.items(&root).to_vec();
     for item in &mut items {
@@ -83,7 +89,9 @@ pub(super) fn lift_lengths(exprs: &mut Exprs, root: ExprId, lengths: &mut (u64, 
     exprs.concat(&items)
 }
 
-/// The index and body of the repeat that alone decides the text's length, and those lengths.
+/// Finds a repeat whose count alone decides the text's length: `items` end with `$`, and all the
+/// others have a fixed width. Returns its index, its body, and the text's least and greatest
+/// length.
 fn lone_repeat(exprs: &Exprs, items: &[ExprId]) -> Option<(usize, ExprId, (u64, u64))> {
     if !matches!(exprs.get(*items.last()?), Expr::End) {
         return None;

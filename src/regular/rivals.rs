@@ -1,15 +1,20 @@
-//! Finds a string of a language that is none of a given few.
+//! Finds a string of a language that is not in a given list, such as a key that an object does not
+//! have yet.
+//!
+//! The strings to avoid are called *rivals*. A depth-first search tries characters in ascending
+//! order, and stops as soon as its text is a prefix of no rival, since any completion will then do.
+//! For `[a-z]+` with the rivals `a` and `aa`, it tries `a`, `aa` and `aaa`.
 
 use super::{Language, TextState};
 
 const ALL_CHARS: (u32, u32) = (0, char::MAX as u32);
 
-/// Extends `text`, which leads to `state`, until it is a string of the language that is no rival,
-/// or no rival starts with it; returns the state there. `first` is the range that the next
-/// character must be in, if there must be one.
+/// Extends `text`, which leads to `state`, until either no rival starts with it, or it is a string
+/// of the language and not a rival. Returns the state there. If `first` is given, at least one
+/// character is added, and the first lies in that range.
 ///
-/// `first_rival` gives the first rival that is not below a text. The search only ever follows
-/// rivals, so their total length bounds its work.
+/// `first_rival` gives the least rival that does not sort before a text. The search goes deeper
+/// only along rivals, so their total length bounds its work.
 pub(crate) fn escape_rivals<'a>(
     language: &Language,
     state: TextState,

@@ -7,27 +7,29 @@ use super::walk::TextState;
 use crate::error::Result;
 use crate::work;
 
-/// The most ways of reaching the minimum length that are compared.
+/// The width of the beam search that pads a completion up to the minimum length.
 const BEAM: usize = 64;
-/// The units of work in a short count.
+/// The most units of work that [`Language::has_plainly`] spends.
 const SHORT_COUNT: usize = 1 << 16;
 
 impl Language {
-    /// The number of strings, or `cap` if there are more. It draws on the allowance of work.
+    /// The number of strings, or `cap` if there are more. The work counts against the current
+    /// limit.
     pub fn count(&self, cap: u64) -> Result<u64> {
         self.count_while(cap, work::spend)
     }
 
-    /// Whether a short count shows that there are `least` strings or more.
+    /// Whether there are at least `least` strings. It is also `false` if that takes long to find
+    /// out.
     pub fn has_plainly(&self, least: u64) -> bool {
         let mut left = SHORT_COUNT;
         let spend = |units| left.checked_sub(units).map(|less| left = less).ok_or(());
         let count = self.count_while(least, spend);
-        // The next one to spend is told if that was too much.
-        _ = work::spend(SHORT_COUNT - left);
+        work::charge(SHORT_COUNT - left);
         count == Ok(least)
     }
 
+    /// Counts the paths through the automaton one length at a time, until `spend` fails.
     fn count_while<E>(
         &self,
         cap: u64,
@@ -35,7 +37,8 @@ impl Language {
     ) -> Result<u64, E> {
         let Some(state) = self.start() else { return Ok(0) };
         let Inner { dfa, window, .. } = &*self.0;
-        // With a loop, any run of as many lengths as there are states has a string.
+        // If the start can reach a loop, the gaps between the lengths of strings are at most the
+        // number of states, so a window that wide holds a string.
         let runs = (window.max - window.min) / dfa.table.states() as u64;
         if dfa.longest[state.node() as usize] == ENDLESS && (window.max == UNBOUNDED || runs >= cap)
         {
@@ -48,7 +51,7 @@ impl Language {
         let (mut length, mut total) = (state.length(), 0u64);
         let mut earlier = (length, level.clone());
         while !level.is_empty() {
-            // Each way has a completion of its own.
+            // Each path can be completed, and different paths give different strings.
             if level.iter().fold(total, |sum, &(_, ways)| sum.saturating_add(ways)) >= cap {
                 return Ok(cap);
             }

@@ -1,8 +1,32 @@
-//! The subset construction, with lookaround.
+//! The subset construction, extended to lookaheads and lookbehinds.
 //!
-//! A thread is an NFA node and a guard: the conditions that the rest of the text must meet. A
-//! condition is itself a set of threads, which must match or must not. Each lookbehind is searched
-//! for all along the text, so a DFA state is the main set and one more set for each lookbehind.
+//! A *thread* is an NFA node with a *guard*: the conditions that the rest of the text must meet for
+//! the thread to count. A *condition* is itself a set of threads, which either must match the rest
+//! or must not. A thread that passes a lookahead adds the lookahead's body to its guard. From then
+//! on, each character advances the thread and its conditions together.
+//!
+//! A lookbehind cannot look back, because the text is gone. Its body is instead started at every
+//! position, so the threads that finish it show where it holds. A DFA state is therefore a list:
+//! one set of threads for each lookbehind, and then the main set.
+//!
+//! # Invariants
+//!
+//! - Sets and guards are sorted and interned, so equal ones have equal ids.
+//! - A guard has only open conditions. One whose set has become [`NOTHING`] or [`EVERYTHING`] is
+//!   decided, and either leaves the guard or ends the thread.
+//! - A guard names only sets that were interned earlier, so whether a set accepts is known when it
+//!   is made.
+//!
+//! # Example
+//!
+//! The main set for `(?!ab)a.` has one thread:
+//!
+//! | After | Its node reads | Its guard |
+//! | --- | --- | --- |
+//! | Nothing | `a` | `ab` must not match |
+//! | `a` | `.` | `b` must not match |
+//! | `ac` | Nothing more, so the state accepts | Empty, since `b` can no longer match |
+//! | `ab` | The thread is gone, so the state is dead | |
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -10,7 +34,7 @@ use smallvec::SmallVec;
 use super::alphabet::{Alphabet, Class};
 use super::dfa::{DEAD, Table};
 use super::lists::Lists;
-use super::nfa::{FINAL, MATCHED, Nfa, Node, NodeId};
+use super::nfa::{FINAL, MATCHED, Nfa, NfaId, NfaNode};
 use crate::error::Result;
 use crate::limits::Limits;
 use crate::stack::deeper;
@@ -18,15 +42,18 @@ use crate::work;
 
 type SetId = u32;
 type GuardId = u32;
-type Thread = (NodeId, GuardId);
+type NfaThread = (NfaId, GuardId);
 /// A set of threads, and whether it must fail.
 type Condition = (SetId, bool);
-type Threads = SmallVec<[Thread; 16]>;
+type NfaThreads = SmallVec<[NfaThread; 16]>;
 
+/// The empty set, which matches no text.
 const NOTHING: SetId = 0;
+/// The set that has matched already, whatever text follows.
 const EVERYTHING: SetId = 1;
 const UNGUARDED: GuardId = 0;
 
+/// The DFA of `nfa`, whose nodes read the character sets `sets`. It is not minimal.
 pub(super) fn determinize(nfa: &Nfa, sets: &[Vec<(char, char)>], limits: &Limits) -> Result<Table> {
     let (alphabet, members) = Alphabet::separating(sets)?;
     let mut builder = Builder::new(nfa, members);
@@ -49,7 +76,9 @@ pub(super) fn determinize(nfa: &Nfa, sets: &[Vec<(char, char)>], limits: &Limits
                 Some(&(_, target)) => target,
                 None => {
                     let target = builder.state_after(Some((state, class)))?;
-                    targets.extend(signed.then_some((signature, target)));
+                    if signed {
+                        targets.push((signature, target));
+                    }
                     target
                 }
             });
@@ -62,7 +91,7 @@ struct Builder<'a> {
     nfa: &'a Nfa,
     /// The classes of each character set.
     members: Vec<Vec<Class>>,
-    sets: Lists<Thread>,
+    sets: Lists<NfaThread>,
     /// Whether each set matches if the text ends here.
     accepting: Vec<bool>,
     guards: Lists<Condition>,
@@ -70,15 +99,19 @@ struct Builder<'a> {
     /// For each node, the last closure that met it unguarded.
     visits: Vec<u64>,
     closures: u64,
-    position: Position,
+    cache: TransitionCache,
 }
 
-/// What is known of the position in the text that is being entered.
+/// What has been worked out for the position after one transition. It is cleared for the next.
 #[derive(Default)]
-struct Position {
+struct TransitionCache {
     is_start: bool,
+    /// The sets of the new state so far. Inner lookbehinds come first, so the outer ones can read
+    /// them.
     behinds: Vec<SetId>,
-    aheads: FxHashMap<NodeId, SetId>,
+    /// The set that each lookahead's body starts as here.
+    aheads: FxHashMap<NfaId, SetId>,
+    /// What each guard has become over this transition, or `None` if it has failed.
     advanced: FxHashMap<GuardId, Option<GuardId>>,
 }
 
@@ -97,11 +130,13 @@ impl<'a> Builder<'a> {
             states: Lists::new(),
             visits: vec![0; nfa.nodes.len()],
             closures: 0,
-            position: Position::default(),
+            cache: TransitionCache::default(),
         }
     }
 
-    /// Notes which threads read each class, if that alone decides where the class leads.
+    /// Gives each class a *signature*, with one bit for each thread of `set` that reads it. Classes
+    /// with equal signatures lead to the same state, which is then built only once. Returns `false`
+    /// if signatures cannot be used: with lookarounds, or with more than 64 threads.
     fn sign(&self, set: SetId, signatures: &mut [u64]) -> bool {
         let threads = self.sets.get(set);
         if self.nfa.looks_around || threads.len() > 64 {
@@ -109,9 +144,10 @@ impl<'a> Builder<'a> {
         }
         signatures.fill(0);
         for (index, &(node, _)) in threads.iter().enumerate() {
-            if let Node::Char { set, .. } = self.nfa.nodes[node as usize] {
-                let classes = self.members[set as usize].iter();
-                classes.for_each(|&class| signatures[class as usize] |= 1 << index);
+            if let NfaNode::Char { set, .. } = self.nfa.nodes[node as usize] {
+                for &class in &self.members[set as usize] {
+                    signatures[class as usize] |= 1 << index;
+                }
             }
         }
         true
@@ -119,23 +155,24 @@ impl<'a> Builder<'a> {
 
     /// The state after a transition, or the first state.
     fn state_after(&mut self, transition: Option<(u32, Class)>) -> Result<u32> {
-        self.position.is_start = transition.is_none();
-        self.position.behinds.clear();
-        self.position.aheads.clear();
-        self.position.advanced.clear();
+        self.cache.is_start = transition.is_none();
+        self.cache.behinds.clear();
+        self.cache.aheads.clear();
+        self.cache.advanced.clear();
         let nfa = self.nfa;
         for index in 0..=nfa.behinds.len() {
-            let mut seeds = Threads::new();
+            let mut seeds = NfaThreads::new();
             if let Some((state, class)) = transition {
                 self.advance(self.states.get(state)[index], class, &mut seeds)?;
             }
+            // A lookbehind starts afresh at every position, and the main set only at the first.
             let fresh =
                 nfa.behinds.get(index).copied().or(transition.is_none().then_some(nfa.start));
             seeds.extend(fresh.map(|node| (node, UNGUARDED)));
             let set = self.close(&mut seeds)?;
-            self.position.behinds.push(set);
+            self.cache.behinds.push(set);
         }
-        let sets = &mut self.position.behinds;
+        let sets = &mut self.cache.behinds;
         match sets[nfa.behinds.len()] {
             NOTHING if transition.is_some() => return Ok(DEAD),
             EVERYTHING => sets[..nfa.behinds.len()].fill(NOTHING),
@@ -145,12 +182,12 @@ impl<'a> Builder<'a> {
     }
 
     /// Adds to `seeds` what the threads of `set` become after one character.
-    fn advance(&mut self, set: SetId, class: Class, seeds: &mut Threads) -> Result<()> {
+    fn advance(&mut self, set: SetId, class: Class, seeds: &mut NfaThreads) -> Result<()> {
         let count = self.sets.get(set).len();
         work::spend(count / 4)?;
         for index in 0..count {
             let (node, guard) = self.sets.get(set)[index];
-            let Node::Char { set, next, .. } = self.nfa.nodes[node as usize] else { continue };
+            let NfaNode::Char { set, next, .. } = self.nfa.nodes[node as usize] else { continue };
             if self.members[set as usize].binary_search(&class).is_err() {
                 continue;
             }
@@ -164,23 +201,23 @@ impl<'a> Builder<'a> {
     }
 
     fn advance_guard(&mut self, guard: GuardId, class: Class) -> Result<Option<GuardId>> {
-        if let Some(&known) = self.position.advanced.get(&guard) {
+        if let Some(&known) = self.cache.advanced.get(&guard) {
             return Ok(known);
         }
         let mut advanced = Some(UNGUARDED);
         for index in 0..self.guards.get(guard).len() {
             let Some(so_far) = advanced else { break };
             let (set, negated) = self.guards.get(guard)[index];
-            let mut seeds = Threads::new();
+            let mut seeds = NfaThreads::new();
             self.advance(set, class, &mut seeds)?;
             let set = self.close(&mut seeds)?;
             advanced = self.require(so_far, (set, negated))?;
         }
-        self.position.advanced.insert(guard, advanced);
+        self.cache.advanced.insert(guard, advanced);
         Ok(advanced)
     }
 
-    /// `guard` with one more condition, unless that cannot hold.
+    /// `guard` with one more condition, or `None` if that condition has failed already.
     fn require(&mut self, guard: GuardId, condition: Condition) -> Result<Option<GuardId>> {
         match condition {
             (NOTHING, true) | (EVERYTHING, false) => return Ok(Some(guard)),
@@ -195,76 +232,77 @@ impl<'a> Builder<'a> {
         Ok(Some(self.guards.intern(&conditions)))
     }
 
-    /// The set of all threads that `pending` reach without reading.
-    fn close(&mut self, pending: &mut Threads) -> Result<SetId> {
+    /// The epsilon closure: the set of all threads that `pending` reach without reading a
+    /// character.
+    fn close(&mut self, pending: &mut NfaThreads) -> Result<SetId> {
         self.closures += 1;
         let closure = self.closures;
         let mut guarded = FxHashSet::default();
-        let mut threads = Threads::new();
+        let mut threads = NfaThreads::new();
         while let Some((node, guard)) = pending.pop() {
             work::spend(1)?;
             let is_new = match guard {
                 UNGUARDED => std::mem::replace(&mut self.visits[node as usize], closure) != closure,
                 _ => guarded.insert((node, guard)),
             };
-            let (set, negated, next) = match self.nfa.nodes[node as usize] {
-                Node::Ahead { body, negated, next } if is_new => (self.ahead(body)?, negated, next),
-                Node::Behind { index, negated, next } if is_new => {
-                    (self.behind(index)?, negated, next)
+            if !is_new {
+                continue;
+            }
+            match self.nfa.nodes[node as usize] {
+                NfaNode::Char { .. } | NfaNode::Final => threads.push((node, guard)),
+                NfaNode::Split(a, b) => pending.extend_from_slice(&[(a, guard), (b, guard)]),
+                NfaNode::Start { next } if self.cache.is_start => pending.push((next, guard)),
+                NfaNode::Start { .. } | NfaNode::Failed => {}
+                NfaNode::Ahead { body, negated, next } => {
+                    let condition = (self.ahead(body)?, negated);
+                    pending.extend(self.require(guard, condition)?.map(|guard| (next, guard)));
                 }
-                other => {
-                    match other {
-                        _ if !is_new => {}
-                        Node::Char { .. } | Node::Final => threads.push((node, guard)),
-                        Node::Split(a, b) => pending.extend_from_slice(&[(a, guard), (b, guard)]),
-                        Node::Start { next } if self.position.is_start => {
-                            pending.push((next, guard));
-                        }
-                        _ => {}
-                    }
-                    continue;
+                NfaNode::Behind { index, negated, next } => {
+                    let condition = (self.behind(index)?, negated);
+                    pending.extend(self.require(guard, condition)?.map(|guard| (next, guard)));
                 }
-            };
-            pending.extend(self.require(guard, (set, negated))?.map(|guard| (next, guard)));
+            }
         }
         Ok(self.intern_set(&mut threads))
     }
 
     /// What the rest of the text must be for the lookahead at `body` to match here.
-    fn ahead(&mut self, body: NodeId) -> Result<SetId> {
-        if let Some(&known) = self.position.aheads.get(&body) {
+    fn ahead(&mut self, body: NfaId) -> Result<SetId> {
+        if let Some(&known) = self.cache.aheads.get(&body) {
             return Ok(known);
         }
-        let set = deeper(|| self.close(&mut Threads::from_slice(&[(body, UNGUARDED)])))?;
-        self.position.aheads.insert(body, set);
+        let set = deeper(|| self.close(&mut NfaThreads::from_slice(&[(body, UNGUARDED)])))?;
+        self.cache.aheads.insert(body, set);
         Ok(set)
     }
 
-    /// What the rest of the text must be for a lookbehind to match here.
+    /// What the rest of the text must be for a lookbehind to match here. That is all or nothing,
+    /// unless its body holds a lookahead that is still open.
     fn behind(&mut self, index: u32) -> Result<SetId> {
-        let search = self.sets.get(self.position.behinds[index as usize]);
+        let search = self.sets.get(self.cache.behinds[index as usize]);
         let ended = search.iter().take_while(|&&(node, _)| node == FINAL);
-        let mut threads: Threads = ended.map(|&(_, guard)| (MATCHED, guard)).collect();
+        let mut threads: NfaThreads = ended.map(|&(_, guard)| (MATCHED, guard)).collect();
         work::spend(threads.len())?;
         Ok(self.intern_set(&mut threads))
     }
 
-    /// Drops the threads that others make needless.
-    fn intern_set(&mut self, threads: &mut Threads) -> SetId {
+    /// Interns `threads`, without those that another subsumes: the same node with no guard, or a
+    /// later node of the same family with the same guard.
+    fn intern_set(&mut self, threads: &mut NfaThreads) -> SetId {
         threads.sort_unstable();
         if threads.first() == Some(&(MATCHED, UNGUARDED)) {
             return EVERYTHING;
         }
-        let family = |node: NodeId| match self.nfa.nodes[node as usize] {
-            Node::Char { family, .. } => family,
+        let family = |node: NfaId| match self.nfa.nodes[node as usize] {
+            NfaNode::Char { family, .. } => family,
             _ => node,
         };
         threads.dedup_by(|later, kept| {
-            let outdoes = later.1 == kept.1 && family(later.0) == family(kept.0);
-            if outdoes {
+            let subsumes = later.1 == kept.1 && family(later.0) == family(kept.0);
+            if subsumes {
                 *kept = *later;
             }
-            outdoes || *kept == (later.0, UNGUARDED)
+            subsumes || *kept == (later.0, UNGUARDED)
         });
         let set = self.sets.intern(threads);
         if set as usize == self.accepting.len() {

@@ -1,4 +1,6 @@
 //! Reading a text, one character at a time.
+//!
+//! A step is refused unless the text can still be completed, so no [`TextState`] is a dead end.
 
 use std::ops::RangeInclusive;
 
@@ -71,6 +73,7 @@ impl Language {
         if node == DEAD {
             return None;
         }
+        // With no bound left to meet, the length stops counting, so that such states compare equal.
         if window.max == UNBOUNDED && state.length() >= window.min {
             return Some(TextState::new(node, window.min));
         }
@@ -94,7 +97,8 @@ impl Language {
         runs.find(|&(.., class)| self.step_class(state, class).is_some()).map(|(first, ..)| first)
     }
 
-    /// Whether `partial` can still become a character that can come next. True if it is none.
+    /// Whether the half-read character `partial` can still become one that is allowed next. It is
+    /// `true` between characters.
     #[inline]
     pub fn allows_partial(&self, state: TextState, partial: Partial) -> bool {
         let allows = |&(lo, hi): &(u32, u32)| lo <= hi && self.next_char(state, lo, hi).is_some();
@@ -156,8 +160,9 @@ impl Language {
         }
     }
 
-    /// Whatever the automaton reads from here is allowed if it leaves this much [`room`](Self::room).
-    /// `None` if the lower bound on length may refuse it.
+    /// The [`room`](Self::room) that a text must leave to be sure that it can be completed. From
+    /// `state`, whatever the automaton reads is allowed if that many characters are still free
+    /// after it. `None` if the lower bound on length may also refuse a text.
     #[inline]
     pub fn reserve(&self, state: TextState) -> Option<u64> {
         let Inner { dfa, window, .. } = &*self.0;
@@ -172,7 +177,8 @@ impl Language {
         (window.min_is_free || state.length() + 1 >= window.min).then_some(farthest.into())
     }
 
-    /// A state that behaves like `state` for the next `horizon` characters.
+    /// A state that behaves like `state` for the next `horizon` characters. It forgets the length
+    /// where no bound is that near, so that many positions share one cached mask.
     pub fn canonical(&self, state: TextState, horizon: u32) -> TextState {
         let Inner { dfa, window, .. } = &*self.0;
         let (node, length, horizon) = (state.node(), state.length(), u64::from(horizon));

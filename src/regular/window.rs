@@ -1,4 +1,25 @@
 //! Bounds on a text's length, kept beside the automaton instead of in it.
+//!
+//! A reader counts its characters, and takes a transition only if the text can then still end at an
+//! allowed length. That keeps the invariant that every state it reaches can be completed.
+//! [`Window::fits`] has three cases:
+//!
+//! | Case | The test |
+//! | --- | --- |
+//! | The text has reached `min` | The state's shortest completion stays within `max` |
+//! | It has not, and there is no `max` | The state's longest completion reaches `min` |
+//! | It has not, and there is a `max` | A look-up in [`ShortOfMin`] |
+//!
+//! The last case needs a table, because the lengths of a state's completions can have gaps. Row 0
+//! has the states that can end within `max - min` characters, and row `n + 1` the states with a
+//! transition into row `n`. Each row depends only on the one before, so the rows soon repeat, and
+//! one cycle of them serves a `min` of any size.
+//!
+//! # Example
+//!
+//! `(ab)*` has the states *even* and *odd*. With `min = max = 5`, row 0 is {even}, row 1 is {odd},
+//! and row 2 is row 0 again. At the start the text is 5 short, which is row 1. That row lacks
+//! *even*, so the language is empty.
 
 use super::UNBOUNDED;
 use super::dfa::{DEAD, Dfa, ENDLESS, StateId};
@@ -9,10 +30,10 @@ use crate::work;
 pub(super) struct Window {
     pub min: u64,
     pub max: u64,
-    /// Whether every state can put off its end for as long as `min` asks, so that only `max` ever
+    /// Whether every state has completions that are long enough for `min`. If so, only `max` ever
     /// refuses a character.
     pub min_is_free: bool,
-    /// Present if there are both bounds. A state's completions may skip the lengths between them.
+    /// Present if there are both bounds.
     short: Option<ShortOfMin>,
 }
 
@@ -69,7 +90,8 @@ impl Window {
         self.short.as_ref().map_or(0, |short| short.rows.heap_bytes())
     }
 
-    /// Drops the bounds that `dfa` keeps by itself. `None` if no string of it fits.
+    /// The window `min..=max`, without any bound that all strings of `dfa` meet anyway. `None` if
+    /// no string of `dfa` fits.
     pub fn new(dfa: &Dfa, min: u64, max: u64) -> Result<Option<Self>> {
         if min > max || dfa.table.states() == 0 {
             return Ok(None);
@@ -102,7 +124,8 @@ impl Window {
         }
     }
 
-    /// While the text is more than `.0` short of `min`, lengths that are `.1` apart fit alike.
+    /// Returns `(settled, period)`. While a text is more than `settled` characters short of `min`,
+    /// two lengths that differ by `period` allow the same transitions.
     pub fn cycle(&self, dfa: &Dfa) -> (u64, u64) {
         match &self.short {
             Some(short) => (short.cycle_start, short.period()),

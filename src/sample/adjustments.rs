@@ -1,7 +1,6 @@
 //! Logit bias and penalties: the changes that single tokens get.
 
-use std::collections::BTreeMap;
-
+use super::options::SamplerOptions;
 use super::scores::Scores;
 use crate::vocab::TokenId;
 
@@ -42,11 +41,8 @@ pub(super) struct Adjustments {
 }
 
 impl Adjustments {
-    pub(super) fn new(
-        biases: &BTreeMap<TokenId, f32>,
-        penalties: Penalties,
-        prompt: &[TokenId],
-    ) -> Self {
+    pub(super) fn new(options: &SamplerOptions, prompt: &[TokenId]) -> Self {
+        let (biases, penalties) = (&options.logit_bias, options.penalties);
         let mut prompt = if penalties.repetition == 1.0 { Vec::new() } else { prompt.to_vec() };
         prompt.sort_unstable();
         prompt.dedup();

@@ -41,8 +41,12 @@ impl<'a> BatchRow<'a> {
 
 /// Draws a token for each row, and has the row's sampler and matcher accept it.
 ///
-/// A row that fails accepts nothing, and the others go on. Rows share no state, so a seeded one
-/// draws the same tokens in any position and on any thread.
+/// Rows share no state, so a seeded row draws the same tokens in any position and on any thread.
+///
+/// # Errors
+///
+/// Each row has its own result, and fails as [`Matcher::fill_mask`] and [`Sampler::sample`] do. A
+/// row that fails accepts nothing, and the others go on.
 ///
 /// ```
 /// use maskwright::{BatchRow, Sampler, SamplerOptions, sample_batch};

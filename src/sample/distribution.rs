@@ -6,14 +6,10 @@ use crate::vocab::TokenId;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Distribution {
     /// Tokens and their log-probabilities, sorted by token.
-    entries: Vec<(TokenId, f32)>,
+    pub(super) entries: Vec<(TokenId, f32)>,
 }
 
 impl Distribution {
-    pub(super) fn new(entries: Vec<(TokenId, f32)>) -> Self {
-        Distribution { entries }
-    }
-
     /// The probability of `token`, which is 0 if it is not left.
     pub fn probability(&self, token: TokenId) -> f32 {
         self.log_probability(token).exp()

@@ -1,4 +1,8 @@
 //! From logits and a mask to a token.
+//!
+//! A [`Sampler`] copies the allowed logits into `scores`, applies the bias and the penalties of
+//! `adjustments`, and draws through the `filters`. `processor` only masks logits, for callers that
+//! have a sampler of their own.
 
 mod adjustments;
 mod batch;

@@ -8,16 +8,32 @@ use crate::vocab::TokenId;
 
 /// Writes -inf over the logits that `mask` does not allow, and over those past its bits.
 ///
+/// It cannot fail: the two may have any lengths.
+///
 /// ```
 /// let mut logits = [1.0, 2.0, 3.0];
 /// maskwright::apply_mask(&mut logits, &[0b101]);
 /// assert_eq!(logits, [1.0, f32::NEG_INFINITY, 3.0]);
 /// ```
 pub fn apply_mask(logits: &mut [f32], mask: &[u32]) {
-    Kernels::chosen().apply_mask(logits, mask);
+    Kernels::default().apply_mask(logits, mask);
 }
 
-/// Keeps one request's logits within a grammar.
+/// Masks one request's logits, for a sampler of the caller's own. It owns a matcher and its mask.
+///
+/// ```
+/// use maskwright::{Grammar, LogitProcessor, Token, Vocabulary};
+///
+/// let tokens = ["a", "b", "<eos>"].map(|text| Token::Text(text.into()));
+/// let compiled = Grammar::from_regex("ab")?.compile(&Vocabulary::new(tokens, &[2])?)?;
+/// let mut processor = LogitProcessor::new(compiled.matcher());
+///
+/// let mut logits = [1.0, 2.0, 3.0];
+/// processor.process(&mut logits)?;
+/// assert_eq!(logits, [1.0, f32::NEG_INFINITY, f32::NEG_INFINITY]);
+/// assert!(processor.accept_token(0)?);
+/// # Ok::<(), maskwright::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct LogitProcessor {
     matcher: Matcher,
@@ -32,8 +48,10 @@ impl LogitProcessor {
 
     /// Writes -inf over the logits of the tokens that may not come next, padding included.
     ///
-    /// Fails, and leaves `logits` as they are, if [`Matcher::fill_mask`] does or if every allowed
-    /// token lies past their end.
+    /// # Errors
+    ///
+    /// It fails as [`Matcher::fill_mask`] does, and with [`NoToken`](ErrorKind::NoToken) if every
+    /// allowed token lies past the end of `logits`. An error leaves `logits` as they are.
     pub fn process(&mut self, logits: &mut [f32]) -> Result<()> {
         self.matcher.fill_mask(self.mask.words_mut())?;
         let given = logits.len();
@@ -48,6 +66,10 @@ impl LogitProcessor {
     }
 
     /// Steps over `token`. Returns `false`, and changes nothing, if it is not allowed.
+    ///
+    /// # Errors
+    ///
+    /// It fails as [`Matcher::accept_token`] does.
     pub fn accept_token(&mut self, token: TokenId) -> Result<bool> {
         self.matcher.accept_token(token)
     }

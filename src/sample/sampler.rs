@@ -18,7 +18,7 @@ const MAX_LOGITS: usize = 1 << 31;
 
 thread_local! {
     /// One working copy serves all of a thread's samplers, and so stays in its cache.
-    static SCORES: RefCell<Scores> = RefCell::new(Scores::new());
+    static SCORES: RefCell<Scores> = RefCell::new(Scores::default());
 }
 
 /// Draws one request's tokens from logits.
@@ -46,35 +46,56 @@ pub struct Sampler {
 }
 
 impl Sampler {
-    /// A sampler for the output that follows `prompt`, which only the repetition penalty reads.
+    /// A sampler for the output that follows `prompt`. Only the repetition penalty reads the
+    /// prompt.
     ///
-    /// Fails with [`ErrorKind::Argument`] if a setting is out of range.
+    /// # Errors
+    ///
+    /// [`Argument`](ErrorKind::Argument) if a setting is out of range. The error names the setting.
     pub fn new(options: &SamplerOptions, prompt: &[TokenId]) -> Result<Self> {
         options.check()?;
         Ok(Sampler {
             filters: options.filters,
-            adjustments: Adjustments::new(&options.logit_bias, options.penalties, prompt),
+            adjustments: Adjustments::new(options, prompt),
             output: Vec::new(),
             random: Xoshiro256PlusPlus::seed_from_u64(options.seed.unwrap_or_else(rand::random)),
         })
     }
 
-    /// Draws a token that `mask` allows; ids past its bits are not allowed. The token counts towards
-    /// penalties once it is passed to [`accept`](Self::accept).
+    /// Draws a token that `mask` allows. Ids past the mask's bits are not allowed. The token counts
+    /// towards penalties once it is passed to [`accept`](Self::accept).
     ///
-    /// Fails with [`ErrorKind::NoToken`] if no token is left, and with [`ErrorKind::Argument`] if a
-    /// biased token has no logit. A call that fails changes nothing.
+    /// # Errors
+    ///
+    /// [`NoToken`](ErrorKind::NoToken) if every token is masked or has a logit of NaN or -inf.
+    /// [`Argument`](ErrorKind::Argument) if a biased token has no logit, or there are over 2^31
+    /// logits. A call that fails changes nothing.
     pub fn sample(&mut self, logits: &[f32], mask: Option<&[u32]>) -> Result<TokenId> {
         SCORES.with_borrow_mut(|scores| {
             let best = self.load(scores, logits, mask)?;
-            // A step takes one number however many rounds it needs, so it cannot shift later steps.
+            // Each step takes exactly one number from the stream, however many rounds it needs.
+            // What happens in one step therefore cannot shift the numbers of later steps.
             let mut step = Xoshiro256PlusPlus::seed_from_u64(self.random.next_u64());
             let position = self.filters.draw(scores, best, &mut step);
             Ok(scores.token(position))
         })
     }
 
-    /// The probabilities with which [`sample`](Self::sample) would draw. It fails in the same cases.
+    /// The probabilities with which [`sample`](Self::sample) would draw.
+    ///
+    /// # Errors
+    ///
+    /// It fails as [`sample`](Self::sample) does.
+    ///
+    /// ```
+    /// use maskwright::{Sampler, SamplerOptions};
+    ///
+    /// let sampler = Sampler::new(&SamplerOptions::new(), &[])?;
+    /// let distribution = sampler.distribution(&[9.0, 1.0, 1.0], Some(&[0b110]))?;
+    /// assert_eq!(distribution.probability(0), 0.0);
+    /// assert!((distribution.probability(1) - 0.5).abs() < 1e-6);
+    /// # Ok::<(), maskwright::Error>(())
+    /// ```
     pub fn distribution(&self, logits: &[f32], mask: Option<&[u32]>) -> Result<Distribution> {
         SCORES.with_borrow_mut(|scores| {
             let best = self.load(scores, logits, mask)?;
@@ -89,6 +110,10 @@ impl Sampler {
     }
 
     /// Takes back the last `tokens` accepted tokens. The random stream is not rewound.
+    ///
+    /// # Errors
+    ///
+    /// [`Argument`](ErrorKind::Argument) if fewer were accepted.
     pub fn rollback(&mut self, tokens: usize) -> Result<()> {
         let accepted = self.output.len();
         let kept =
@@ -97,7 +122,8 @@ impl Sampler {
         Ok(())
     }
 
-    /// Fills `scores` up to the penalties, and gives the position of the highest.
+    /// Fills `scores` with the logits after the mask, the bias and the penalties. Returns the
+    /// position of the highest.
     fn load(&self, scores: &mut Scores, logits: &[f32], mask: Option<&[u32]>) -> Result<usize> {
         let given = logits.len();
         if given > MAX_LOGITS {

@@ -8,40 +8,36 @@ use crate::vocab::TokenId;
 /// A mask that allows fewer than one token in this many is quicker to list than to apply.
 const SPARSE: usize = 16;
 
-/// The spacing of the sample that places a large top-k. It is prime, to avoid patterns in the ids.
+/// A large top-k estimates its bound from every `STRIDE`-th score. It is prime, to avoid patterns
+/// in the ids.
 const STRIDE: usize = 61;
 
-/// The number of blocks weighed between two looks at whether to go on.
+/// How many blocks [`Scores::weigh_unless_below`] weighs between two checks for an early exit.
 const RUN: usize = 32;
 
-/// The scores of the allowed tokens, in id order. Each block's maximum lets a pass skip the blocks
-/// that hold nothing it wants.
+/// The scores of the allowed tokens, in id order. A *score* is a logit after masking, and is finite
+/// or -inf. A *position* is an index into the scores.
+///
+/// The scores are kept in blocks, each with its maximum, so that a pass can skip the blocks that
+/// hold nothing above its bound.
+#[derive(Default)]
 pub(super) struct Scores {
     kernels: Kernels,
     blocks: Vec<Block>,
-    /// One for each block in use; `blocks` never shrinks, so that it is not filled twice.
+    /// The maximum of each block in use. `blocks` may be longer: it never shrinks, because growing
+    /// it again would fill it twice.
     maxima: Vec<f32>,
     /// Each block's weight, as last weighed.
     sums: Vec<f32>,
     /// The token at each position, under a sparse mask. If empty, positions are token ids.
     tokens: Vec<TokenId>,
+    /// Scratch space for the logits of `tokens`.
     gathered: Vec<f32>,
+    /// Scratch space for top-k.
     ranks: Vec<Rank>,
 }
 
 impl Scores {
-    pub(super) fn new() -> Self {
-        Scores {
-            kernels: Kernels::chosen(),
-            blocks: Vec::new(),
-            maxima: Vec::new(),
-            sums: Vec::new(),
-            tokens: Vec::new(),
-            gathered: Vec::new(),
-            ranks: Vec::new(),
-        }
-    }
-
     pub(super) fn load(&mut self, logits: &[f32], mask: Option<&[u32]>) {
         self.make_room(logits.len());
         let mut mask = mask.map(|mask| &mask[..mask.len().min(logits.len().div_ceil(32))]);
@@ -113,7 +109,8 @@ impl Scores {
     pub(super) fn best(&self) -> Option<usize> {
         let max = self.kernels.max(&self.maxima);
         let block = self.maxima.iter().position(|&score| score == max && max.is_finite())?;
-        let kept = self.kernels.kept_scores(&self.blocks[block], block, Rank::at_least(max).cut());
+        let kept =
+            self.kernels.kept_scores(&self.blocks[block], block, Rank::at_least(max).cutoff());
         Some(block * BLOCK + kept.trailing_zeros() as usize)
     }
 
@@ -131,10 +128,10 @@ impl Scores {
 
     /// The positions that `bound` keeps, in ascending order.
     pub(super) fn kept(&self, bound: Rank) -> impl Iterator<Item = usize> {
-        let cut = bound.cut();
-        let blocks = self.maxima.iter().enumerate().filter(move |&(_, &max)| max >= cut.score);
+        let cutoff = bound.cutoff();
+        let blocks = self.maxima.iter().enumerate().filter(move |&(_, &max)| max >= cutoff.score);
         blocks.flat_map(move |(block, _)| {
-            let mut kept = self.kernels.kept_scores(&self.blocks[block], block, cut);
+            let mut kept = self.kernels.kept_scores(&self.blocks[block], block, cutoff);
             std::iter::from_fn(move || {
                 let at = (kept != 0).then(|| kept.trailing_zeros() as usize)?;
                 kept &= kept - 1;
@@ -160,16 +157,20 @@ impl Scores {
             let sample = (0..blocks * BLOCK).step_by(STRIDE).map(|position| self.rank(position));
             kth_highest((k + k / 8) / STRIDE + 32, sample, &mut ranks)
         };
-        let mut bounds = guess.filter(|&guess| guess > all).into_iter().chain([all]);
-        let ranks_from = |bound| self.kept(bound).map(|position| self.rank(position));
-        let found = bounds.find_map(|bound| kth_highest(k, ranks_from(bound), &mut ranks));
+        let mut kth_from = |bound| {
+            kth_highest(k, self.kept(bound).map(|position| self.rank(position)), &mut ranks)
+        };
+        // If the guess keeps fewer than k, all scores are searched.
+        let found = guess.filter(|&guess| guess > all).and_then(&mut kth_from);
+        let found = found.or_else(|| kth_from(all));
         self.ranks = ranks;
         found.unwrap_or(all)
     }
 
     /// The total weight of what `bound` keeps.
     pub(super) fn weigh(&mut self, softmax: Softmax, bound: Rank) -> f64 {
-        self.kernels.weigh_blocks(&self.blocks, &self.maxima, softmax, bound.cut(), &mut self.sums);
+        let cutoff = bound.cutoff();
+        self.kernels.weigh_blocks(&self.blocks, &self.maxima, softmax, cutoff, &mut self.sums);
         total(&self.sums)
     }
 
@@ -182,16 +183,16 @@ impl Scores {
         softmax: Softmax,
         bound: Rank,
     ) -> Option<f64> {
-        let (mut at_most, mut cut) = (before, bound.cut());
+        let (mut at_most, mut cutoff) = (before, bound.cutoff());
         let runs = self.blocks.chunks(RUN).zip(self.maxima.chunks(RUN));
         for ((blocks, maxima), sums) in runs.zip(self.sums.chunks_mut(RUN)) {
             at_most -= total(sums);
-            self.kernels.weigh_blocks(blocks, maxima, softmax, cut, sums);
+            self.kernels.weigh_blocks(blocks, maxima, softmax, cutoff, sums);
             at_most += total(sums);
             if at_most < least {
                 return None;
             }
-            cut.ties_end = cut.ties_end.saturating_sub((RUN * BLOCK) as u32);
+            cutoff.ties_end = cutoff.ties_end.saturating_sub((RUN * BLOCK) as u32);
         }
         Some(total(&self.sums)).filter(|&total| total >= least)
     }
@@ -200,7 +201,8 @@ impl Scores {
     /// [`weigh`](Self::weigh) had the same `softmax` and `bound`, and a total above 0.
     pub(super) fn position_at(&self, softmax: Softmax, bound: Rank, weight: f64) -> usize {
         let (block, rest) = locate(&self.sums, weight);
-        let weights = self.kernels.weigh_scores(&self.blocks[block], block, softmax, bound.cut());
+        let weights =
+            self.kernels.weigh_scores(&self.blocks[block], block, softmax, bound.cutoff());
         block * BLOCK + locate(&weights, rest).0
     }
 }
@@ -242,7 +244,7 @@ mod tests {
     fn no_random_number_lands_on_a_masked_token() {
         let mut mask = [0; 20];
         (200..=300).for_each(|token| bits::set(&mut mask, token));
-        let mut scores = Scores::new();
+        let mut scores = Scores::default();
         scores.load(&[0.0; 640], Some(&mask));
         let (softmax, bound) = (Softmax { max: 0.0, scale: 1.0 }, Rank::at_least(-1.0));
         let total = scores.weigh(softmax, bound);

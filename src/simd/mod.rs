@@ -13,7 +13,7 @@ use std::sync::LazyLock;
 
 use fearless_simd::Level;
 
-pub(crate) use weights::{Cut, Softmax};
+pub(crate) use weights::{Cutoff, Softmax};
 
 const LANES: usize = 16;
 
@@ -36,9 +36,9 @@ pub(crate) struct Kernels {
     level: Level,
 }
 
-impl Kernels {
+impl Default for Kernels {
     /// The path that `MASKWRIGHT_SIMD` names if this processor has it, or else the widest.
-    pub(crate) fn chosen() -> Self {
+    fn default() -> Self {
         static CHOSEN: LazyLock<Kernels> = LazyLock::new(|| {
             let (wanted, paths) = (std::env::var("MASKWRIGHT_SIMD"), Kernels::available());
             let named = paths.iter().find(|path| wanted.as_deref() == Ok(path.name));
@@ -46,7 +46,9 @@ impl Kernels {
         });
         *CHOSEN
     }
+}
 
+impl Kernels {
     /// The paths that this processor can run, widest first.
     fn available() -> Vec<Self> {
         #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
@@ -58,10 +60,8 @@ impl Kernels {
         ];
         #[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
         let paths = [("portable", Some(Level::new()))];
-        paths
-            .into_iter()
-            .filter_map(|(name, level)| Some(Kernels { name, level: level? }))
-            .collect()
+        let kernels = |(name, level): (_, Option<_>)| Some(Kernels { name, level: level? });
+        paths.into_iter().filter_map(kernels).collect()
     }
 }
 
@@ -71,5 +71,5 @@ impl Kernels {
 /// It is the widest that the processor has, unless the environment variable `MASKWRIGHT_SIMD` names
 /// another that it has. The variable is read once. The choice changes speed and never a result.
 pub fn simd_path() -> &'static str {
-    Kernels::chosen().name
+    Kernels::default().name
 }

@@ -4,7 +4,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
-use super::{BLOCK, Block, Cut, Kernels, Softmax};
+use super::{BLOCK, Block, Cutoff, Kernels, Softmax};
 
 type Random = Xoshiro256PlusPlus;
 
@@ -99,20 +99,20 @@ fn weights_are_exponentials_with_the_same_bits_on_every_path() {
         let (blocks, maxima) = load(kernels, &logits, Some(mask));
         let softmax = Softmax { max: 10.0, scale: random.random_range(0.01..6.0) };
         let score = *[-10.0, -0.0, 0.0, 1.0, 10.0].choose(random).unwrap();
-        let cut = Cut { score, ties_end: random.random_range(0..=logits.len() as u32 + 130) };
+        let cutoff = Cutoff { score, ties_end: random.random_range(0..=logits.len() as u32 + 130) };
         let [sums, portable_sums] = [kernels, portable].map(|kernels| {
             let mut sums = vec![7.0; blocks.len()];
-            kernels.weigh_blocks(&blocks, &maxima, softmax, cut, &mut sums);
+            kernels.weigh_blocks(&blocks, &maxima, softmax, cutoff, &mut sums);
             sums
         });
         assert_eq!(sums, portable_sums, "{kernels:?}");
         for (block, scores) in blocks.iter().enumerate() {
-            let weights = kernels.weigh_scores(scores, block, softmax, cut);
-            assert_eq!(weights, portable.weigh_scores(scores, block, softmax, cut));
-            let (bits, mut sum) = (kernels.kept_scores(scores, block, cut), 0.0);
+            let weights = kernels.weigh_scores(scores, block, softmax, cutoff);
+            assert_eq!(weights, portable.weigh_scores(scores, block, softmax, cutoff));
+            let (bits, mut sum) = (kernels.kept_scores(scores, block, cutoff), 0.0);
             for (at, score) in scores.0.into_iter().enumerate() {
-                let is_early = block * BLOCK + at < cut.ties_end as usize;
-                let is_kept = score > cut.score || (score == cut.score && is_early);
+                let is_early = block * BLOCK + at < cutoff.ties_end as usize;
+                let is_kept = score > cutoff.score || (score == cutoff.score && is_early);
                 assert_eq!(bits >> at & 1 == 1, is_kept, "{kernels:?}");
                 let exponent = f64::from((score - softmax.max) * softmax.scale);
                 let expected = if is_kept { exponent.exp2() } else { 0.0 };

@@ -1,12 +1,12 @@
 //! Random texts of a grammar, for fuzzing: samples, mutations and near misses.
 //!
-//! Each recogniser proposes how a text could go on. A `walk` steps through what it proposes, so
-//! whatever a proposal holds, only a valid text comes out.
+//! Each recogniser proposes how a text could go on. The `writer` steps the recogniser through each
+//! proposal and drops what is refused, so a wrong proposal can cost variety but never validity.
+//! `mutation` uses the writer to change one place of a given text, and `typos` makes invalid texts.
 
 mod mutation;
-mod trail;
 mod typos;
-mod walk;
+mod writer;
 
 use std::any::Any;
 use std::fmt;
@@ -18,27 +18,27 @@ use rand::{Rng, SeedableRng};
 
 use crate::compiled::CompiledGrammar;
 use crate::completion::Completion;
-use crate::dice::{Dice, Entropy, Seeded};
+use crate::dice::{Entropy, Seeded};
 use crate::error::{Error, ErrorKind, Result};
 use crate::grammar::Grammar;
 use crate::json::JsonSource;
-use crate::proposal::Proposal;
 use crate::schema::Misses;
 use crate::vocab::{Token, Vocabulary};
 use crate::work;
 use mutation::Original;
-use trail::Trail;
-use walk::Walk;
+use writer::Writer;
 
 /// By default a text may be this much longer than the shortest. It is libFuzzer's default length.
 const USUAL_BYTES: usize = 4096;
-/// The least that a sample may add to the shortest text, if the limit allows.
+/// A sample aims at a length that is at least this far above the shortest text's, if the limit
+/// allows.
 const LEAST_SPARE_BYTES: usize = 128;
 /// The samples that are tried for a near miss, and the changes to each.
 const MISS_SAMPLES: usize = 400;
 const MISS_CHANGES: usize = 8;
 
-/// One token for each byte. No grammar names its end-of-sequence, which has no name.
+/// A vocabulary with one token for each byte. Its end-of-sequence token has an empty name, so that
+/// no grammar can name it.
 static BYTES: LazyLock<Result<Vocabulary>> = LazyLock::new(|| {
     let bytes = (0..=u8::MAX).map(|byte| Token::Text(vec![byte]));
     Vocabulary::new(bytes.chain([Token::Control(String::new())]), &[256])
@@ -75,19 +75,24 @@ struct Shared {
 }
 
 impl TextGenerator {
-    /// Fails if the grammar passes a limit, or has no text of under 1 MiB.
+    /// A generator of the texts of `grammar`.
+    ///
+    /// # Errors
+    ///
+    /// [`Limit`](ErrorKind::Limit) if compiling the grammar passes one of its
+    /// [`Limits`](crate::Limits). [`Budget`](ErrorKind::Budget) if it has no text of under 1 MiB.
     pub fn new(grammar: &Grammar) -> Result<Self> {
         let (source, bytes) = (&grammar.0, BYTES.as_ref().map_err(Error::clone)?);
         let compiled = work::compile(source.limits(), || source.compile_as_text(bytes))?;
         let entropy = &mut Unstructured::new(&[]);
-        let mut walk = begin(&compiled, entropy, Completion::MOST_BYTES);
-        if walk.finish().is_none() {
+        let mut writer = Writer::new(&compiled, entropy, Completion::MOST_BYTES);
+        if writer.finish().is_none() {
             let cause = "the grammar has no text of under 1 MiB";
-            return Err(walk.trail.error.take().unwrap_or(Error::new(ErrorKind::Budget, cause)));
+            return Err(writer.error.take().unwrap_or(Error::new(ErrorKind::Budget, cause)));
         }
         let schema = (&*grammar.0 as &dyn Any).downcast_ref().cloned();
         let shared =
-            Shared { compiled, shortest: walk.text.len(), schema, misses: OnceLock::new() };
+            Shared { compiled, shortest: writer.text.len(), schema, misses: OnceLock::new() };
         Ok(TextGenerator { shared: Arc::new(shared), max_bytes: None })
     }
 
@@ -99,29 +104,54 @@ impl TextGenerator {
         self
     }
 
-    /// A valid text. Bounds, empty and longest strings, escapes, and containers with the fewest and
-    /// the most members come often.
+    /// A valid text. Edge cases come often: numbers at their bounds, empty and longest strings,
+    /// escapes, and containers with the fewest and the most members.
+    ///
+    /// # Errors
+    ///
+    /// [`Budget`](ErrorKind::Budget) if no text fits in [`max_bytes`](Self::max_bytes), or
+    /// [`Limit`](ErrorKind::Limit) if a limit keeps one from being found.
     pub fn sample(&self, rng: &mut impl Rng) -> Result<String> {
-        self.draw(&mut Seeded(rng))
+        self.write_sample(&mut self.writer(&mut Seeded(rng), self.limit()))
     }
 
-    /// The valid text that a fuzzer's bytes stand for. Once they run out, it ends as soon as it can.
+    /// The valid text that a fuzzer's bytes stand for. Once they run out, it ends as soon as it
+    /// can.
+    ///
+    /// # Errors
+    ///
+    /// It fails as [`sample`](Self::sample) does.
+    ///
+    /// ```
+    /// use maskwright::{Grammar, TextGenerator};
+    ///
+    /// let generator = TextGenerator::new(&Grammar::from_regex("ab*c")?)?;
+    /// assert_eq!(generator.arbitrary(&mut arbitrary::Unstructured::new(&[]))?, "ac");
+    /// # Ok::<(), maskwright::Error>(())
+    /// ```
     pub fn arbitrary(&self, bytes: &mut Unstructured) -> Result<String> {
-        self.draw(bytes)
+        self.write_sample(&mut self.writer(bytes, self.limit()))
     }
 
-    /// A valid text that differs from `text` in one place, if there is one. An invalid `text`
-    /// is repaired.
+    /// A valid text that differs from `text` in one place, if there is one. An invalid `text` is
+    /// repaired.
+    ///
+    /// # Errors
+    ///
+    /// It fails as [`sample`](Self::sample) does.
     pub fn mutate(&self, text: &[u8], rng: &mut impl Rng) -> Result<String> {
-        self.change(text, None, self.limit(), &mut Seeded(rng))
+        self.change(&mut self.writer(&mut Seeded(rng), self.limit()), text, None)
     }
 
     /// An invalid text that is one small change away from a valid one. For a schema it is JSON that
     /// every validator rejects, whether or not it asserts formats.
     ///
-    /// If none is found, the error is of kind [`Unsatisfiable`](ErrorKind::Unsatisfiable).
+    /// # Errors
+    ///
+    /// [`Unsatisfiable`](ErrorKind::Unsatisfiable) if none is found, as for the schema `{}`. It also
+    /// fails as [`sample`](Self::sample) does.
     pub fn near_miss(&self, rng: &mut impl Rng) -> Result<String> {
-        self.miss(&mut Seeded(rng))
+        self.find_near_miss(&mut Seeded(rng))
     }
 
     /// [`mutate`](Self::mutate) with the arguments of `libfuzzer_sys::fuzz_mutator!`. It replaces
@@ -141,20 +171,14 @@ impl TextGenerator {
         self.max_bytes.unwrap_or(self.shared.shortest + USUAL_BYTES)
     }
 
-    fn draw(&self, entropy: &mut dyn Entropy) -> Result<String> {
-        let mut walk = begin(&self.shared.compiled, entropy, self.limit());
-        self.write_sample(&mut walk)
-    }
-
-    fn write_sample(&self, walk: &mut Walk) -> Result<String> {
-        let (shortest, limit) = (self.shared.shortest, walk.proposal.most_bytes);
+    fn write_sample(&self, writer: &mut Writer) -> Result<String> {
+        let (shortest, limit) = (self.shared.shortest, writer.proposal.most_bytes);
         let spare = limit.saturating_sub(shortest);
-        let due = shortest + walk.proposal.dice.size(LEAST_SPARE_BYTES, spare);
-        walk.proposal.aim(due);
-        walk.truncate(0);
-        walk.grow(|_| false);
-        let finished = walk.finish();
-        self.text_of(walk, finished)
+        let due = shortest + writer.proposal.dice.size(LEAST_SPARE_BYTES, spare);
+        writer.proposal.aim(due);
+        writer.grow(|_| false);
+        let finished = writer.finish();
+        self.text_of(writer, finished)
     }
 
     fn change_for_fuzzer(
@@ -165,35 +189,34 @@ impl TextGenerator {
         seed: u32,
     ) -> Result<String> {
         let entropy = &mut Seeded(Xoshiro256PlusPlus::seed_from_u64(seed.into()));
-        self.change(text, donor, max_size.min(self.max_bytes.unwrap_or(max_size)), entropy)
+        let limit = max_size.min(self.max_bytes.unwrap_or(max_size));
+        self.change(&mut self.writer(entropy, limit), text, donor)
     }
 
-    fn change(
-        &self,
-        text: &[u8],
-        donor: Option<&[u8]>,
-        limit: usize,
-        entropy: &mut dyn Entropy,
-    ) -> Result<String> {
-        let mut walk = begin(&self.shared.compiled, entropy, limit);
-        let donor = donor.map(|donor| Original::read(donor, &mut walk));
-        let finished = mutation::mutate(&mut walk, text, donor.as_ref());
-        self.text_of(&mut walk, finished)
+    fn change(&self, writer: &mut Writer, text: &[u8], donor: Option<&[u8]>) -> Result<String> {
+        let donor = donor.map(|donor| Original::read(donor, writer));
+        let finished = mutation::mutate(writer, text, donor.as_ref());
+        self.text_of(writer, finished)
     }
 
-    fn miss(&self, entropy: &mut dyn Entropy) -> Result<String> {
+    fn writer<'a>(&self, entropy: &'a mut dyn Entropy, limit: usize) -> Writer<'a> {
+        Writer::new(&self.shared.compiled, entropy, limit)
+    }
+
+    fn find_near_miss(&self, entropy: &mut dyn Entropy) -> Result<String> {
         let Shared { compiled, schema, misses, .. } = &*self.shared;
         let misses = schema.as_ref().map(|schema| misses.get_or_init(|| schema.misses()).as_ref());
         let (misses, limit) = (misses.transpose().map_err(Error::clone)?, self.limit());
         for attempt in 0..MISS_SAMPLES {
-            let mut walk = begin(compiled, entropy, limit);
-            let valid = self.write_sample(&mut walk)?;
-            let Walk { trail, proposal: Proposal { dice, .. }, .. } = &mut walk;
+            let mut writer = Writer::new(compiled, entropy, limit);
+            let valid = self.write_sample(&mut writer)?;
             let found = match misses {
-                Some(misses) => misses.near(&valid, MISS_CHANGES, limit, dice),
-                None => (0..MISS_CHANGES)
-                    .map(|_| typos::typo(&valid, attempt >= MISS_SAMPLES / 2, dice))
-                    .find(|text| text.len() <= limit && trail.refuses(text.as_bytes())),
+                Some(misses) => misses.near(&valid, MISS_CHANGES, limit, &mut writer.proposal.dice),
+                None => (0..MISS_CHANGES).find_map(|_| {
+                    let dice = &mut writer.proposal.dice;
+                    let text = typos::typo(&valid, attempt >= MISS_SAMPLES / 2, dice);
+                    (text.len() <= limit && writer.refuses(text.as_bytes())).then_some(text)
+                }),
             };
             if let Some(text) = found {
                 return Ok(text);
@@ -206,19 +229,14 @@ impl TextGenerator {
         Err(Error::new(ErrorKind::Unsatisfiable, cause))
     }
 
-    fn text_of(&self, walk: &mut Walk, finished: Option<()>) -> Result<String> {
-        let (limit, shortest) = (walk.proposal.most_bytes, self.shared.shortest);
-        let text = finished.and_then(|()| String::from_utf8(std::mem::take(&mut walk.text)).ok());
+    fn text_of(&self, writer: &mut Writer, finished: Option<()>) -> Result<String> {
+        let (limit, shortest) = (writer.proposal.most_bytes, self.shared.shortest);
+        let text = finished.and_then(|()| String::from_utf8(std::mem::take(&mut writer.text)).ok());
         text.ok_or_else(|| {
             let cause = format!("no text fits in {limit} bytes: the shortest has {shortest}");
-            walk.trail.error.take().unwrap_or(Error::new(ErrorKind::Budget, cause))
+            writer.error.take().unwrap_or(Error::new(ErrorKind::Budget, cause))
         })
     }
-}
-
-fn begin<'a>(compiled: &CompiledGrammar, entropy: &'a mut dyn Entropy, limit: usize) -> Walk<'a> {
-    let trail = Trail::new(compiled.matcher().into_recognizer());
-    Walk::new(trail, Proposal::new(Dice::new(entropy), limit.min(Completion::MOST_BYTES)))
 }
 
 fn hand_over(text: Result<String>, out: &mut [u8]) -> usize {

@@ -1,23 +1,42 @@
 //! From a text to a nearby valid one: cut it, write something else, and rejoin what followed.
+//!
+//! No parse tree is needed. The text is read once, and the recogniser says for each offset how well
+//! it can be cut there, and how many brackets are open. An edit keeps the text up to a cut and
+//! writes new parts. It then tries the *rests* of the original, which are its suffixes from later
+//! cuts inside the same brackets, until one makes the text complete.
+//!
+//! # Invariants
+//!
+//! - Everything goes through the [`Writer`], so a rest that does not fit is refused, and the result
+//!   is valid.
+//! - The work is linear in the text: there are at most [`ATTEMPTS`] edits, and each stops looking
+//!   for a rest after about [`READINGS`] passes.
+//!
+//! # Example
+//!
+//! To replace an item of `[1,22,3]`, an edit keeps `[1,` and writes `7`. The rest `,3]` fits after
+//! that, which gives `[1,7,3]`. Under `uniqueItems`, a new `3` would make that rest fail, and the
+//! next one, `]`, would give `[1,3]`.
 
-use super::walk::Walk;
+use super::writer::Writer;
 use crate::dice::Dice;
 use crate::proposal::{Grain, Seam};
 
 const ATTEMPTS: usize = 24;
-/// The most places at which the rest of the text is tried after each new part.
+/// The most rests that are tried after each new part.
 const REJOIN_PLACES: usize = 32;
-/// An attempt may read the text about this many times in its search for such a place.
+/// An attempt may read the text about this many times in its search for a rest that fits.
 const READINGS: usize = 8;
-/// The range of the bytes that a change aims to add, and that it may drop.
+/// A change aims to add between this and [`LARGE_CHANGE`] bytes. It may always drop this many.
 const SMALL_CHANGE: usize = 24;
 const LARGE_CHANGE: usize = 512;
 
 /// A text that was given, with what is known of the beginning that is valid.
 pub(super) struct Original<'t> {
     text: &'t [u8],
-    /// For each offset up to the first byte that is refused.
+    /// The seam at each offset, up to the first byte that is refused.
     seams: Vec<Seam>,
+    /// The offsets that lie between two parts.
     joints: Vec<usize>,
     is_valid: bool,
 }
@@ -29,18 +48,19 @@ enum Edit {
     Replace,
     Insert,
     Delete,
-    /// A part is taken from the donor.
+    /// A part is copied from the donor, which is the second text of a crossover or else the text
+    /// itself.
     Copy,
 }
 
 impl<'t> Original<'t> {
-    /// Leaves `walk` at the end of what is valid.
-    pub fn read(text: &'t [u8], walk: &mut Walk) -> Self {
-        walk.truncate(0);
-        let mut seams = Vec::with_capacity(text.len().min(walk.room()) + 1);
-        seams.push(Seam { grain: Grain::Joint, ..walk.trail.seam() });
-        seams.extend(text.iter().map_while(|&byte| walk.push(&[byte]).then(|| walk.trail.seam())));
-        let is_valid = seams.len() > text.len() && walk.trail.is_complete();
+    /// Leaves `writer` at the end of what is valid.
+    pub fn read(text: &'t [u8], writer: &mut Writer) -> Self {
+        writer.text.clear();
+        let mut seams = Vec::with_capacity(text.len().min(writer.room()) + 1);
+        seams.push(Seam { grain: Grain::Joint, ..writer.seam() });
+        seams.extend(text.iter().map_while(|&byte| writer.push(&[byte]).then(|| writer.seam())));
+        let is_valid = seams.len() > text.len() && writer.is_complete();
         // That a number or a word has ended shows only in the byte after it.
         for at in 0..seams.len() {
             let is_last = seams.get(at + 1).is_none_or(|next| next.grain == Grain::Joint);
@@ -57,7 +77,8 @@ impl<'t> Original<'t> {
         self.seams[..=at].iter().rposition(|seam| seam.grain >= grain).unwrap_or(0)
     }
 
-    /// The offsets from `from` on whose rest may follow a text at `level`: those in the same brackets.
+    /// The offsets, from `from` on, of the rests that could follow a text at `level`: those inside
+    /// the same brackets, and any past the valid beginning.
     fn rests(&self, from: usize, level: u32, grain: Grain) -> impl Iterator<Item = usize> {
         let known = (from..self.seams.len()).take_while(move |&at| self.seams[at].level >= level);
         let known =
@@ -65,27 +86,28 @@ impl<'t> Original<'t> {
         known.chain(from.max(self.seams.len())..=self.text.len()).take(REJOIN_PLACES)
     }
 
-    /// A joint after some text like the end of `before`.
-    fn joint_like(&self, before: &[u8], level: u32, dice: &mut Dice) -> Option<usize> {
-        let likeness = |&at: &usize| {
+    /// Of a few random joints, the one whose level and preceding bytes are most like those of
+    /// `before`. A part that follows it is likely to fit after `before` too.
+    fn similar_joint(&self, before: &[u8], level: u32, dice: &mut Dice) -> Option<usize> {
+        let similarity = |&at: &usize| {
             let pairs = self.text[..at].iter().rev().zip(before.iter().rev());
             (self.seams[at].level == level, pairs.take(8).take_while(|(a, b)| a == b).count())
         };
         let tried = 1 + dice.size(4, 64);
-        (0..tried).filter_map(|_| dice.pick(&self.joints)).max_by_key(likeness)
+        (0..tried).filter_map(|_| dice.pick(&self.joints)).max_by_key(similarity)
     }
 }
 
-/// Leaves `walk` with a valid text. It differs from `text` unless no other was found.
-pub(super) fn mutate(walk: &mut Walk, text: &[u8], donor: Option<&Original>) -> Option<()> {
-    let original = Original::read(text, walk);
+/// Leaves `writer` with a valid text. It differs from `text` unless no other was found.
+pub(super) fn mutate(writer: &mut Writer, text: &[u8], donor: Option<&Original>) -> Option<()> {
+    let original = Original::read(text, writer);
     if !original.is_valid {
-        return repair(walk, &original);
+        return repair(writer, &original);
     }
-    let dice = &mut walk.proposal.dice;
+    let dice = &mut writer.proposal.dice;
     let tolerance = dice.size(SMALL_CHANGE, text.len()).max(SMALL_CHANGE);
     for attempt in 0..ATTEMPTS {
-        let dice = &mut walk.proposal.dice;
+        let dice = &mut writer.proposal.dice;
         let edit = match dice.below(10) {
             _ if donor.is_some() && attempt < ATTEMPTS / 2 => Edit::Copy,
             0 | 1 => Edit::Tweak,
@@ -98,30 +120,31 @@ pub(super) fn mutate(walk: &mut Walk, text: &[u8], donor: Option<&Original>) -> 
             true => original.cut_before(dice.below(text.len() + 1), Grain::Loose),
             false => dice.pick(&original.joints)?,
         };
-        let is_pressed = attempt >= ATTEMPTS / 2;
-        let mut change = Change { is_pressed, ..Change::begin(walk, &original, cut) };
-        let is_done = change.make(walk, edit, donor.unwrap_or(&original)) && walk.text != text;
-        let kept = shared_start(&walk.text, text) + shared_end(&walk.text, text);
-        if is_done && (kept + tolerance >= text.len() || is_pressed) {
+        let takes_any_change = attempt >= ATTEMPTS / 2;
+        let mut change = Change { takes_any_change, ..Change::begin(writer, &original, cut) };
+        let is_done = change.make(writer, edit, donor.unwrap_or(&original)) && writer.text != text;
+        let kept = shared_start(&writer.text, text) + shared_end(&writer.text, text);
+        if is_done && (kept + tolerance >= text.len() || takes_any_change) {
             return Some(());
         }
     }
-    Change::begin(walk, &original, text.len());
-    walk.finish()
+    Change::begin(writer, &original, text.len());
+    writer.finish()
 }
 
 /// Keeps the valid beginning of a text, and its end too if a small change bridges the fault.
-fn repair(walk: &mut Walk, original: &Original) -> Option<()> {
+fn repair(writer: &mut Writer, original: &Original) -> Option<()> {
     let fault = original.seams.len() - 1;
     let cut = original.cut_before(fault, Grain::Loose);
     let has_rest = fault > 0 && fault < original.text.len();
-    if has_rest && Change::begin(walk, original, cut).rejoin(walk, fault + 1) {
+    if has_rest && Change::begin(writer, original, cut).rejoin(writer, fault + 1) {
         return Some(());
     }
-    let mut change = Change::begin(walk, original, original.cut_before(cut, Grain::Joint));
-    let due = walk.text.len() + walk.proposal.dice.size(SMALL_CHANGE, LARGE_CHANGE);
-    walk.proposal.aim(due);
-    if walk.grow(|walk| has_rest && change.rejoin(walk, fault)) { Some(()) } else { walk.finish() }
+    let mut change = Change::begin(writer, original, original.cut_before(cut, Grain::Joint));
+    let due = writer.text.len() + writer.proposal.dice.size(SMALL_CHANGE, LARGE_CHANGE);
+    writer.proposal.aim(due);
+    let has_rejoined = writer.grow(|writer| has_rest && change.rejoin(writer, fault));
+    if has_rejoined { Some(()) } else { writer.finish() }
 }
 
 fn shared_start(a: &[u8], b: &[u8]) -> usize {
@@ -136,53 +159,55 @@ fn shared_end(a: &[u8], b: &[u8]) -> usize {
 struct Change<'o> {
     original: &'o Original<'o>,
     cut: usize,
+    /// The value of `Writer::steps` at which the search for a rest gives up.
     last_step: usize,
     /// Earlier attempts have failed, so any change will do.
-    is_pressed: bool,
+    takes_any_change: bool,
 }
 
 impl<'o> Change<'o> {
-    fn begin(walk: &mut Walk, original: &'o Original, cut: usize) -> Self {
-        let shared = shared_start(&walk.text, &original.text[..cut]);
-        walk.truncate(shared);
-        walk.push(&original.text[shared..cut]);
-        let last_step = walk.steps + READINGS * (original.text.len() + LARGE_CHANGE);
-        Change { original, cut: walk.text.len(), last_step, is_pressed: false }
+    fn begin(writer: &mut Writer, original: &'o Original, cut: usize) -> Self {
+        let shared = shared_start(&writer.text, &original.text[..cut]);
+        writer.text.truncate(shared);
+        writer.push(&original.text[shared..cut]);
+        let last_step = writer.steps + READINGS * (original.text.len() + LARGE_CHANGE);
+        Change { original, cut: writer.text.len(), last_step, takes_any_change: false }
     }
 
-    fn make(&mut self, walk: &mut Walk, edit: Edit, donor: &Original) -> bool {
-        let further = walk.proposal.dice.streak(4);
+    fn make(&mut self, writer: &mut Writer, edit: Edit, donor: &Original) -> bool {
+        let further = writer.proposal.dice.streak(4);
         match edit {
             Edit::Tweak => {
-                let (adds, drops) = walk.proposal.dice.one_of([(true, 1), (true, 0), (false, 1)]);
-                let rests = self.original.rests(self.cut, walk.trail.seam().level, Grain::Loose);
+                let (adds, drops) = writer.proposal.dice.one_of([(true, 1), (true, 0), (false, 1)]);
+                let rests = self.original.rests(self.cut, writer.seam().level, Grain::Loose);
                 let rest = rests.take(2).nth(drops).map(|at| &self.original.text[at..]);
-                rest.is_some_and(|rest| (!adds || walk.push_any()) && walk.end_with(rest))
+                rest.is_some_and(|rest| (!adds || writer.push_any()) && writer.end_with(rest))
             }
-            Edit::Delete => self.rejoin(walk, self.cut + 1 + further),
+            Edit::Delete => self.rejoin(writer, self.cut + 1 + further),
             Edit::Copy => {
-                let keeps = walk.proposal.dice.one_in(2);
-                self.copy(walk, donor, further).is_some()
-                    && self.rejoin(walk, self.cut + usize::from(!keeps))
+                let keeps = writer.proposal.dice.one_in(2);
+                self.copy(writer, donor, further).is_some()
+                    && self.rejoin(writer, self.cut + usize::from(!keeps))
             }
-            Edit::Replace => self.rewrite(walk, further, 0),
-            Edit::Insert => self.rewrite(walk, further, 4),
+            Edit::Replace => self.rewrite(writer, further, 0),
+            Edit::Insert => self.rewrite(writer, further, 4),
         }
     }
 
-    /// Writes new parts until the rest fits after one. The first `further` are not asked, and
-    /// after the next `insertions` only all of the rest may follow.
-    fn rewrite(&mut self, walk: &mut Walk, mut further: usize, mut insertions: usize) -> bool {
-        let due = self.cut + walk.proposal.dice.size(SMALL_CHANGE, LARGE_CHANGE);
-        walk.proposal.aim(due);
-        walk.proposal.has_strays |= self.is_pressed;
+    /// Writes new parts until a rest fits after one. No rest is tried after the first `further`
+    /// parts. After the next `insertions` parts only the whole rest is tried, so that nothing is
+    /// dropped.
+    fn rewrite(&mut self, writer: &mut Writer, mut further: usize, mut insertions: usize) -> bool {
+        let due = self.cut + writer.proposal.dice.size(SMALL_CHANGE, LARGE_CHANGE);
+        writer.proposal.aim(due);
+        writer.proposal.has_strays |= self.takes_any_change;
         let Original { text, seams, .. } = self.original;
-        let has_rejoined = walk.grow(|walk| {
-            if text[self.cut..].starts_with(&walk.text[self.cut..]) {
-                self.cut = walk.text.len();
+        let has_rejoined = writer.grow(|writer| {
+            if text[self.cut..].starts_with(&writer.text[self.cut..]) {
+                self.cut = writer.text.len();
                 return false;
             }
-            if walk.trail.seam().level > seams[self.cut].level {
+            if writer.seam().level > seams[self.cut].level {
                 return false;
             }
             if further > 0 {
@@ -191,30 +216,32 @@ impl<'o> Change<'o> {
             }
             if insertions > 0 {
                 insertions -= 1;
-                return walk.end_with(&text[self.cut..]);
+                return writer.end_with(&text[self.cut..]);
             }
-            self.rejoin(walk, (self.cut + 1).min(text.len()))
+            self.rejoin(writer, (self.cut + 1).min(text.len()))
         });
-        has_rejoined || walk.finish().is_some()
+        has_rejoined || writer.finish().is_some()
     }
 
     /// Appends one part of `donor`, and `further` more.
-    fn copy(&mut self, walk: &mut Walk, donor: &Original, further: usize) -> Option<()> {
-        let level = walk.trail.seam().level;
-        let start = donor.joint_like(&walk.text, level, &mut walk.proposal.dice)?;
-        let parts = further + walk.proposal.dice.below(3);
+    fn copy(&mut self, writer: &mut Writer, donor: &Original, further: usize) -> Option<()> {
+        let level = writer.seam().level;
+        let start = donor.similar_joint(&writer.text, level, &mut writer.proposal.dice)?;
+        let parts = further + writer.proposal.dice.below(3);
         let ends = donor.rests(start + 1, donor.seams[start].level, Grain::Joint);
         let end = ends.take(parts + 1).last()?;
-        walk.push(&donor.text[start..end]).then_some(())
+        writer.push(&donor.text[start..end]).then_some(())
     }
 
     /// Ends the text with the longest rest that fits, from `from` on, unless that changes nothing.
-    fn rejoin(&mut self, walk: &mut Walk, from: usize) -> bool {
+    fn rejoin(&mut self, writer: &mut Writer, from: usize) -> bool {
         let Original { text, seams, .. } = self.original;
-        let level = walk.trail.seam().level;
+        let level = writer.seam().level;
         let grain = seams[self.cut].grain.max(Grain::Loose);
         self.original.rests(from, level, grain).any(|at| {
-            walk.steps < self.last_step && walk.text != text[..at] && walk.end_with(&text[at..])
+            writer.steps < self.last_step
+                && writer.text != text[..at]
+                && writer.end_with(&text[at..])
         })
     }
 }

@@ -2,13 +2,16 @@
 
 use super::{ByteSet, Vocabulary};
 
-/// What a budget has to know of a vocabulary before it trusts a bound.
+/// Which bytes a vocabulary has as tokens. A budget bounds a completion's tokens by its bytes,
+/// which is sound only if each byte can be written by itself.
 #[derive(Clone, Copy)]
 pub(crate) struct Coverage {
     pub longest_token: usize,
-    /// Whether bytes can stand in for tokens in any bound. This leaves out the control characters and
-    /// the planes past the third, which real vocabularies lack and real grammars do not require.
+    /// Whether every common byte is a token, so that any bound in bytes is also one in tokens. Most
+    /// control characters and the code points above U+3FFFF are not counted, because real
+    /// vocabularies lack them and real grammars do not require them.
     pub has_common_bytes: bool,
+    /// The bytes that are tokens by themselves.
     singles: ByteSet,
     has_whole_characters_only: bool,
 }
@@ -17,8 +20,9 @@ impl Vocabulary {
     pub(crate) fn coverage(&self) -> Coverage {
         *self.table(|vocabulary| {
             let mut singles = ByteSet::EMPTY;
-            let bytes = vocabulary.texts().filter(|(_, text)| text.len() == 1);
-            bytes.for_each(|(_, text)| singles.insert(text[0]));
+            for (_, text) in vocabulary.texts().filter(|(_, text)| text.len() == 1) {
+                singles.insert(text[0]);
+            }
             let mut common =
                 b"\t\n\r".iter().copied().chain(b' '..=b'~').chain(0x80..=0xbf).chain(0xc2..=0xf0);
             Coverage {
@@ -31,7 +35,8 @@ impl Vocabulary {
         })
     }
 
-    /// Whether what is left of a text of `chars`, after any token, takes at most a token for each byte.
+    /// Whether a text made of `chars` can be finished from any token boundary with at most one
+    /// token for each byte.
     pub(crate) fn covers(&self, mut chars: impl Iterator<Item = char>) -> bool {
         let Coverage { has_common_bytes, singles, has_whole_characters_only, .. } = self.coverage();
         has_common_bytes
@@ -49,7 +54,8 @@ impl Vocabulary {
         !has_whole_characters_only && !(0x80..=0xbf).all(|byte| singles.contains(byte))
     }
 
-    /// The tokens of `text` if each is as long as it can be. A byte that has none counts as one.
+    /// The number of tokens in `text` if the longest match is always taken. A byte that begins no
+    /// token counts as one.
     pub(crate) fn greedy_tokens(&self, mut text: &[u8]) -> usize {
         let mut tokens = 0;
         while !text.is_empty() {

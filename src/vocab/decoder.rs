@@ -6,7 +6,7 @@
 use serde_json::Value;
 
 use super::fault;
-use crate::error::{Error, Place, Result};
+use crate::error::{Place, Result};
 
 /// Turns a token, as the file spells it, into its bytes.
 #[derive(Default)]
@@ -31,10 +31,9 @@ impl Decoder {
     pub(super) fn new(decoder: &Value) -> Result<Self> {
         let mut built = Decoder::default();
         let steps = steps(decoder, "decoders");
-        check_growth(&steps).map_err(|error| error.at(Place::Pointer("/decoder".into())))?;
-        for step in steps {
-            built.push(step).map_err(|error| error.at(Place::Pointer("/decoder".into())))?;
-        }
+        check_growth(&steps)
+            .and_then(|()| steps.iter().try_for_each(|step| built.push(step)))
+            .map_err(|error| error.at(Place::Pointer("/decoder".into())))?;
         Ok(built)
     }
 
@@ -42,7 +41,12 @@ impl Decoder {
         let Some(kind) = step["type"].as_str() else {
             return Err(fault("there is no decoder, so the tokens' bytes are not known"));
         };
-        let unsupported = || unsupported(kind);
+        let unsupported = || {
+            fault(format!(
+                "this {kind} step is not supported: each token must decode to fixed bytes, as with \
+                 byte-level and SentencePiece decoders"
+            ))
+        };
         let sees_tokens = self.bytes.is_none() && !self.joined;
         match kind {
             "Replace" if sees_tokens => {
@@ -99,7 +103,8 @@ impl<'a> Normaliser<'a> {
     }
 }
 
-/// Every token passes every step, and replacements in a row can double it again and again.
+/// Bounds the work of a pipeline. Every token passes through every step, and each replacement can
+/// multiply its length, so a small file could otherwise ask for exponential memory.
 fn check_growth(steps: &[&Value]) -> Result<()> {
     const MOST_STEPS: usize = 256;
     const MOST_GROWTH: usize = 256;
@@ -111,14 +116,13 @@ fn check_growth(steps: &[&Value]) -> Result<()> {
         return Err(fault(format!("there are more than {MOST_STEPS} steps")));
     }
     if steps.iter().map(growth).fold(1, usize::saturating_mul) > MOST_GROWTH {
-        return Err(fault(format!(
-            "these steps could make a token over {MOST_GROWTH} times as long"
-        )));
+        let cause = format!("these steps could make a token over {MOST_GROWTH} times as long");
+        return Err(fault(cause));
     }
     Ok(())
 }
 
-/// The steps of a pipeline, whose sequences list theirs under `list`.
+/// The steps of a pipeline, flattened. A step of type `Sequence` has its own under the key `list`.
 fn steps<'a>(pipeline: &'a Value, list: &str) -> Vec<&'a Value> {
     // serde_json limits nesting to 128 levels, which bounds this recursion.
     match pipeline[list].as_array() {
@@ -134,13 +138,6 @@ fn replacement(step: &Value) -> Option<(&str, &str)> {
 
 fn strips_one_space(step: &Value) -> bool {
     step["content"] == " " && step["start"] == 1 && step["stop"] == 0
-}
-
-fn unsupported(kind: &str) -> Error {
-    fault(format!(
-        "this {kind} step is not supported: each token must decode to fixed bytes, as with \
-         byte-level and SentencePiece decoders"
-    ))
 }
 
 /// GPT-2 writes a printable Latin-1 byte as itself, and the other 68 as U+0100 onwards, in order.

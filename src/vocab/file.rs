@@ -1,6 +1,5 @@
 //! Reads a tokenizer from disk, with the end-of-sequence ids that the files beside it name.
 
-use std::fmt::Display;
 use std::path::Path;
 use std::{fs, io, slice};
 
@@ -8,7 +7,7 @@ use serde_json::Value;
 
 use super::listing::Listing;
 use super::{TokenId, Vocabulary, fault, tiktoken, tokenizer_json};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::reading::without_bom;
 
 /// Where a Hugging Face model names its end-of-sequence tokens. The first place that has one wins,
@@ -26,14 +25,30 @@ impl Vocabulary {
     /// If `eos_ids` is empty, a `tokenizer.json` gets the end-of-sequence tokens of the first file
     /// beside it that names any: `generation_config.json`, `config.json`, `tokenizer_config.json`.
     /// Ranks get the id after their last, and grow to hold the ids that are given.
+    ///
+    /// # Errors
+    ///
+    /// [`Vocabulary`](ErrorKind::Vocabulary) if a file cannot be read or is malformed, or if no
+    /// end-of-sequence id is found. The error begins with the path. The error of the file system or
+    /// of the JSON parser is its [`source`](std::error::Error::source).
+    ///
+    /// ```no_run
+    /// let vocabulary = maskwright::Vocabulary::from_file("model/tokenizer.json", &[])?;
+    /// println!("{} tokens, ended by {:?}", vocabulary.size(), vocabulary.eos_ids());
+    /// # Ok::<(), maskwright::Error>(())
+    /// ```
     pub fn from_file(path: impl AsRef<Path>, eos_ids: &[TokenId]) -> Result<Self> {
         let path = path.as_ref();
-        read(path, eos_ids).map_err(|error| in_file(path, error))
+        read(path, eos_ids).map_err(|error| match error.place() {
+            // The path goes before the whole message, which begins with the place if there is one.
+            Some(_) => fault(format!("{}: {error}", path.display())).caused_by(error),
+            None => error.about(path.display()),
+        })
     }
 }
 
 fn read(path: &Path, eos_ids: &[TokenId]) -> Result<Vocabulary> {
-    let bytes = fs::read(path).map_err(|error| fault(error.to_string()))?;
+    let bytes = fs::read(path).map_err(unreadable)?;
     let text = String::from_utf8(bytes)
         .map_err(|_| fault("not UTF-8 text: expected a tokenizer.json or tiktoken ranks"))?;
     if without_bom(&text).trim_start().starts_with('{') {
@@ -46,7 +61,9 @@ fn read(path: &Path, eos_ids: &[TokenId]) -> Result<Vocabulary> {
     }
     let mut listing = tiktoken::read(&text)?;
     let eos_ids = if eos_ids.is_empty() { &[listing.size()] } else { eos_ids };
-    eos_ids.iter().try_for_each(|&id| listing.entry(id).map(drop))?;
+    for &id in eos_ids {
+        listing.entry(id)?;
+    }
     listing.finish(eos_ids)
 }
 
@@ -54,10 +71,10 @@ fn configured_eos_ids(tokenizer: &Path, listing: &Listing) -> Result<Vec<TokenId
     for (name, pointer) in EOS_SETTINGS {
         let text = match fs::read_to_string(tokenizer.with_file_name(name)) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
-            read => read.map_err(|error| in_file(name, error))?,
+            read => read.map_err(|error| unreadable(error).about(name))?,
         };
-        let config: Value =
-            serde_json::from_str(without_bom(&text)).map_err(|error| in_file(name, error))?;
+        let config = serde_json::from_str::<Value>(without_bom(&text));
+        let config = config.map_err(|error| unreadable(error).about(name))?;
         let Some(setting) = config.pointer(pointer) else { continue };
         let tokens = setting.as_array().map_or(slice::from_ref(setting), Vec::as_slice);
         let mut ids = Vec::new();
@@ -69,7 +86,7 @@ fn configured_eos_ids(tokenizer: &Path, listing: &Listing) -> Result<Vec<TokenId
             }
             let id = token.as_str().or(token["content"].as_str()).and_then(|it| listing.find(it));
             let key = &pointer[1..];
-            ids.push(id.ok_or_else(|| in_file(name, format!("{key} {token} is not a token")))?);
+            ids.push(id.ok_or_else(|| fault(format!("{name}: {key} {token} is not a token")))?);
         }
         if !ids.is_empty() {
             return Ok(ids);
@@ -78,6 +95,6 @@ fn configured_eos_ids(tokenizer: &Path, listing: &Listing) -> Result<Vec<TokenId
     Err(fault("no end-of-sequence id was given, and no config file beside it names a token's id"))
 }
 
-fn in_file(path: impl AsRef<Path>, cause: impl Display) -> Error {
-    fault(format!("{}: {cause}", path.as_ref().display()))
+fn unreadable(source: impl std::error::Error + Send + Sync + 'static) -> Error {
+    Error::from_source(ErrorKind::Vocabulary, source)
 }

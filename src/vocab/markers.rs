@@ -12,7 +12,7 @@ pub(crate) enum Piece<'a> {
 struct ControlNames(Trie);
 
 impl Vocabulary {
-    /// `marker` with each control token's name read as that token, the longest name first.
+    /// Splits `marker` into text and control tokens. Where several names match, the longest wins.
     pub(crate) fn pieces<'a>(&self, marker: &'a str) -> Vec<Piece<'a>> {
         let names = self.table(|vocabulary| {
             let named = vocabulary.controls().filter(|(_, name)| !name.is_empty());
@@ -24,12 +24,16 @@ impl Vocabulary {
                 at += 1;
                 continue;
             };
-            pieces.extend((start < at).then(|| Piece::Text(&marker[start..at])));
+            if start < at {
+                pieces.push(Piece::Text(&marker[start..at]));
+            }
             pieces.push(Piece::Control(token));
             at += length;
             start = at;
         }
-        pieces.extend((start < at).then(|| Piece::Text(&marker[start..])));
+        if start < at {
+            pieces.push(Piece::Text(&marker[start..]));
+        }
         pieces
     }
 

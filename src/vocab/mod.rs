@@ -16,6 +16,7 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Mutex, RwLock};
+use rustc_hash::FxHashMap;
 
 use crate::error::{Error, ErrorKind, Result};
 pub(crate) use byte_set::ByteSet;
@@ -41,7 +42,7 @@ pub enum Token {
 #[derive(Clone)]
 pub struct Vocabulary(Arc<Inner>);
 
-type Table = Arc<OnceLock<Arc<dyn Any + Send + Sync>>>;
+type TableSlot = Arc<OnceLock<Arc<dyn Any + Send + Sync>>>;
 
 struct Inner {
     bytes: Vec<u8>,
@@ -52,17 +53,35 @@ struct Inner {
     drops_leading_space: bool,
     trie: Trie,
     encoder: RwLock<Option<Arc<spelling::Encoder>>>,
-    tables: Mutex<Vec<(TypeId, Table)>>,
+    tables: Mutex<FxHashMap<TypeId, TableSlot>>,
 }
 
 impl Vocabulary {
     /// A vocabulary from its tokens in id order. End-of-sequence ids never match text.
+    ///
+    /// # Errors
+    ///
+    /// [`Vocabulary`](ErrorKind::Vocabulary) if `eos_ids` is empty or has an id past the tokens, or
+    /// if the tokens hold more than 4 GiB.
+    ///
+    /// ```
+    /// use maskwright::{Token, Vocabulary};
+    ///
+    /// let tokens = [Token::Text("yes".into()), Token::Unused, Token::Control("<eos>".into())];
+    /// let vocabulary = Vocabulary::new(tokens, &[2])?;
+    /// assert_eq!(vocabulary.text(0), Some(&b"yes"[..]));
+    /// assert_eq!(vocabulary.text(2), None);
+    /// # Ok::<(), maskwright::Error>(())
+    /// ```
     pub fn new(tokens: impl IntoIterator<Item = Token>, eos_ids: &[TokenId]) -> Result<Self> {
         Self::from_tokens(tokens, eos_ids, false)
     }
 
-    /// Like [`new`](Self::new), with the answer that
-    /// [`drops_leading_space`](Self::drops_leading_space) gives.
+    /// Like [`new`](Self::new), but also sets [`drops_leading_space`](Self::drops_leading_space).
+    ///
+    /// # Errors
+    ///
+    /// It fails as [`new`](Self::new) does.
     pub fn from_tokens(
         tokens: impl IntoIterator<Item = Token>,
         eos_ids: &[TokenId],
@@ -117,8 +136,9 @@ impl Vocabulary {
     }
 
     /// Whether the tokenizer's decoder drops the first token's leading space, as SentencePiece's
-    /// does. Pass it to [`Matcher::drop_leading_space`](crate::Matcher::drop_leading_space) when
-    /// the output is decoded on its own.
+    /// does. Pass it to
+    /// [`MatcherOptions::drop_leading_space`](crate::MatcherOptions::drop_leading_space) when the
+    /// output is decoded on its own.
     pub fn drops_leading_space(&self) -> bool {
         self.0.drops_leading_space
     }
@@ -140,13 +160,17 @@ impl Vocabulary {
         (0..self.size() as TokenId).filter_map(|id| Some((id, self.text(id)?)))
     }
 
-    /// Tells it and its clones from every other vocabulary that exists now.
+    /// An id that it shares with its clones, and with no other vocabulary that is alive.
     pub(crate) fn address(&self) -> usize {
         Arc::as_ptr(&self.0).addr()
     }
 
-    /// The tokens in which a match begins, where `find` gives the first one's offset in some bytes. A
-    /// match may run on into the next token. One search over all tokens is far quicker than one each.
+    /// The tokens in which `find` sees a match begin. `find` gives the offset of the first match in
+    /// some bytes.
+    ///
+    /// All tokens are searched as one text, which is far quicker than a search in each. A match may
+    /// therefore run on into the next token, so the result is a superset of the tokens that hold
+    /// one.
     pub(crate) fn tokens_with(&self, find: impl Fn(&[u8]) -> Option<usize>) -> Vec<TokenId> {
         let Inner { bytes, starts, .. } = &*self.0;
         let (mut tokens, mut from) = (Vec::new(), 0);
@@ -166,15 +190,8 @@ impl Vocabulary {
     /// This vocabulary's one `T`, built on first use. A `T` must not hold the vocabulary, or
     /// neither would ever be freed.
     pub(crate) fn table<T: Any + Send + Sync>(&self, build: impl FnOnce(&Self) -> T) -> Arc<T> {
-        let slot = {
-            let mut tables = self.0.tables.lock();
-            let known = tables.iter().position(|(kind, _)| *kind == TypeId::of::<T>());
-            let index = known.unwrap_or_else(|| {
-                tables.push((TypeId::of::<T>(), Table::default()));
-                tables.len() - 1
-            });
-            tables[index].1.clone()
-        };
+        // The lock is released before building, so that one table can be built from another.
+        let slot = self.0.tables.lock().entry(TypeId::of::<T>()).or_default().clone();
         let table = slot.get_or_init(|| Arc::new(build(self))).clone();
         table.downcast().expect("slots are keyed by type")
     }

@@ -18,8 +18,8 @@ impl Vocabulary {
         self.0.starts.windows(2).map(|ends| (ends[1] - ends[0]) as usize).max().unwrap_or(0)
     }
 
-    /// Tokens for as much of `text` as they can spell: the tokenizer's own after `before`, or else its
-    /// own for `text` alone, or else the fewest.
+    /// Tokens for as much of `text` as can be spelled. They are the first of these that exists: the
+    /// tokenizer's own for `text` after `before`, its own for `text` alone, and the fewest.
     pub(crate) fn encode(&self, before: &[u8], text: &[u8]) -> Vec<TokenId> {
         let encoder = self.0.encoder.read().clone();
         let start = before.iter().position(|byte| !(0x80..0xc0).contains(byte));
@@ -35,8 +35,9 @@ impl Vocabulary {
         })
     }
 
-    /// The encoder's tokens for the whole characters of `text`, if they spell those and `before` ends
-    /// with a token of its own.
+    /// Encodes `before` and `text` together, and returns the tokens of the whole characters of
+    /// `text`. `None` if a token crosses the border between the two, or if the tokens do not spell
+    /// the text.
     fn encode_after(&self, encode: &Encoder, before: &[u8], text: &[u8]) -> Option<Vec<TokenId>> {
         let both = [before, text].concat();
         let whole = both.utf8_chunks().next()?.valid();
@@ -66,32 +67,34 @@ impl Vocabulary {
         tokens: &mut Vec<TokenId>,
     ) -> usize {
         #[derive(Clone, Copy)]
-        struct Way {
+        struct Spelling {
             count: usize,
             last: TokenId,
             from: usize,
         }
         let trie = self.trie();
-        let mut ways = vec![None; text.len() + 1];
-        ways[0] = Some(Way { count: 0, last: 0, from: 0 });
+        // A shortest path: `best[i]` ends the spelling of `text[..i]` that has the fewest tokens.
+        let mut best = vec![None; text.len() + 1];
+        best[0] = Some(Spelling { count: 0, last: 0, from: 0 });
         let mut reached = 0;
         for from in 0..=text.len() {
-            let Some(Way { count, .. }) = ways[from] else { continue };
+            let Some(Spelling { count, .. }) = best[from] else { continue };
             reached = from;
             let mut node = Trie::ROOT;
-            for (way, &byte) in ways[from + 1..].iter_mut().zip(&text[from..]) {
+            for (way, &byte) in best[from + 1..].iter_mut().zip(&text[from..]) {
                 let Some(child) = trie.child(node, byte) else { break };
                 node = child;
-                // Of tokens with the same bytes, SentencePiece's byte fallback has the lower id.
+                // Of several tokens with the same bytes, the last is taken, because the lower id is
+                // SentencePiece's byte fallback.
                 if let Some(&last) = trie.tokens(trie.own(node)).iter().rfind(|&&id| usable(id))
                     && way.is_none_or(|known| count < known.count)
                 {
-                    *way = Some(Way { count: count + 1, last, from });
+                    *way = Some(Spelling { count: count + 1, last, from });
                 }
             }
         }
         let start = tokens.len();
-        let back = std::iter::successors(ways[reached], |way| ways[way.from]);
+        let back = std::iter::successors(best[reached], |way| best[way.from]);
         tokens.extend(back.take_while(|way| way.count > 0).map(|way| way.last));
         tokens[start..].reverse();
         reached

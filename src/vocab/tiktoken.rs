@@ -11,6 +11,11 @@ impl Vocabulary {
     /// A vocabulary from tiktoken's ranks: one token a line, as its bytes in base64 and its id.
     /// Such a file has no control tokens, so `specials` gives their names and ids.
     ///
+    /// # Errors
+    ///
+    /// [`Vocabulary`](crate::ErrorKind::Vocabulary) if a line is malformed, two tokens have one id, an
+    /// id is 2^22 or more, or there is no token. It also fails as [`new`](Self::new) does.
+    ///
     /// ```
     /// # use maskwright::Vocabulary;
     /// let vocabulary = Vocabulary::from_tiktoken("YQ== 0\nYWI= 1\n", &[("<|end|>", 2)], &[2])?;

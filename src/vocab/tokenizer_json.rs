@@ -27,7 +27,7 @@ struct File {
 #[derive(Deserialize)]
 #[serde(expecting = "a model with a `vocab`")]
 struct Model {
-    vocab: Pieces,
+    vocab: ModelVocab,
     unk_token: Option<String>,
     unk_id: Option<TokenId>,
 }
@@ -37,7 +37,7 @@ struct Model {
     untagged,
     expecting = "`vocab` is neither tokens with ids nor a list of tokens with scores"
 )]
-enum Pieces {
+enum ModelVocab {
     WithIds(HashMap<String, TokenId>),
     WithScores(Vec<(String, IgnoredAny)>),
 }
@@ -61,6 +61,23 @@ impl Vocabulary {
     /// style with or without byte fallback, or Unigram.
     ///
     /// Special tokens and the unknown token become control tokens; other added tokens are text.
+    ///
+    /// # Errors
+    ///
+    /// [`Vocabulary`](crate::ErrorKind::Vocabulary) if the text is not a valid `tokenizer.json`, or if
+    /// its decoder does not give each token fixed bytes, as WordPiece's does not. It also fails as
+    /// [`new`](Self::new) does.
+    ///
+    /// ```
+    /// let text = r#"{
+    ///     "model": {"vocab": {"a": 0, "Ġa": 1}},
+    ///     "added_tokens": [{"id": 2, "content": "<eos>", "special": true}],
+    ///     "decoder": {"type": "ByteLevel"}
+    /// }"#;
+    /// let vocabulary = maskwright::Vocabulary::from_tokenizer_json(text, &[2])?;
+    /// assert_eq!(vocabulary.text(1), Some(&b" a"[..]));
+    /// # Ok::<(), maskwright::Error>(())
+    /// ```
     pub fn from_tokenizer_json(text: &str, eos_ids: &[TokenId]) -> Result<Self> {
         read(text)?.finish(eos_ids)
     }
@@ -68,14 +85,16 @@ impl Vocabulary {
 
 pub(super) fn read(text: &str) -> Result<Listing> {
     let File { model, added_tokens, decoder, normalizer } = serde_json::from_str(without_bom(text))
-        .map_err(|error| fault(format!("not a valid tokenizer.json: {error}")))?;
+        .map_err(|error| fault(format!("not a valid tokenizer.json: {error}")).caused_by(error))?;
     let decoder = Decoder::new(&decoder)?;
     let mut listing = Listing::default();
     listing.drops_leading_space = decoder.drops_leading_space;
 
     let pieces: Vec<(String, TokenId)> = match model.vocab {
-        Pieces::WithIds(pieces) => pieces.into_iter().collect(),
-        Pieces::WithScores(pieces) => pieces.into_iter().map(|(piece, _)| piece).zip(0..).collect(),
+        ModelVocab::WithIds(pieces) => pieces.into_iter().collect(),
+        ModelVocab::WithScores(pieces) => {
+            pieces.into_iter().map(|(piece, _)| piece).zip(0..).collect()
+        }
     };
     for (piece, id) in pieces {
         let unknown = model.unk_id == Some(id) || model.unk_token.as_ref() == Some(&piece);

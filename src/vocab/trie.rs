@@ -1,4 +1,8 @@
-//! A byte trie of tokens, laid out so that siblings and the tokens of a subtree are contiguous.
+//! A byte trie of tokens, in flat arrays.
+//!
+//! The tokens are sorted by their bytes, so those of any subtree are one range of that order, and a
+//! mask can allow a whole subtree without visiting it. The children of a node are also contiguous.
+//! With the tokens `a`, `ab`, `ac` and `b`, the node `a` owns position 0 and its subtree is `0..3`.
 
 use std::ops::Range;
 
@@ -8,7 +12,7 @@ use super::TokenId;
 pub(crate) type NodeId = u32;
 
 #[derive(Clone, Copy)]
-struct Node {
+struct TrieNode {
     first_child: NodeId,
     children: u32,
     /// `order[first..own_end]` end at this node, and `order[own_end..end]` below it.
@@ -18,7 +22,7 @@ struct Node {
 }
 
 pub(crate) struct Trie {
-    nodes: Vec<Node>,
+    nodes: Vec<TrieNode>,
     /// The byte that leads to each node.
     labels: Vec<u8>,
     order: Vec<TokenId>,
@@ -30,12 +34,13 @@ impl Trie {
     /// Several tokens may have the same bytes, and one token may be listed under several.
     pub fn new(mut entries: Vec<(&[u8], TokenId)>) -> Self {
         entries.sort_unstable();
-        let span = |first, end| Node { first_child: 0, children: 0, first, own_end: first, end };
-        let mut nodes = vec![span(0, entries.len() as u32)];
+        let node_over =
+            |first, end| TrieNode { first_child: 0, children: 0, first, own_end: first, end };
+        let mut nodes = vec![node_over(0, entries.len() as u32)];
         let mut labels = vec![0];
         let mut pending = vec![(0, 0)];
         while let Some((index, depth)) = pending.pop() {
-            let Node { first: mut at, end, .. } = nodes[index];
+            let TrieNode { first: mut at, end, .. } = nodes[index];
             while at < end && entries[at as usize].0.len() == depth {
                 at += 1;
             }
@@ -45,7 +50,7 @@ impl Trie {
                 let rest = &entries[at as usize..end as usize];
                 let label = rest[0].0[depth];
                 let count = rest.partition_point(|(text, _)| text[depth] == label) as u32;
-                nodes.push(span(at, at + count));
+                nodes.push(node_over(at, at + count));
                 labels.push(label);
                 at += count;
             }

@@ -79,5 +79,7 @@ fn main() -> std::process::ExitCode {
         Benchmark::Walks(arguments) => walks::run(&arguments),
         Benchmark::Workload(arguments) => workload::run(&arguments),
     };
-    result.inspect_err(|error| eprintln!("error: {error:#}")).map_or(2.into(), |()| 0.into())
+    result
+        .inspect_err(|error| eprintln!("error: {}", maskwright_cases::describe(error)))
+        .map_or(2.into(), |()| 0.into())
 }

@@ -16,3 +16,11 @@ pub use grammar::{Kind, read_grammar};
 pub use replay::{Outcome, Text, Verdict, replay};
 pub use settings::Settings;
 pub use tokenizer::Tokenizer;
+
+/// `error` and its causes on one line, like `{error:#}`. The chain stops at an error of the engine,
+/// whose text already says what its source says.
+pub fn describe(error: &anyhow::Error) -> String {
+    let last = error.chain().position(|cause| cause.is::<maskwright::Error>());
+    let causes = error.chain().take(last.map_or(usize::MAX, |last| last + 1));
+    causes.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+}

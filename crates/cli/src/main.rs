@@ -60,7 +60,7 @@ fn main() -> ExitCode {
     let status = result.unwrap_or_else(|error| {
         // A reader such as `head` has seen all that it wants.
         if error.downcast_ref().map(io::Error::kind) != Some(io::ErrorKind::BrokenPipe) {
-            eprintln!("error: {error:#}");
+            eprintln!("error: {}", maskwright_cases::describe(&error));
         }
         Status::Error
     });

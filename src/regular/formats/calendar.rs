@@ -6,10 +6,6 @@ const HOUR_AND_MINUTE: &str = r"(?:[01]\d|2[0-3]):[0-5]\d";
 const FRACTION: &str = r"(?:\.\d+)?";
 const MINUTES_IN_DAY: u32 = 24 * 60;
 
-pub(super) fn date() -> Recipe {
-    Recipe::exact(full_date())
-}
-
 pub(super) fn time() -> Recipe {
     Recipe::between(time_with_true_leaps(), time_with_seconds(r"(?:[0-5]\d|60)"))
 }
@@ -28,7 +24,7 @@ pub(super) fn duration() -> Recipe {
     Recipe::between(&duration, format!("(?i){duration}"))
 }
 
-fn full_date() -> String {
+pub(super) fn full_date() -> String {
     let up_to_28 = r"(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])";
     let month_end = r"(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31";
     let fourth = "(?:0[48]|[2468][048]|[13579][26])";

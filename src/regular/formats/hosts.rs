@@ -16,7 +16,7 @@ const MAX_MAILBOX: u64 = 254;
 const MAX_LOCAL_PART: usize = 64;
 /// With at most five bytes of Punycode for each letter, this many fit in a label.
 const MAX_IDN_LABEL: usize = 11;
-/// So that a local part of four-byte characters fits too.
+/// The most characters in a local part that is not ASCII, each of which may take four bytes.
 const MAX_IDN_LOCAL_PART: usize = MAX_LOCAL_PART / 4;
 
 pub(super) fn ipv4() -> String {

@@ -16,7 +16,8 @@ use crate::work;
 
 const HEX: &str = "[0-9A-Fa-f]";
 
-/// A format, held between two languages. They are equal where it is enforced exactly.
+/// A format, approximated from both sides. The two languages are equal where it is enforced
+/// exactly.
 #[derive(Debug)]
 pub(crate) struct Format {
     /// What may be written: only strings that have the format.
@@ -78,7 +79,7 @@ impl Entry {
 }
 
 static FORMATS: [Entry; 19] = [
-    Entry::new("date", calendar::date),
+    Entry::new("date", || Recipe::exact(calendar::full_date())),
     Entry::new("time", calendar::time),
     Entry::new("date-time", calendar::date_time),
     Entry::new("duration", calendar::duration),
@@ -88,13 +89,13 @@ static FORMATS: [Entry; 19] = [
     Entry::new("idn-hostname", hosts::idn_hostname),
     Entry::new("ipv4", || Recipe::exact(hosts::ipv4())),
     Entry::new("ipv6", || Recipe::exact(hosts::ipv6(7))),
-    Entry::new("uri", references::uri),
-    Entry::new("uri-reference", references::uri_reference),
-    Entry::new("iri", references::iri),
-    Entry::new("iri-reference", references::iri_reference),
+    Entry::new("uri", || references::uri(false)),
+    Entry::new("uri-reference", || references::uri(true)),
+    Entry::new("iri", || references::iri(false)),
+    Entry::new("iri-reference", || references::iri(true)),
     Entry::new("uri-template", references::uri_template),
     Entry::new("uuid", references::uuid),
-    Entry::new("json-pointer", references::json_pointer),
+    Entry::new("json-pointer", || Recipe::exact(references::POINTER)),
     Entry::new("relative-json-pointer", references::relative_json_pointer),
     Entry::new("regex", patterns::regex),
 ];

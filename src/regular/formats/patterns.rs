@@ -23,7 +23,8 @@ pub(super) fn regex() -> Recipe {
     Recipe::between(pattern, "(?s)(?:[^*+?)].*)?")
 }
 
-/// An optional quantifier. The automaton remembers a lower bound only up to 19.
+/// An optional quantifier. To check that `{m,n}` has `m <= n`, the automaton must remember `m`. It
+/// does so up to 19, and a larger `m` needs an `n` with more digits.
 fn quantifier() -> String {
     let mut counts =
         r"(?:0|[1-9]\d{0,3}),?|\d,[1-9]\d{1,3}|1\d,[2-9]\d|[1-9]\d,[1-9]\d{2,3}".to_string();
@@ -33,7 +34,8 @@ fn quantifier() -> String {
     format!(r"(?:(?:[*+?]|\{{(?:{counts})\}})\??)?")
 }
 
-/// A range must rise, which the automaton checks against a few pivots: it has to include one.
+/// A character class. A range in it must not descend, but comparing any two ends would take a state
+/// for each character. So only the ranges that include one of a few pivot characters are allowed.
 fn class(escape: &str) -> String {
     let mut ranges = format!(r"\\x00-\\x{HEX}{{2}}|\\x[0-6]{HEX}-\\x[7-9A-Fa-f]{HEX}");
     ranges += &format!(r"|\\u[0-4]{HEX}{{3}}-\\u[5-9A-Fa-f]{HEX}{{3}}");

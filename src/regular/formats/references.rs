@@ -7,7 +7,7 @@ use super::{HEX, Recipe};
 const PLAIN: &str = r"A-Za-z0-9\-._~!$&'()*+,;=";
 /// RFC 3987's `iprivate`.
 const PRIVATE: &str = r"\x{E000}-\x{F8FF}\x{F0000}-\x{FFFFD}\x{100000}-\x{10FFFD}";
-const POINTER: &str = "(?:/(?:[^~]|~[01])*)?";
+pub(super) const POINTER: &str = "(?:/(?:[^~]|~[01])*)?";
 
 /// RFC 3987's `ucschar`.
 fn international() -> String {
@@ -18,20 +18,12 @@ fn international() -> String {
     )
 }
 
-pub(super) fn uri() -> Recipe {
-    identifier("", "", false)
+pub(super) fn uri(may_be_relative: bool) -> Recipe {
+    identifier("", "", may_be_relative)
 }
 
-pub(super) fn uri_reference() -> Recipe {
-    identifier("", "", true)
-}
-
-pub(super) fn iri() -> Recipe {
-    identifier(&international(), PRIVATE, false)
-}
-
-pub(super) fn iri_reference() -> Recipe {
-    identifier(&international(), PRIVATE, true)
+pub(super) fn iri(may_be_relative: bool) -> Recipe {
+    identifier(&international(), PRIVATE, may_be_relative)
 }
 
 /// RFC 3986's grammar, with more characters allowed `anywhere` and `in_query`.
@@ -62,10 +54,6 @@ pub(super) fn uri_template() -> Recipe {
 
 pub(super) fn uuid() -> Recipe {
     Recipe::exact(format!("{HEX}{{8}}(?:-{HEX}{{4}}){{3}}-{HEX}{{12}}"))
-}
-
-pub(super) fn json_pointer() -> Recipe {
-    Recipe::exact(POINTER)
 }
 
 pub(super) fn relative_json_pointer() -> Recipe {

@@ -114,8 +114,9 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     for input in bar.wrap_iter(inputs.into_iter()) {
         let record = input.text.and_then(|text| job.answer(&text)).unwrap_or_else(|error| {
             failed += 1;
-            bar.suspend(|| eprintln!("error: {}: {error:#}", input.name));
-            let details = Map::from_iter([("error".into(), format!("{error:#}").into())]);
+            let error = maskwright_cases::describe(&error);
+            bar.suspend(|| eprintln!("error: {}: {error}", input.name));
+            let details = Map::from_iter([("error".into(), error.into())]);
             Record { details, ..Record::default() }
         });
         let line = serde_json::to_string(&Record { input: input.name, ..record })?;

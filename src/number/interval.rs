@@ -1,4 +1,9 @@
-//! Stretches of the number line, and where a prefix's digits fall in them.
+//! Intervals of the number line, and where a prefix's digits fall in them.
+//!
+//! A number is `0.digits` times ten to the power of its *point*. Two numbers compare by their
+//! points first, and then by their digits as strings. So one comparison of a prefix's digits with
+//! each end of an interval gives all the points at which the prefix lies inside, however large the
+//! bounds are.
 
 use std::sync::LazyLock;
 
@@ -10,7 +15,8 @@ use super::prefix::Mantissa;
 /// Stands for the position of the point in zero: further down than any other.
 const ZERO_POINT: i32 = i32::MIN / 2;
 
-/// A place between numbers: just before `value`, or just after it.
+/// A place between numbers: just before `value`, or just after it. Open and closed bounds are both
+/// cuts, so they need no separate cases.
 #[derive(Clone, Debug, Default, Eq, Ord, PartialEq, PartialOrd)]
 pub(super) struct Cut {
     pub value: Decimal,
@@ -40,7 +46,7 @@ impl Cut {
         Cut { value: -self.value, after: !self.after }
     }
 
-    /// Where the numbers that round to the finite `float` end.
+    /// The upper end of the numbers that round to `float`, which must be finite.
     pub fn after_float(float: f64) -> Cut {
         // This one is common, and has some 750 digits.
         static AFTER_ZERO: LazyLock<Cut> = LazyLock::new(|| Cut::after_float_bits(0));
@@ -53,6 +59,7 @@ impl Cut {
         }
     }
 
+    /// The exact midpoint between the positive `f64` with these bits and the next one.
     fn after_float_bits(bits: u64) -> Cut {
         let (field, fraction) = ((bits >> 52) as i32, bits & ((1 << 52) - 1));
         let significand = if field == 0 { fraction } else { fraction | 1 << 52 };
@@ -95,7 +102,7 @@ impl Cut {
 
 /// The magnitudes between two cuts, neither of them below zero.
 #[derive(Clone, Debug)]
-pub(super) struct Span {
+pub(super) struct Interval {
     pub low: Cut,
     pub high: Cut,
 }
@@ -105,17 +112,17 @@ pub(super) struct Span {
 pub(super) struct Points {
     /// From here up, some continuation is above the low cut.
     pub first: i32,
-    /// From here up, the digits themselves and every continuation are.
+    /// From here up, the digits themselves and every continuation are above the low cut.
     pub first_sure: i32,
     /// From here down, every continuation is below the high cut.
     pub last_sure: i32,
-    /// From here down, the digits themselves are.
+    /// From here down, the digits themselves are below the high cut.
     pub last: i32,
 }
 
-impl Span {
-    pub fn new(low: Cut, high: Cut) -> Option<Span> {
-        (low < high).then_some(Span { low, high })
+impl Interval {
+    pub fn new(low: Cut, high: Cut) -> Option<Interval> {
+        (low < high).then_some(Interval { low, high })
     }
 
     #[inline]
@@ -129,7 +136,7 @@ impl Span {
         }
     }
 
-    /// Whether the magnitude that is written so far lies in the span.
+    /// Whether the magnitude that is written so far lies in the interval.
     #[inline]
     pub fn contains(&self, mantissa: &Mantissa) -> bool {
         if mantissa.is_zero() {
