@@ -102,6 +102,8 @@ impl<M: LanguageModel> Extractor<M> {
         prompt: &str,
         options: &GrammarOptions,
     ) -> Result<T> {
+        let plain_ascii = options.plain_ascii.or(Some(true));
+        let options = &GrammarOptions { plain_ascii, ..options.clone() };
         typed::parse(self.text(&Grammar::from_type::<T>(options)?, prompt)?, options.limits.nesting)
     }
 

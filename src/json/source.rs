@@ -43,7 +43,7 @@ fn plan(text: &str, options: &GrammarOptions) -> Result<Arc<Plan>> {
         let cause = "every object of this schema needs a key that the style cannot spell";
         return Err(Error::new(ErrorKind::Unsatisfiable, cause).at(Place::Pointer(String::new())));
     }
-    Plan::new(solver, root).map(Arc::new)
+    Plan::new(solver, root, options.plain_ascii == Some(true)).map(Arc::new)
 }
 
 fn objects(solver: &mut Solver, root: Term) -> Result<Term> {

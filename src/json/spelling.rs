@@ -218,6 +218,9 @@ impl Step<'_> {
     fn in_string(&mut self, byte: u8) -> Option<()> {
         match std::mem::replace(&mut self.at.partial, Partial::NONE).feed_json(byte) {
             Fed::Char(c, spelling) => {
+                if spelling.hides_ascii(c) {
+                    self.values.drop_plain_texts()?;
+                }
                 let escaped = self.style.escaped_constants && !c.is_ascii();
                 self.values.push_char(c, spelling == Spelling::Plain || escaped)
             }
@@ -243,13 +246,13 @@ impl Step<'_> {
         let chars: SmallVec<[Chars; 2]> =
             partial.ranges().into_iter().filter(|c| c.0 <= c.1).collect();
         if !partial.is_escape() {
-            return self.values.expect_char(&chars, &chars);
+            return self.values.expect_char(partial, &chars);
         }
         let plain = if byte == b'\\' { ESCAPED } else { ESCAPED_IN_HEX };
         let spelled = plain.iter().chain(self.style.escaped_constants.then_some(&NOT_ASCII));
         let both = spelled.flat_map(|a| chars.iter().map(|b| (a.0.max(b.0), a.1.min(b.1))));
         let as_constant: SmallVec<[Chars; 8]> = both.filter(|c| c.0 <= c.1).collect();
-        self.values.expect_char(&chars, &as_constant)
+        self.values.expect_char(partial, &as_constant)
     }
 
     #[inline]

@@ -11,6 +11,14 @@ pub(crate) enum Spelling {
     Solidus,
 }
 
+impl Spelling {
+    /// Whether it is `\uXXXX`, and `c` is printable ASCII.
+    #[inline]
+    pub fn hides_ascii(self, c: char) -> bool {
+        self == Spelling::Unicode && (PRINTABLE_ASCII.0..=PRINTABLE_ASCII.1).contains(&c.into())
+    }
+}
+
 /// What one more byte makes of a [`Partial`].
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub(crate) enum Fed {
@@ -37,6 +45,8 @@ const HIGH: u32 = 21;
 const HIGH_BACKSLASH: u32 = 22;
 /// After a high surrogate and `\u`, likewise.
 const LOW_HEX: u32 = 23;
+
+const PRINTABLE_ASCII: (u32, u32) = (0x20, 0x7E);
 
 const NO_RANGE: (u32, u32) = (1, 0);
 
@@ -186,6 +196,17 @@ impl Partial {
     fn if_possible(self) -> Fed {
         let is_possible = self.ranges().iter().any(|(lo, hi)| lo <= hi);
         if is_possible { Fed::Pending(self) } else { Fed::Invalid }
+    }
+
+    /// Like [`ranges`](Self::ranges), where printable ASCII may not be written as `\uXXXX`.
+    pub fn plain_ranges(self) -> impl Iterator<Item = (u32, u32)> {
+        let [first, second] = self.ranges();
+        let [below, above] = [(0, PRINTABLE_ASCII.0 - 1), (PRINTABLE_ASCII.1 + 1, u32::MAX)];
+        let short_escapes = if self.stage() == BACKSLASH { &b"\"/\\"[..] } else { &[] };
+        // Only the first range can reach into ASCII.
+        [overlap(first, below), overlap(first, above), second]
+            .into_iter()
+            .chain(short_escapes.iter().map(|&byte| (byte.into(), byte.into())))
     }
 
     /// The code points that it can still become. A range that is not used has `lo > hi`.

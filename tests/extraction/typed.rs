@@ -156,3 +156,15 @@ fn the_models_value_comes_back() {
     let refused = saying(r#""x""#).extract::<Picky>("").unwrap_err();
     assert_eq!(refused.kind(), ErrorKind::Unsupported);
 }
+
+#[test]
+fn an_extractor_refuses_escaped_digits_unless_the_caller_allows_them() {
+    let text = r#""\u0031.2.3.4""#;
+    let says_it = |options: GrammarOptions| {
+        let model = Scripted::saying(&single_bytes(), text);
+        let mut extractor = Extractor::new(model).options(GenerateOptions::new().max_tokens(50));
+        extractor.extract_with::<IpAddr>("", &options).unwrap();
+        extractor.last_output().unwrap().text == text
+    };
+    assert!(!says_it(GrammarOptions::new()) && says_it(GrammarOptions::new().plain_ascii(false)));
+}

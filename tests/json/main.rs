@@ -6,6 +6,7 @@ mod generated;
 mod keywords;
 mod masks;
 mod messages;
+mod plain_ascii;
 mod producers;
 mod requests;
 mod short_texts;

@@ -69,11 +69,11 @@ impl<'a> Fill<'a> {
     fn write_texts(&mut self, at: &Place, mask: &mut [u32]) -> Option<Span> {
         let Shared { plan, texts, vocabulary, notation, .. } = self.shared;
         let (span, json) = (self.reader.span(at)?, self.reader.in_span(at)?);
-        let encoding = if span == Span::Quoted { Encoding::JsonString } else { Encoding::Utf8 };
         let mut has_text = false;
         for thread in self.reader.json.values(&json).threads() {
             let Head::Text { text, state, .. } = thread.head else { continue };
-            let language = &plan.text(text).language;
+            let (language, quoted) = (&plan.text(text).language, plan.text(text).encoding);
+            let encoding = if span == Span::Quoted { quoted } else { Encoding::Utf8 };
             if std::mem::replace(&mut has_text, true) {
                 texts.add(vocabulary, language, state, json.partial, encoding, mask);
             } else {

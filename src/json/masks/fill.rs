@@ -1,13 +1,14 @@
 //! Puts a mask together from precomputed masks and stored walks.
 
 use super::runs::{self, Edit};
-use super::skeleton::Table;
+use super::skeleton::{Content, Table};
 use super::walk::Walk;
 use super::{Scratch, Shared};
+use crate::json::plan::Text;
 use crate::json::spelling::{Cursor, Reader};
 use crate::json::values::{Head, Notes, Thread};
-use crate::mask::{Encoding, bits};
-use crate::regular::{Language, TextState};
+use crate::mask::bits;
+use crate::regular::TextState;
 use crate::vocab::Trie;
 use crate::work;
 
@@ -64,13 +65,13 @@ impl<'a> Fill<'a> {
             let thread = values.threads()[index];
             has_known |= !values.is_unrivalled(thread);
             let Head::Text { text, state, .. } = thread.head else { continue };
-            let language = &plan.text(text).language;
+            let text @ &Text { ref language, encoding, .. } = plan.text(text);
             let closers = if at.partial.is_none() {
-                self.find_closers(at, thread, language, state)
+                self.find_closers(at, thread, text, state)
             } else {
                 Closers::None
             };
-            let (partial, encoding) = (at.partial, Encoding::JsonString);
+            let partial = at.partial;
             let takes_any =
                 closers == Closers::All && language.room(state) >= skeletons.reach.chars.into();
             if std::mem::replace(&mut has_text, true) {
@@ -118,10 +119,10 @@ impl<'a> Fill<'a> {
         &mut self,
         at: &Cursor,
         thread: Thread,
-        language: &Language,
+        text: &Text,
         state: TextState,
     ) -> Closers {
-        let closers = self.closers(language, state);
+        let closers = self.closers(text, state);
         if closers != Closers::None {
             self.find_runs(Part::Tails, at, Some(thread), |fill| {
                 match fill.reader.close_unread(at, thread) {
@@ -139,10 +140,11 @@ impl<'a> Fill<'a> {
     }
 
     #[inline]
-    fn closers(&mut self, language: &Language, state: TextState) -> Closers {
+    fn closers(&mut self, text: &Text, state: TextState) -> Closers {
+        let (language, is_plain) = (&text.language, text.is_plain());
         let (skeletons, ends) = (&*self.shared.skeletons, &mut self.scratch.ends);
         ends.clear();
-        match language.bounds_only_length().then(|| language.lengths_left(state)) {
+        match (language.bounds_only_length() && !is_plain).then(|| language.lengths_left(state)) {
             Some(left) if *left.start() == 0 && *left.end() >= skeletons.longest_content => {
                 return Closers::All;
             }
@@ -151,9 +153,10 @@ impl<'a> Fill<'a> {
             }
             None => {
                 let first_bytes = language.next_bytes(state);
-                ends.extend(skeletons.contents.iter().map(|content| {
-                    content.bytes().next().is_none_or(|byte| first_bytes.contains(byte))
-                        && (content.chars().try_fold(state, |state, c| language.step(state, c)))
+                ends.extend(skeletons.contents.iter().map(|Content { decoded, hides_ascii }| {
+                    decoded.bytes().next().is_none_or(|byte| first_bytes.contains(byte))
+                        && !(is_plain && *hides_ascii)
+                        && (decoded.chars().try_fold(state, |state, c| language.step(state, c)))
                             .is_some_and(|end| language.is_accepting(end))
                 }));
             }

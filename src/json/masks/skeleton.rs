@@ -32,12 +32,20 @@ pub(super) enum Table {
     All,
 }
 
+/// What a token holds before the quote that closes its string.
+#[derive(Clone, Default, Eq, Ord, PartialEq, PartialOrd)]
+pub(super) struct Content {
+    pub decoded: String,
+    /// Whether it writes some printable ASCII as `\uXXXX`.
+    pub hides_ascii: bool,
+}
+
 pub(super) struct Skeletons {
     tries: [Trie; 4],
     /// For each node of [`Table::Outside`], the height of its subtree if that holds only digits.
     pub digit_heights: Vec<Option<u8>>,
-    /// The decoded texts that tokens hold before a closing quote, in ascending order.
-    pub contents: Vec<String>,
+    /// In ascending order.
+    pub contents: Vec<Content>,
     /// The length of each of `contents`, in characters.
     pub content_lengths: Vec<u64>,
     /// For each position of [`Table::Tails`], its token's index in `contents`.
@@ -129,11 +137,11 @@ impl Skeletons {
             }
         }
         leading_runs.sort_unstable_by(|a, b| b.cmp(a));
-        let mut contents: Vec<String> = content_of.values().cloned().collect();
+        let mut contents: Vec<Content> = content_of.values().cloned().collect();
         contents.sort_unstable();
         contents.dedup();
         let content_lengths: Vec<u64> =
-            contents.iter().map(|text| text.chars().count() as u64).collect();
+            contents.iter().map(|content| content.decoded.chars().count() as u64).collect();
         let (outside, tails) = (outside.trie(), tails.trie());
         let index_of =
             |token| contents.partition_point(|content| *content < content_of[token]) as u32;
@@ -169,12 +177,15 @@ fn digit_heights(trie: &Trie) -> Vec<Option<u8>> {
     heights
 }
 
-/// The decoded text before the closing quote, and where the rest starts.
-fn split_at_closing_quote(text: &[u8]) -> Option<(String, usize)> {
-    let (mut content, mut partial) = (String::new(), Partial::NONE);
+/// What stands before the closing quote, and where the rest starts.
+fn split_at_closing_quote(text: &[u8]) -> Option<(Content, usize)> {
+    let (mut content, mut partial) = (Content::default(), Partial::NONE);
     for (at, &byte) in text.iter().enumerate() {
         match std::mem::replace(&mut partial, Partial::NONE).feed_json(byte) {
-            Fed::Char(c, _) => content.push(c),
+            Fed::Char(c, spelling) => {
+                content.decoded.push(c);
+                content.hides_ascii |= spelling.hides_ascii(c);
+            }
             Fed::Pending(pending) => partial = pending,
             Fed::Close => return Some((content, at + 1)),
             Fed::Invalid => return None,

@@ -12,6 +12,7 @@ use super::{
     Tables, Text, TextId, Value, ValueId,
 };
 use crate::error::{Error, ErrorKind, Result};
+use crate::mask::Encoding;
 use crate::memory;
 use crate::number::NumberSet;
 use crate::regular::Language;
@@ -37,6 +38,7 @@ type MemberEdges = Arc<[(ValueId, ObjectId)]>;
 
 pub(super) struct Builder {
     pub solver: Solver,
+    plain_ascii: bool,
     pub spreads: Spreads,
     values: FxHashMap<Term, ValueId>,
     residual_objects: FxHashMap<(Term, usize), Vec<ObjectId>>,
@@ -50,9 +52,10 @@ pub(super) struct Builder {
 }
 
 impl Builder {
-    pub fn new(solver: Solver) -> Self {
+    pub fn new(solver: Solver, plain_ascii: bool) -> Self {
         Builder {
             solver,
+            plain_ascii,
             spreads: Spreads::default(),
             values: FxHashMap::default(),
             residual_objects: FxHashMap::default(),
@@ -108,14 +111,17 @@ impl Builder {
 
         let strings = self.solver.string_shapes(term)?;
         value.constants = self.names(tables, strings.constants.iter());
-        if !strings.compared.is_empty() {
-            let compared = strings.compared.iter().map(|&name| self.solver.terms.text(name));
+        for (compared, has_pattern) in strings.compared.iter().zip([false, true]) {
+            if compared.is_empty() {
+                continue;
+            }
+            let compared = compared.iter().map(|&name| self.solver.terms.text(name));
             let language = Language::from_literals(compared, &self.solver.limits)?;
-            value.texts.push(self.text(tables, language, None));
+            value.texts.push(self.text(tables, language, has_pattern, None));
         }
         for set in strings.sets {
             let excluded = self.names(tables, set.excluded.iter());
-            value.texts.push(self.text(tables, set.language, excluded));
+            value.texts.push(self.text(tables, set.language, set.has_pattern, excluded));
         }
 
         for shape in self.solver.array_shapes(term)? {
@@ -158,11 +164,14 @@ impl Builder {
         &mut self,
         tables: &Tables,
         language: Language,
+        has_pattern: bool,
         excluded: Option<LiteralsId>,
     ) -> TextId {
         self.solver.terms.weigh(&language);
         let plentiful = language.is_open_ended() || language.has_plainly(PLENTY);
-        TextId(tables.texts.push(Text { language, excluded, plentiful }) as u32)
+        let is_plain = has_pattern && self.plain_ascii;
+        let encoding = if is_plain { Encoding::PlainJsonString } else { Encoding::JsonString };
+        TextId(tables.texts.push(Text { language, encoding, excluded, plentiful }) as u32)
     }
 
     fn array(&mut self, tables: &Tables, shape: ArrayShape) -> Result<ArrayId> {
@@ -276,7 +285,7 @@ impl Builder {
                         self.names(tables, named.iter().map(|key| &key.name).chain(&set.excluded))
                     }
                 };
-                let text = self.text(tables, set.language, excluded);
+                let text = self.text(tables, set.language, set.has_pattern, excluded);
                 others.push(OtherKeys { text, value: LazyValue::new(value), region });
             }
         }

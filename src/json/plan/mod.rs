@@ -18,6 +18,7 @@ use smallvec::SmallVec;
 
 use crate::error::Result;
 use crate::limits::Limits;
+use crate::mask::Encoding;
 use crate::number::NumberSet;
 use crate::regular::Language;
 use crate::schema::{Name, Solver, Term, Types};
@@ -84,9 +85,19 @@ impl LazyValue {
 /// Strings that are not constants.
 pub(crate) struct Text {
     pub language: Language,
+    /// How it is written between JSON's quotes.
+    pub encoding: Encoding,
     pub excluded: Option<LiteralsId>,
     /// Whether it is plain that there are more strings than an output could use up.
     pub plentiful: bool,
+}
+
+impl Text {
+    /// Whether it refuses `\uXXXX` for printable ASCII.
+    #[inline]
+    pub fn is_plain(&self) -> bool {
+        self.encoding == Encoding::PlainJsonString
+    }
 }
 
 pub(crate) struct Array {
@@ -162,9 +173,9 @@ pub(crate) struct Plan {
 }
 
 impl Plan {
-    pub fn new(solver: Solver, root: Term) -> Result<Self> {
+    pub fn new(solver: Solver, root: Term, plain_ascii: bool) -> Result<Self> {
         let (tables, compares_items) = (Tables::default(), solver.terms.has_unique());
-        let mut builder = Builder::new(solver);
+        let mut builder = Builder::new(solver, plain_ascii);
         let root = builder.value(&tables, root)?;
         let (limits, first_bytes) = (builder.solver.limits.clone(), Self::weigh(&builder, &tables));
         work::spend(first_bytes / BYTES_PER_UNIT)?;

@@ -5,8 +5,8 @@
 
 use super::history::History;
 use super::{FrameId, Head, Span, Store, Thread, Values};
-use crate::json::plan::{Literals, LiteralsId, Member, TextId, ValueId};
-use crate::regular::escape_rivals;
+use crate::json::plan::{Literals, LiteralsId, Member, Text, TextId, ValueId};
+use crate::regular::{Partial, escape_rivals};
 use crate::vocab::ByteSet;
 
 /// A range of code points.
@@ -197,18 +197,20 @@ impl<'a> Values<'a> {
         })
     }
 
-    /// Keeps the threads whose next character can be among `chars`, or among `as_constant` for
-    /// constants and named keys.
-    pub fn expect_char(&mut self, chars: &[Chars], as_constant: &[Chars]) -> Option<()> {
+    /// Keeps the threads whose next character can be what `partial` becomes, or among `as_constant`
+    /// for constants and named keys.
+    pub fn expect_char(&mut self, partial: Partial, as_constant: &[Chars]) -> Option<()> {
         let depth = self.lexeme_len();
         self.advance(|values, thread @ Thread { head, frame }| {
             let alive = match head {
-                Head::Text { text, state, .. } => chars.iter().any(|&(low, high)| {
-                    let language = &values.plan.text(text).language;
-                    language.next_char(state, low, high).is_some()
-                        && (language.is_open_ended()
-                            || values.escapes_rivals(thread, depth, Some((low, high))))
-                }),
+                Head::Text { text, state, .. } => {
+                    let Text { language, encoding, .. } = values.plan.text(text);
+                    encoding.can_become(partial, |low, high| {
+                        language.next_char(state, low, high).is_some()
+                            && (language.is_open_ended()
+                                || values.escapes_rivals(thread, depth, Some((low, high))))
+                    })
+                }
                 Head::NamedKey { span } => {
                     let names = values.names_of(frame)?;
                     let mut spans =
@@ -229,6 +231,15 @@ impl<'a> Values<'a> {
     pub fn drop_texts(&mut self) -> Option<()> {
         self.advance(|values, Thread { head, frame }| {
             (!matches!(head, Head::Text { .. })).then(|| values.spawn(head, frame))?
+        })
+    }
+
+    /// Drops the texts that refuse `\uXXXX` for printable ASCII.
+    #[cold]
+    pub fn drop_plain_texts(&mut self) -> Option<()> {
+        self.advance(|values, Thread { head, frame }| match head {
+            Head::Text { text, .. } if values.plan.text(text).is_plain() => None,
+            _ => values.spawn(head, frame),
         })
     }
 
@@ -382,13 +393,13 @@ impl<'a> Values<'a> {
             && self.history_of(thread) == History::EMPTY
     }
 
-    /// How many arbitrary characters are certainly allowed next.
+    /// How many arbitrary characters, in any spelling, are certainly allowed next.
     #[inline]
     pub fn free_run(&self) -> u64 {
         let run = |&thread: &Thread| {
             let Head::Text { text, state, .. } = thread.head else { return 0 };
-            let language = &self.plan.text(text).language;
-            let run = language.free_run(state);
+            let text @ Text { language, .. } = self.plan.text(text);
+            let run = if text.is_plain() { 0 } else { language.free_run(state) };
             // With three more characters to choose, no output can have used up the strings.
             if language.is_open_ended() || self.is_unrivalled(thread) {
                 run

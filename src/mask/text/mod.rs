@@ -139,6 +139,8 @@ impl TextMasks {
 
     #[inline]
     fn tables(&self, vocabulary: &Vocabulary, encoding: Encoding) -> &Tables {
+        // The two kinds of JSON string differ only in tokens that the tables leave in doubt.
+        let encoding = if encoding == Encoding::Utf8 { encoding } else { Encoding::JsonString };
         self.tables[encoding as usize].get_or_init(|| Tables::new(vocabulary, encoding))
     }
 
@@ -152,7 +154,8 @@ impl TextMasks {
     ) {
         let (language, tables) = (reader.language, self.tables(reader.vocabulary, reader.encoding));
         let room = language.room(state);
-        if partial.is_none() && language.bounds_only_length() {
+        let takes_any_escape = reader.encoding != Encoding::PlainJsonString;
+        if partial.is_none() && language.bounds_only_length() && takes_any_escape {
             let (plane, others) = tables.at_most(room);
             how.dense(mask, plane);
             return bits::set_all(mask, others);
@@ -211,7 +214,8 @@ impl TextMasks {
     ) -> T {
         let view =
             |state: TextState| if lengths.is_some() { state } else { state.without_length() };
-        let after = (!partial.is_none()).then(|| reader.language.step_partial(state, partial));
+        let has_shape = !partial.is_none() && !reader.encoding.narrows(partial);
+        let after = has_shape.then(|| reader.language.step_partial(state, partial));
         let position = match after.flatten() {
             Some(after) => Position::Finishing(partial.shape(), view(after)),
             None => Position::At(view(state), partial),

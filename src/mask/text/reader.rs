@@ -17,6 +17,8 @@ pub(crate) enum Encoding {
     Utf8,
     /// The body of a JSON string, with its escapes and without its quotes.
     JsonString,
+    /// The same, but printable ASCII is never written as `\uXXXX`.
+    PlainJsonString,
 }
 
 impl Encoding {
@@ -25,6 +27,27 @@ impl Encoding {
         match self {
             Encoding::Utf8 => partial.feed_utf8(byte),
             Encoding::JsonString => partial.feed_json(byte),
+            Encoding::PlainJsonString => match partial.feed_json(byte) {
+                Fed::Char(c, spelling) if spelling.hides_ascii(c) => Fed::Invalid,
+                fed => fed,
+            },
+        }
+    }
+
+    /// Whether it allows fewer ways to finish `partial` than JSON does.
+    #[inline]
+    pub fn narrows(self, partial: Partial) -> bool {
+        self == Encoding::PlainJsonString && partial.is_escape()
+    }
+
+    /// Whether `wanted` holds for some range of the code points that `partial` can still become.
+    #[inline]
+    pub fn can_become(self, partial: Partial, mut wanted: impl FnMut(u32, u32) -> bool) -> bool {
+        let is_wanted = |(low, high)| low <= high && wanted(low, high);
+        if self.narrows(partial) {
+            partial.plain_ranges().any(is_wanted)
+        } else {
+            partial.ranges().into_iter().any(is_wanted)
         }
     }
 }
@@ -73,7 +96,14 @@ impl Reader<'_> {
             let Some(next) = self.step(at, byte) else { return false };
             at = next;
         }
-        self.language.allows_partial(at.0, at.1)
+        self.can_finish(at)
+    }
+
+    /// Whether the character under way, if there is one, can become one that the language allows.
+    #[inline]
+    fn can_finish(&self, (state, partial): (TextState, Partial)) -> bool {
+        let is_allowed = |low, high| self.language.next_char(state, low, high).is_some();
+        partial.is_none() || self.encoding.can_become(partial, is_allowed)
     }
 
     /// Adds the allowed tokens that begin with one of `firsts`. Returns `false` if that takes more
@@ -105,7 +135,7 @@ impl Reader<'_> {
                 if bytes.contains(byte)
                     && (parent != Trie::ROOT || firsts.contains(byte))
                     && let Some(next) = self.step(at, byte)
-                    && self.language.allows_partial(next.0, next.1)
+                    && self.can_finish(next)
                 {
                     if next.1.is_none() && subtrees.digits_stay(node, self.language, next.0) {
                         tokens.extend_from_slice(trie.tokens(trie.subtree(node)));

@@ -35,6 +35,10 @@ type Position = (TextState, Partial);
 fn read(language: &Language, encoding: Encoding, from: Position, text: &[u8]) -> Option<Position> {
     text.iter().try_fold(from, |(state, partial), &byte| match encoding.feed(partial, byte) {
         Fed::Char(c, _) => Some((language.step(state, c)?, Partial::NONE)),
+        Fed::Pending(next) if encoding.narrows(next) => {
+            let is_allowed = |low, high| language.next_char(state, low, high).is_some();
+            encoding.can_become(next, is_allowed).then_some((state, next))
+        }
         Fed::Pending(next) => language.allows_partial(state, next).then_some((state, next)),
         Fed::Close | Fed::Invalid => None,
     })
@@ -43,7 +47,7 @@ fn read(language: &Language, encoding: Encoding, from: Position, text: &[u8]) ->
 fn check_walks(vocabulary: &Vocabulary, rounds: usize, steps: usize, rng: &mut StdRng) {
     let masks = TextMasks::of(vocabulary);
     for (pattern, round) in PATTERNS.iter().flat_map(|p| (0..rounds).map(move |round| (p, round))) {
-        let encoding = [Encoding::JsonString, Encoding::Utf8][round % 2];
+        let encoding = [Encoding::JsonString, Encoding::Utf8, Encoding::PlainJsonString][round % 3];
         let min = *[0, 0, 1, 5, 12].choose(rng).unwrap();
         let max = *[min, min + 3, 20, 45, 70, u64::MAX, u64::MAX].choose(rng).unwrap();
         let language = Language::from_ecma(pattern, &Limits::default()).unwrap();
@@ -108,7 +112,7 @@ fn o200k() -> Vocabulary {
 
 #[test]
 fn masks_are_exact_on_a_real_vocabulary() {
-    check_walks(&o200k(), 2, 5, &mut StdRng::seed_from_u64(2));
+    check_walks(&o200k(), 3, 5, &mut StdRng::seed_from_u64(2));
 }
 
 #[test]

@@ -18,6 +18,8 @@ pub(crate) struct StringSet {
     pub language: Language,
     /// Members of the language, sorted by id.
     pub excluded: Vec<Name>,
+    /// Whether a `pattern` or a `format` applies.
+    pub has_pattern: bool,
 }
 
 impl StringSet {
@@ -31,8 +33,9 @@ impl StringSet {
 pub(crate) struct StringShapes {
     /// Sorted by id, each once.
     pub constants: Vec<Name>,
-    /// Those of them that only a condition names, so that any spelling will do.
-    pub compared: Vec<Name>,
+    /// Those of them that only a condition names, so that any spelling will do. The second list
+    /// has those to which a `pattern` or a `format` applies.
+    pub compared: [Vec<Name>; 2],
     pub sets: Vec<StringSet>,
 }
 
@@ -57,7 +60,7 @@ impl Solver {
                 Some(_) => {
                     let constants = solver.string_constants(&leaf, usize::MAX)?;
                     if !solver.has_written_list(&leaf) {
-                        shapes.compared.extend(&constants);
+                        shapes.compared[usize::from(solver.has_pattern(&leaf))].extend(&constants);
                     }
                     shapes.constants.extend(constants);
                 }
@@ -107,6 +110,10 @@ impl Solver {
             (Types::NUMBER, None) => self.number_set(conjunction)?.is_some(),
             _ => true,
         })
+    }
+
+    fn has_pattern(&self, conjunction: &Conjunction) -> bool {
+        conjunction.atoms.iter().any(|&atom| matches!(self.terms.node(atom), Node::Matches(_)))
     }
 
     fn has_written_list(&self, conjunction: &Conjunction) -> bool {
@@ -269,7 +276,7 @@ impl Solver {
             excluded.iter().try_for_each(|&name| self.charge_for_reading(name))?;
             excluded.retain(|&name| language.matches(self.terms.text(name)));
         }
-        let set = StringSet { language, excluded };
+        let set = StringSet { language, excluded, has_pattern: self.has_pattern(conjunction) };
         let empty = set.language.is_empty() || (!set.excluded.is_empty() && set.count(1)? == 0);
         Ok((!empty).then_some(set))
     }

@@ -68,6 +68,7 @@ impl Values<'_> {
             let Head::Text { text, excluded, .. } = thread.head else { return false };
             let rival = self.store.lower_bound(self.history_of(thread), self.lexeme());
             self.plan.text(text).language.bounds_only_length()
+                && !self.plan.text(text).is_plain()
                 && excluded.is_empty()
                 && rival.is_none_or(|rival| !rival.starts_with(self.lexeme()))
         })
@@ -102,7 +103,8 @@ impl Values<'_> {
                 let is_excluded = !excluded.is_empty()
                     && (partial.is_none() || self.plan.text(text).excluded.is_some_and(goes_on));
                 let has_rivals = self.classify_rivals(thread, partial, words)? || is_excluded;
-                words.push(if has_rivals { half_read } else { u32::MAX });
+                let is_narrowed = self.plan.text(text).encoding.narrows(partial);
+                words.push(if has_rivals || is_narrowed { half_read } else { u32::MAX });
                 words.extend(if is_excluded { [excluded.start, length] } else { [u32::MAX, 0] });
             }
         }

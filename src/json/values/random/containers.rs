@@ -128,7 +128,7 @@ impl Values<'_> {
             (if is_described(plan, others) { super::DESCRIBED } else { 1 }, others.text)
         });
         let text = out.dice.weighted(&weighted.collect::<SmallVec<[_; 4]>>())?;
-        let language = &plan.text(text).language;
-        strings::free(language, language.start()?, 0, out).map(Sequel::More)
+        let text = plan.text(text);
+        strings::free(text, text.language.start()?, 0, out).map(Sequel::More)
     }
 }

@@ -69,9 +69,9 @@ impl Values<'_> {
                 out.write(&constant);
             }
             Some(Start::Text(id)) => {
-                let language = &plan.text(id).language;
+                let text = plan.text(id);
                 if let Some(text) =
-                    language.start().and_then(|at| strings::free(language, at, due, out))
+                    text.language.start().and_then(|at| strings::free(text, at, due, out))
                 {
                     out.write(b"\"");
                     out.write(&text);

@@ -2,9 +2,10 @@
 
 use std::io::Write;
 
+use crate::json::plan::Text;
 use crate::json::values::{Head, Values};
 use crate::proposal::Proposal;
-use crate::regular::{Language, Room, TextState};
+use crate::regular::{Room, TextState};
 
 impl Values<'_> {
     /// Whether the current string has begun.
@@ -19,7 +20,7 @@ impl Values<'_> {
                 Some(constant(&self.plan.literals(list).get(index)[self.lexeme_len()..]))
             }
             Some(Head::Text { text, state, .. }) => {
-                free(&self.plan.text(text).language, state, out.due_at(self.at.depth), out)
+                free(self.plan.text(text), state, out.due_at(self.at.depth), out)
             }
             _ => None,
         };
@@ -36,13 +37,14 @@ pub(super) fn constant(text: &[u8]) -> Vec<u8> {
 
 /// A completion of `state`. Some have escapes that JSON does not demand.
 pub(super) fn free(
-    language: &Language,
+    text: &Text,
     state: TextState,
     due: usize,
     out: &mut Proposal,
 ) -> Option<Vec<u8>> {
     let room = Room { spare: out.spare(due), most: out.room() };
-    let text = language.random_completion(state, &mut out.dice, room)?;
+    let is_plain = text.is_plain();
+    let text = text.language.random_completion(state, &mut out.dice, room)?;
     let is_escaped = out.dice.one_in(if text.is_ascii() { 24 } else { 3 });
     let mut spelled = Vec::with_capacity(text.len() + 1);
     for c in text.chars() {
@@ -50,6 +52,7 @@ pub(super) fn free(
             // Some readers end a line at these.
             '\u{85}' | '\u{2028}' | '\u{2029}' => write_in_hex(c, &mut spelled),
             '/' if is_escaped => spelled.extend(b"\\/"),
+            ' '..='~' if is_plain => write_plain(c, &mut spelled),
             _ if is_escaped && (!c.is_ascii() || out.dice.one_in(4)) => {
                 write_in_hex(c, &mut spelled)
             }
