@@ -4,6 +4,7 @@
 mod common;
 mod generated;
 mod keywords;
+mod lenient;
 mod masks;
 mod messages;
 mod plain_ascii;

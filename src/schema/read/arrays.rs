@@ -1,7 +1,7 @@
 //! The keywords for arrays.
 
 use super::json::{Kind, Value};
-use super::keywords::{Parts, count};
+use super::keywords::Parts;
 use super::reader::{Reader, Schema};
 use crate::error::Result;
 use crate::schema::term::{Node, Term, UNBOUNDED};
@@ -9,9 +9,9 @@ use crate::schema::term::{Node, Term, UNBOUNDED};
 impl<'a> Schema<'a> {
     /// The array of schemas for the first items, and the schema for the others.
     pub(super) fn item_schemas(self) -> (Option<Value<'a>>, Option<Value<'a>>) {
-        match self.value.get("items") {
+        match self.get("items") {
             Some(items) if items.kind() == Kind::Array => {
-                (Some(items), self.value.get("additionalItems"))
+                (Some(items), self.get("additionalItems"))
             }
             items => (self.keyword("prefixItems"), items),
         }
@@ -60,8 +60,8 @@ impl<'a> Reader<'a> {
 
     pub(super) fn contains(&mut self, schema: Schema<'a>, value: Value<'a>) -> Result<Term> {
         let item = self.nested(schema, value)?;
-        let min = schema.keyword("minContains").map_or(Ok(1), count)?;
-        let max = schema.keyword("maxContains").map_or(Ok(UNBOUNDED), count)?;
+        let min = schema.keyword("minContains").map_or(Ok(1), |min| self.count(min))?;
+        let max = schema.keyword("maxContains").map_or(Ok(UNBOUNDED), |max| self.count(max))?;
         if (min, max) == (0, UNBOUNDED) {
             return Ok(Term::ANY);
         }

@@ -70,7 +70,7 @@ impl<'a> Reader<'a> {
         use Keyword::*;
         let only_reference = schema.is_only_a_reference();
         let mut below = Vec::new();
-        for value in schema.value.children() {
+        for value in schema.value.children().filter(|value| value.kind() != Kind::Null) {
             let keyword = Keyword::named(value.key()).filter(|&keyword| {
                 schema.draft.has(keyword) && (!only_reference || keyword == Ref)
             });

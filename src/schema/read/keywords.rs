@@ -27,6 +27,11 @@ impl<'a> Reader<'a> {
             Type => self.types(schema, value),
             Enum => {
                 let values = value.children_of(Kind::Array, "an array of values")?;
+                if self.is_foreign
+                    && let Some(numbers) = self.quoted_enum(schema, value)?
+                {
+                    return Ok(numbers);
+                }
                 constant::any_of(&mut self.terms, values)
             }
             Const => constant::any_of(&mut self.terms, [value]),
@@ -64,7 +69,7 @@ impl<'a> Reader<'a> {
             UnevaluatedItems => self.unevaluated_items(schema, value),
             Contains => self.contains(schema, value),
             ContainsCount => Ok(Term::ANY),
-            UniqueItems => match value.as_bool().ok_or_else(|| value.expected("a boolean"))? {
+            UniqueItems => match self.flag(value).ok_or_else(|| value.expected("a boolean"))? {
                 true => Ok(self.terms.add(Node::Unique)),
                 false => Ok(Term::ANY),
             },
@@ -76,8 +81,8 @@ impl<'a> Reader<'a> {
         let mut types = match value.kind() {
             Kind::Array => value
                 .children()
-                .try_fold(Types::NONE, |all, name| named_type(name).map(|one| all.or(one)))?,
-            _ => named_type(value)?,
+                .try_fold(Types::NONE, |all, name| self.named_type(name).map(|one| all.or(one)))?,
+            _ => self.named_type(value)?,
         };
         self.terms.has_strict_integer |= schema.draft == Draft::V4;
         let nullable = || schema.value.get("nullable").and_then(Value::as_bool);
@@ -85,6 +90,12 @@ impl<'a> Reader<'a> {
             types = types.or(Types::NULL);
         }
         Ok(self.terms.types(types))
+    }
+
+    fn named_type(&mut self, name: Value) -> Result<Types> {
+        let names = r#""string", "number", "integer", "boolean", "null", "array" or "object""#;
+        let types = name.as_str().and_then(standard_type);
+        types.or_else(|| self.repaired_type(name)).ok_or_else(|| name.expected(names))
     }
 
     fn combination(
@@ -98,6 +109,8 @@ impl<'a> Reader<'a> {
             parts.push(if keyword == Keyword::AllOf {
                 let part = self.child(schema, value)?;
                 self.merged(schema, part)?
+            } else if let Some(null) = self.is_lenient.then(|| self.null_branch(value)).flatten() {
+                null
             } else {
                 self.applied(schema, value)?
             });
@@ -121,14 +134,14 @@ impl<'a> Reader<'a> {
 
     /// Either spelling of an exclusive bound has only one meaning, so every draft takes both.
     fn bound(&mut self, schema: Schema, keyword: Keyword, value: Value) -> Result<Term> {
-        let is_set = |key| schema.value.get(key).and_then(Value::as_bool) == Some(true);
+        let mut is_set = |key| schema.value.get(key).and_then(|it| self.flag(it)) == Some(true);
         let exclusive = match keyword {
             Keyword::Minimum => is_set("exclusiveMinimum"),
             Keyword::Maximum => is_set("exclusiveMaximum"),
-            _ if value.as_bool().is_some() => return Ok(Term::ANY),
+            _ if self.flag(value).is_some() => return Ok(Term::ANY),
             _ => true,
         };
-        let bound = value.to_decimal()?;
+        let bound = self.number(value)?;
         Ok(self.terms.add(match keyword {
             Keyword::Minimum | Keyword::ExclusiveMinimum => Node::Minimum { bound, exclusive },
             _ => Node::Maximum { bound, exclusive },
@@ -136,7 +149,7 @@ impl<'a> Reader<'a> {
     }
 
     fn multiple_of(&mut self, value: Value) -> Result<Term> {
-        let step = value.to_decimal()?;
+        let step = self.number(value)?;
         if !step.is_positive() {
             return Err(value.expected("a number above zero"));
         }
@@ -146,8 +159,8 @@ impl<'a> Reader<'a> {
     fn size(&mut self, keyword: Keyword, value: Value) -> Result<Term> {
         use Keyword::*;
         let (min, max) = match keyword {
-            MinLength | MinItems | MinProperties => (count(value)?, UNBOUNDED),
-            _ => (0, count(value)?),
+            MinLength | MinItems | MinProperties => (self.count(value)?, UNBOUNDED),
+            _ => (0, self.count(value)?),
         };
         Ok(match keyword {
             _ if (min, max) == (0, UNBOUNDED) => Term::ANY,
@@ -155,6 +168,17 @@ impl<'a> Reader<'a> {
             MinItems | MaxItems => self.terms.add(Node::ItemCount { min, max }),
             _ => self.terms.add(Node::MemberCount { min, max }),
         })
+    }
+
+    /// A length or a number of things. No text reaches one past `u64`, so those saturate.
+    pub(super) fn count(&mut self, value: Value) -> Result<u64> {
+        let fault = || value.expected("an integer that is not negative");
+        let number = match value.as_number().map(str::parse) {
+            Some(Ok(count)) => return Ok(count),
+            Some(Err(_)) => value.to_decimal()?,
+            None => self.number(value).map_err(|_| fault())?,
+        };
+        number.to_count().ok_or_else(fault)
     }
 
     /// The term for an ECMA-262 pattern that is written at `place`.
@@ -183,27 +207,16 @@ impl<'a> Reader<'a> {
     }
 }
 
-fn named_type(name: Value) -> Result<Types> {
-    Ok(match name.as_str() {
-        Some("string") => Types::STRING,
-        Some("object") => Types::OBJECT,
-        Some("integer") => Types::INTEGER,
-        Some("number") => Types::NUMBER,
-        Some("boolean") => Types::BOOLEAN,
-        Some("array") => Types::ARRAY,
-        Some("null") => Types::NULL,
-        _ => {
-            let names = r#""string", "number", "integer", "boolean", "null", "array" or "object""#;
-            return Err(name.expected(names));
-        }
+#[inline]
+pub(super) fn standard_type(name: &str) -> Option<Types> {
+    Some(match name {
+        "string" => Types::STRING,
+        "object" => Types::OBJECT,
+        "integer" => Types::INTEGER,
+        "number" => Types::NUMBER,
+        "boolean" => Types::BOOLEAN,
+        "array" => Types::ARRAY,
+        "null" => Types::NULL,
+        _ => return None,
     })
-}
-
-/// A length or a number of things. No text reaches one past `u64`, so those saturate.
-pub(super) fn count(value: Value) -> Result<u64> {
-    let fault = || value.expected("an integer that is not negative");
-    if let Ok(count) = value.as_number().ok_or_else(fault)?.parse() {
-        return Ok(count);
-    }
-    value.to_decimal()?.to_count().ok_or_else(fault)
 }

@@ -41,7 +41,7 @@ static META_SCHEMAS: LazyLock<Vec<(String, String)>> = LazyLock::new(|| {
 });
 
 pub(super) struct Library<'t> {
-    schema: Document<'t>,
+    pub schema: Document<'t>,
     supplied: &'t [(String, String)],
     /// The supplied documents, then the meta-schemas.
     others: OnceCell<Vec<OnceCell<Result<Document<'t>>>>>,

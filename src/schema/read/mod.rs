@@ -8,6 +8,7 @@ mod evaluate;
 mod format;
 mod json;
 mod keywords;
+mod lenient;
 mod library;
 mod misses;
 mod objects;
@@ -17,13 +18,15 @@ mod scope;
 #[cfg(test)]
 mod tests;
 mod unevaluated;
+mod unknown_keys;
+mod wrappers;
 
-use self::json::Document;
+use self::json::{Document, Value};
 use self::library::Library;
 pub(crate) use self::misses::Misses;
 use self::reader::Reader;
 use super::term::{Name, Term, Terms};
-use crate::error::{Result, Warning};
+use crate::error::{Place, Result, Warning};
 use crate::limits::Limits;
 use crate::options::GrammarOptions;
 use crate::work;
@@ -32,8 +35,8 @@ use crate::work;
 pub(crate) struct Reading {
     pub terms: Terms,
     pub root: Term,
+    /// These and `subschemas` are empty unless it comes from [`read_with_places`].
     pub warnings: Vec<Warning>,
-    /// Empty unless it comes from [`read_with_places`].
     pub subschemas: Vec<Subschema>,
     /// The index of the root in `subschemas`.
     pub root_subschema: usize,
@@ -53,19 +56,67 @@ pub(crate) struct Subschema {
 }
 
 pub(crate) fn read(text: &str, options: &GrammarOptions) -> Result<Reading> {
-    read_schema(text, options, false)
+    work::compile(&options.limits, || read_text(text, options, false, true))
 }
 
-/// Like [`read`], and also says which part of the text each term comes from.
+/// Like [`read`], and also finds the warnings and which part of the text each term comes from.
 pub(crate) fn read_with_places(text: &str, options: &GrammarOptions) -> Result<Reading> {
-    read_schema(text, options, true)
+    work::compile(&options.limits, || read_text(text, options, true, true))
 }
 
-fn read_schema(text: &str, options: &GrammarOptions, places: bool) -> Result<Reading> {
-    work::compile(&options.limits, || {
-        let library = Library::new(text, &options.documents, &options.limits)?;
-        Reader::new(&library, options, places).read_root()
-    })
+/// Only the outermost text may hold its schema in a string.
+fn read_text(
+    text: &str,
+    options: &GrammarOptions,
+    places: bool,
+    is_outermost: bool,
+) -> Result<Reading> {
+    let mut library = Library::new(text, &options.documents, &options.limits)?;
+    if options.lenient != Some(true) {
+        return Reader::new(&library, options, places).read_root();
+    }
+    let outer = library.schema.root();
+    // A tool may well have one argument that is named `schema` or `function`.
+    let are_arguments = options.objects_only && wrappers::are_properties(outer);
+    let wrapped = wrappers::wrapped(outer).filter(|_| !are_arguments).map(Value::id);
+    if let Some(id) = wrapped {
+        library.schema.set_root(id);
+    }
+    let root = library.schema.root();
+    let (mut reading, cause) = match wrappers::held_json(root).filter(|_| is_outermost) {
+        Some(json) => read_string(root, json, options, places)?,
+        None => {
+            let reading = Reader::new(&library, options, places).read_root()?;
+            if wrapped.is_none() {
+                return Ok(reading);
+            }
+            (reading, "this is read as the schema, and the wrapper around it is ignored")
+        }
+    };
+    if places {
+        reading.warnings.insert(0, Warning::new(root.place(), cause));
+    }
+    Ok(reading)
+}
+
+/// Reads the `json` that a string holds, and gives the warning for that.
+fn read_string(
+    string: Value,
+    json: &str,
+    options: &GrammarOptions,
+    places: bool,
+) -> Result<(Reading, &'static str)> {
+    match read_text(json, options, places, false) {
+        Ok(reading) => Ok((reading, "this string is read as the schema that it holds")),
+        Err(error) if !matches!(error.place(), Some(Place::Text { .. })) => Err(error),
+        // Some tools sketch their arguments in a notation of their own. One such tool should not
+        // take the others in its list down.
+        Err(error) if options.objects_only && error.limit().is_none() => {
+            let reading = read_text("true", options, places, false)?;
+            Ok((reading, "this string is not JSON, so any arguments are allowed"))
+        }
+        Err(error) => Err(error.at(string.place())),
+    }
 }
 
 /// The term for exactly one JSON value.

@@ -19,6 +19,7 @@ impl<'a> Reader<'a> {
 
     pub(super) fn properties(&mut self, schema: Schema<'a>, map: Value<'a>) -> Result<Term> {
         let entries = map.children_of(Kind::Object, "an object of schemas")?;
+        let required = if self.is_lenient { self.required_in_place(map)? } else { Term::ANY };
         let mut declared = Vec::with_capacity(entries.len());
         for value in entries {
             let (name, property) = (self.name(value.key())?, self.child(schema, value)?);
@@ -29,7 +30,8 @@ impl<'a> Reader<'a> {
             // It constrains nothing, but it closes the object.
             return Ok(self.terms.add(Node::Properties(Default::default())));
         }
-        Ok(self.terms.properties(declared))
+        let properties = self.terms.properties(declared);
+        Ok(if required == Term::ANY { properties } else { self.terms.all([properties, required]) })
     }
 
     pub(super) fn pattern_properties(
@@ -87,14 +89,15 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn required(&mut self, list: Value) -> Result<Term> {
-        match list.as_bool() {
-            Some(false) => return Ok(Term::ANY),
-            Some(true) => {
+        match list.kind() {
+            Kind::False => return Ok(Term::ANY),
+            Kind::True | Kind::String if self.is_lenient => return self.repaired_required(list),
+            Kind::True => {
                 let cause = "`required: true` is draft 3's spelling; \
                              list the key in the `required` array of the enclosing schema";
                 return Err(list.invalid(cause));
             }
-            None => {}
+            _ => {}
         }
         let mut names = Names::new();
         for key in list.children_of(Kind::Array, "an array of keys")? {
@@ -108,6 +111,10 @@ impl<'a> Reader<'a> {
         for value in map.children_of(Kind::Object, "an object")? {
             let then = match (map.key(), value.kind()) {
                 ("dependentRequired", Kind::Array) | ("dependencies", Kind::Array) => {
+                    self.required(value)?
+                }
+                // Draft 3 names a single key this way.
+                ("dependentRequired" | "dependencies", Kind::String) if self.is_lenient => {
                     self.required(value)?
                 }
                 ("dependentRequired", _) => return Err(value.expected("an array of keys")),

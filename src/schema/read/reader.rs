@@ -8,13 +8,16 @@ use smallvec::SmallVec;
 
 use super::draft::{Draft, Keyword};
 use super::json::{Kind, Value, ValueId};
+use super::lenient::{foreign_keyword, is_foreign};
 use super::library::Documents;
 use super::resources::{RECURSIVE_ANCHOR, Resources, Site, has_recursive_anchor, split_fragment};
 use super::scope::{Scope, Scopes};
+use super::unknown_keys::likely_place;
+use super::wrappers::are_properties;
 use super::{Reading, Subschema, spend_on_text};
 use crate::error::{Error, Place, Result, Warning};
 use crate::options::GrammarOptions;
-use crate::schema::term::{Term, Terms};
+use crate::schema::term::{Term, Terms, Types};
 use crate::stack::deeper;
 use crate::work;
 
@@ -29,6 +32,7 @@ const WARNING_BYTES: usize = 64 << 10;
 pub(super) struct Schema<'a> {
     pub value: Value<'a>,
     pub draft: Draft,
+    is_lenient: bool,
     site: Site<'a>,
     scope: Scope,
     /// Its index in `visits` and `subschemas`.
@@ -38,12 +42,18 @@ pub(super) struct Schema<'a> {
 impl<'a> Schema<'a> {
     /// Whether the draft ignores every keyword here but `$ref`.
     pub fn is_only_a_reference(self) -> bool {
-        self.draft.ignores_siblings_of_ref() && self.value.get("$ref").is_some()
+        self.draft.ignores_siblings_of_ref() && self.get("$ref").is_some()
+    }
+
+    /// The value of a key, unless it is a null that a lenient reader ignores.
+    #[inline]
+    pub fn get(self, key: &str) -> Option<Value<'a>> {
+        self.value.get(key).filter(|value| !self.is_lenient || value.kind() != Kind::Null)
     }
 
     /// The value of a keyword, if the draft has it.
     pub fn keyword(self, key: &str) -> Option<Value<'a>> {
-        let value = self.value.get(key)?;
+        let value = self.get(key)?;
         Keyword::named(key).is_none_or(|keyword| self.draft.has(keyword)).then_some(value)
     }
 }
@@ -59,6 +69,9 @@ enum State {
 pub(super) struct Reader<'a> {
     pub terms: Terms,
     pub options: &'a GrammarOptions,
+    pub is_lenient: bool,
+    /// Whether the text is in another dialect; see [`lenient`](super::lenient).
+    pub is_foreign: bool,
     pub patterns: HashMap<&'a str, Term>,
     /// By name, and by whether the draft is before 7. An unknown format has no term.
     pub formats: HashMap<(&'a str, bool), Option<Term>>,
@@ -80,9 +93,12 @@ pub(super) struct Reader<'a> {
 impl<'a> Reader<'a> {
     pub fn new(documents: &'a dyn Documents, options: &'a GrammarOptions, places: bool) -> Self {
         let expected = (documents.schema().len() / 2).min(1 << 12);
+        let is_lenient = options.lenient == Some(true);
         Reader {
             terms: Terms::new(),
             options,
+            is_lenient,
+            is_foreign: is_lenient && is_foreign(documents.schema().root()),
             patterns: HashMap::new(),
             formats: HashMap::new(),
             documents,
@@ -103,7 +119,10 @@ impl<'a> Reader<'a> {
     pub fn read_root(mut self) -> Result<Reading> {
         let site = self.resources.open_schema();
         let schema = self.schema_at(site, Scope::default())?;
-        let root = self.term(schema)?;
+        let root = self.root_term(schema)?;
+        if root == Term::ANY {
+            self.explain_idle_root(schema);
+        }
         if self.is_recursive {
             self.refuse_in_place_cycles()?;
         }
@@ -120,6 +139,30 @@ impl<'a> Reader<'a> {
             subschemas: self.subschemas.unwrap_or_default(),
             root_subschema: schema.index,
         })
+    }
+
+    fn root_term(&mut self, root: Schema<'a>) -> Result<Term> {
+        if self.is_lenient && are_properties(root.value) {
+            self.warn(root.value, || "these keys are read as the `properties` of an object".into());
+            return self.define(root, |reader| {
+                let parts =
+                    [reader.terms.types(Types::OBJECT), reader.properties(root, root.value)?];
+                Ok(reader.terms.all(parts))
+            });
+        }
+        // A wrapper fails here if it has a `type` of its own, such as `json_schema`.
+        self.term(root).map_err(|error| match likely_place(root.value) {
+            Some(advice) => error.clone().with_cause(format!("{}; {advice}", error.cause())),
+            None => error,
+        })
+    }
+
+    /// Warns of the unknown keys of a root that allows any value, or of what it refers to.
+    fn explain_idle_root(&mut self, root: Schema) {
+        let Some(subschemas) = &self.subschemas else { return };
+        for index in [&[root.index], &subschemas[root.index].in_place[..]].concat() {
+            self.warn_if_idle(self.visits[index].0);
+        }
     }
 
     fn schema_at(&mut self, site: Site<'a>, mut scope: Scope) -> Result<Schema<'a>> {
@@ -147,7 +190,8 @@ impl<'a> Reader<'a> {
                 *slot.insert(self.visits.len() - 1)
             }
         };
-        Ok(Schema { value, draft: self.resources.draft(site.resource), site, scope, index })
+        let (draft, is_lenient) = (self.resources.draft(site.resource), self.is_lenient);
+        Ok(Schema { value, draft, is_lenient, site, scope, index })
     }
 
     /// The subschema `value` of one of `parent`'s keywords.
@@ -163,7 +207,12 @@ impl<'a> Reader<'a> {
         keyword: Keyword,
         reference: Value<'a>,
     ) -> Result<Schema<'a>> {
-        let site = self.resources.resolve(reference, from.site.resource)?;
+        let (site, is_repair) =
+            self.resources.resolve(reference, from.site.resource, self.is_lenient)?;
+        if is_repair {
+            let found = || site.value.pointer();
+            self.warn(reference, || format!("this leads nowhere, so it is read as #{}", found()));
+        }
         let anchor = match keyword {
             Keyword::RecursiveRef => has_recursive_anchor(site.value).then_some(RECURSIVE_ANCHOR),
             Keyword::DynamicRef => {
@@ -198,6 +247,22 @@ impl<'a> Reader<'a> {
     }
 
     pub fn term(&mut self, schema: Schema<'a>) -> Result<Term> {
+        self.define(schema, |reader| match schema.value.kind() {
+            Kind::True => Ok(Term::ANY),
+            Kind::False => Ok(Term::NEVER),
+            Kind::Object => reader.deeper(schema, |reader| reader.keywords(schema)),
+            _ => (reader.repaired_schema(schema.value))
+                .ok_or_else(|| schema.value.expected("a schema (an object or a boolean)")),
+        })
+    }
+
+    /// The term of `schema`, for which `read` runs only the first time.
+    #[inline]
+    fn define(
+        &mut self,
+        schema: Schema<'a>,
+        read: impl FnOnce(&mut Self) -> Result<Term>,
+    ) -> Result<Term> {
         match self.visits[schema.index].1 {
             State::Read(term) | State::Open(Some(term)) => return Ok(term),
             State::Open(None) => {
@@ -208,12 +273,7 @@ impl<'a> Reader<'a> {
             }
             State::Unread => self.visits[schema.index].1 = State::Open(None),
         }
-        let term = match schema.value.kind() {
-            Kind::True => Term::ANY,
-            Kind::False => Term::NEVER,
-            Kind::Object => self.deeper(schema, |reader| reader.keywords(schema))?,
-            _ => return Err(schema.value.expected("a schema (an object or a boolean)")),
-        };
+        let term = read(self)?;
         let state = std::mem::replace(&mut self.visits[schema.index].1, State::Read(term));
         if let State::Open(Some(forward)) = state {
             self.terms.define(forward, term);
@@ -243,7 +303,13 @@ impl<'a> Reader<'a> {
         let only_reference = schema.is_only_a_reference();
         let mut parts = SmallVec::<[Term; 8]>::new();
         for value in schema.value.children() {
-            let Some(keyword) = Keyword::named(value.key()) else { continue };
+            let Some(keyword) = Keyword::named(value.key()).or_else(|| self.unknown(schema, value))
+            else {
+                continue;
+            };
+            if self.is_lenient && self.is_blank(keyword, value) {
+                continue;
+            }
             let (key, draft) = (value.key(), schema.draft.name());
             if only_reference && keyword != Keyword::Ref {
                 self.warn(value, || format!("{draft} ignores `{key}` beside `$ref`"));
@@ -257,7 +323,24 @@ impl<'a> Reader<'a> {
                 }
             }
         }
-        Ok(self.terms.all(parts))
+        let term = self.terms.all(parts);
+        Ok(if self.is_foreign { self.or_null(schema, term) } else { term })
+    }
+
+    /// The keyword that an unknown key of `schema` stands for, which only a foreign one can.
+    #[inline]
+    fn unknown(&mut self, schema: Schema, member: Value) -> Option<Keyword> {
+        if self.is_foreign
+            && member.kind() != Kind::Null
+            && let Some(name) = foreign_keyword(member.key())
+        {
+            self.warn(member, || format!("`{}` is read as `{name}`", member.key()));
+            return Keyword::named(name);
+        }
+        if self.subschemas.is_some() {
+            self.warn_if_misspelled(schema.value, member);
+        }
+        None
     }
 
     /// Adds to what is told of a schema, if the caller asked for places.
@@ -268,9 +351,11 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// Keeps the first warning for a value, if the caller asked for places.
     #[cold]
     pub fn warn(&mut self, at: Value, cause: impl FnOnce() -> String) {
-        if self.warning_bytes < WARNING_BYTES && self.warned.insert(at.id()) {
+        let is_wanted = self.subschemas.is_some() && self.warning_bytes < WARNING_BYTES;
+        if is_wanted && self.warned.insert(at.id()) {
             let (pointer, cause) = (at.pointer(), cause());
             self.warning_bytes += pointer.len() + cause.len();
             self.warnings.push(Warning::new(Place::Pointer(pointer), cause));

@@ -10,6 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::draft::{Draft, Holds, holds};
 use super::json::{Document, Kind, Value, ValueId};
+use super::lenient::nearby_definition;
 use super::library::Documents;
 use super::spend_on_text;
 use crate::error::{ErrorKind, Result};
@@ -178,8 +179,13 @@ impl<'a> Resources<'a> {
     }
 
     /// The schema that `reference` names. Where the draft's rules find none, it tries the bases
-    /// that the author probably meant.
-    pub fn resolve(&mut self, reference: Value<'a>, from: ResourceId) -> Result<Site<'a>> {
+    /// that the author probably meant. It also says whether it took a lenient repair.
+    pub fn resolve(
+        &mut self,
+        reference: Value<'a>,
+        from: ResourceId,
+        is_lenient: bool,
+    ) -> Result<(Site<'a>, bool)> {
         let text = reference.as_str().ok_or_else(|| reference.expected("a URI reference"))?;
         spend_on_text(text)?;
         let (address, fragment) = split_fragment(text);
@@ -190,8 +196,14 @@ impl<'a> Resources<'a> {
             let Some(resource) = self.addressed(address, base)? else { continue };
             has_document = true;
             if let Some(site) = self.within(resource, &fragment)? {
-                return Ok(site);
+                return Ok((site, false));
             }
+        }
+        if is_lenient
+            && address.is_empty()
+            && let Some(value) = nearby_definition(reference, &fragment)?
+        {
+            return Ok((self.enter(value, from), true));
         }
         let text = reference.brief().unwrap_or_default();
         Err(reference.invalid(if has_document {

@@ -49,8 +49,9 @@ pub(super) struct Document<'t> {
     text: &'t str,
     /// The strings that had escapes. Their offsets start at the length of `text`.
     decoded: String,
-    /// A container's children lie side by side, and the root is last.
+    /// A container's children lie side by side, and the outermost value is last.
     entries: Vec<Entry>,
+    root: u32,
     /// For each large object, by its first entry: the positions of its keys.
     key_tables: FxHashMap<u32, HashTable<u32>>,
     hasher: RandomState,
@@ -72,6 +73,7 @@ impl<'t> Document<'t> {
             text: reading::without_bom(text),
             decoded: String::new(),
             entries: Vec::with_capacity((text.len() / 16).min(1 << 16) + 4),
+            root: 0,
             key_tables: FxHashMap::default(),
             hasher: RandomState::new(),
             parents: OnceCell::new(),
@@ -80,6 +82,7 @@ impl<'t> Document<'t> {
             repeated_key: None,
         };
         document.fill(limits)?;
+        document.root = document.entries.len() as u32 - 1;
         Ok(document)
     }
 
@@ -229,7 +232,12 @@ impl<'t> Document<'t> {
     }
 
     pub fn root(&self) -> Value<'_> {
-        Value { document: self, at: self.entries.len() as u32 - 1 }
+        Value { document: self, at: self.root }
+    }
+
+    /// Makes one of its values the root. Pointers still start at the outermost one.
+    pub fn set_root(&mut self, (_, at): ValueId) {
+        self.root = at;
     }
 
     /// The number of values.

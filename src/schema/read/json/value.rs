@@ -93,14 +93,23 @@ impl<'a> Value<'a> {
         Some(Value { at: start + index as u32, ..self })
     }
 
-    /// Its JSON pointer, after `URI#` in a document other than the schema itself.
-    pub fn pointer(self) -> String {
+    /// What a JSON pointer without its first slash names within it.
+    pub fn find(self, path: &str) -> Option<Value<'a>> {
+        path.split('/').try_fold(self, |at, step| at.child(&referencing::unescape_segment(step)))
+    }
+
+    /// Itself, and then each container around it.
+    pub fn ancestors(self) -> impl Iterator<Item = Value<'a>> {
         let parents = self.document.parents();
-        let parent = |value: &Value<'a>| {
+        std::iter::successors(Some(self), move |value| {
             let at = parents[value.at as usize];
             (at != u32::MAX).then_some(Value { at, ..self })
-        };
-        let path: Vec<Value> = std::iter::successors(Some(self), parent).collect();
+        })
+    }
+
+    /// Its JSON pointer, after `URI#` in a document other than the schema itself.
+    pub fn pointer(self) -> String {
+        let path: Vec<Value> = self.ancestors().collect();
         let mut pointer = self.document.uri.to_owned();
         if !pointer.is_empty() {
             pointer.push('#');

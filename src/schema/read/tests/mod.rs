@@ -4,7 +4,7 @@ mod references;
 mod unevaluated;
 
 use super::evaluate::Evaluator;
-use super::{Reading, read};
+use super::{Reading, read, read_with_places};
 use crate::{Error, GrammarOptions, Place};
 
 const DRAFT_4: &str = r#""$schema": "http://json-schema.org/draft-04/schema#""#;
@@ -40,5 +40,6 @@ fn pointer(text: &str) -> Place {
 }
 
 fn warned_places(schema: &str) -> Vec<String> {
-    reading(schema).warnings.iter().map(|warning| warning.place().to_string()).collect()
+    let warnings = read_with_places(schema, &GrammarOptions::new()).unwrap().warnings;
+    warnings.iter().map(|warning| warning.place().to_string()).collect()
 }
