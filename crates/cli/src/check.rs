@@ -1,26 +1,27 @@
 //! `maskwright check`.
 
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Error, Result};
 use maskwright::{Grammar, GrammarOptions, Token, Vocabulary};
 use maskwright_cases::{Kind, Settings, Tokenizer};
 
 use crate::Status;
-use crate::grammar_text::{GrammarText, kind_of};
+use crate::grammar_text::GrammarText;
 use crate::tools::ToolFlags;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A JSON Schema or structural tag (.json), a regex (.regex) or a grammar (.gbnf, .lark)
+    /// Schemas or structural tags (.json, .yaml, inline JSON, FILE#/POINTER), regexes (.regex) or
+    /// grammars (.gbnf, .lark)
     #[arg(required_unless_present = "tools", conflicts_with = "ToolFlags")]
-    file: Option<PathBuf>,
+    files: Vec<PathBuf>,
     /// The kind of grammar, where the extension does not say
     #[arg(long)]
     kind: Option<Kind>,
     /// Check a list of tools instead
-    #[arg(long, value_name = "FILE", requires = "tool_format", conflicts_with_all = ["file", "kind"])]
+    #[arg(long, value_name = "FILE", requires = "tool_format", conflicts_with_all = ["files", "kind"])]
     tools: Option<PathBuf>,
     /// The tokenizer, as for `test`, for a grammar that names tokens
     #[arg(long, value_name = "NAME_OR_FILE")]
@@ -32,28 +33,40 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
-    let Arguments { file, kind, tools, tokenizer, tool_flags, settings } = arguments;
-    let file = file.as_ref().or(tools.as_ref()).context("there is no file to check")?;
-    let kind = (kind.or(tools.as_ref().map(|_| Kind::JsonSchema)))
-        .map_or_else(|| kind_of(file), Ok)
-        .map_err(|error| anyhow!("{error}: give its --kind"))?;
-    let (text, options) = (GrammarText::read(file, kind)?, settings.apply(GrammarOptions::new()));
-    let vocabulary = match tokenizer {
+    let vocabulary = match &arguments.tokenizer {
         Some(name) => Tokenizer::load(name, &[])?.vocabulary().clone(),
         None => single_bytes()?,
     };
-    let grammar = match tools {
-        Some(_) => tool_flags.build(&text, settings, &options),
-        None => text.build(&options),
-    };
-    let checked =
-        grammar.and_then(|grammar| first_mask(&grammar, &vocabulary).map_err(|e| text.explain(e)));
-    if let Err(error) = checked {
-        eprintln!("error: {error}");
-        return Ok(Status::Failed);
+    let mut worst = Status::Done;
+    for file in arguments.files.iter().chain(&arguments.tools) {
+        match arguments.check(file, &vocabulary) {
+            Ok(origin) => writeln!(io::stdout(), "{origin}: ok")?,
+            Err((status, error)) => {
+                eprintln!("error: {error:#}");
+                worst = worst.max(status);
+            }
+        }
     }
-    writeln!(io::stdout(), "{}: ok", file.display())?;
-    Ok(Status::Done)
+    Ok(worst)
+}
+
+impl Arguments {
+    /// The name of a grammar that compiles, or else the status for its error.
+    fn check(&self, file: &Path, vocabulary: &Vocabulary) -> Result<String, (Status, Error)> {
+        let text = match self.tools {
+            Some(_) => GrammarText::read(file, Kind::JsonSchema),
+            None => GrammarText::open(file, self.kind),
+        };
+        let text = text.map_err(|error| (Status::Error, error))?;
+        let options = self.settings.apply(GrammarOptions::new().lenient(self.tools.is_some()));
+        let grammar = match self.tools {
+            Some(_) => self.tool_flags.build(&text, &self.settings, &text.with_documents(&options)),
+            None => text.build(&options),
+        };
+        let first_mask = |grammar| first_mask(&grammar, vocabulary).map_err(|e| text.explain(e));
+        grammar.and_then(first_mask).map_err(|error| (Status::Failed, error))?;
+        Ok(text.origin)
+    }
 }
 
 /// Unless a grammar names tokens, whether it compiles does not depend on the tokenizer.

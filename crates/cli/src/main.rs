@@ -6,6 +6,7 @@ mod extract;
 #[cfg(feature = "model")]
 mod generate;
 mod grammar_text;
+mod references;
 mod sample;
 #[cfg(feature = "model")]
 mod sampler_flags;
@@ -13,6 +14,7 @@ mod test;
 mod tools;
 #[cfg(feature = "model")]
 mod writer;
+mod yaml;
 
 use std::io;
 use std::process::ExitCode;
@@ -31,14 +33,14 @@ enum Command {
     Extract(Box<extract::Arguments>),
     /// Replay files of cases through the masks, and list what fails
     Test(test::Arguments),
-    /// Compile a grammar, and show its errors and warnings
+    /// Compile grammars, and show their errors and warnings
     Check(check::Arguments),
     /// Print random texts of a grammar, or write them as a seed corpus
     Sample(sample::Arguments),
 }
 
 /// The exit status.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
 enum Status {
     Done = 0,
     /// The command ran, and a case, an input or the grammar under check failed.

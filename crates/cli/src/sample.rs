@@ -12,7 +12,7 @@ use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
 use crate::Status;
-use crate::grammar_text::{GrammarText, kind_of};
+use crate::grammar_text::GrammarText;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -40,7 +40,7 @@ pub struct Arguments {
 #[derive(clap::Args)]
 #[group(required = true, multiple = false)]
 struct GrammarFlags {
-    /// A JSON Schema
+    /// A JSON Schema: a .json or .yaml file, FILE#/POINTER, or inline JSON
     #[arg(long, value_name = "FILE")]
     schema: Option<PathBuf>,
     /// A regex that each whole text matches
@@ -57,14 +57,14 @@ struct GrammarFlags {
 impl GrammarFlags {
     fn read(&self) -> Result<GrammarText> {
         if let Some(file) = &self.schema {
-            GrammarText::read(file, Kind::JsonSchema)
+            GrammarText::open(file, Some(Kind::JsonSchema))
         } else if let Some(file) = &self.regex_file {
             GrammarText::read(file, Kind::Regex)
         } else if let Some(file) = &self.grammar {
-            GrammarText::read(file, kind_of(file)?)
+            GrammarText::open(file, None)
         } else {
             let text = self.regex.clone().context("there is no grammar")?;
-            Ok(GrammarText { origin: "--regex".into(), kind: Kind::Regex, text })
+            Ok(GrammarText::new("--regex", Kind::Regex, text))
         }
     }
 }

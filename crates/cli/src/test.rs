@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
-use maskwright::TokenId;
+use maskwright::{GrammarOptions, TokenId};
 use maskwright_cases::{
     Case, Maskwright, Outcome, Settings, Text, Tokenizer, Verdict, read_cases, replay,
 };
@@ -64,6 +64,7 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     ensure!(!cases.is_empty(), "no case has `{}` in its id", arguments.only);
     let tokenizer = Tokenizer::load(&arguments.tokenizer, &arguments.eos)?;
 
+    print_warnings(&cases, &arguments.settings);
     let began = Instant::now();
     let summary = replay_all(&cases, &tokenizer, &arguments.settings);
     eprintln!("replayed in {:.1} s", began.elapsed().as_secs_f64());
@@ -97,6 +98,23 @@ fn replay_all<'a>(cases: &'a [Case], tokenizer: &Tokenizer, settings: &Settings)
         }
     }
     summary
+}
+
+/// A large file can have thousands, so it shows only the first.
+fn print_warnings(cases: &[Case], settings: &Settings) {
+    const SHOWN: usize = 50;
+    let mut warnings = cases.iter().flat_map(|case| {
+        let options = settings.apply(case.options.apply(GrammarOptions::new()));
+        let grammar = case.kind.build(&case.grammar, &options);
+        let warnings = grammar.map(|grammar| grammar.warnings()).unwrap_or_default();
+        warnings.into_iter().map(move |warning| (&case.id, warning))
+    });
+    for (id, warning) in warnings.by_ref().take(SHOWN) {
+        eprintln!("warning: {id}: {warning}");
+    }
+    if warnings.next().is_some() {
+        eprintln!("note: there are more warnings; pick cases with --only to see theirs");
+    }
 }
 
 fn print(Summary { cases, counts, skipped_texts, failures }: &Summary) -> io::Result<()> {

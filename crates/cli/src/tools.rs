@@ -74,13 +74,15 @@ impl ToolFlags {
         if let Some(most) = self.reasoning_tokens {
             tools = tools.reasoning_tokens(most);
         }
+        let mut options = options.clone();
         if let Some(file) = &self.response_schema {
             // On its own first, so that an error is shown in its own file.
-            let schema = GrammarText::read(file, Kind::JsonSchema)?;
-            schema.kind.build(&schema.text, options).map_err(|error| schema.explain(error))?;
+            let schema = GrammarText::open(file, Some(Kind::JsonSchema))?;
+            options = schema.with_documents(&options);
+            schema.kind.build(&schema.text, &options).map_err(|error| schema.explain(error))?;
             tools = tools.response_schema(schema.text);
         }
-        list.report(Grammar::from_tools_with(&tools, &self.format()?, options).map_err(Into::into))
+        list.report(Grammar::from_tools_with(&tools, &self.format()?, &options).map_err(Into::into))
     }
 
     fn format(&self) -> Result<ToolFormat> {
@@ -89,7 +91,7 @@ impl ToolFlags {
             return Ok(ToolFormat::named(name)?);
         }
         let text = read_grammar(name.as_ref())?;
-        let file = GrammarText { origin: name.into(), kind: Kind::JsonSchema, text };
+        let file = GrammarText::new(name, Kind::JsonSchema, text);
         ToolFormat::from_json(&file.text).map_err(|error| file.explain(error.into()))
     }
 }

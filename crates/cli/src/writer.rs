@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use anyhow::{Result, anyhow};
 use indicatif::{ProgressBar, ProgressStyle};
 use maskwright::{
-    BanList, GenerateOptions, Generation, Grammar, Output, Sampler, Step, Token, TokenId,
-    Vocabulary,
+    BanList, GenerateOptions, Generation, Grammar, GrammarOptions, Output, Sampler, Step, Token,
+    TokenId, Vocabulary,
 };
 use maskwright_candle::{Message, Model, ModelFiles, Turn};
 use maskwright_cases::read_grammar;
@@ -17,6 +17,12 @@ use crate::sampler_flags::SamplerFlags;
 
 /// Openly licensed, needs no account, and answers in seconds on a laptop's CPU.
 const DEFAULT_MODEL: &str = "HuggingFaceTB/SmolLM2-360M-Instruct";
+
+/// The defaults where a model writes: it must not stray into junk keys or escapes, and a schema
+/// whose meaning is plain should not stop it.
+pub fn model_options() -> GrammarOptions {
+    GrammarOptions::new().closed_objects(true).plain_ascii(true).lenient(true)
+}
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Model")]

@@ -17,7 +17,7 @@ use serde_json::{Map, Value};
 
 use crate::Status;
 use crate::grammar_text::GrammarText;
-use crate::writer::{Writer, WriterFlags};
+use crate::writer::{Writer, WriterFlags, model_options};
 
 #[derive(clap::Args)]
 #[command(allow_negative_numbers = true, mut_arg("temperature", |flag| flag.default_value("0")))]
@@ -29,7 +29,7 @@ pub struct Arguments {
     /// What to ask about each document [default: to fill in the schema]
     #[arg(long, short, value_name = "TEXT", required_unless_present = "schema")]
     prompt: Option<String>,
-    /// A JSON Schema that each answer satisfies
+    /// A JSON Schema that each answer satisfies: a .json or .yaml file, FILE#/POINTER, or inline JSON
     #[arg(long, value_name = "FILE", required_unless_present_any = ["regex", "regex_file", "quote"])]
     schema: Option<PathBuf>,
     /// A regex that each answer matches as a whole
@@ -54,7 +54,7 @@ pub struct Arguments {
 }
 
 enum Shape {
-    Schema { text: String, options: GrammarOptions, grammar: Grammar },
+    Schema { schema: Box<GrammarText>, options: GrammarOptions, grammar: Grammar },
     Regex { text: String, pattern: Pattern },
     AnySpan,
 }
@@ -72,26 +72,29 @@ struct Record {
 impl Arguments {
     fn shape(&self) -> Result<Shape> {
         if let Some(file) = &self.schema {
-            let options = self.settings.apply(GrammarOptions::new().closed_objects(true));
-            let schema = GrammarText::read(file, Kind::JsonSchema)?;
+            let options = self.settings.apply(model_options());
+            let schema = Box::new(GrammarText::open(file, Some(Kind::JsonSchema))?);
             // Each document binds the format anew.
             let any_quote = self.quote.then(|| options.clone().format("quote", "(?s).+"));
             let grammar = schema.build(any_quote.as_ref().unwrap_or(&options))?;
-            return Ok(Shape::Schema { text: schema.text, options, grammar });
+            let options = schema.with_documents(&options);
+            return Ok(Shape::Schema { schema, options, grammar });
         }
         let regex = match (&self.regex_file, self.regex.clone()) {
             (Some(file), _) => GrammarText::read(file, Kind::Regex)?,
-            (None, Some(text)) => GrammarText { origin: "--regex".into(), kind: Kind::Regex, text },
+            (None, Some(text)) => GrammarText::new("--regex", Kind::Regex, text),
             (None, None) => return Ok(Shape::AnySpan),
         };
+        // This shows its warnings.
+        regex.build(&GrammarOptions::new())?;
         let pattern = Pattern::new(&regex.text).map_err(|error| regex.explain(error.into()))?;
         Ok(Shape::Regex { text: regex.text, pattern })
     }
 
     fn question(&self, shape: &Shape) -> Result<String> {
         Ok(match (&self.prompt, shape) {
-            (None, Shape::Schema { text, .. }) => {
-                let schema: Value = serde_json::from_str(text)?;
+            (None, Shape::Schema { schema, .. }) => {
+                let schema = schema.shown()?;
                 format!("Describe the text above in JSON that follows this schema: {schema}")
             }
             (prompt, _) => prompt.clone().unwrap_or_default(),
@@ -142,10 +145,12 @@ impl Job {
             _ => self.quote.then(|| Quotes::new(document)).transpose()?,
         };
         let grammar = match (&self.shape, &quotes) {
-            (Shape::Schema { text, options, .. }, Some(quotes)) => Grammar::from_json_schema_with(
-                text,
-                &options.clone().quote_format("quote", quotes),
-            )?,
+            (Shape::Schema { schema, options, .. }, Some(quotes)) => {
+                Grammar::from_json_schema_with(
+                    &schema.text,
+                    &options.clone().quote_format("quote", quotes),
+                )?
+            }
             (Shape::Schema { grammar, .. }, None) => grammar.clone(),
             (Shape::Regex { pattern, .. }, None) => pattern.grammar().clone(),
             (_, quotes) => quotes.as_ref().context("no grammar was given")?.grammar().clone(),

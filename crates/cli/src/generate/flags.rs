@@ -6,13 +6,13 @@ use anyhow::Result;
 use maskwright::{Grammar, GrammarOptions};
 use maskwright_cases::Kind;
 
-use crate::grammar_text::{GrammarText, kind_of};
+use crate::grammar_text::GrammarText;
 
 #[derive(clap::Args)]
 #[group(multiple = false)]
 #[command(next_help_heading = "Grammar (at most one; with none, any text)")]
 pub struct GrammarFlags {
-    /// A JSON Schema that the output satisfies
+    /// A JSON Schema that the output satisfies: a .json or .yaml file, FILE#/POINTER, or inline JSON
     #[arg(long, value_name = "FILE")]
     schema: Option<PathBuf>,
     /// A regex that the whole output matches
@@ -41,13 +41,13 @@ pub struct GrammarFlags {
 impl GrammarFlags {
     pub fn build(&self, options: &GrammarOptions) -> Result<Grammar> {
         if let Some(file) = &self.schema {
-            GrammarText::read(file, Kind::JsonSchema)?.build(options)
+            GrammarText::open(file, Some(Kind::JsonSchema))?.build(options)
         } else if let Some(file) = &self.regex_file {
             GrammarText::read(file, Kind::Regex)?.build(options)
         } else if let Some(file) = &self.grammar {
-            GrammarText::read(file, kind_of(file)?)?.build(options)
+            GrammarText::open(file, None)?.build(options)
         } else if let Some(text) = self.regex.clone() {
-            GrammarText { origin: "--regex".into(), kind: Kind::Regex, text }.build(options)
+            GrammarText::new("--regex", Kind::Regex, text).build(options)
         } else if !self.choice.is_empty() {
             Ok(Grammar::from_choices_with(&self.choice, options)?)
         } else if self.json {

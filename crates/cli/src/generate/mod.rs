@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use std::ops::ControlFlow;
 
 use anyhow::{Result, ensure};
-use maskwright::{GrammarOptions, Output};
+use maskwright::Output;
 use maskwright_candle::Turn;
 use maskwright_cases::{Kind, Settings};
 use serde_json::Value;
@@ -15,7 +15,7 @@ use serde_json::Value;
 use crate::Status;
 use crate::grammar_text::GrammarText;
 use crate::tools::ToolFlags;
-use crate::writer::WriterFlags;
+use crate::writer::{WriterFlags, model_options};
 use explain::Report;
 use flags::GrammarFlags;
 
@@ -38,7 +38,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
-    let options = arguments.settings.apply(GrammarOptions::new().closed_objects(true));
+    let options = arguments.settings.apply(model_options());
     let mut turn = Turn::default();
     // clap waives `requires` when another flag of the grammar's group is given.
     let has_tool_flags = arguments.tool_flags != ToolFlags::default();
@@ -49,6 +49,7 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     let grammar = match &arguments.grammar.tools {
         Some(file) => {
             let list = GrammarText::read(file, Kind::JsonSchema)?;
+            let options = list.with_documents(&options);
             let grammar = arguments.tool_flags.build(&list, &arguments.settings, &options)?;
             (turn.tools, turn.reasons) = (entries(&list.text)?, arguments.tool_flags.reasons());
             grammar

@@ -20,7 +20,11 @@ pub struct Run {
 
 pub fn maskwright(arguments: &[&str], files: &[(&str, &[u8])]) -> Run {
     let folder = TempDir::new().unwrap();
-    files.iter().for_each(|(name, bytes)| fs::write(folder.path().join(name), bytes).unwrap());
+    for (name, bytes) in files {
+        let file = folder.path().join(name);
+        fs::create_dir_all(file.parent().unwrap()).unwrap();
+        fs::write(file, bytes).unwrap();
+    }
     let mut command = Command::new(env!("CARGO_BIN_EXE_maskwright"));
     let output = command.args(arguments).current_dir(&folder).output().unwrap();
     Run {
