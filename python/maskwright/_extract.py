@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
@@ -58,6 +59,7 @@ class Extractor:
     """Asks a model for one value at a time, with the same options for each.
 
     The model sees the prompt and not the grammar, so the prompt should say what the answer holds.
+    Each of a grammar's warnings is a `UserWarning`.
     """
 
     last_output: Output | None = None
@@ -73,35 +75,42 @@ class Extractor:
     def extract(self, type: Any, prompt: str, **options: Unpack[GrammarOptions]) -> Any:
         """The answer as a Pydantic model, or any other type that Pydantic reads.
 
-        `closed_objects` is on by default. A validator that checks more than the type's schema
-        says can still raise Pydantic's `ValidationError`.
+        `closed_objects` and `plain_ascii` are on by default. A validator that checks more than the
+        type's schema says can still raise Pydantic's `ValidationError`.
         """
         from pydantic import TypeAdapter
 
         adapter = type if isinstance(type, TypeAdapter) else TypeAdapter(type)
         options.setdefault("closed_objects", True)
+        options.setdefault("plain_ascii", True)
         return adapter.validate_json(
-            self.text(Grammar.from_json_schema(adapter, **options), prompt)
+            self._answer(Grammar.from_json_schema(adapter, **options), prompt)
         )
 
     def regex(self, pattern: Pattern | str, prompt: str) -> Match:
         """The answer as a match of `pattern`, with its named groups."""
         pattern = Pattern(pattern) if isinstance(pattern, str) else pattern
-        found = pattern.whole_match(self.text(pattern.grammar, prompt))
+        found = pattern.whole_match(self._answer(pattern.grammar, prompt))
         if found is None:
             raise InternalError("the regex does not match the output")
         return found
 
     def quote(self, quotes: Quotes, prompt: str) -> Quote:
         """The answer as one of `quotes`, with its offsets."""
-        quote = quotes.locate(self.text(Grammar.from_quotes(quotes), prompt))
+        quote = quotes.locate(self._answer(Grammar.from_quotes(quotes), prompt))
         if quote is None:
             raise InternalError("the output is not a quote")
         return quote
 
     def text(self, grammar: Grammar, prompt: str) -> str:
         """The answer as a whole text of `grammar`."""
+        return self._answer(grammar, prompt)
+
+    def _answer(self, grammar: Grammar, prompt: str) -> str:
         self.last_output = None
+        for warning in grammar.warnings():
+            # The level is that of the code which called the public method.
+            warnings.warn(str(warning), stacklevel=3)
         compiled = compile(grammar, self.model.vocabulary)
         self.last_output = output = generate(self.model, compiled, prompt, **self._options)
         if not output.is_complete:

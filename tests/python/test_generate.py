@@ -1,3 +1,5 @@
+from typing import Annotated
+
 import numpy as np
 import pydantic
 import pytest
@@ -116,6 +118,24 @@ def test_typed_extraction_overrules_the_model():
     assert found.count <= 5 and found.evidence == "1889"
     assert extractor.last_output.is_complete
     assert mw.Extractor(Parrot("[1,2]")).extract(tuple[int, int], "?") == (1, 2)
+
+
+def test_an_extractor_refuses_escaped_digits_unless_the_caller_allows_them():
+    digit = Annotated[str, pydantic.Field(pattern="^[0-9]$")]
+    extractor = mw.Extractor(Parrot(r'"\u0032"'), max_tokens=20)
+    extractor.extract(digit, "?")
+    assert "\\" not in extractor.last_output.text
+    extractor.extract(digit, "?", plain_ascii=False)
+    assert extractor.last_output.text == r'"\u0032"'
+
+
+def test_an_extractor_warns_at_the_line_that_called_it():
+    short = Annotated[str, pydantic.Field(json_schema_extra={"maxlength": 3})]
+    extractor = mw.Extractor(Parrot('"a"'))
+    with pytest.warns(UserWarning, match="at /maxlength: .* `maxLength`") as caught:
+        extractor.extract(short, "?")
+        extractor.text(mw.Grammar.from_json_schema({"maxlength": 3, "type": "string"}), "?")
+    assert [warning.filename for warning in caught] == [__file__] * 2
 
 
 def test_groups_and_quotes():

@@ -38,6 +38,8 @@ static mw_grammar *read_schema(const char *path) {
 
     mw_grammar_options *options = mw_grammar_options_new();
     mw_grammar_options_set_closed_objects(options, true);
+    mw_grammar_options_set_plain_ascii(options, true);
+    mw_grammar_options_set_lenient(options, true);
     mw_grammar *grammar = made(mw_grammar_from_json_schema(text, length, options));
     mw_grammar_options_free(options);
     free(text);

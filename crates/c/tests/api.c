@@ -174,6 +174,10 @@ static void grammar_options(void) {
     CHECK(tells_apart(SCHEMA("{\"type\": \"string\", \"nullable\": true}"), "null", "1"));
     OK(mw_grammar_options_set_escaped_constants(options, true));
     CHECK(tells_apart(SCHEMA("{\"const\": \"é\"}"), "\"\\u00e9\"", "\"e\""));
+    OK(mw_grammar_options_set_plain_ascii(options, true));
+    CHECK(tells_apart(SCHEMA("{\"pattern\": \"2\"}"), "\"2\"", "\"\\u0032\""));
+    OK(mw_grammar_options_set_lenient(options, true));
+    CHECK(tells_apart(SCHEMA("{\"type\": \"int\"}"), "1", "true"));
     OK(mw_grammar_options_add_format(options, "code", TEXT("x+")));
     OK(mw_grammar_options_add_document(options, "urn:code", TEXT("{\"format\": \"code\"}")));
     CHECK(tells_apart(SCHEMA("{\"$ref\": \"urn:code\"}"), "\"xx\"", "\"y\""));
