@@ -151,7 +151,8 @@ fn the_models_value_comes_back() {
     let saying = |text| Extractor::new(Scripted::saying(&single_bytes(), text));
     let person = saying(r#"{"name": "Maria", "age": 34}"#).extract::<Person>("").unwrap();
     assert_eq!(person, Person { name: "Maria".into(), age: 34, nickname: None });
-    let escaped = saying(r#"{"\u002D\u0031":"\\u0031\n"}"#).extract::<HashMap<i8, String>>("");
+    let escaped = saying(r#"{"\u002D\u0031":"\\u0031\n"}"#)
+        .extract_with::<HashMap<i8, String>>("", &GrammarOptions::new().plain_ascii(false));
     assert_eq!(escaped.unwrap(), [(-1, "\\u0031\n".into())].into());
     let refused = saying(r#""x""#).extract::<Picky>("").unwrap_err();
     assert_eq!(refused.kind(), ErrorKind::Unsupported);

@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
-use maskwright::{GrammarOptions, TokenId};
+use maskwright::TokenId;
 use maskwright_cases::{
     Case, Maskwright, Outcome, Settings, Text, Tokenizer, Verdict, read_cases, replay,
 };
@@ -104,9 +104,7 @@ fn replay_all<'a>(cases: &'a [Case], tokenizer: &Tokenizer, settings: &Settings)
 fn print_warnings(cases: &[Case], settings: &Settings) {
     const SHOWN: usize = 50;
     let mut warnings = cases.iter().flat_map(|case| {
-        let options = settings.apply(case.options.apply(GrammarOptions::new()));
-        let grammar = case.kind.build(&case.grammar, &options);
-        let warnings = grammar.map(|grammar| grammar.warnings()).unwrap_or_default();
+        let warnings = case.build(settings).map(|grammar| grammar.warnings()).unwrap_or_default();
         warnings.into_iter().map(move |warning| (&case.id, warning))
     });
     for (id, warning) in warnings.by_ref().take(SHOWN) {
