@@ -45,6 +45,8 @@ impl Grid {
     pub fn new(interval: Interval, decimals: i32, sieve: Option<Box<Sieve>>) -> Option<Grid> {
         let Interval { mut low, mut high } = interval;
         if let Some(sieve) = &sieve {
+            debug_assert!(sieve.step.is_none() || !sieve.bans_integer_floats);
+            debug_assert!(sieve.excluded.is_sorted() && sieve.excluded_floats.is_sorted());
             let end = high.next_unit(decimals);
             let first = sieve.first(&low.next_unit(decimals), &end, decimals, decimals)?;
             low = Cut::before(Decimal::from_units(&first, decimals));

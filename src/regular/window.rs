@@ -46,6 +46,7 @@ struct ShortOfMin {
 
 impl ShortOfMin {
     fn new(dfa: &Dfa, min: u64, max: u64) -> Result<Self> {
+        debug_assert!(0 < min && min <= max && max != UNBOUNDED);
         let states = dfa.table.states();
         let row_of = |has: &dyn Fn(usize) -> bool| {
             let mut row = vec![0u64; states.div_ceil(64)];
