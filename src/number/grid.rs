@@ -105,7 +105,8 @@ impl Grid {
         self.reaches_through(sieve, mantissa, *points.start(), *points.end())
     }
 
-    /// Whether a cell of `mantissa`, with its point in `first..=last`, holds a value that `sieve` keeps.
+    /// Whether a cell of `mantissa`, with its point in `first..=last`, holds a value that `sieve`
+    /// keeps.
     fn reaches_through(&self, sieve: &Sieve, mantissa: &Mantissa, first: i32, last: i32) -> bool {
         // Ten times a multiple is a multiple, so the widest cell decides.
         if let Some(found) = sieve.cell_has_multiple(mantissa, last) {

@@ -139,7 +139,8 @@ impl Sieve {
 
     /// The distance between multiples of both `unit` and the step, in units of `10^-decimals`.
     pub fn stride(&self, unit: BigUint, decimals: i32) -> BigUint {
-        self.step.iter().fold(unit, |unit, step| unit.lcm(&step.to_units(decimals)))
+        let Some(step) = &self.step else { return unit };
+        unit.lcm(&step.to_units(decimals))
     }
 
     /// The least kept value in `from..end` that needs at most `written` decimals. All three are in
