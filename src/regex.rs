@@ -143,9 +143,8 @@ impl Recognizer for RegexRecognizer {
         &[]
     }
 
-    fn fill(&mut self, (state, partial): Self::State, mask: &mut [u32]) {
-        let language = &self.source.language;
-        self.masks.fill(&self.vocabulary, language, state, partial, Encoding::Utf8, mask);
+    fn fill(&mut self, at: Self::State, mask: &mut [u32]) {
+        self.masks.fill_utf8(&self.vocabulary, &self.source.language, at, mask);
     }
 }
 

@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 
 use super::Shared;
 use super::watch::{Region, Watch};
-use crate::mask::{Encoding, StateCache, TextMasks, bits};
+use crate::mask::{StateCache, TextMasks, bits};
 use crate::regular::Partial;
 use crate::vocab::{TokenId, Trie, Vocabulary};
 
@@ -71,15 +71,8 @@ impl Shared {
         let Shared { screen, vocabulary, .. } = self;
         let mut allowed = vec![0; vocabulary.mask_words()];
         if let Some(start) = screen.clean.start() {
-            let texts = TextMasks::of(vocabulary);
-            texts.fill(
-                vocabulary,
-                &screen.clean,
-                start,
-                Partial::NONE,
-                Encoding::Utf8,
-                &mut allowed,
-            );
+            let at = (start, Partial::NONE);
+            TextMasks::of(vocabulary).fill_utf8(vocabulary, &screen.clean, at, &mut allowed);
         }
         vocabulary.controls().for_each(|(token, _)| bits::set(&mut allowed, token));
         let irregular = vocabulary.table(Irregular::new);
@@ -98,7 +91,7 @@ impl Shared {
                 bits::clear(&mut allowed, token);
             }
         }
-        allowed.iter_mut().zip(&self.tokens).for_each(|(word, banned)| *word &= !banned);
+        bits::subtract(&mut allowed, &self.tokens);
         allowed
     }
 

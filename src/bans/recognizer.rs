@@ -11,7 +11,7 @@ use hashbrown::HashMap;
 
 use super::Bans;
 use super::watch::{JsonStrings, Region, Watch};
-use crate::completion::{Completion, Input};
+use crate::completion::{Completion, Input, Likeness};
 use crate::error::{Error, ErrorKind};
 use crate::mask::bits;
 #[cfg(feature = "fuzz")]
@@ -131,8 +131,16 @@ impl Banned {
         }
         *steps_left -= 1;
         // Closing brackets are high bytes and whitespace is low, so this order soon finds an end.
+        let mut class = None;
         for byte in bytes.descending() {
-            if self.step(at, byte).is_some_and(|next| self.has_way_on(next, steps_left)) {
+            if byte.is_ascii_whitespace() && class.is_none() {
+                class = self.class_of(at);
+            }
+            let Some(next) = self.step(at, byte) else { continue };
+            // A run of whitespace that changes nothing would use up the search, and hide a trap.
+            let is_idle =
+                byte.is_ascii_whitespace() && class.is_some() && class == self.class_of(next);
+            if !is_idle && self.has_way_on(next, steps_left) {
                 return true;
             }
         }
@@ -141,6 +149,11 @@ impl Banned {
             let next = self.after(at, Input::Token(token));
             next.is_some_and(|next| ends || self.has_way_on(next, steps_left))
         })
+    }
+
+    fn class_of(&mut self, (at, watch): State) -> Option<Vec<u32>> {
+        let mut words = watch.identity().to_vec();
+        (self.inner.classify(at, &mut words) != Likeness::Unknown).then_some(words)
     }
 
     /// Takes `token` as `read` does, unless it is a trap that the mask at `from` leaves out.

@@ -140,7 +140,7 @@ impl Planner {
         work::charge(PLAN_WORK + completion.length());
         if let Err(error) = work::take_failure() {
             self.failure = Some(error);
-            return Outlook::default();
+            return Outlook { plan: None, is_particular: completion.is_particular };
         }
         // A first token that loses its space may have one to lose.
         let leads: &[&[u8]] = if progress.drops_space_now() { &[b"", b" "] } else { &[b""] };

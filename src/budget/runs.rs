@@ -61,7 +61,7 @@ impl Findings {
         let plain = &*vocabulary.table(PlainTokens::new);
         let mut mask = mask.to_vec();
         let whole_tokens = progress.recognizer.whole_tokens().to_vec();
-        mask.iter_mut().zip(&whole_tokens).for_each(|(word, whole)| *word &= !whole);
+        bits::subtract(&mut mask, &whole_tokens);
         *self = Findings {
             class: class.to_vec(),
             rooms: 0..usize::MAX,
@@ -212,14 +212,19 @@ impl Judge<'_> {
         let plain = self.plain;
         if self.is_final(0, b"") {
             let fits = bits::ones(&plain.mask).find_map(|token| self.fits(0, &[token]));
-            self.notes(fits).into_iter().for_each(|notes| notes.copy_from_slice(&plain.mask));
+            if let Some(notes) = self.notes(fits) {
+                notes.copy_from_slice(&plain.mask);
+            }
         } else if self.progress.recognizer.counts_plain_chars(self.progress.state) {
             for tokens in &plain.by_chars {
-                let fits = tokens.find_map(self.mask, |token| {
+                let fits = tokens.find_map(|token| {
+                    bits::get(self.mask, token).then_some(())?;
                     self.vocabulary.text(token).filter(|text| !is_likely_later(text))?;
                     self.try_plan(token)
                 });
-                self.notes(fits).into_iter().for_each(|notes| tokens.add_to(notes));
+                if let Some(notes) = self.notes(fits) {
+                    tokens.as_slice().add_to(notes);
+                }
             }
         } else {
             self.walk_trie();

@@ -6,6 +6,7 @@ use super::plan::Plan;
 use super::values::{Chars, Position, Store, Thread, Values};
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::{GrammarOptions, Whitespace};
+use crate::regular::is_plain;
 use crate::regular::{Fed, Partial, Spelling};
 use crate::vocab::ByteSet;
 
@@ -134,7 +135,7 @@ impl Reader<'_> {
     /// The steps on all of `text`, with no cursors between them.
     #[inline]
     pub fn read(&mut self, from: &Cursor, mut text: &[u8]) -> Option<Cursor> {
-        let is_plain = |&&byte: &&u8| matches!(byte, b' '..=b'~') && byte != b'"' && byte != b'\\';
+        let is_plain = |&&byte: &&u8| byte.is_ascii() && is_plain(byte);
         let mut step = self.resume(from);
         loop {
             if step.at.in_string() && step.at.partial.is_none() {

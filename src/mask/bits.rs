@@ -1,4 +1,7 @@
-//! Reading and writing a mask's words.
+//! Reading and writing the words of a mask that the caller owns.
+//!
+//! These are plain loops over words, which the compiler vectorises. `bitvec`'s slices allow for ends
+//! that are not aligned, and check for those in each call.
 
 use crate::vocab::TokenId;
 
@@ -48,6 +51,12 @@ pub(crate) fn unite(mask: &mut [u32], other: &[u32]) {
 #[inline]
 pub(crate) fn intersect(mask: &mut [u32], other: &[u32]) {
     mask.iter_mut().zip(other).for_each(|(word, other)| *word &= other);
+}
+
+/// Takes the tokens of `other` out of `mask`.
+#[inline]
+pub(crate) fn subtract(mask: &mut [u32], other: &[u32]) {
+    mask.iter_mut().zip(other).for_each(|(word, other)| *word &= !other);
 }
 
 /// The set bits, in ascending order.

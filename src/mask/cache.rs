@@ -1,4 +1,4 @@
-//! What a compiled grammar has learnt about its states, shared by all its matchers.
+//! What a compiled grammar, or a list of bans, has learnt about its states. All its matchers share it.
 
 use std::hash::BuildHasher;
 

@@ -8,5 +8,5 @@ mod text;
 mod token_mask;
 
 pub(crate) use cache::StateCache;
-pub(crate) use text::{Encoding, TextMasks};
+pub(crate) use text::{Encoding, TextMasks, TokenReader, Write};
 pub use token_mask::TokenMask;

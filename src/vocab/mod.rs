@@ -8,6 +8,7 @@ mod listing;
 mod markers;
 mod spelling;
 mod tiktoken;
+mod token_set;
 mod tokenizer_json;
 mod trie;
 
@@ -21,6 +22,7 @@ use rustc_hash::FxHashMap;
 use crate::error::{Error, ErrorKind, Result};
 pub(crate) use byte_set::ByteSet;
 pub(crate) use markers::Piece;
+pub(crate) use token_set::{TokenSet, TokenSlice};
 pub(crate) use trie::{NodeId, Trie};
 
 /// A token's index in its vocabulary.

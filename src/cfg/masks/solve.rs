@@ -8,7 +8,7 @@ use crate::cfg::network::{Next, StateId, Symbol, Terminal};
 use crate::cfg::stacks::Seen;
 use crate::cfg::thread::{InText, Position};
 use crate::error::Result;
-use crate::mask::{Encoding, bits, classes};
+use crate::mask::{bits, classes};
 use crate::recognizer::Checkpoint;
 use crate::regular::Language;
 use crate::stack::deeper;
@@ -223,14 +223,7 @@ impl<'a> Solver<'a> {
         }
         let vocabulary = &self.masks.bound.vocabulary;
         let mut mask = vec![0; vocabulary.mask_words()];
-        self.masks.texts.fill(
-            vocabulary,
-            language,
-            at.state,
-            at.partial(),
-            Encoding::Utf8,
-            &mut mask,
-        );
+        self.masks.texts.fill_utf8(vocabulary, language, (at.state, at.partial()), &mut mask);
         self.with_mask(walk.found, mask)
     }
 
@@ -273,7 +266,7 @@ impl<'a> Solver<'a> {
     }
 
     fn with_mask(&mut self, mut found: Found, mut mask: Vec<u32>) -> Result<Answer> {
-        self.masks.bound.reserved.iter().for_each(|&token| bits::clear(&mut mask, token));
+        bits::clear_all(&mut mask, &self.masks.bound.reserved);
         work::spend(mask.len() / 16)?;
         Ok(Answer { tokens: self.memo.of_mask(&mask), exits: self.exits(&mut found)? })
     }

@@ -8,7 +8,7 @@ use super::Shared;
 use super::notation::{CONTROLS, Span, each};
 use super::reader::{MarkupReader, Phase, Place};
 use crate::json::values::{Head, Notes};
-use crate::mask::{Encoding, bits};
+use crate::mask::{Encoding, TokenReader, Write, bits};
 use crate::regular::{Language, Partial};
 use crate::stack::deeper;
 use crate::vocab::{ByteSet, NodeId, Trie};
@@ -74,11 +74,14 @@ impl<'a> Fill<'a> {
             let Head::Text { text, state, .. } = thread.head else { continue };
             let (language, quoted) = (&plan.text(text).language, plan.text(text).encoding);
             let encoding = if span == Span::Quoted { quoted } else { Encoding::Utf8 };
-            if std::mem::replace(&mut has_text, true) {
-                texts.add(vocabulary, language, state, json.partial, encoding, mask);
-            } else {
-                texts.fill(vocabulary, language, state, json.partial, encoding, mask);
-            }
+            let how = if std::mem::replace(&mut has_text, true) { Write::Add } else { Write::Over };
+            texts.write(
+                TokenReader { vocabulary, language, encoding },
+                state,
+                json.partial,
+                how,
+                mask,
+            );
         }
         if has_text && span == Span::Key {
             self.narrow(mask, &notation.keys, json.partial);
@@ -91,7 +94,7 @@ impl<'a> Fill<'a> {
         let Some(start) = language.start() else { return mask.fill(0) };
         let (Shared { texts, vocabulary, .. }, other) = (self.shared, &mut self.scratch.mask);
         other.resize(mask.len(), 0);
-        texts.fill(vocabulary, language, start, partial, Encoding::Utf8, other);
+        texts.fill_utf8(vocabulary, language, (start, partial), other);
         bits::intersect(mask, other);
     }
 

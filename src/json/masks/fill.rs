@@ -7,7 +7,7 @@ use super::{Scratch, Shared};
 use crate::json::plan::Text;
 use crate::json::spelling::{Cursor, Reader};
 use crate::json::values::{Head, Notes, Thread};
-use crate::mask::bits;
+use crate::mask::{TokenReader, Write, bits};
 use crate::regular::TextState;
 use crate::vocab::Trie;
 use crate::work;
@@ -74,12 +74,13 @@ impl<'a> Fill<'a> {
             let partial = at.partial;
             let takes_any =
                 closers == Closers::All && language.room(state) >= skeletons.reach.chars.into();
+            let reader = TokenReader { vocabulary, language, encoding };
             if std::mem::replace(&mut has_text, true) {
-                texts.add(vocabulary, language, state, partial, encoding, self.mask);
+                texts.write(reader, state, partial, Write::Add, self.mask);
             } else if !(takes_any
                 && skeletons.in_any_string.write(&mut self.scratch.runs, self.mask))
             {
-                texts.fill(vocabulary, language, state, partial, encoding, self.mask);
+                texts.write(reader, state, partial, Write::Over, self.mask);
             }
             match closers {
                 Closers::None => {}

@@ -8,6 +8,7 @@ use super::JsonMachine;
 use crate::json::spelling::{Cursor, Expect, SPACES};
 use crate::json::values::Head;
 use crate::recognizer::Recognizer;
+use crate::regular::is_plain;
 use crate::vocab::ByteSet;
 use crate::work;
 
@@ -57,7 +58,7 @@ fn bytes_to_follow(machine: &mut JsonMachine, at: &Cursor, text: &[u8]) -> ByteS
     if at.in_string() && machine.reader().values(at).has_text() {
         return bytes_of_texts(machine, at);
     }
-    let mut bytes = machine.next_bytes(*at);
+    let bytes = machine.next_bytes(*at);
     let mut unwanted = ByteSet::EMPTY;
     if !at.in_string() && machine.shared.style.longest_run > 0 {
         unwanted = SPACES;
@@ -68,10 +69,7 @@ fn bytes_to_follow(machine: &mut JsonMachine, at: &Cursor, text: &[u8]) -> ByteS
         // Every exponent is a state of its own.
         unwanted |= ByteSet::of(if digits < DIGITS { b"eE" } else { b"eE0123456789" });
     }
-    while let Some(byte) = unwanted.pop() {
-        bytes.remove(byte);
-    }
-    bytes
+    bytes.without(unwanted)
 }
 
 /// The ASCII bytes that go on with a known string or close the string, and one for all the others
@@ -84,11 +82,10 @@ fn bytes_of_texts(machine: &mut JsonMachine, at: &Cursor) -> ByteSet {
     for thread in values.threads() {
         let Head::Text { text, .. } = thread.head else { continue };
         for (first, last, _) in plan.text(text).language.table().alphabet.runs(0x20, 0x7E) {
-            let is_usual = |&byte: &u8| !known.contains(byte) && byte != b'"' && byte != b'\\';
-            (first as u8..=last as u8)
-                .find(is_usual)
-                .into_iter()
-                .for_each(|byte| bytes.insert(byte));
+            let is_usual = |&byte: &u8| !known.contains(byte) && is_plain(byte);
+            if let Some(byte) = (first as u8..=last as u8).find(is_usual) {
+                bytes.insert(byte);
+            }
         }
     }
     bytes.insert(b'"');

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::runs;
 use super::skeleton::Table;
-use crate::mask::{Encoding, TextMasks, bits};
+use crate::mask::{Encoding, TextMasks, TokenReader, Write, bits};
 use crate::regular::{Language, Partial};
 use crate::vocab::{Trie, Vocabulary};
 
@@ -40,7 +40,8 @@ impl Preset {
         let (any, mut mask) = (Language::any(), vec![0; vocabulary.mask_words()]);
         if let Some(start) = any.start() {
             let texts = TextMasks::of(vocabulary);
-            texts.fill(vocabulary, &any, start, Partial::NONE, Encoding::JsonString, &mut mask);
+            let reader = TokenReader { vocabulary, language: &any, encoding: Encoding::JsonString };
+            texts.write(reader, start, Partial::NONE, Write::Over, &mut mask);
         }
         Preset::new(Table::Tails, tails, [spaces(tails), tails.own(Trie::ROOT)], mask)
     }

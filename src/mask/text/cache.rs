@@ -1,4 +1,8 @@
 //! The stored masks of one vocabulary.
+//!
+//! This is not a `StateCache`. All of a server's grammars share it for good, so it is sharded, and it
+//! evicts the masks that were not reused where that one starts afresh. A mask is read in place, since a
+//! second copy of 16 KB would double the time of a step.
 
 use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
@@ -9,7 +13,7 @@ use rustc_hash::FxBuildHasher;
 use super::reader::Encoding;
 use crate::mask::lock::ReadMostly;
 use crate::regular::{Partial, TextState};
-use crate::vocab::TokenId;
+use crate::vocab::TokenSet;
 
 const SHARDS: usize = 16;
 const DEFAULT_BYTES: usize = 32 << 20;
@@ -30,13 +34,8 @@ pub(super) enum Position {
     Finishing(u32, TextState),
 }
 
-pub(super) enum Tokens {
-    Dense(Box<[u32]>),
-    Sparse(Box<[TokenId]>),
-}
-
 pub(super) struct Entry {
-    pub tokens: Tokens,
+    pub tokens: TokenSet,
     /// No token has more bytes than this.
     pub longest: u32,
     /// Whether it was read again since it was stored, or since the last eviction.
@@ -44,13 +43,12 @@ pub(super) struct Entry {
 }
 
 impl Entry {
-    pub fn new(longest: u32, tokens: Tokens) -> Self {
+    pub fn new(longest: u32, tokens: TokenSet) -> Self {
         Entry { tokens, longest, was_reused: AtomicBool::new(false) }
     }
 
     fn bytes(&self) -> usize {
-        let (Tokens::Dense(words) | Tokens::Sparse(words)) = &self.tokens;
-        size_of_val(&**words) + 2 * size_of::<(Key, Entry)>()
+        self.tokens.heap_bytes() + 2 * size_of::<(Key, Entry)>()
     }
 }
 
@@ -168,7 +166,7 @@ mod tests {
             let mut is_stored = true;
             let build = || {
                 is_stored = false;
-                Entry::new(0, Tokens::Dense(vec![0; 4096].into()))
+                Entry::new(0, TokenSet::Dense(crate::mask::TokenMask::new(4096 * 32)))
             };
             cache.read(key, build, |_| ());
             is_stored

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::mask::bits;
-use crate::vocab::TokenId;
+use crate::vocab::{TokenId, TokenSlice};
 
 /// A character's index among those that the vocabulary uses, in order.
 pub(super) type Symbol = usize;
@@ -30,38 +30,6 @@ pub(super) struct Index {
     lists: Vec<TokenId>,
     /// By first symbol, and the widest first.
     planes: Vec<(Range<Symbol>, Box<[u32]>)>,
-}
-
-/// Part of the tokens of a range of symbols.
-pub(super) enum Piece<'a> {
-    Plane(&'a [u32]),
-    List(&'a [TokenId]),
-}
-
-impl Piece<'_> {
-    /// In units of setting one bit.
-    pub fn cost(&self) -> usize {
-        match self {
-            Piece::Plane(words) => words.len() / 6,
-            Piece::List(tokens) => tokens.len(),
-        }
-    }
-
-    pub fn remove_from(&self, mask: &mut [u32]) {
-        match self {
-            Piece::Plane(words) => {
-                mask.iter_mut().zip(*words).for_each(|(word, other)| *word &= !other)
-            }
-            Piece::List(tokens) => tokens.iter().for_each(|&token| bits::clear(mask, token)),
-        }
-    }
-
-    pub fn add_to(&self, mask: &mut [u32]) {
-        match self {
-            Piece::Plane(words) => bits::unite(mask, words),
-            Piece::List(tokens) => bits::set_all(mask, tokens),
-        }
-    }
 }
 
 impl Index {
@@ -119,11 +87,11 @@ impl Index {
     }
 
     /// The tokens of `ranges`, which must ascend.
-    pub fn pieces(&self, ranges: &[Range<Symbol>]) -> Vec<Piece<'_>> {
+    pub fn pieces(&self, ranges: &[Range<Symbol>]) -> Vec<TokenSlice<'_>> {
         let list = |from: Symbol, to: Symbol| {
             let tokens =
                 &self.lists[self.list_starts[from] as usize..self.list_starts[to] as usize];
-            (!tokens.is_empty()).then_some(Piece::List(tokens))
+            (!tokens.is_empty()).then_some(TokenSlice::Sparse(tokens))
         };
         let (mut pieces, mut planes) = (Vec::with_capacity(32), self.planes.iter().peekable());
         for range in ranges {
@@ -131,7 +99,7 @@ impl Index {
             while let Some((span, plane)) = planes.next_if(|(span, _)| span.start < range.end) {
                 if span.start >= done && span.end <= range.end {
                     pieces.extend(list(done, span.start));
-                    pieces.push(Piece::Plane(plane));
+                    pieces.push(TokenSlice::Dense(plane));
                     done = span.end;
                 }
             }

@@ -1,28 +1,42 @@
-//! The tokens that stay inside a regular language.
+//! The masks of the tokens that stay inside a regular language.
 //!
-//! A mask is stored for each state of an automaton, without regard to length. Bounds on length are
-//! applied as it is copied out, so all bounds on one pattern share its masks. A state that is new
-//! is walked through the trie if few tokens fit (`reader`), and sifted with bit planes if many do
-//! (`sieve`).
+//! They are the widest masks, and the dearest to find. But they depend only on the vocabulary and on one
+//! state of an automaton, so they are stored with the vocabulary and serve all grammars.
+//!
+//! A mask is stored for each state without regard to length. A bound on length is applied as the mask is
+//! copied out, so all bounds on one pattern share its masks. The mask of a new state comes from a walk of
+//! the token trie if few tokens fit (`reader`), and from the `sieve` if many do.
+//!
+//! # Invariants
+//!
+//! - Every state of a [`Language`] can still reach its end. So a token is allowed exactly if all its
+//!   characters have a step, and a half-written last one could have.
+//! - An automaton is minimal and its fingerprint is its key, so equal patterns share their masks.
+//!
+//! # Example
+//!
+//! Take `^[a-z]+-[0-9]{2}$` with `maxLength: 10`, after `ab`. The stored mask has every token that fits
+//! the pattern there. There is room for 8 more characters, and no state needs more than 3 to reach the
+//! end, which is the *reserve*. So the mask is ANDed with that of the tokens of at most 5 characters,
+//! which are safe. Those of 6 to 8 are *in doubt*, and are run through the automaton one by one.
 
 mod cache;
 mod index;
-mod outlook;
 mod reader;
 mod sieve;
+mod suffix;
 mod tables;
 #[cfg(test)]
 mod tests;
 
 use std::sync::{Arc, OnceLock};
 
-use self::cache::{Cache, Entry, Key, Position, Tokens};
-pub(crate) use self::reader::Encoding;
-use self::reader::Reader;
+use self::cache::{Cache, Entry, Key, Position};
+pub(crate) use self::reader::{Encoding, TokenReader};
 use self::tables::Tables;
-use super::bits;
+use super::{TokenMask, bits};
 use crate::regular::{Language, Partial, TextState};
-use crate::vocab::{ByteSet, Vocabulary};
+use crate::vocab::{ByteSet, TokenSet, TokenSlice, Vocabulary};
 
 /// A trie walk that takes more steps than this is given up for the sieve.
 const NARROW_STEPS: usize = 5000;
@@ -35,19 +49,22 @@ pub(crate) struct TextMasks {
     cache: Cache,
 }
 
+/// What becomes of the tokens that a mask already has.
 #[derive(Clone, Copy, Eq, PartialEq)]
-enum Write {
+pub(crate) enum Write {
     Over,
     Add,
 }
 
 impl Write {
     #[inline]
-    fn dense(self, mask: &mut [u32], words: &[u32]) {
-        match self {
-            Write::Over => mask.copy_from_slice(words),
-            Write::Add => bits::unite(mask, words),
+    fn tokens(self, mask: &mut [u32], tokens: TokenSlice) {
+        match (self, tokens) {
+            (Write::Over, TokenSlice::Dense(words)) => return mask.copy_from_slice(words),
+            (Write::Over, TokenSlice::Sparse(_)) => mask.fill(0),
+            (Write::Add, _) => {}
         }
+        tokens.add_to(mask);
     }
 
     fn both(self, mask: &mut [u32], left: &[u32], right: &[u32]) {
@@ -55,22 +72,6 @@ impl Write {
         match self {
             Write::Over => pairs.for_each(|(word, (left, right))| *word = left & right),
             Write::Add => pairs.for_each(|(word, (left, right))| *word |= left & right),
-        }
-    }
-
-    fn nothing(self, mask: &mut [u32]) {
-        if self == Write::Over {
-            mask.fill(0);
-        }
-    }
-
-    fn entry(self, mask: &mut [u32], entry: &Entry) {
-        match &entry.tokens {
-            Tokens::Dense(words) => self.dense(mask, words),
-            Tokens::Sparse(tokens) => {
-                self.nothing(mask);
-                bits::set_all(mask, tokens);
-            }
         }
     }
 }
@@ -90,32 +91,17 @@ impl TextMasks {
         self.tables(vocabulary, encoding);
     }
 
-    /// Overwrites `mask` with the tokens that can come next and do not close the string.
+    /// Overwrites `mask` with the tokens that can come next in UTF-8 text.
     #[inline]
-    pub fn fill(
+    pub fn fill_utf8(
         &self,
         vocabulary: &Vocabulary,
         language: &Language,
-        state: TextState,
-        partial: Partial,
-        encoding: Encoding,
+        (state, partial): (TextState, Partial),
         mask: &mut [u32],
     ) {
-        self.write(Reader { vocabulary, language, encoding }, state, partial, Write::Over, mask);
-    }
-
-    /// Like [`fill`](Self::fill), but keeps the tokens that `mask` has.
-    #[inline]
-    pub fn add(
-        &self,
-        vocabulary: &Vocabulary,
-        language: &Language,
-        state: TextState,
-        partial: Partial,
-        encoding: Encoding,
-        mask: &mut [u32],
-    ) {
-        self.write(Reader { vocabulary, language, encoding }, state, partial, Write::Add, mask);
+        let reader = TokenReader { vocabulary, language, encoding: Encoding::Utf8 };
+        self.write(reader, state, partial, Write::Over, mask);
     }
 
     /// Drops every mask that depends on a particular language.
@@ -144,9 +130,10 @@ impl TextMasks {
         self.tables[encoding as usize].get_or_init(|| Tables::new(vocabulary, encoding))
     }
 
-    fn write(
+    /// Writes the tokens that can come next and do not close the string.
+    pub fn write(
         &self,
-        reader: Reader,
+        reader: TokenReader,
         state: TextState,
         partial: Partial,
         how: Write,
@@ -157,7 +144,7 @@ impl TextMasks {
         let takes_any_escape = reader.encoding != Encoding::PlainJsonString;
         if partial.is_none() && language.bounds_only_length() && takes_any_escape {
             let (plane, others) = tables.at_most(room);
-            how.dense(mask, plane);
+            how.tokens(mask, TokenSlice::Dense(plane));
             return bits::set_all(mask, others);
         }
         if let Some(reserve) = language.reserve(state) {
@@ -165,17 +152,17 @@ impl TextMasks {
             let is_written = self.with_entry(reader, state, partial, None, |entry| {
                 let safe = room.saturating_sub(reserve);
                 if safe >= entry.longest.into() {
-                    how.entry(mask, entry);
+                    how.tokens(mask, entry.tokens.as_slice());
                     return true;
                 }
                 let in_doubt = tables.between(safe, room);
-                match &entry.tokens {
-                    Tokens::Sparse(tokens) => {
-                        how.nothing(mask);
+                match entry.tokens.as_slice() {
+                    TokenSlice::Sparse(tokens) => {
+                        how.tokens(mask, TokenSlice::Sparse(&[]));
                         let allowed = tokens.iter().filter(|&&token| is_allowed(token));
                         allowed.for_each(|&token| bits::set(mask, token));
                     }
-                    Tokens::Dense(words)
+                    TokenSlice::Dense(words)
                         if partial.is_none() && in_doubt.len() <= MOST_IN_DOUBT =>
                     {
                         let (plane, others) = tables.at_most(safe);
@@ -188,7 +175,7 @@ impl TextMasks {
                             .chain(checked)
                             .for_each(|&t| bits::set(mask, t));
                     }
-                    Tokens::Dense(_) => return false,
+                    TokenSlice::Dense(_) => return false,
                 }
                 true
             });
@@ -198,7 +185,7 @@ impl TextMasks {
         }
         let state = language.canonical(state, tables.longest_token);
         self.with_entry(reader, state, partial, Some(language.lengths()), |entry| {
-            how.entry(mask, entry)
+            how.tokens(mask, entry.tokens.as_slice())
         });
     }
 
@@ -206,7 +193,7 @@ impl TextMasks {
     #[inline]
     fn with_entry<T>(
         &self,
-        reader: Reader,
+        reader: TokenReader,
         state: TextState,
         partial: Partial,
         lengths: Option<(u64, u64)>,
@@ -227,33 +214,32 @@ impl TextMasks {
             Some(_) => self.build(reader, state, partial),
             None => {
                 let language = &reader.language.without_lengths();
-                self.build(Reader { language, ..reader }, view(state), partial)
+                self.build(TokenReader { language, ..reader }, view(state), partial)
             }
         };
         self.cache.read(key, build, read)
     }
 
     #[cold]
-    fn build(&self, reader: Reader, state: TextState, partial: Partial) -> Entry {
+    fn build(&self, reader: TokenReader, state: TextState, partial: Partial) -> Entry {
         let (vocabulary, mut tokens) = (reader.vocabulary, Vec::with_capacity(NARROW_STEPS / 2));
         let tables = self.tables(vocabulary, reader.encoding);
         let is_narrow = !reader.takes_any_word(state, partial)
             && reader.walk(state, partial, ByteSet::ALL, NARROW_STEPS, &mut tokens);
-        // A list is quicker to apply than a copy until it has about one token for 16 words.
-        if is_narrow && tokens.len() <= 16 + vocabulary.mask_words() / 16 {
-            let lengths =
-                tokens.iter().filter_map(|&token| vocabulary.text(token)).map(<[u8]>::len);
-            return Entry::new(
-                lengths.max().unwrap_or(0) as u32,
-                Tokens::Sparse(tokens[..].into()),
-            );
-        }
-        let mut words = vec![0; vocabulary.mask_words()];
-        if is_narrow {
-            bits::set_all(&mut words, &tokens);
+        let set = if is_narrow {
+            TokenSet::new(&tokens, vocabulary.size())
         } else {
-            sieve::sift(tables, reader, state, partial, &mut words);
-        }
-        Entry::new(tables.longest_in(&words), Tokens::Dense(words.into()))
+            let mut mask = TokenMask::new(vocabulary.size());
+            sieve::sift(tables, reader, state, partial, mask.words_mut());
+            TokenSet::Dense(mask)
+        };
+        let longest = match set.as_slice() {
+            TokenSlice::Dense(words) => tables.longest_in(words),
+            TokenSlice::Sparse(tokens) => {
+                let texts = tokens.iter().filter_map(|&token| vocabulary.text(token));
+                texts.map(<[u8]>::len).max().unwrap_or(0) as u32
+            }
+        };
+        Entry::new(longest, set)
     }
 }

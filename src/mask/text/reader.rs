@@ -3,7 +3,7 @@
 use smallvec::{SmallVec, smallvec};
 
 use crate::mask::classes::Subtrees;
-use crate::regular::{Fed, Language, Partial, TextState};
+use crate::regular::{Fed, Language, Partial, TextState, is_plain};
 use crate::vocab::{ByteSet, TokenId, Trie, Vocabulary};
 
 /// This many children are quicker to try than to sort out beforehand.
@@ -52,14 +52,15 @@ impl Encoding {
     }
 }
 
+/// Reads tokens as the characters of a language.
 #[derive(Clone, Copy)]
-pub(super) struct Reader<'a> {
+pub(crate) struct TokenReader<'a> {
     pub vocabulary: &'a Vocabulary,
     pub language: &'a Language,
     pub encoding: Encoding,
 }
 
-impl Reader<'_> {
+impl TokenReader<'_> {
     /// It is left to the caller to check that the language allows a partial character.
     #[inline(always)]
     fn step(
@@ -67,7 +68,7 @@ impl Reader<'_> {
         (state, partial): (TextState, Partial),
         byte: u8,
     ) -> Option<(TextState, Partial)> {
-        if partial.is_none() && matches!(byte, b' '..0x80) && byte != b'"' && byte != b'\\' {
+        if partial.is_none() && byte.is_ascii() && is_plain(byte) {
             return Some((self.language.step(state, byte.into())?, partial));
         }
         match self.encoding.feed(partial, byte) {

@@ -1,34 +1,41 @@
 //! Deciding most tokens 32 at a time, for states that allow many.
 //!
-//! Tokens are grouped by the state that their first two characters lead to. That state's
-//! [`Outlook`] then decides a token by its length and the set of its later characters. Only the
-//! tokens that it leaves in doubt are run through the automaton.
+//! The [`Index`] gives the mask of the tokens that have some character first, second, or later. Tokens are
+//! grouped by the state that their first two characters lead to. That state's [`SuffixBounds`] then decide a
+//! token by its length and the set of its later characters, which takes a few ANDs of masks. Only the
+//! tokens that this leaves in doubt are run through the automaton.
+//!
+//! A set of tokens may be inexact only towards doubt: no token is allowed or refused on a guess.
+//!
+//! At the start of `[A-Z][a-z]*( [a-z]+)?`, the tokens that begin with a capital and a small letter are one
+//! group. `Hello` has only small letters later, so it is allowed with thousands like it. `HeLLo` has a
+//! capital, which can never come, so it is refused. `He is` has a space, and is tried by itself.
 
 use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::index::{Index, Piece, Symbol};
-use super::outlook::{self, Classes, FEW, Outlook};
-use super::reader::Reader;
+use super::index::{Index, Symbol};
+use super::reader::TokenReader;
+use super::suffix::{self, ClassFlags, FEW, SuffixBounds};
 use super::tables::Tables;
 use crate::mask::bits;
 use crate::regular::{Class, Fed, Language, Partial, TextState};
-use crate::vocab::ByteSet;
+use crate::vocab::{ByteSet, TokenSlice};
 
-/// A group that is expected to have fewer tokens than this is not worth an outlook.
+/// A group that is expected to have fewer tokens than this is not worth its own bounds.
 const SMALL_GROUP: u64 = 48;
 
 /// Sets the allowed tokens in `mask`, which is empty.
 pub(super) fn sift(
     tables: &Tables,
-    reader: Reader,
+    reader: TokenReader,
     state: TextState,
     partial: Partial,
     mask: &mut [u32],
 ) {
     let language = reader.language;
-    let mut sieve = Sieve::new(tables, language, state);
+    let mut sieve = TokenSieve::new(tables, language, state);
     // The state after each range of first symbols, and the first bytes that those do not cover.
     let mut firsts = Vec::new();
     let mut other_bytes = ByteSet::EMPTY;
@@ -53,14 +60,14 @@ pub(super) fn sift(
         }
     }
     let mut doubtful = vec![0; mask.len()];
-    for (symbols, plan) in sieve.group(&firsts) {
-        sieve.decide(&symbols, &plan, mask, &mut doubtful);
+    for (symbols, routing) in sieve.group(&firsts) {
+        sieve.decide(&symbols, &routing, mask, &mut doubtful);
     }
     bits::set_all(&mut doubtful, &tables.escaped);
     if !language.is_ascii() {
         doubt_ragged(tables, language, &mut doubtful);
     }
-    doubtful.iter_mut().zip(&*mask).for_each(|(doubt, allowed)| *doubt &= !allowed);
+    bits::subtract(&mut doubtful, mask);
     let allowed = bits::ones(&doubtful).filter(|&token| reader.allows(state, partial, token));
     allowed.for_each(|token| bits::set(mask, token));
     if !partial.is_none() {
@@ -87,8 +94,8 @@ fn doubt_ragged(tables: &Tables, language: &Language, doubtful: &mut [u32]) {
 
 /// Neighbouring symbols of one class.
 type Run = (Range<Symbol>, Class);
-/// For each class of second character that is allowed, the index of the outlook after it.
-type Plan = SmallVec<[Option<u32>; 32]>;
+/// For each class of second character that is allowed, the index of the bounds after it.
+type Routing = SmallVec<[Option<u32>; 32]>;
 
 /// The way in which a set of tokens may be inexact.
 #[derive(Clone, Copy, Eq, PartialEq)]
@@ -97,7 +104,7 @@ enum Bias {
     Fewer,
 }
 
-struct Sieve<'a> {
+struct TokenSieve<'a> {
     tables: &'a Tables,
     language: &'a Language,
     runs: Vec<Run>,
@@ -105,10 +112,10 @@ struct Sieve<'a> {
     second_weights: Vec<u64>,
     later_weights: Vec<u64>,
     /// The first one is for small groups.
-    outlooks: Vec<Outlook>,
-    outlook_of: Vec<(TextState, u32)>,
+    all_bounds: Vec<SuffixBounds>,
+    bounds_of: Vec<(TextState, u32)>,
     /// The tokens that have a later character outside each set.
-    outside: Vec<(Classes, Option<Bias>, Vec<u32>)>,
+    outside: Vec<(ClassFlags, Option<Bias>, Vec<u32>)>,
 }
 
 /// The index of the first item that is `wanted`, after adding one if there is none.
@@ -139,7 +146,7 @@ fn symbols_of(runs: &[Run], belongs: impl Fn(usize) -> bool) -> Vec<Range<Symbol
     ranges
 }
 
-impl<'a> Sieve<'a> {
+impl<'a> TokenSieve<'a> {
     fn new(tables: &'a Tables, language: &'a Language, state: TextState) -> Self {
         let alphabet = &language.table().alphabet;
         let (mut runs, mut start) = (Vec::new(), 0);
@@ -155,20 +162,23 @@ impl<'a> Sieve<'a> {
             runs.iter().for_each(|(run, class)| weights[*class as usize] += index.weight(run));
             weights
         };
-        Sieve {
+        TokenSieve {
             tables,
             language,
             second_weights: weights(&tables.second),
             later_weights: weights(&tables.later),
             runs,
-            outlooks: vec![Outlook::unknown(outlook::possible(language, state))],
-            outlook_of: Vec::new(),
+            all_bounds: vec![SuffixBounds::unknown(suffix::possible(language, state))],
+            bounds_of: Vec::new(),
             outside: Vec::new(),
         }
     }
 
-    /// Joins the first symbols that have the same plan.
-    fn group(&mut self, firsts: &[(Range<Symbol>, TextState)]) -> Vec<(Vec<Range<Symbol>>, Plan)> {
+    /// Joins the first symbols that have the same routing.
+    fn group(
+        &mut self,
+        firsts: &[(Range<Symbol>, TextState)],
+    ) -> Vec<(Vec<Range<Symbol>>, Routing)> {
         let mut targets: Vec<(TextState, u64)> = Vec::new();
         let target_indexes = firsts.iter().map(|(symbols, target)| {
             let index = find_or_add(&mut targets, |known| known.0 == *target, || (*target, 0));
@@ -176,10 +186,10 @@ impl<'a> Sieve<'a> {
             index
         });
         let target_indexes: Vec<usize> = target_indexes.collect();
-        let mut groups: Vec<(Vec<Range<Symbol>>, Plan)> = Vec::new();
+        let mut groups: Vec<(Vec<Range<Symbol>>, Routing)> = Vec::new();
         let group_indexes = targets.into_iter().map(|(target, tokens)| {
-            let plan = self.plan(target, tokens);
-            find_or_add(&mut groups, |known| known.1 == plan, || (Vec::new(), plan.clone()))
+            let routing = self.routing(target, tokens);
+            find_or_add(&mut groups, |known| known.1 == routing, || (Vec::new(), routing.clone()))
         });
         let group_indexes: Vec<usize> = group_indexes.collect();
         for ((symbols, _), target) in firsts.iter().zip(target_indexes) {
@@ -188,8 +198,8 @@ impl<'a> Sieve<'a> {
         groups
     }
 
-    /// The plan for about this many `tokens`, whose first character leads to `state`.
-    fn plan(&mut self, state: TextState, tokens: u64) -> Plan {
+    /// The routing for about this many `tokens`, whose first character leads to `state`.
+    fn routing(&mut self, state: TextState, tokens: u64) -> Routing {
         let classes = 0..self.second_weights.len() as Class;
         let targets: SmallVec<[_; 32]> =
             classes.map(|class| self.language.step_class(state, class)).collect();
@@ -202,16 +212,16 @@ impl<'a> Sieve<'a> {
         }
         let all: u64 = self.second_weights.iter().sum();
         for (target, share) in shares {
-            let is_known = self.outlook_of.iter().any(|known| known.0 == target);
+            let is_known = self.bounds_of.iter().any(|known| known.0 == target);
             if !is_known && tokens * share >= SMALL_GROUP * all {
-                let outlook = Outlook::new(self.language, target, &self.later_weights);
+                let bounds = SuffixBounds::new(self.language, target, &self.later_weights);
                 let index =
-                    find_or_add(&mut self.outlooks, |known| *known == outlook, || outlook.clone());
-                self.outlook_of.push((target, index as u32));
+                    find_or_add(&mut self.all_bounds, |known| *known == bounds, || bounds.clone());
+                self.bounds_of.push((target, index as u32));
             }
         }
         let index_of = |target| {
-            self.outlook_of.iter().find(|known| known.0 == target).map_or(0, |known| known.1)
+            self.bounds_of.iter().find(|known| known.0 == target).map_or(0, |known| known.1)
         };
         targets.iter().map(|target| target.map(index_of)).collect()
     }
@@ -226,7 +236,7 @@ impl<'a> Sieve<'a> {
         }
         extend(&mut others, start..self.tables.chars.len());
         let (inside, outside) = (index.pieces(symbols), index.pieces(&others));
-        let cost = |pieces: &[Piece]| pieces.iter().map(Piece::cost).sum::<usize>();
+        let cost = |pieces: &[TokenSlice]| pieces.iter().map(TokenSlice::cost).sum::<usize>();
         if cost(&inside) <= cost(&outside) {
             selected.fill(0);
             inside.iter().for_each(|piece| piece.add_to(selected));
@@ -237,7 +247,7 @@ impl<'a> Sieve<'a> {
     }
 
     /// The index in `outside` for `classes`.
-    fn outside(&mut self, classes: &Classes, bias: Bias) -> usize {
+    fn outside(&mut self, classes: &ClassFlags, bias: Bias) -> usize {
         let (later, symbols) = (&self.tables.later, self.tables.chars.len());
         let ascii = self.tables.chars.partition_point(char::is_ascii);
         let mut rare = symbols_of(&self.runs, |class| classes[class]);
@@ -268,7 +278,7 @@ impl<'a> Sieve<'a> {
     fn decide(
         &mut self,
         symbols: &[Range<Symbol>],
-        plan: &Plan,
+        routing: &Routing,
         allowed: &mut [u32],
         doubtful: &mut [u32],
     ) {
@@ -277,17 +287,19 @@ impl<'a> Sieve<'a> {
         self.select(&tables.first, symbols, &mut first);
         let singles = first.iter().zip(tables.covering(1));
         allowed.iter_mut().zip(singles).for_each(|(word, (first, single))| *word |= first & single);
-        for index in (0..self.outlooks.len()).filter(|&index| plan.contains(&Some(index as u32))) {
-            let seconds = symbols_of(&self.runs, |class| plan[class] == Some(index as u32));
+        for index in
+            (0..self.all_bounds.len()).filter(|&index| routing.contains(&Some(index as u32)))
+        {
+            let seconds = symbols_of(&self.runs, |class| routing[class] == Some(index as u32));
             self.select(&tables.second, &seconds, &mut second);
-            let outlook = self.outlooks[index].clone();
-            let uncommon = self.outside(&outlook.common, Bias::More);
-            let impossible = self.outside(&outlook.possible, Bias::Fewer);
+            let bounds = self.all_bounds[index].clone();
+            let uncommon = self.outside(&bounds.common, Bias::More);
+            let impossible = self.outside(&bounds.possible, Bias::Fewer);
             let [uncommon, impossible] =
                 [uncommon, impossible].map(|at| &self.outside[at].2[..words]);
-            let surely_short = &tables.at_most(outlook.allowed_to.saturating_add(2)).0[..words];
-            let maybe_short = &tables.covering(outlook.refused_past.saturating_add(2))[..words];
-            let in_reach = &tables.covering(outlook.longest.saturating_add(2))[..words];
+            let surely_short = &tables.at_most(bounds.allowed_to.saturating_add(2)).0[..words];
+            let maybe_short = &tables.covering(bounds.refused_past.saturating_add(2))[..words];
+            let in_reach = &tables.covering(bounds.longest.saturating_add(2))[..words];
             let (first, second, doubtful) =
                 (&first[..words], &second[..words], &mut doubtful[..words]);
             for at in 0..words {

@@ -2,7 +2,7 @@
 
 use rand::prelude::*;
 
-use super::{Encoding, TextMasks};
+use super::{Encoding, TextMasks, TokenReader, Write};
 use crate::mask::bits;
 use crate::regular::{Fed, Language, Partial, TextState};
 use crate::{Limits, Token, Vocabulary};
@@ -59,7 +59,13 @@ fn check_walks(vocabulary: &Vocabulary, rounds: usize, steps: usize, rng: &mut S
             let mut expected = vec![0; vocabulary.mask_words()];
             allowed.iter().for_each(|&(token, _)| bits::set(&mut expected, token));
             let mut mask = vec![u32::MAX; expected.len()];
-            masks.fill(vocabulary, &language, at.0, at.1, encoding, &mut mask);
+            masks.write(
+                TokenReader { vocabulary, language: &language, encoding },
+                at.0,
+                at.1,
+                Write::Over,
+                &mut mask,
+            );
             let wrong =
                 vocabulary.texts().find(|&(t, _)| bits::get(&mask, t) != bits::get(&expected, t));
             let wrong = wrong.map(|(_, text)| text.escape_ascii().to_string());
@@ -125,7 +131,17 @@ fn lengths_and_like_partial_characters_share_masks() {
             (Language::from_ecma(pattern, &Limits::default()).unwrap(), masks.bytes_built());
         let start = (language.start().unwrap(), Partial::NONE);
         let (state, partial) = read(&language, Encoding::JsonString, start, text).unwrap();
-        masks.fill(&vocabulary, &language, state, partial, Encoding::JsonString, &mut mask);
+        masks.write(
+            TokenReader {
+                vocabulary: &vocabulary,
+                language: &language,
+                encoding: Encoding::JsonString,
+            },
+            state,
+            partial,
+            Write::Over,
+            &mut mask,
+        );
         masks.bytes_built() > before
     };
     assert!(builds("^[^,]{1,40}$", b"") && !builds("^[^,]{2,9}$", b"abcdefgh"));

@@ -7,6 +7,7 @@ use crate::json::plan::{Literals, NumberId, Span, Text, TextId, ValueId};
 use crate::json::values::history::History;
 use crate::json::values::words::keyword;
 use crate::json::values::{FrameId, Head, Thread};
+use crate::regular::is_plain;
 use crate::regular::{TextState, escape_rivals};
 use crate::work;
 
@@ -19,7 +20,7 @@ const TRY_WORK: usize = 8;
 
 /// The plain spelling of whole characters inside a string.
 pub(super) fn escaped(text: &[u8]) -> Cow<'_, [u8]> {
-    if text.iter().all(|&byte| byte >= b' ' && byte != b'"' && byte != b'\\') {
+    if text.iter().all(|&byte| is_plain(byte)) {
         return text.into();
     }
     let quoted = serde_json::Value::from(String::from_utf8_lossy(text)).to_string();

@@ -1,4 +1,8 @@
-//! What can be said of a text after some state from its length and the set of its characters.
+//! What can be said of a text after some state from its length and the set of its characters alone.
+//!
+//! After the `@` of `[a-z]+@[a-z]{1,8}\.com`, a text with a digit is refused, and so is one of more than
+//! 12 characters. One of letters alone is allowed up to 8 characters, and refused beyond. That leaves only
+//! the texts with a dot to be tried.
 
 use smallvec::{SmallVec, smallvec};
 
@@ -14,43 +18,43 @@ const PROBE: usize = 12;
 pub(super) const FEW: u64 = 200;
 
 /// Whether each class belongs.
-pub(super) type Classes = SmallVec<[bool; 64]>;
+pub(super) type ClassFlags = SmallVec<[bool; 64]>;
 
 #[derive(Clone, Eq, PartialEq)]
-pub(super) struct Outlook {
+pub(super) struct SuffixBounds {
     /// A text with any other class is refused.
-    pub possible: Classes,
+    pub possible: ClassFlags,
     /// A longer text is refused.
     pub longest: u64,
     /// A text of only these classes is allowed up to `allowed_to` characters, and refused past
     /// `refused_past`.
-    pub common: Classes,
+    pub common: ClassFlags,
     pub allowed_to: u64,
     pub refused_past: u64,
 }
 
-impl Outlook {
-    /// The outlook that decides no text but the empty one.
-    pub fn unknown(possible: Classes) -> Self {
+impl SuffixBounds {
+    /// The bounds that decide no text but the empty one.
+    pub fn unknown(possible: ClassFlags) -> Self {
         let common = possible.clone();
-        Outlook { possible, longest: u64::MAX, common, allowed_to: 0, refused_past: u64::MAX }
+        SuffixBounds { possible, longest: u64::MAX, common, allowed_to: 0, refused_past: u64::MAX }
     }
 
-    /// `weights` tell how often each class occurs in tokens. Classes that never do may be misplaced.
+    /// `weights` tell how often each class occurs in tokens. ClassFlags that never do may be misplaced.
     pub fn new(language: &Language, state: TextState, weights: &[u64]) -> Self {
         let longest = Some(language.longest_completion(state)).filter(|&length| length <= SHORT);
-        let mut outlook = Outlook::unknown(possible(language, state));
-        outlook.longest = longest.unwrap_or(u64::MAX);
+        let mut bounds = SuffixBounds::unknown(possible(language, state));
+        bounds.longest = longest.unwrap_or(u64::MAX);
         if language.free_run(state) == u64::MAX {
-            outlook.allowed_to = u64::MAX;
-            return outlook;
+            bounds.allowed_to = u64::MAX;
+            return bounds;
         }
         let occurs =
-            |&class: &Class| outlook.possible[class as usize] && weights[class as usize] > 0;
+            |&class: &Class| bounds.possible[class as usize] && weights[class as usize] > 0;
         let mut classes: SmallVec<[Class; 32]> =
             (0..weights.len() as Class).filter(occurs).collect();
         let Some(&main) = classes.iter().max_by_key(|&&class| weights[class as usize]) else {
-            return outlook;
+            return bounds;
         };
         let occurring = classes.clone();
         // The classes that lead where `main` does, and those that only last as long.
@@ -75,17 +79,17 @@ impl Outlook {
                 (found, classes) = (wider, alike);
             }
         }
-        (outlook.allowed_to, outlook.refused_past) = found;
-        occurring.iter().for_each(|&class| outlook.common[class as usize] = false);
-        classes.iter().for_each(|&class| outlook.common[class as usize] = true);
-        outlook
+        (bounds.allowed_to, bounds.refused_past) = found;
+        occurring.iter().for_each(|&class| bounds.common[class as usize] = false);
+        classes.iter().for_each(|&class| bounds.common[class as usize] = true);
+        bounds
     }
 }
 
 /// A superset of the classes that can come anywhere after `state`.
-pub(super) fn possible(language: &Language, state: TextState) -> Classes {
+pub(super) fn possible(language: &Language, state: TextState) -> ClassFlags {
     let table = language.table();
-    let mut possible: Classes = smallvec![false; table.alphabet.count()];
+    let mut possible: ClassFlags = smallvec![false; table.alphabet.count()];
     let mut nodes: SmallVec<[_; MOST_STATES]> = smallvec![state.node()];
     let mut done = 0;
     while let Some(&node) = nodes.get(done) {
@@ -99,14 +103,14 @@ pub(super) fn possible(language: &Language, state: TextState) -> Classes {
             previous = target;
         }
         if nodes.len() > MOST_STATES {
-            return Classes::from_slice(language.used_classes());
+            return ClassFlags::from_slice(language.used_classes());
         }
     }
     possible
 }
 
 /// Follows all texts of `classes` at once, and returns how long they can be before the first is
-/// refused, and before all are. Classes that would be refused sooner than `main` are removed.
+/// refused, and before all are. ClassFlags that would be refused sooner than `main` are removed.
 fn depths(
     language: &Language,
     state: TextState,
