@@ -104,7 +104,7 @@ impl<M: LanguageModel> Extractor<M> {
     ) -> Result<T> {
         let plain_ascii = options.plain_ascii.or(Some(true));
         let options = &GrammarOptions { plain_ascii, ..options.clone() };
-        typed::parse(self.text(&Grammar::from_type::<T>(options)?, prompt)?, options.limits.nesting)
+        typed::parse(self.text(&Grammar::from_type::<T>(options)?, prompt)?)
     }
 
     /// The answer as a match of `pattern`, with its named groups.

@@ -38,25 +38,37 @@ fn spell_out_ip(schema: &mut Schema) {
     }
 }
 
-/// `json` has at most `nesting` levels.
-pub(super) fn parse<T: DeserializeOwned>(json: &str, nesting: usize) -> Result<T> {
-    /// More than derived code takes for one level, even without optimisation.
+/// Reads an output of [`Grammar::from_type`], whose depth the matcher has limited.
+pub(super) fn parse<T: DeserializeOwned>(json: &str) -> Result<T> {
+    /// `serde_json` refuses a text with more levels.
+    const SERDE_JSON_LEVELS: usize = 127;
+    /// Derived code takes less stack for one level, even without optimisation.
     const STACK_PER_LEVEL: usize = 64 << 10;
-    let json = with_plain_digits(json);
+    let (json, levels) = (with_plain_digits(json), depth(json));
     let value = match serde_json::from_str(&json) {
-        // `serde_json` stops at 127 levels.
-        Err(cause) if cause.to_string().starts_with("recursion limit") => {
-            stacker::grow(nesting.min(json.len() / 2) * STACK_PER_LEVEL, || {
-                let mut reader = JiterDeserializer::new(json.as_bytes()).disable_recursion_limit();
-                T::deserialize(&mut reader).map_err(|cause| cause.to_string())
-            })
-        }
-        value => value.map_err(|cause| cause.to_string()),
+        Err(_) if levels > SERDE_JSON_LEVELS => stacker::grow(levels * STACK_PER_LEVEL, || {
+            let mut reader = JiterDeserializer::new(json.as_bytes()).disable_recursion_limit();
+            T::deserialize(&mut reader).map_err(|e| Error::from_source(ErrorKind::Unsupported, e))
+        }),
+        value => value.map_err(|e| Error::from_source(ErrorKind::Unsupported, e)),
     };
-    value.map_err(|cause| {
-        let cause = format!("the type refuses a value that its schema allows: {cause}");
-        Error::new(ErrorKind::Unsupported, cause)
-    })
+    value.map_err(|error| error.about("the type refuses a value that its schema allows"))
+}
+
+/// The most brackets that are open at once in a JSON text.
+fn depth(json: &str) -> usize {
+    let (mut open, mut most, mut in_string, mut escaped) = (0usize, 0, false, false);
+    for byte in json.bytes() {
+        match byte {
+            b'"' if !escaped => in_string = !in_string,
+            b'[' | b'{' if !in_string => open += 1,
+            b']' | b'}' if !in_string => open = open.saturating_sub(1),
+            _ => {}
+        }
+        escaped = byte == b'\\' && !escaped;
+        most = most.max(open);
+    }
+    most
 }
 
 /// `serde_json` reads an integer key as it is written, without decoding its escapes.

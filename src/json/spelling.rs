@@ -6,8 +6,7 @@ use super::plan::Plan;
 use super::values::{Chars, Position, Store, Thread, Values};
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::{GrammarOptions, Whitespace};
-use crate::regular::is_plain;
-use crate::regular::{Fed, Partial, Spelling};
+use crate::regular::{Fed, Partial, Spelling, is_plain};
 use crate::vocab::ByteSet;
 
 pub(super) const SPACES: ByteSet = ByteSet::of(b" \t\n\r");
@@ -121,8 +120,8 @@ impl Reader<'_> {
     }
 
     #[inline]
-    fn resume(&mut self, from: &Cursor) -> Step<'_> {
-        Step { style: self.style, at: *from, values: self.values(from) }
+    fn resume(&mut self, from: &Cursor) -> Transition<'_> {
+        Transition { style: self.style, at: *from, values: self.values(from) }
     }
 
     #[inline]
@@ -192,13 +191,13 @@ impl Reader<'_> {
 }
 
 /// The way from one cursor to another.
-struct Step<'a> {
+struct Transition<'a> {
     style: &'a Style,
     at: Cursor,
     values: Values<'a>,
 }
 
-impl Step<'_> {
+impl Transition<'_> {
     #[inline]
     fn byte(&mut self, byte: u8) -> Option<()> {
         if self.at.in_string() {

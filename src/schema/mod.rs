@@ -7,5 +7,5 @@ mod term;
 
 pub(crate) use explain::{unsatisfiable, warnings};
 pub(crate) use read::{Misses, constant, read};
-pub(crate) use solve::{ArrayShape, ObjectShape, Solver, Step};
+pub(crate) use solve::{ArrayShape, DeriveBy, ObjectShape, Solver};
 pub(crate) use term::{Name, Node, Term, Terms, Types, UNBOUNDED};

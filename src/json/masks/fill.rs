@@ -1,7 +1,7 @@
 //! Puts a mask together from precomputed masks and stored walks.
 
 use super::runs::{self, Edit};
-use super::skeleton::{Content, Table};
+use super::skeleton::{Content, TrieKind};
 use super::walk::Walk;
 use super::{Scratch, Shared};
 use crate::json::plan::Text;
@@ -14,7 +14,7 @@ use crate::work;
 
 /// The first word of each kind of key in the cache.
 #[derive(Clone, Copy)]
-enum Part {
+enum CacheKind {
     Outside,
     Tails,
     Known,
@@ -42,8 +42,8 @@ impl<'a> Fill<'a> {
         let longest_run = self.reader.style.longest_run;
         // Skeletons take a run of whitespace as one byte, so its length is checked apart.
         let start = Cursor { run: if longest_run > 0 { 0 } else { at.run }, ..*at };
-        self.find_runs(Part::Outside, &start, None, |fill| {
-            fill.walk(Table::Outside).all(Trie::ROOT, &start)
+        self.find_runs(CacheKind::Outside, &start, None, |fill| {
+            fill.walk(TrieKind::Outside).all(Trie::ROOT, &start)
         });
         if !self.shared.skeletons.before_digits.write(&mut self.scratch.runs, self.mask) {
             self.mask.fill(0);
@@ -98,19 +98,19 @@ impl<'a> Fill<'a> {
             self.mask.fill(0);
         }
         if has_known {
-            self.find_runs(Part::Known, at, None, |fill| fill.walk_known(at));
+            self.find_runs(CacheKind::Known, at, None, |fill| fill.walk_known(at));
             self.apply(at, |_| true);
         }
     }
 
     fn walk_known(&mut self, at: &Cursor) {
         if self.reader.values(at).free_run() < self.shared.skeletons.reach.chars.into() {
-            self.walk(Table::All).known_prefixes(Trie::ROOT, at);
+            self.walk(TrieKind::All).known_prefixes(Trie::ROOT, at);
         }
         if at.partial.is_none() {
-            self.walk(Table::Closers).known_ends(Trie::ROOT, at);
+            self.walk(TrieKind::Closers).known_ends(Trie::ROOT, at);
         } else {
-            self.walk(Table::Quoted).all(Trie::ROOT, at);
+            self.walk(TrieKind::Quoted).all(Trie::ROOT, at);
         }
     }
 
@@ -125,13 +125,13 @@ impl<'a> Fill<'a> {
     ) -> Closers {
         let closers = self.closers(text, state);
         if closers != Closers::None {
-            self.find_runs(Part::Tails, at, Some(thread), |fill| {
+            self.find_runs(CacheKind::Tails, at, Some(thread), |fill| {
                 match fill.reader.close_unread(at, thread) {
                     _ if fill.reader.store.notes.needed_unread => {
                         let all = fill.shared.skeletons.content_at.len() as u32;
-                        runs::push(&mut fill.scratch.runs, Edit::Try, Table::Tails, 0..all);
+                        runs::push(&mut fill.scratch.runs, Edit::Try, TrieKind::Tails, 0..all);
                     }
-                    Some(closed) => fill.walk(Table::Tails).all(Trie::ROOT, &closed),
+                    Some(closed) => fill.walk(TrieKind::Tails).all(Trie::ROOT, &closed),
                     None => {}
                 }
                 fill.reader.store.notes.unread_end = 0;
@@ -165,17 +165,10 @@ impl<'a> Fill<'a> {
         if ends.contains(&true) { Closers::Some } else { Closers::None }
     }
 
-    fn walk(&mut self, table: Table) -> Walk<'_, 'a> {
+    fn walk(&mut self, table: TrieKind) -> Walk<'_, 'a> {
         let Shared { skeletons, vocabulary, .. } = self.shared;
-        let trie = skeletons.trie(table, vocabulary);
-        Walk {
-            reader: &mut self.reader,
-            skeletons,
-            table,
-            trie,
-            runs: &mut self.scratch.runs,
-            depth: 0,
-        }
+        let (trie, runs) = (skeletons.trie(table, vocabulary), &mut self.scratch.runs);
+        Walk { reader: &mut self.reader, skeletons, table, trie, runs, depth: 0 }
     }
 
     /// Leaves in the scratch space the runs that `walk` finds, from the cache if they are there.
@@ -183,7 +176,7 @@ impl<'a> Fill<'a> {
     #[inline]
     fn find_runs(
         &mut self,
-        part: Part,
+        part: CacheKind,
         at: &Cursor,
         closing: Option<Thread>,
         walk: impl FnOnce(&mut Self),

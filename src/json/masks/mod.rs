@@ -78,11 +78,8 @@ pub(crate) struct JsonMachine {
 
 impl JsonMachine {
     pub(super) fn new(shared: Shared) -> Self {
-        JsonMachine {
-            shared: Arc::new(shared),
-            store: Store::default(),
-            scratch: Scratch::default(),
-        }
+        let (store, scratch) = Default::default();
+        JsonMachine { shared: Arc::new(shared), store, scratch }
     }
 
     /// Whether earlier outputs have grown the plan past the cache's limit.

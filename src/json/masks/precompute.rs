@@ -33,8 +33,7 @@ pub(super) fn visit_states(machine: &mut JsonMachine) {
             continue;
         };
         machine.fill(at, &mut mask);
-        let mut bytes = bytes_to_follow(machine, &at, &text);
-        while let Some(byte) = bytes.pop() {
+        for byte in bytes_to_follow(machine, &at, &text).iter() {
             let Some(next) = machine.step(at, byte) else { continue };
             // Each further level of a recursion would multiply the states.
             if next.depth() > at.depth() && machine.reader().values(&next).recurs() {

@@ -4,14 +4,14 @@
 use std::ops::Range;
 
 use super::runs;
-use super::skeleton::Table;
+use super::skeleton::TrieKind;
 use crate::mask::{Encoding, TextMasks, TokenReader, Write, bits};
 use crate::regular::{Language, Partial};
 use crate::vocab::{Trie, Vocabulary};
 
 /// A mask that already allows some runs of a table.
 pub(super) struct Preset {
-    table: Table,
+    table: TrieKind,
     runs: [Range<u32>; 2],
     mask: Vec<u32>,
 }
@@ -21,7 +21,7 @@ fn spaces(trie: &Trie) -> Range<u32> {
 }
 
 impl Preset {
-    fn new(table: Table, trie: &Trie, runs: [Range<u32>; 2], mut mask: Vec<u32>) -> Self {
+    fn new(table: TrieKind, trie: &Trie, runs: [Range<u32>; 2], mut mask: Vec<u32>) -> Self {
         runs.iter().for_each(|run| bits::set_all(&mut mask, trie.tokens(run.clone())));
         Preset { table, runs, mask }
     }
@@ -32,7 +32,7 @@ impl Preset {
         let digits =
             nodes.map(|node| outside.subtree(node)).reduce(|low, high| low.start..high.end);
         let runs = [digits.unwrap_or(0..0), spaces(outside)];
-        Preset::new(Table::Outside, outside, runs, vec![0; vocabulary.mask_words()])
+        Preset::new(TrieKind::Outside, outside, runs, vec![0; vocabulary.mask_words()])
     }
 
     /// What stays in a string of any text, or closes it with at most whitespace after the quote.
@@ -43,7 +43,7 @@ impl Preset {
             let reader = TokenReader { vocabulary, language: &any, encoding: Encoding::JsonString };
             texts.write(reader, start, Partial::NONE, Write::Over, &mut mask);
         }
-        Preset::new(Table::Tails, tails, [spaces(tails), tails.own(Trie::ROOT)], mask)
+        Preset::new(TrieKind::Tails, tails, [spaces(tails), tails.own(Trie::ROOT)], mask)
     }
 
     /// If `all` allow its runs, takes those out of them and overwrites `mask`.

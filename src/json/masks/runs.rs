@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::skeleton::Table;
+use super::skeleton::TrieKind;
 
 #[derive(Clone, Copy, Eq, PartialEq)]
 pub(super) enum Edit {
@@ -13,17 +13,17 @@ pub(super) enum Edit {
 }
 
 const EDITS: [Edit; 3] = [Edit::Allow, Edit::Forbid, Edit::Try];
-const TABLES: [Table; 5] =
-    [Table::Outside, Table::Tails, Table::Closers, Table::Quoted, Table::All];
+const TRIE_KINDS: [TrieKind; 5] =
+    [TrieKind::Outside, TrieKind::Tails, TrieKind::Closers, TrieKind::Quoted, TrieKind::All];
 
 #[inline]
-fn kind(edit: Edit, table: Table) -> u32 {
+fn kind(edit: Edit, table: TrieKind) -> u32 {
     (edit as u32) << 8 | table as u32
 }
 
 /// Appends an edit of the tokens at `positions` of `table`.
 #[inline]
-pub(super) fn push(runs: &mut Vec<u32>, edit: Edit, table: Table, positions: Range<u32>) {
+pub(super) fn push(runs: &mut Vec<u32>, edit: Edit, table: TrieKind, positions: Range<u32>) {
     let kind = kind(edit, table);
     match runs.last_chunk_mut() {
         _ if positions.is_empty() => {}
@@ -33,20 +33,20 @@ pub(super) fn push(runs: &mut Vec<u32>, edit: Edit, table: Table, positions: Ran
 }
 
 #[inline]
-fn allows(&[own, start, end]: &[u32; 3], table: Table, positions: &Range<u32>) -> bool {
+fn allows(&[own, start, end]: &[u32; 3], table: TrieKind, positions: &Range<u32>) -> bool {
     own == kind(Edit::Allow, table) && start <= positions.start && positions.end <= end
 }
 
 /// Whether one run allows all of `positions`.
 #[inline]
-pub(super) fn allow(runs: &[u32], table: Table, positions: &Range<u32>) -> bool {
+pub(super) fn allow(runs: &[u32], table: TrieKind, positions: &Range<u32>) -> bool {
     positions.is_empty() || runs.as_chunks().0.iter().any(|run| allows(run, table, positions))
 }
 
 /// Takes `positions` out of the run that allows them. This changes the order of the edits, so none
 /// may forbid.
 #[inline]
-pub(super) fn take_out(runs: &mut Vec<u32>, table: Table, positions: &Range<u32>) {
+pub(super) fn take_out(runs: &mut Vec<u32>, table: TrieKind, positions: &Range<u32>) {
     let found = runs.as_chunks_mut().0.iter_mut().find(|run| allows(run, table, positions));
     if let Some([_, _, end]) = found {
         let after = positions.end..std::mem::replace(end, positions.start);
@@ -55,9 +55,9 @@ pub(super) fn take_out(runs: &mut Vec<u32>, table: Table, positions: &Range<u32>
 }
 
 #[inline]
-pub(super) fn iter(runs: &[u32]) -> impl Iterator<Item = (Edit, Table, Range<u32>)> {
+pub(super) fn iter(runs: &[u32]) -> impl Iterator<Item = (Edit, TrieKind, Range<u32>)> {
     let (runs, _) = runs.as_chunks();
     runs.iter().map(|&[kind, start, end]| {
-        (EDITS[kind as usize >> 8], TABLES[kind as usize & 0xff], start..end)
+        (EDITS[kind as usize >> 8], TRIE_KINDS[kind as usize & 0xff], start..end)
     })
 }

@@ -19,7 +19,7 @@ use crate::vocab::{TokenId, Trie, Vocabulary};
 pub(super) const WIDE_QUOTE: u8 = 0xff;
 
 #[derive(Clone, Copy, Eq, PartialEq)]
-pub(super) enum Table {
+pub(super) enum TrieKind {
     /// The skeletons of the tokens that can start outside a string.
     Outside,
     /// For the tokens that close a string, the skeleton of what follows the quote.
@@ -42,18 +42,18 @@ pub(super) struct Content {
 
 pub(super) struct Skeletons {
     tries: [Trie; 4],
-    /// For each node of [`Table::Outside`], the height of its subtree if that holds only digits.
+    /// For each node of [`TrieKind::Outside`], the height of its subtree if that holds only digits.
     pub digit_heights: Vec<Option<u8>>,
     /// In ascending order.
     pub contents: Vec<Content>,
     /// The length of each of `contents`, in characters.
     pub content_lengths: Vec<u64>,
-    /// For each position of [`Table::Tails`], its token's index in `contents`.
+    /// For each position of [`TrieKind::Tails`], its token's index in `contents`.
     pub content_at: Vec<u32>,
     pub longest_content: u64,
     /// The most characters that a token writes into a string that it opens and stays in.
     pub longest_stay: u64,
-    /// The tokens of [`Table::Outside`] that start with whitespace, by falling length of that run.
+    /// The tokens of [`TrieKind::Outside`] that start with whitespace, by falling length of that run.
     pub leading_runs: Vec<(u16, TokenId)>,
     pub reach: Reach,
     pub before_digits: Preset,
@@ -161,7 +161,7 @@ impl Skeletons {
     }
 
     #[inline]
-    pub fn trie<'a>(&'a self, table: Table, vocabulary: &'a Vocabulary) -> &'a Trie {
+    pub fn trie<'a>(&'a self, table: TrieKind, vocabulary: &'a Vocabulary) -> &'a Trie {
         self.tries.get(table as usize).unwrap_or_else(|| vocabulary.trie())
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::runs::{self, Edit};
-use super::skeleton::{Skeletons, Table, WIDE_QUOTE};
+use super::skeleton::{Skeletons, TrieKind, WIDE_QUOTE};
 use crate::json::spelling::{Cursor, Expect, Reader};
 use crate::stack::descend;
 use crate::vocab::{ByteSet, NodeId, Trie};
@@ -11,7 +11,7 @@ use crate::vocab::{ByteSet, NodeId, Trie};
 pub(super) struct Walk<'a, 'r> {
     pub reader: &'a mut Reader<'r>,
     pub skeletons: &'a Skeletons,
-    pub table: Table,
+    pub table: TrieKind,
     pub trie: &'a Trie,
     pub runs: &'a mut Vec<u32>,
     pub depth: u32,
@@ -28,17 +28,16 @@ impl Walk<'_, '_> {
     fn each_child(
         &mut self,
         node: NodeId,
-        mut bytes: ByteSet,
+        bytes: ByteSet,
         mut visit: impl FnMut(&mut Self, NodeId, u8),
     ) {
         let children = self.trie.children(node);
         let mut visit_all = |walk: &mut Self| {
             if children.len() > 8 * bytes.len() {
-                while let Some(byte) = bytes.pop() {
-                    walk.trie
-                        .child(node, byte)
-                        .into_iter()
-                        .for_each(|child| visit(walk, child, byte));
+                for byte in bytes.iter() {
+                    if let Some(child) = walk.trie.child(node, byte) {
+                        visit(walk, child, byte);
+                    }
                 }
                 return;
             }
@@ -60,7 +59,7 @@ impl Walk<'_, '_> {
             return self.edit(Edit::Allow, self.trie.own(node));
         }
         if at.expect == Expect::Word
-            && self.table == Table::Outside
+            && self.table == TrieKind::Outside
             && let Some(height) = self.skeletons.digit_heights[node as usize]
         {
             match self.reader.values(at).digit_run() {
@@ -91,7 +90,7 @@ impl Walk<'_, '_> {
     #[inline]
     fn wide_twin(&mut self, parent: NodeId, opened: &Cursor) -> Option<NodeId> {
         let last = self.trie.children(parent).next_back()?;
-        let is_skeleton = !matches!(self.table, Table::Quoted | Table::All);
+        let is_skeleton = !matches!(self.table, TrieKind::Quoted | TrieKind::All);
         (is_skeleton
             && self.trie.label(last) == WIDE_QUOTE
             && self.reader.values(opened).free_run() >= self.skeletons.longest_stay)

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use rustc_hash::FxHashMap;
 
 use super::object::{Key, OtherKeys};
-use super::spread::Spreads;
+use super::term_bounds::TermBounds;
 use super::wide::{FEW_KEYS, Wide};
 use super::{
     Array, ArrayId, Items, LazyValue, Literals, LiteralsId, NumberId, Object, ObjectId, ObjectSlot,
@@ -17,7 +17,7 @@ use crate::memory;
 use crate::number::NumberSet;
 use crate::regular::Language;
 use crate::schema::{
-    ArrayShape, Name, ObjectShape, Solver, Step, Term, Types, UNBOUNDED, constant,
+    ArrayShape, DeriveBy, Name, ObjectShape, Solver, Term, Types, UNBOUNDED, constant,
 };
 use crate::vocab::ByteSet;
 
@@ -39,11 +39,11 @@ type MemberEdges = Arc<[(ValueId, ObjectId)]>;
 pub(super) struct Builder {
     pub solver: Solver,
     plain_ascii: bool,
-    pub spreads: Spreads,
+    pub term_bounds: TermBounds,
     values: FxHashMap<Term, ValueId>,
     residual_objects: FxHashMap<(Term, usize), Vec<ObjectId>>,
     residual_arrays: FxHashMap<Term, ArrayId>,
-    member_edges: FxHashMap<(ObjectId, Step), MemberEdges>,
+    member_edges: FxHashMap<(ObjectId, DeriveBy), MemberEdges>,
     after_items: FxHashMap<(ArrayId, Term), ArrayId>,
     /// How many earlier items each of those arrays excludes.
     compared: FxHashMap<ArrayId, usize>,
@@ -56,7 +56,7 @@ impl Builder {
         Builder {
             solver,
             plain_ascii,
-            spreads: Spreads::default(),
+            term_bounds: TermBounds::default(),
             values: FxHashMap::default(),
             residual_objects: FxHashMap::default(),
             residual_arrays: FxHashMap::default(),
@@ -69,7 +69,7 @@ impl Builder {
 
     pub fn memory_bytes(&self) -> usize {
         self.solver.memory_bytes()
-            + self.spreads.memory_bytes()
+            + self.term_bounds.memory_bytes()
             + self.held_bytes
             + memory::of_map(&self.values)
             + memory::of_map(&self.residual_objects)
@@ -207,12 +207,11 @@ impl Builder {
         tables: &Tables,
         residual: Term,
     ) -> Result<Box<[(ValueId, ArrayId)]>> {
-        let edges = self.solver.edges(residual, Step::Item)?.into_iter();
-        edges
-            .map(|edge| {
-                Ok((self.value(tables, edge.value)?, self.residual_array(tables, edge.next)?))
-            })
-            .collect()
+        let mut edges = Vec::new();
+        for edge in self.solver.edges(residual, DeriveBy::Item)? {
+            edges.push((self.value(tables, edge.value)?, self.residual_array(tables, edge.next)?));
+        }
+        Ok(edges.into())
     }
 
     pub fn after_item(&mut self, tables: &Tables, id: ArrayId, item: &str) -> Result<ArrayId> {
@@ -243,12 +242,7 @@ impl Builder {
         Ok(next)
     }
 
-    pub fn dependent(&mut self, tables: &Tables, residual: Term, order: &[Name]) -> Result<Object> {
-        let shape = self.solver.dependent_members(residual, order)?;
-        self.object(tables, shape)
-    }
-
-    fn object(&mut self, tables: &Tables, shape: ObjectShape) -> Result<Object> {
+    pub fn object(&mut self, tables: &Tables, shape: ObjectShape) -> Result<Object> {
         let ObjectShape { keys: named, ordered, other_count, min, max, .. } = shape;
         let name_at = |&position: &u32| self.solver.terms.text(named[position as usize].name);
         let mut positions: Box<[u32]> = (0..named.len() as u32).collect();
@@ -279,12 +273,9 @@ impl Builder {
         let mut others = Vec::new();
         for (region, value) in shape.others {
             for set in self.solver.string_shapes(region)?.sets {
-                let excluded = match set.excluded.is_empty() {
-                    true => Some(names),
-                    false => {
-                        self.names(tables, named.iter().map(|key| &key.name).chain(&set.excluded))
-                    }
-                };
+                let taken = named.iter().map(|key| &key.name).chain(&set.excluded);
+                let excluded =
+                    if set.excluded.is_empty() { Some(names) } else { self.names(tables, taken) };
                 let text = self.text(tables, set.language, set.has_pattern, excluded);
                 others.push(OtherKeys { text, value: LazyValue::new(value), region });
             }
@@ -320,10 +311,10 @@ impl Builder {
     ) -> Result<MemberEdges> {
         let Some((residual, names)) = &object.residual else { return Ok(Arc::default()) };
         let (step, position) = match member {
-            Member::Named(position) => (Step::Named(names[position as usize]), position),
-            Member::Other(_, Some(key)) => (Step::Named(self.solver.terms.name(key)), u32::MAX),
+            Member::Named(position) => (DeriveBy::Named(names[position as usize]), position),
+            Member::Other(_, Some(key)) => (DeriveBy::Named(self.solver.terms.name(key)), u32::MAX),
             Member::Other(index, None) => {
-                (Step::Other(object.others[index as usize].region), u32::MAX)
+                (DeriveBy::Other(object.others[index as usize].region), u32::MAX)
             }
         };
         if let Some(known) = self.member_edges.get(&(id, step)) {
@@ -336,10 +327,8 @@ impl Builder {
         let residual = self.solver.terms.all([*residual, skipped]);
         let mut edges = Vec::new();
         for edge in self.solver.edges(residual, step)? {
-            edges.push((
-                self.value(tables, edge.value)?,
-                self.residual_object(tables, edge.next, later),
-            ));
+            let value = self.value(tables, edge.value)?;
+            edges.push((value, self.residual_object(tables, edge.next, later)));
         }
         self.held_bytes += memory::of_slice(&edges);
         Ok(self.member_edges.entry((id, step)).or_insert(edges.into()).clone())

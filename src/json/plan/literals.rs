@@ -41,6 +41,7 @@ pub(crate) struct Literals {
 impl Literals {
     /// `sorted` is in ascending order, without repeats.
     pub fn new<'a>(sorted: impl ExactSizeIterator<Item = &'a str> + Clone) -> Self {
+        debug_assert!(sorted.clone().is_sorted());
         let mut text = String::with_capacity(sorted.clone().map(str::len).sum());
         let mut ends = Vec::with_capacity(sorted.len() + 1);
         ends.push(0);
@@ -119,7 +120,9 @@ impl Literals {
     pub fn each_next_byte(&self, mut span: Span, depth: usize, mut visit: impl FnMut(u8)) {
         while !span.is_empty() {
             let next = self.next_byte(span.start, depth);
-            next.into_iter().for_each(&mut visit);
+            if let Some(byte) = next {
+                visit(byte);
+            }
             span.start += 1;
             span.start = span.partition(|index| self.next_byte(index, depth) == next);
         }

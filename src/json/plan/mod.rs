@@ -3,11 +3,11 @@
 //! Reading takes no lock. Only the first visit to a part of the schema takes the builder's.
 
 mod build;
-mod demands;
 mod literals;
 mod needed;
 mod object;
-mod spread;
+mod requirements;
+mod term_bounds;
 mod wide;
 
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
@@ -26,11 +26,11 @@ use crate::vocab::ByteSet;
 use crate::{memory, work};
 use build::Builder;
 pub(super) use build::Member;
-pub(super) use demands::{ESCAPE, FREE_LETTERS};
 pub(super) use literals::{Literals, Span};
-pub(super) use needed::Needs;
-pub(super) use object::{Object, OtherKeys, Progress};
-pub(super) use spread::Spread;
+pub(super) use needed::NeededKeys;
+pub(super) use object::{Object, ObjectProgress, OtherKeys};
+pub(super) use requirements::{ESCAPE, FREE_LETTERS};
+pub(super) use term_bounds::TermBound;
 pub(super) use wide::Written;
 
 macro_rules! ids {
@@ -125,11 +125,10 @@ pub(crate) enum Items {
 impl Array {
     /// The count past which nothing changes.
     pub fn last_count(&self) -> u64 {
-        let fixed = match &self.items {
-            Items::Positions { prefix, .. } => prefix.len() as u64,
-            Items::Set(_) | Items::Residual { .. } => 0,
-        };
-        self.min.max(fixed)
+        match &self.items {
+            Items::Positions { prefix, .. } => self.min.max(prefix.len() as u64),
+            Items::Set(_) | Items::Residual { .. } => self.min,
+        }
     }
 }
 
@@ -237,6 +236,12 @@ impl Plan {
         self.tables.objects[id.0 as usize].object.get()
     }
 
+    /// The object, if it has been built and has no residual.
+    #[inline]
+    pub fn table_object(&self, id: ObjectId) -> Option<&Object> {
+        self.built_object(id).filter(|object| object.residual.is_none())
+    }
+
     #[inline]
     pub fn object(&self, id: ObjectId) -> Result<&Object> {
         let slot = &self.tables.objects[id.0 as usize];
@@ -244,7 +249,10 @@ impl Plan {
             return Ok(object);
         }
         let (residual, order) = &slot.source;
-        let object = self.build(|builder, tables| builder.dependent(tables, *residual, order))?;
+        let object = self.build(|builder, tables| {
+            let shape = builder.solver.dependent_members(*residual, order)?;
+            builder.object(tables, shape)
+        })?;
         Ok(slot.object.get_or_init(|| object))
     }
 

@@ -12,7 +12,7 @@ const MOST_MEMBERS: usize = 8;
 
 /// What it takes to finish an object with a residual.
 #[derive(Default)]
-pub(crate) struct Needs {
+pub(crate) struct NeededKeys {
     /// A few sets of places in [`Object::keys`], in ascending order. Each is enough, perhaps with
     /// keys that have no name, and has no key to spare.
     pub key_sets: Vec<Vec<u32>>,
@@ -21,8 +21,8 @@ pub(crate) struct Needs {
 }
 
 impl Plan {
-    pub fn needs(&self, object: &Object) -> Result<Needs> {
-        let Some((residual, names)) = &object.residual else { return Ok(Needs::default()) };
+    pub fn needs(&self, object: &Object) -> Result<NeededKeys> {
+        let Some((residual, names)) = &object.residual else { return Ok(NeededKeys::default()) };
         let writable = (0..).zip(&object.keys).filter(|(_, key)| key.value.is_some());
         let mut order: Vec<_> = writable.map(|(at, _)| (at, names[at as usize])).collect();
         self.build(|builder, _| {
@@ -54,7 +54,7 @@ impl Plan {
                 }
                 members += 1;
             }
-            Ok(Needs { key_sets: sets, members })
+            Ok(NeededKeys { key_sets: sets, members })
         })
     }
 }

@@ -47,7 +47,7 @@ pub(crate) struct OtherKeys {
 
 /// How far an object has come.
 #[derive(Clone, Copy)]
-pub(crate) struct Progress<'a> {
+pub(crate) struct ObjectProgress<'a> {
     /// The first ordered key that is still to come.
     pub position: u32,
     pub count: u32,
@@ -83,13 +83,13 @@ impl Object {
 
     /// The last ordered key that can come next; `ordered` if the unordered ones can come too.
     #[inline]
-    fn horizon(&self, progress: Progress) -> u32 {
+    fn horizon(&self, progress: ObjectProgress) -> u32 {
         self.keys.get(progress.position as usize).map_or(self.ordered, |key| key.next_required)
     }
 
     /// Whether the counts can still be met after a key at `position`.
     #[inline]
-    fn fits(&self, progress: Progress, position: u32, required: bool) -> bool {
+    fn fits(&self, progress: ObjectProgress, position: u32, required: bool) -> bool {
         if self.min == 0 && self.max == UNBOUNDED {
             return true;
         }
@@ -100,7 +100,7 @@ impl Object {
     }
 
     #[inline]
-    pub fn allows_key(&self, progress: Progress, position: u32) -> bool {
+    pub fn allows_key(&self, progress: ObjectProgress, position: u32) -> bool {
         let key = &self.keys[position as usize];
         let in_turn = if position < self.ordered {
             (progress.position..=self.horizon(progress)).contains(&position)
@@ -111,18 +111,18 @@ impl Object {
     }
 
     #[inline]
-    pub fn allows_others(&self, progress: Progress) -> bool {
+    pub fn allows_others(&self, progress: ObjectProgress) -> bool {
         self.horizon(progress) == self.ordered && self.fits(progress, self.ordered, false)
     }
 
     #[inline]
-    pub fn can_close(&self, progress: Progress) -> bool {
+    pub fn can_close(&self, progress: ObjectProgress) -> bool {
         progress.missing == 0 && u64::from(progress.count) >= self.min
     }
 
     /// The names in `span` that can come next.
     #[inline]
-    pub fn allowed(&self, progress: Progress, span: Span) -> impl Iterator<Item = u32> {
+    pub fn allowed(&self, progress: ObjectProgress, span: Span) -> impl Iterator<Item = u32> {
         // Whichever is shorter is searched: the span, or the keys whose turn it is.
         let horizon = self.horizon(progress);
         let end = if horizon == self.ordered { self.keys.len() as u32 } else { horizon + 1 };

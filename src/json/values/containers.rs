@@ -1,24 +1,18 @@
 //! The events of objects and arrays.
 
-use std::sync::Arc;
-
 use super::history::History;
 use super::{Frame, FrameId, Head, Shape, Span, Store, TOP, Thread, Values};
-use crate::error::Result;
-use crate::json::plan::{ArrayId, Items, Member, Object, ObjectId, Progress, ValueId, Written};
+
+use crate::json::plan::{ArrayId, Items, Member, Object, ObjectProgress, Written};
 use crate::schema::UNBOUNDED;
 use crate::work;
 
 impl Store {
     #[inline]
-    pub(super) fn progress(&self, frame: FrameId) -> Progress<'_> {
+    pub(super) fn progress(&self, frame: FrameId) -> ObjectProgress<'_> {
         let &Frame { position, count, missing, written, .. } = &self.frames[frame as usize];
-        Progress {
-            position,
-            count,
-            missing,
-            written: Written { words: &self.words, span: written },
-        }
+        let written = Written { words: &self.words, span: written };
+        ObjectProgress { position, count, missing, written }
     }
 }
 
@@ -112,14 +106,14 @@ impl<'a> Values<'a> {
         let object = self.object_of(id)?;
         let mut frame = *self.frame(id);
         if let Member::Other(..) = member {
-            frame.history = if unread {
-                History::UNREAD
-            } else {
-                self.store.remember(frame.history, self.at.lexeme)
-            };
+            frame.history = self.with_lexeme(frame.history, unread);
         }
         if let (Some(_), Shape::Object(shape)) = (&object.residual, frame.shape) {
-            return self.follow_residual(frame, self.plan.member_edges(shape, member));
+            for &(value, next) in work::or_fail(self.plan.member_edges(shape, member))?.iter() {
+                let next = self.add_frame(Frame { shape: Shape::Object(next), ..frame });
+                self.spawn(Head::Value(value), next);
+            }
+            return Some(());
         }
         frame.count = counted(frame.count, object.min, object.max);
         let value = match member {
@@ -141,18 +135,6 @@ impl<'a> Values<'a> {
         let value = work::or_fail(self.plan.resolve(value))?;
         let frame = self.add_frame(frame);
         self.spawn(Head::Value(value), frame)
-    }
-
-    fn follow_residual(
-        &mut self,
-        frame: Frame,
-        edges: Result<Arc<[(ValueId, ObjectId)]>>,
-    ) -> Option<()> {
-        for &(value, next) in work::or_fail(edges)?.iter() {
-            let next = self.add_frame(Frame { shape: Shape::Object(next), ..frame });
-            self.spawn(Head::Value(value), next);
-        }
-        Some(())
     }
 
     /// Goes on to the next item of the arrays that can take one. The item starts `gap` bytes on.
@@ -216,8 +198,7 @@ impl<'a> Values<'a> {
         }
         self.store.notes.read_history = true;
         let item = std::str::from_utf8(&self.store.text[start as usize..]).ok()?;
-        let next = self.plan.after_item(shape, item);
-        work::or_fail(next)
+        work::or_fail(self.plan.after_item(shape, item))
     }
 
     /// The strings that a string value in `frame` must differ from, if it is an item of a set.
@@ -235,8 +216,13 @@ impl<'a> Values<'a> {
         if let Shape::AfterItem(array, _) = frame.shape {
             frame.shape = Shape::Array(array);
         }
-        frame.history =
-            if unread { History::UNREAD } else { self.store.remember(history, self.at.lexeme) };
+        frame.history = self.with_lexeme(history, unread);
         self.add_frame(frame)
+    }
+
+    /// `history` with the string or integer that has just ended.
+    #[inline]
+    fn with_lexeme(&mut self, history: History, unread: bool) -> History {
+        if unread { History::UNREAD } else { self.store.remember(history, self.at.lexeme) }
     }
 }

@@ -106,7 +106,9 @@ impl Store {
         }
         let here = &self.decoded[range(node.text)];
         let next = here.strip_prefix(prefix).and_then(|rest| rest.first().copied());
-        next.into_iter().for_each(&mut *visit);
+        if let Some(byte) = next {
+            visit(byte);
+        }
         if here > prefix {
             self.bytes_between(node.children[0], prefix, [ends[0], next], visit);
         }

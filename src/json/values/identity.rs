@@ -21,44 +21,48 @@ impl Values<'_> {
     /// only by whether there are any.
     #[inline]
     pub fn identify(&self, reach: Reach, words: &mut Vec<u32>) -> Option<()> {
-        let length = self.lexeme_len() as u32;
         for &Thread { head, frame } in self.threads() {
-            match head {
-                Head::Between => words.push(0),
-                Head::Value(value) => words.extend([1, value.0]),
-                Head::Keyword(first) => words.extend([2, first.into(), length]),
-                Head::Numeral { list, span } => words.extend([3, list.0, span.start, length]),
-                Head::Constant { list, span } => words.extend([4, list.0, span.start, length]),
-                Head::NamedKey { span } => words.extend([5, span.start, length]),
-                Head::Number(number) => {
-                    match self.plan.number(number).class(self.lexeme(), reach.digits) {
-                        Some(class) => words.extend([6, number.0, class]),
-                        None => {
-                            words.extend([7, number.0, length]);
-                            words.extend(self.lexeme().iter().map(|&byte| u32::from(byte)));
-                        }
-                    }
-                }
-                Head::Text { text, state, excluded, other } => {
-                    let state =
-                        self.plan.text(text).language.canonical(state, reach.chars).to_bits();
-                    let (start, length) =
-                        if excluded.is_empty() { (u32::MAX, 0) } else { (excluded.start, length) };
-                    let other = other.map_or(u32::MAX, u32::from);
-                    words.extend([
-                        8,
-                        text.0,
-                        state as u32,
-                        (state >> 32) as u32,
-                        start,
-                        length,
-                        other,
-                    ]);
-                }
+            self.head_words(head, Some(reach), words);
+            if let Head::Text { text, state, excluded, .. } = head {
+                let state = self.plan.text(text).language.canonical(state, reach.chars).to_bits();
+                let length = self.lexeme_len() as u32;
+                let (start, length) =
+                    if excluded.is_empty() { (u32::MAX, 0) } else { (excluded.start, length) };
+                words.extend([state as u32, (state >> 32) as u32, start, length]);
             }
             self.identify_frame(frame, reach.closing_brackets, reach, words)?;
         }
         Some(())
+    }
+
+    /// Appends the words of a head that its identity and its completion class have in common. The
+    /// caller adds the state of a text. With `reach`, numbers that one token cannot tell apart get
+    /// the same words.
+    #[inline(always)]
+    pub(super) fn head_words(&self, head: Head, reach: Option<Reach>, words: &mut Vec<u32>) {
+        let length = self.lexeme_len() as u32;
+        match head {
+            Head::Between => words.push(0),
+            Head::Value(value) => words.extend([1, value.0]),
+            Head::Keyword(first) => words.extend([2, first.into(), length]),
+            Head::Numeral { list, span } => words.extend([3, list.0, span.start, length]),
+            Head::Constant { list, span } => words.extend([4, list.0, span.start, length]),
+            Head::NamedKey { span } => words.extend([5, span.start, length]),
+            Head::Number(id) => {
+                match reach
+                    .and_then(|reach| self.plan.number(id).class(self.lexeme(), reach.digits))
+                {
+                    Some(class) => words.extend([6, id.0, class]),
+                    None => {
+                        words.extend([7, id.0, length]);
+                        words.extend(self.lexeme().iter().map(|&byte| u32::from(byte)));
+                    }
+                }
+            }
+            Head::Text { text, other, .. } => {
+                words.extend([8, text.0, other.map_or(u32::MAX, u32::from)])
+            }
+        }
     }
 
     /// Appends the identity of what follows a text thread's string.
@@ -93,22 +97,16 @@ impl Values<'_> {
         }
         let frame = self.frame(id);
         let (kind, shape, last, max) = match frame.shape {
-            Shape::Object(id) => {
-                let counts = self
-                    .plan
-                    .built_object(id)
-                    .map(|o| (o.min, o.max.saturating_sub(o.required.into())));
-                let (min, max) = counts.unwrap_or((0, UNBOUNDED));
-                (0, id.0, min, max)
-            }
+            Shape::Object(id) => match self.plan.built_object(id) {
+                Some(object) => {
+                    (0, id.0, object.min, object.max.saturating_sub(object.required.into()))
+                }
+                None => (0, id.0, 0, UNBOUNDED),
+            },
             Shape::Array(id) | Shape::AfterItem(id, _) => {
-                let array = self.plan.array(id);
-                (
-                    1 + u32::from(frame.shape != Shape::Array(id)),
-                    id.0,
-                    array.last_count(),
-                    array.max,
-                )
+                let (array, kind) =
+                    (self.plan.array(id), 1 + u32::from(frame.shape != Shape::Array(id)));
+                (kind, id.0, array.last_count(), array.max)
             }
         };
         // Between the bounds and out of their reach, one count is as good as another.

@@ -84,9 +84,8 @@ impl<'a> Values<'a> {
         if value.is_integer {
             return value.numbers.iter().any(|&id| self.has_new_integer(plan.number(id), frame));
         }
-        let mut first_bytes = value.first_bytes;
-        if first_bytes != ByteSet::of(b"\"") {
-            return first_bytes.pop().is_some();
+        if value.first_bytes != ByteSet::of(b"\"") {
+            return value.first_bytes != ByteSet::EMPTY;
         }
         let mark = self.store.threads.len();
         self.spawn_strings(id, frame);
@@ -175,10 +174,8 @@ impl<'a> Values<'a> {
                     let text = values.plan.text(*text);
                     *state = chars.clone().try_fold(*state, |at, c| text.language.step(at, c))?;
                     if !excluded.is_empty() {
-                        *excluded = values
-                            .plan
-                            .literals(text.excluded?)
-                            .with_bytes(*excluded, depth, bytes);
+                        let list = values.plan.literals(text.excluded?);
+                        *excluded = list.with_bytes(*excluded, depth, bytes);
                     }
                     text.language.is_open_ended()
                         || values.escapes_rivals(Thread { head, frame }, values.lexeme_len(), None)
@@ -284,11 +281,8 @@ impl<'a> Values<'a> {
         let object = self.object_of(frame)?;
         let (text, index) = match head {
             Head::NamedKey { span } => {
-                return self.after_key(
-                    frame,
-                    Member::Named(object.positions[span.start as usize]),
-                    unread,
-                );
+                let member = Member::Named(object.positions[span.start as usize]);
+                return self.after_key(frame, member, unread);
             }
             Head::Text { text, other, .. } => (text, other?.into()),
             _ => return None,
@@ -360,7 +354,9 @@ impl<'a> Values<'a> {
                     }
                     names.each_next_byte(span, depth, |byte| {
                         let span = names.with_byte(span, depth, byte);
-                        object.allowed(progress, span).next().inspect(|_| add(byte));
+                        if object.allowed(progress, span).next().is_some() {
+                            add(byte);
+                        }
                     });
                 }
                 Head::Text { text, excluded, .. } => {

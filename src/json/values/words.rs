@@ -25,10 +25,8 @@ impl Values<'_> {
             let Head::Value(value) = head else { return None };
             let value = values.plan.value(value);
             if let Some((kind, _)) = keyword(byte) {
-                return value
-                    .keywords?
-                    .meets(kind)
-                    .then(|| values.spawn(Head::Keyword(byte), frame))?;
+                let is_allowed = value.keywords?.meets(kind);
+                return is_allowed.then(|| values.spawn(Head::Keyword(byte), frame))?;
             }
             for &number in &value.numbers {
                 if values.allows_number(number, frame) {
@@ -108,8 +106,9 @@ impl Values<'_> {
         for thread in self.threads() {
             match thread.head {
                 Head::Keyword(first) => {
-                    let next = keyword(first).and_then(|(_, word)| word.get(depth));
-                    next.into_iter().for_each(|&byte| bytes.insert(byte));
+                    if let Some(&byte) = keyword(first).and_then(|(_, word)| word.get(depth)) {
+                        bytes.insert(byte);
+                    }
                 }
                 Head::Numeral { list, span } => {
                     self.plan.literals(list).each_next_byte(span, depth, |byte| bytes.insert(byte));

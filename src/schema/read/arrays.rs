@@ -2,7 +2,7 @@
 
 use super::json::{Kind, Value};
 use super::keywords::Parts;
-use super::reader::{Reader, Schema};
+use super::reader::{Schema, SchemaReader};
 use crate::error::Result;
 use crate::schema::term::{Node, Term, UNBOUNDED};
 
@@ -18,7 +18,7 @@ impl<'a> Schema<'a> {
     }
 }
 
-impl<'a> Reader<'a> {
+impl<'a> SchemaReader<'a> {
     fn item(&mut self, schema: Schema<'a>, value: Value<'a>) -> Result<Term> {
         let item = self.child(schema, value)?;
         self.record(schema, |subschema| subschema.items.push(item.index));

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::draft::Keyword;
 use super::json::{Kind, Value};
 use super::keywords::Parts;
-use super::reader::{Reader, Schema, endless_cycle};
+use super::reader::{Schema, SchemaReader, endless_cycle};
 use crate::error::Result;
 use crate::schema::term::Term;
 use crate::work;
@@ -21,7 +21,7 @@ struct Walk<'a> {
     positions: FxHashMap<usize, Option<usize>>,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> SchemaReader<'a> {
     /// `schema` and all that applies in place below it, each once, with the condition on which it
     /// counts. The walk ends at a subschema with the keyword `stop`, which evaluates everything.
     pub(super) fn contributors(

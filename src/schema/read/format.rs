@@ -2,7 +2,7 @@
 
 use super::draft::Draft;
 use super::json::Value;
-use super::reader::Reader;
+use super::reader::SchemaReader;
 use super::spend_on_text;
 use crate::error::Result;
 use crate::number::Decimal;
@@ -12,7 +12,7 @@ use crate::schema::term::{Node, Term, Types};
 /// The shortest decimal that reads as the largest finite `f32`.
 const LARGEST_F32: &str = "3.4028235e38";
 
-impl<'a> Reader<'a> {
+impl<'a> SchemaReader<'a> {
     pub(super) fn format(&mut self, draft: Draft, value: Value<'a>) -> Result<Term> {
         let name = value.as_str().ok_or_else(|| value.expected("the name of a format"))?;
         if self.options.ignores_formats {

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::constant;
 use super::draft::{Draft, Keyword, is_before_draft_4};
 use super::json::{Kind, Value};
-use super::reader::{Reader, Schema};
+use super::reader::{Schema, SchemaReader};
 use super::spend_on_text;
 use crate::error::{Error, ErrorKind, Result};
 use crate::regular::Language;
@@ -14,7 +14,7 @@ use crate::work;
 
 pub(super) type Parts = SmallVec<[Term; 8]>;
 
-impl<'a> Reader<'a> {
+impl<'a> SchemaReader<'a> {
     pub(super) fn keyword(
         &mut self,
         schema: Schema<'a>,

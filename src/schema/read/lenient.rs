@@ -9,7 +9,7 @@
 use super::draft::Keyword;
 use super::json::{Kind, Value};
 use super::keywords::{Parts, standard_type};
-use super::reader::{Reader, Schema};
+use super::reader::{Schema, SchemaReader};
 use super::{constant, spend_on_text};
 use crate::error::Result;
 use crate::number::Decimal;
@@ -65,7 +65,7 @@ fn quoted_number<'a>(value: Value<'a>) -> Option<&'a str> {
     serde_json::from_str::<serde_json::Number>(text).is_ok().then_some(text)
 }
 
-impl<'a> Reader<'a> {
+impl<'a> SchemaReader<'a> {
     /// Warns that `value` is taken for something else.
     fn read_as(&mut self, value: Value, meaning: &str) {
         let found = || value.brief().unwrap_or_else(|| "this".into());

@@ -24,7 +24,7 @@ mod wrappers;
 use self::json::{Document, Value};
 use self::library::Library;
 pub(crate) use self::misses::Misses;
-use self::reader::Reader;
+use self::reader::SchemaReader;
 use super::term::{Name, Term, Terms};
 use crate::error::{Place, Result, Warning};
 use crate::limits::Limits;
@@ -73,7 +73,7 @@ fn read_text(
 ) -> Result<Reading> {
     let mut library = Library::new(text, &options.documents, &options.limits)?;
     if options.lenient != Some(true) {
-        return Reader::new(&library, options, places).read_root();
+        return SchemaReader::new(&library, options, places).read_root();
     }
     let outer = library.schema.root();
     // A tool may well have one argument that is named `schema` or `function`.
@@ -86,7 +86,7 @@ fn read_text(
     let (mut reading, cause) = match wrappers::held_json(root).filter(|_| is_outermost) {
         Some(json) => read_string(root, json, options, places)?,
         None => {
-            let reading = Reader::new(&library, options, places).read_root()?;
+            let reading = SchemaReader::new(&library, options, places).read_root()?;
             if wrapped.is_none() {
                 return Ok(reading);
             }

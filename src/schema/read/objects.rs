@@ -4,14 +4,14 @@ use smallvec::SmallVec;
 
 use super::json::{Kind, Value};
 use super::keywords::Parts;
-use super::reader::{Reader, Schema};
+use super::reader::{Schema, SchemaReader};
 use super::spend_on_text;
 use crate::error::Result;
 use crate::schema::term::{Name, Node, Term, Types};
 
 pub(super) type Names = SmallVec<[Name; 16]>;
 
-impl<'a> Reader<'a> {
+impl<'a> SchemaReader<'a> {
     pub(super) fn name(&mut self, text: &str) -> Result<Name> {
         spend_on_text(text)?;
         Ok(self.terms.name(text))

@@ -66,7 +66,7 @@ enum State {
     Read(Term),
 }
 
-pub(super) struct Reader<'a> {
+pub(super) struct SchemaReader<'a> {
     pub terms: Terms,
     pub options: &'a GrammarOptions,
     pub is_lenient: bool,
@@ -90,11 +90,11 @@ pub(super) struct Reader<'a> {
     warned: FxHashSet<ValueId>,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> SchemaReader<'a> {
     pub fn new(documents: &'a dyn Documents, options: &'a GrammarOptions, places: bool) -> Self {
         let expected = (documents.schema().len() / 2).min(1 << 12);
         let is_lenient = options.lenient == Some(true);
-        Reader {
+        SchemaReader {
             terms: Terms::new(),
             options,
             is_lenient,

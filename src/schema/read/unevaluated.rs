@@ -9,7 +9,7 @@ use super::draft::Draft;
 use super::json::Value;
 use super::keywords::Parts;
 use super::objects::Names;
-use super::reader::{Reader, Schema};
+use super::reader::{Schema, SchemaReader};
 use crate::error::Result;
 use crate::schema::term::{Name, Node, Term};
 use crate::work;
@@ -24,7 +24,7 @@ struct Region {
     conditions: Parts,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> SchemaReader<'a> {
     pub(super) fn unevaluated_properties(
         &mut self,
         schema: Schema<'a>,

@@ -5,7 +5,7 @@
 
 use super::draft::Keyword;
 use super::json::{Kind, Value};
-use super::reader::Reader;
+use super::reader::SchemaReader;
 use super::wrappers::{looks_like_a_schema, openapi_schemas, wrapped};
 
 /// The keywords, by the kinds of value that they take.
@@ -101,7 +101,7 @@ pub(super) fn likely_place(root: Value) -> Option<String> {
     Some(format!("the schema seems to be at {place}, which the option `lenient` would read"))
 }
 
-impl Reader<'_> {
+impl SchemaReader<'_> {
     #[cold]
     pub(super) fn warn_if_misspelled(&mut self, schema: Value, member: Value) {
         if let Some(keyword) = intended(schema, member) {

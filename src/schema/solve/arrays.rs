@@ -5,7 +5,7 @@ use std::ops::ControlFlow::{Break, Continue};
 use smallvec::SmallVec;
 
 use super::conjunction::Conjunction;
-use super::derive::Step;
+use super::derive::DeriveBy;
 use super::{Proof, Solver};
 use crate::error::Result;
 use crate::schema::term::{Node, Term, Types, UNBOUNDED};
@@ -181,7 +181,7 @@ impl Solver {
         bounded.atoms.retain(|atom| !matches!(self.terms.node(*atom), Node::ItemCount { .. }));
         bounded.atoms.push(self.terms.add(Node::ItemCount { min, max }));
         let residual = self.term_of(&bounded);
-        let found = self.each_edge(residual, Step::Item, Term::ANY, &mut |_, _, example| {
+        let found = self.each_edge(residual, DeriveBy::Item, Term::ANY, &mut |_, _, example| {
             Ok(Break(Proof::Items { first: example.value, rest: example.next }))
         })?;
         Ok(match found {

@@ -17,7 +17,7 @@ use crate::stack::deeper;
 use crate::work;
 
 #[derive(Clone, Copy, Eq, Hash, PartialEq)]
-pub(crate) enum Step {
+pub(crate) enum DeriveBy {
     Named(Name),
     /// Any key without a name from one of a shape's `others`, if there is no end to them.
     Other(Term),
@@ -46,7 +46,7 @@ enum Derived {
 }
 
 struct Derivation {
-    step: Step,
+    step: DeriveBy,
     /// The tests that the value is known to pass.
     passed: Vec<Term>,
     /// The last of them, if it is one string or number, which answers every other test.
@@ -55,22 +55,21 @@ struct Derivation {
 }
 
 impl Derivation {
-    fn new(step: Step) -> Self {
+    fn new(step: DeriveBy) -> Self {
         Derivation { step, passed: Vec::new(), constant: None, derived: FxHashMap::default() }
     }
 
     fn kind(&self) -> Types {
-        if matches!(self.step, Step::Named(_) | Step::Other(_)) {
-            Types::OBJECT
-        } else {
-            Types::ARRAY
+        match self.step {
+            DeriveBy::Named(_) | DeriveBy::Other(_) => Types::OBJECT,
+            DeriveBy::Item | DeriveBy::Remember(_) => Types::ARRAY,
         }
     }
 }
 
 impl Solver {
     /// The disjoint classes of values after which the container can still be completed.
-    pub fn edges(&mut self, residual: Term, step: Step) -> Result<Vec<Edge>> {
+    pub fn edges(&mut self, residual: Term, step: DeriveBy) -> Result<Vec<Edge>> {
         let mut edges = Vec::new();
         for (residual, class) in self.classes(residual, step)? {
             let Continue(()) =
@@ -83,8 +82,8 @@ impl Solver {
     }
 
     /// Disjoint classes of values, each after the part of `residual` that bears on it.
-    fn classes(&mut self, residual: Term, step: Step) -> Result<Vec<(Term, Term)>> {
-        if let Step::Named(key) = step
+    fn classes(&mut self, residual: Term, step: DeriveBy) -> Result<Vec<(Term, Term)>> {
+        if let DeriveBy::Named(key) = step
             && let Some(conjunction) = self.conjunction(residual, Types::OBJECT)?
             && let Some(Exclusions { others, groups, unlisted }) =
                 self.exclusions(&conjunction, key)?
@@ -100,7 +99,7 @@ impl Solver {
 
     /// `residual`, given that the item just before it was `constant`.
     pub fn remember(&mut self, residual: Term, constant: Term) -> Result<Term> {
-        Ok(match self.derive(residual, &mut Derivation::new(Step::Remember(constant)))? {
+        Ok(match self.derive(residual, &mut Derivation::new(DeriveBy::Remember(constant)))? {
             Derived::Known(next) => self.flatten(next, Types::ARRAY, Term::ANY)?,
             _ => residual,
         })
@@ -109,7 +108,7 @@ impl Solver {
     pub(super) fn each_edge<T>(
         &mut self,
         residual: Term,
-        step: Step,
+        step: DeriveBy,
         class: Term,
         visit: &mut Visit<T>,
     ) -> Result<ControlFlow<T>> {
@@ -134,8 +133,11 @@ impl Solver {
                     }
                 }
                 Derived::Known(next) if !self.is_empty(value)? => {
-                    let once =
-                        if let Step::Named(name) = step { self.absent([name]) } else { Term::ANY };
+                    let once = if let DeriveBy::Named(name) = step {
+                        self.absent([name])
+                    } else {
+                        Term::ANY
+                    };
                     let next = self.flatten(next, derivation.kind(), once)?;
                     if let Break(found) = self.visit_if_viable(Edge { value, next }, visit)? {
                         return Ok(Break(found));
@@ -305,11 +307,11 @@ impl Solver {
             _ => term.part(self.terms.add(node(min.saturating_sub(1), max - 1))),
         };
         Ok(Derived::Known(match (node, derivation.step) {
-            (Node::Unique, Step::Remember(constant)) => {
+            (Node::Unique, DeriveBy::Remember(constant)) => {
                 let differ = self.terms.items(&[], constant.not());
                 self.terms.all([term, differ])
             }
-            (_, Step::Remember(_)) => term,
+            (_, DeriveBy::Remember(_)) => term,
             (Node::MemberCount { min, max }, _) => {
                 one_fewer(min, max, &|min, max| Node::MemberCount { min, max })
             }
@@ -333,14 +335,16 @@ impl Solver {
                 let next = term.part(self.terms.items(later, rest));
                 return self.test(derivation, term.part(first), next, Term::NEVER);
             }
-            (Node::Required(names), Step::Named(name)) if names.binary_search(&name).is_ok() => {
+            (Node::Required(names), DeriveBy::Named(name))
+                if names.binary_search(&name).is_ok() =>
+            {
                 term.part(self.terms.required(names.iter().copied().filter(|&other| other != name)))
             }
-            (Node::Properties(properties), Step::Named(name)) => {
+            (Node::Properties(properties), DeriveBy::Named(name)) => {
                 let value = properties.get(name).unwrap_or(Term::ANY);
                 return self.test(derivation, term.part(value), term, Term::NEVER);
             }
-            (Node::Members { except, .. }, Step::Named(name))
+            (Node::Members { except, .. }, DeriveBy::Named(name))
                 if except.binary_search(&name).is_ok() =>
             {
                 term
@@ -359,14 +363,14 @@ impl Solver {
         }))
     }
 
-    fn includes_key(&mut self, keys: Term, step: Step) -> Result<bool> {
+    fn includes_key(&mut self, keys: Term, step: DeriveBy) -> Result<bool> {
         match step {
-            Step::Named(name) => self.holds(keys, Scalar::String(name)),
-            Step::Other(region) => {
+            DeriveBy::Named(name) => self.holds(keys, Scalar::String(name)),
+            DeriveBy::Other(region) => {
                 let both = self.terms.all([region, keys]);
                 Ok(!self.is_empty(both)?)
             }
-            Step::Item | Step::Remember(_) => Ok(false),
+            DeriveBy::Item | DeriveBy::Remember(_) => Ok(false),
         }
     }
 }

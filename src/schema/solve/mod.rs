@@ -28,7 +28,7 @@ use crate::options::{BareKeys, GrammarOptions, KeyOrder};
 use crate::regular::Language;
 use crate::stack::deeper;
 pub(crate) use arrays::ArrayShape;
-pub(crate) use derive::Step;
+pub(crate) use derive::DeriveBy;
 pub(crate) use objects::ObjectShape;
 
 /// The groups of types that are solved apart, cheapest first.

@@ -5,8 +5,8 @@
 
 use smallvec::SmallVec;
 
-use super::extents::{Extent, Measurer, Part, WHOLE_STRIDE};
 use super::gauge::{Gauge, Size};
+use super::shape_bounds::{FULL_REACH, ShapeBound, ShapeBounder, ShapeRef};
 use super::{Endings, Writer};
 use crate::completion::Ceiling;
 use crate::json::values::{FrameId, Head, Shape, TOP, Thread, Values, range};
@@ -25,16 +25,16 @@ impl Values<'_> {
     ) -> Option<Ceiling> {
         let gauge = endings.gauge.get_or_init(gauge).as_ref()?;
         let size = loop {
-            let extents = endings.extents.read();
-            let missing = match self.add_extents(|part| extents.get(&part).ok_or(part)) {
+            let bounds = endings.bounds.read();
+            let missing = match self.sum_bounds(|part| bounds.get(&part).ok_or(part)) {
                 Ok(size) => break size,
                 Err(missing) => missing,
             };
-            drop(extents);
+            drop(bounds);
             let values = Values { plan: self.plan, store: self.store, at: self.at };
             // A part that passes a limit has no bound, and is no error until a step needs it.
             work::look_ahead(|| {
-                Measurer { writer: Writer::new(values, endings, 0), gauge }.most_in(missing)
+                ShapeBounder { writer: Writer::new(values, endings, 0), gauge }.most_in(missing)
             });
         };
         let gaps: usize = endings.separators.iter().map(|separator| separator.len()).sum();
@@ -56,16 +56,16 @@ impl Values<'_> {
     }
 
     #[inline]
-    fn add_extents<'e>(
+    fn sum_bounds<'e>(
         &self,
-        extent: impl Fn(Part) -> Result<&'e Extent, Part>,
-    ) -> Result<Size, Part> {
+        bound: impl Fn(ShapeRef) -> Result<&'e ShapeBound, ShapeRef>,
+    ) -> Result<Size, ShapeRef> {
         let mut size = Size::NONE;
         let mut level = SmallVec::<[FrameId; 8]>::new();
         for &thread in self.threads() {
             level.push(thread.frame);
             if let Some(part) = self.part_of(thread) {
-                size = size.max(extent(part)?.inner);
+                size = size.max(bound(part)?.inner);
             }
         }
         while level[0] != TOP {
@@ -76,36 +76,36 @@ impl Values<'_> {
             let (frames, below) = (level.len(), size);
             for index in 0..frames {
                 let frame = self.frame(level[index]);
-                let found = extent(match frame.shape {
-                    Shape::Object(id) => Part::Object(id, WHOLE_STRIDE),
-                    Shape::Array(id) | Shape::AfterItem(id, _) => Part::Array(id, WHOLE_STRIDE),
+                let found = bound(match frame.shape {
+                    Shape::Object(id) => ShapeRef::Object(id, FULL_REACH),
+                    Shape::Array(id) | Shape::AfterItem(id, _) => ShapeRef::Array(id, FULL_REACH),
                 })?;
                 let own = found.own(frame.position, frame.count, frame.missing);
                 size = size.max(own + below.max(found.inner));
-                self.store.words[range(frame.parents)]
-                    .iter()
-                    .for_each(|&parent| level.push(parent));
+                for &parent in &self.store.words[range(frame.parents)] {
+                    level.push(parent);
+                }
             }
             level.drain(..frames);
         }
         Ok(size)
     }
 
-    /// What the thread is in, where its container's extent may not cover that.
+    /// What the thread is in, where its container's bound may not cover that.
     #[inline]
-    fn part_of(&self, thread: Thread) -> Option<Part> {
+    fn part_of(&self, thread: Thread) -> Option<ShapeRef> {
         match thread.head {
             Head::Between | Head::Keyword(_) | Head::Text { other: Some(_), .. } => None,
-            Head::Value(value) => Some(Part::Value(value, WHOLE_STRIDE)),
-            Head::Numeral { list, .. } | Head::Constant { list, .. } => Some(Part::Literals(list)),
-            Head::Number(number) => Some(Part::Number(number)),
-            Head::Text { text, .. } => Some(Part::Text(text)),
+            Head::Value(value) => Some(ShapeRef::Value(value, FULL_REACH)),
+            Head::Numeral { list, .. } | Head::Constant { list, .. } => {
+                Some(ShapeRef::Literals(list))
+            }
+            Head::Number(number) => Some(ShapeRef::Number(number)),
+            Head::Text { text, .. } => Some(ShapeRef::Text(text)),
             Head::NamedKey { span } => {
                 let Shape::Object(id) = self.frame(thread.frame).shape else { return None };
-                let object =
-                    self.plan.built_object(id).filter(|object| object.residual.is_none())?;
-                let names = self.plan.literals(object.names);
-                Some(Part::Key(id, names.complete(span, self.lexeme_len())?))
+                let names = self.plan.literals(self.plan.table_object(id)?.names);
+                Some(ShapeRef::Key(id, names.complete(span, self.lexeme_len())?))
             }
         }
     }

@@ -21,10 +21,8 @@ fn place(level: &mut Level, frame: FrameId) -> u32 {
 
 /// Whether `partial` can become the first character of `text`.
 fn can_begin(partial: Partial, text: &[u8]) -> bool {
-    let first = text[..text.len().min(4)]
-        .utf8_chunks()
-        .next()
-        .and_then(|chunk| chunk.valid().chars().next());
+    let chunk = text[..text.len().min(4)].utf8_chunks().next();
+    let first = chunk.and_then(|chunk| chunk.valid().chars().next());
     first.is_some_and(|c| {
         partial.ranges().iter().any(|&(low, high)| (low..=high).contains(&c.into()))
     })
@@ -76,22 +74,14 @@ impl Values<'_> {
 
     fn classify_head(&self, thread: Thread, partial: Partial, words: &mut Vec<u32>) -> Option<()> {
         let (length, half_read) = (self.lexeme_len() as u32, partial.to_bits());
+        self.head_words(thread.head, None, words);
         match thread.head {
-            Head::Between => words.push(0),
-            Head::Value(value) => words.extend([1, value.0]),
-            Head::Keyword(first) => words.extend([2, first.into(), length]),
-            Head::Numeral { list, span } => words.extend([3, list.0, span.start, length]),
-            Head::Number(number) => {
-                words.extend([4, number.0, length]);
-                words.extend(self.lexeme().iter().map(|&byte| u32::from(byte)));
-            }
-            Head::NamedKey { span } => words.extend([5, span.start, length, half_read]),
-            Head::Constant { list, span } => {
-                words.extend([6, list.0, span.start, length, half_read]);
+            Head::NamedKey { .. } => words.push(half_read),
+            Head::Constant { .. } => {
+                words.push(half_read);
                 self.classify_rivals(thread, partial, words)?;
             }
-            Head::Text { text, state, excluded, other } => {
-                words.extend([7, text.0, other.map_or(u32::MAX, u32::from)]);
+            Head::Text { text, state, excluded, .. } => {
                 words.extend(self.plan.text(text).language.position_class(state, partial));
                 let goes_on = |list| {
                     let (list, depth) = (self.plan.literals(list), self.lexeme_len());
@@ -107,6 +97,7 @@ impl Values<'_> {
                 words.push(if has_rivals || is_narrowed { half_read } else { u32::MAX });
                 words.extend(if is_excluded { [excluded.start, length] } else { [u32::MAX, 0] });
             }
+            _ => {}
         }
         Some(())
     }

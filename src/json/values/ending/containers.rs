@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::{Stage, Threads, Writer};
-use crate::json::plan::{ArrayId, Needs, Object, ObjectId, Span};
+use crate::json::plan::{ArrayId, NeededKeys, Object, ObjectId, Span};
 use crate::json::values::{FrameId, Head, Shape, Thread};
 use crate::work;
 
@@ -107,7 +107,7 @@ impl Writer<'_> {
         Some(firsts.chain(required).map(|at| named(object.keys[at as usize].rank, frame)).collect())
     }
 
-    fn needs(&mut self, id: ObjectId, object: &Object) -> Option<Arc<Needs>> {
+    fn needs(&mut self, id: ObjectId, object: &Object) -> Option<Arc<NeededKeys>> {
         let known = self.endings.needs.read().get(&id).cloned();
         known.or_else(|| {
             let needs = work::or_fail(self.values.plan.needs(object))?;
@@ -138,11 +138,11 @@ impl Writer<'_> {
             return Some(NO_PROGRESS);
         }
         if self.looks_ahead {
-            let (mark, start) = (self.mark(), self.text.len());
+            let (mark, start) = (self.checkpoint(), self.text.len());
             self.looks_ahead = false;
             let rest = self.container(frame, Stage::Value).map(|()| self.text.len() - start);
             self.looks_ahead = true;
-            self.go_back(mark);
+            self.restore(mark);
             return rest;
         }
         let names = self.values.plan.literals(object.names);

@@ -1,6 +1,6 @@
 //! How much room the pieces of a completion take, in one spelling and with one vocabulary.
 
-use std::ops::{Add, AddAssign, Mul};
+use std::ops::{Add, Mul};
 
 use crate::vocab::{ByteSet, Vocabulary};
 
@@ -41,13 +41,6 @@ impl Add for Size {
     }
 }
 
-impl AddAssign for Size {
-    #[inline]
-    fn add_assign(&mut self, other: Size) {
-        *self = *self + other;
-    }
-}
-
 impl Mul<u64> for Size {
     type Output = Size;
 
@@ -60,7 +53,7 @@ impl Mul<u64> for Size {
 
 /// How far one token of a vocabulary can go in JSON.
 #[derive(Clone, Copy)]
-pub(super) struct Stride {
+pub(super) struct OpeningReach {
     /// The most that it opens.
     pub brackets: u32,
     /// The most bytes that it has before a quote.
@@ -71,26 +64,30 @@ pub(super) struct Stride {
     tagged_bytes: usize,
 }
 
-impl Stride {
+impl OpeningReach {
     fn new(vocabulary: &Vocabulary) -> Self {
-        let mut stride =
-            Stride { brackets: 0, quoted_bytes: 0, before_quote: ByteSet::EMPTY, tagged_bytes: 0 };
+        let mut reach = OpeningReach {
+            brackets: 0,
+            quoted_bytes: 0,
+            before_quote: ByteSet::EMPTY,
+            tagged_bytes: 0,
+        };
         for (_, text) in vocabulary.texts() {
             // A brace that another bracket follows opens nothing.
             let opens = |&at: &usize| {
                 text[at] == b'['
                     || (text[at] == b'{' && !matches!(text.get(at + 1), Some(b'{' | b'[')))
             };
-            stride.brackets = stride.brackets.max((0..text.len()).filter(opens).count() as u32);
+            reach.brackets = reach.brackets.max((0..text.len()).filter(opens).count() as u32);
             if text.contains(&b'<') && text.contains(&b'>') {
-                stride.tagged_bytes = stride.tagged_bytes.max(text.len());
+                reach.tagged_bytes = reach.tagged_bytes.max(text.len());
             }
             for quote in (1..text.len()).filter(|&at| text[at] == b'"') {
-                stride.before_quote.insert(text[quote - 1]);
-                stride.quoted_bytes = stride.quoted_bytes.max(quote);
+                reach.before_quote.insert(text[quote - 1]);
+                reach.quoted_bytes = reach.quoted_bytes.max(quote);
             }
         }
-        stride
+        reach
     }
 }
 
@@ -106,7 +103,7 @@ pub(crate) struct Markers {
 }
 
 pub(crate) struct Gauge {
-    pub(super) stride: Stride,
+    pub(super) reach: OpeningReach,
     vocabulary: Vocabulary,
     markers: Option<Markers>,
 }
@@ -114,12 +111,12 @@ pub(crate) struct Gauge {
 impl Gauge {
     /// `None` if the vocabulary lacks bytes that a completion may need.
     pub fn new(vocabulary: &Vocabulary, markers: Option<Markers>) -> Option<Self> {
-        let (coverage, mut stride) = (vocabulary.coverage(), *vocabulary.table(Stride::new));
+        let (coverage, mut reach) = (vocabulary.coverage(), *vocabulary.table(OpeningReach::new));
         if let Some(Markers { per_opening, .. }) = markers {
-            stride.brackets += 1 + (stride.tagged_bytes / per_opening) as u32;
-            (stride.quoted_bytes, stride.before_quote) = (coverage.longest_token, ByteSet::ALL);
+            reach.brackets += 1 + (reach.tagged_bytes / per_opening) as u32;
+            (reach.quoted_bytes, reach.before_quote) = (coverage.longest_token, ByteSet::ALL);
         }
-        coverage.has_common_bytes.then(|| Gauge { stride, vocabulary: vocabulary.clone(), markers })
+        coverage.has_common_bytes.then(|| Gauge { reach, vocabulary: vocabulary.clone(), markers })
     }
 
     fn alike(bytes: usize) -> Size {

@@ -8,9 +8,9 @@
 mod bound;
 mod class;
 mod containers;
-mod extents;
 mod gauge;
 mod scalars;
+mod shape_bounds;
 
 use std::sync::{Arc, OnceLock};
 
@@ -20,12 +20,12 @@ use smallvec::SmallVec;
 
 use super::{FrameId, Head, Position, Store, TOP, Thread, Values, range};
 use crate::completion::Completion;
-use crate::json::plan::{Items, Needs, ObjectId, TextId, ValueId};
+use crate::json::plan::{Items, NeededKeys, ObjectId, TextId, ValueId};
 use crate::stack::deeper;
 use crate::vocab::Vocabulary;
 use crate::work;
-use extents::{Extent, Part};
 pub(crate) use gauge::{Gauge, Markers};
+use shape_bounds::{ShapeBound, ShapeRef};
 
 type Threads = SmallVec<[Thread; 4]>;
 
@@ -37,8 +37,8 @@ pub(crate) struct Endings {
     /// Absent if the output does not spell the texts as JSON does.
     vocabulary: Option<Vocabulary>,
     texts: RwLock<FxHashMap<ValueId, Shortest>>,
-    needs: RwLock<FxHashMap<ObjectId, Arc<Needs>>>,
-    extents: RwLock<FxHashMap<Part, Extent>>,
+    needs: RwLock<FxHashMap<ObjectId, Arc<NeededKeys>>>,
+    bounds: RwLock<FxHashMap<ShapeRef, ShapeBound>>,
     gauge: OnceLock<Option<Gauge>>,
 }
 
@@ -56,7 +56,7 @@ impl Endings {
             vocabulary: vocabulary.cloned(),
             texts: RwLock::default(),
             needs: RwLock::default(),
-            extents: RwLock::default(),
+            bounds: RwLock::default(),
             gauge: OnceLock::new(),
         }
     }
@@ -72,7 +72,7 @@ impl Endings {
         /// A typical text or list of needs, with its entry.
         const ENTRY: usize = 128;
         let entries = self.texts.read().len() + self.needs.read().len();
-        entries * ENTRY + crate::memory::of_map(&self.extents.read())
+        entries * ENTRY + crate::memory::of_map(&self.bounds.read())
     }
 }
 
@@ -122,7 +122,7 @@ struct Writer<'a> {
 }
 
 #[derive(Clone, Copy)]
-struct Mark(Position, usize, Option<(TextId, usize)>);
+struct Checkpoint(Position, usize, Option<(TextId, usize)>);
 
 impl<'a> Writer<'a> {
     fn new(values: Values<'a>, endings: &'a Endings, limit: usize) -> Self {
@@ -159,12 +159,12 @@ impl<'a> Writer<'a> {
         self.write(&self.endings.separators[1])
     }
 
-    fn mark(&mut self) -> Mark {
+    fn checkpoint(&mut self) -> Checkpoint {
         let Values { plan, store, at } = &mut self.values;
-        Mark(Values { plan, store, at: *at }.suspend(), self.text.len(), self.numbered)
+        Checkpoint(Values { plan, store, at: *at }.suspend(), self.text.len(), self.numbered)
     }
 
-    fn go_back(&mut self, Mark(at, length, numbered): Mark) {
+    fn restore(&mut self, Checkpoint(at, length, numbered): Checkpoint) {
         self.numbered = numbered;
         self.values.at = Values::resume(self.values.plan, self.values.store, at).at;
         self.text.truncate(length);
@@ -186,14 +186,14 @@ impl<'a> Writer<'a> {
         if let &[only] = options {
             return Some(only);
         }
-        let (mark, limit, mut best) = (self.mark(), self.limit, None);
+        let (mark, limit, mut best) = (self.checkpoint(), self.limit, None);
         for &option in options {
             let cost = write(self, option).map(|(_, later)| self.text.len().saturating_add(later));
             if let Some(cost) = cost.filter(|&cost| best.is_none_or(|(_, least)| cost < least)) {
                 best = Some((option, cost));
                 self.limit = limit.min(cost.saturating_sub(1));
             }
-            self.go_back(mark);
+            self.restore(mark);
         }
         self.limit = limit;
         best.map(|(option, _)| option)
@@ -282,13 +282,11 @@ impl<'a> Writer<'a> {
             let known = known.or_else(|| self.endings.texts.read().get(&id).cloned());
             let tried = match known.unwrap_or(Shortest::LongerThan(0)) {
                 Shortest::Text(text) => return Some(text).filter(|text| text.len() <= limit),
-                Shortest::LongerThan(tried)
-                    if tried < limit && self.depth <= self.endings.nesting =>
-                {
-                    tried
-                }
-                Shortest::LongerThan(_) => return None,
+                Shortest::LongerThan(tried) => tried,
             };
+            if tried >= limit || self.depth > self.endings.nesting {
+                return None;
+            }
             let cap = (2 * tried).max(64).min(limit);
             // The text is kept for all requests, so none of them pays for it.
             let found = work::shared(|| {
@@ -329,22 +327,22 @@ impl<'a> Writer<'a> {
             + value.arrays.len()
             + value.objects.len();
         // The bound of a value with a residual counts on its text having the fewest bytes.
-        let is_table = |&id: &ObjectId| plan.built_object(id).is_some_and(|o| o.residual.is_none());
-        let has_residual = !value.objects.iter().all(is_table)
-            || value
-                .arrays
-                .iter()
-                .any(|&id| matches!(plan.array(id).items, Items::Residual { .. }));
-        (alternatives > 1 && !has_residual).then_some(())?;
+        let is_table = |&id| plan.table_object(id).is_some();
+        let is_residual = |&id| matches!(plan.array(id).items, Items::Residual { .. });
+        if alternatives < 2
+            || !value.objects.iter().all(is_table)
+            || value.arrays.iter().any(is_residual)
+        {
+            return None;
+        }
         let (mut fewest, mut best) = (endings.tokens_as_member(shortest)?, None);
         let limit = 2 * shortest.len() + 2;
         self.provisional.push((id, shortest.into()));
         // An alternative that passes a limit is no error until a step needs it.
         work::look_ahead(|| {
             self.search(id, limit, true, |text| {
-                if let Some(tokens) =
-                    endings.tokens_as_member(text).filter(|&tokens| tokens < fewest)
-                {
+                let tokens = endings.tokens_as_member(text).unwrap_or(usize::MAX);
+                if tokens < fewest {
                     (fewest, best) = (tokens, Some(text.to_vec()));
                 }
                 limit
@@ -368,17 +366,13 @@ impl<'a> Writer<'a> {
         values.store.threads[0].head = Head::Value(id);
         let (depth, provisional) = (self.depth + 1, self.provisional.clone());
         let mut writer = Writer { depth, provisional, ..Writer::new(values, self.endings, limit) };
-        let start = writer.mark();
-        let mut keep = |writer: &mut Writer, written: Option<()>| {
-            if written.is_some() {
-                writer.limit = visit(&writer.text);
-            }
-        };
-        let written = writer.word(id);
-        keep(&mut writer, written);
+        let start = writer.checkpoint();
+        if writer.word(id).is_some() {
+            writer.limit = visit(&writer.text);
+        }
         let first_bytes = plan.value(id).first_bytes;
         for first in (*b"\"[{").into_iter().skip(usize::from(!with_strings)) {
-            writer.go_back(start);
+            writer.restore(start);
             let begun = first_bytes.contains(first).then(|| match first {
                 b'"' => writer.values.begin_string(),
                 _ => writer.values.open(first == b'{'),
@@ -386,14 +380,16 @@ impl<'a> Writer<'a> {
             if begun.flatten().and_then(|()| writer.write(&[first])).is_none() {
                 continue;
             }
-            let opened = writer.mark();
+            let opened = writer.checkpoint();
             for thread in Threads::from_slice(writer.values.threads()) {
                 let written = match first {
                     b'"' => writer.end_string(thread),
                     _ => writer.container(thread.frame, Stage::Opened),
                 };
-                keep(&mut writer, written);
-                writer.go_back(opened);
+                if written.is_some() {
+                    writer.limit = visit(&writer.text);
+                }
+                writer.restore(opened);
             }
         }
     }

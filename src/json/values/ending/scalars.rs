@@ -7,8 +7,7 @@ use crate::json::plan::{Literals, NumberId, Span, Text, TextId, ValueId};
 use crate::json::values::history::History;
 use crate::json::values::words::keyword;
 use crate::json::values::{FrameId, Head, Thread};
-use crate::regular::is_plain;
-use crate::regular::{TextState, escape_rivals};
+use crate::regular::{TextState, escape_rivals, is_plain};
 use crate::work;
 
 /// What a string is made to differ from its rivals with.
@@ -105,10 +104,8 @@ impl Writer<'_> {
             Head::Constant { list, span } => {
                 let constants = span.indexes().map(|index| plan.literals(list).get(index));
                 let unused = constants.filter(|constant| !self.values.store.has(history, constant));
-                unused
-                    .map(|constant| &constant[length..])
-                    .min_by_key(|rest| escaped(rest).len())?
-                    .into()
+                let rests = unused.map(|constant| &constant[length..]);
+                rests.min_by_key(|rest| escaped(rest).len())?.into()
             }
             Head::Text { text: id, state, excluded, .. } => {
                 let text = plan.text(id);

@@ -8,7 +8,7 @@ use super::gauge::{Gauge, Size};
 use super::scalars::escaped;
 use crate::json::plan::{
     ArrayId, ESCAPE, FREE_LETTERS, Items, LazyValue, LiteralsId, NumberId, Object, ObjectId,
-    Spread, TextId, ValueId,
+    TermBound, TextId, ValueId,
 };
 use crate::stack::deeper;
 use crate::vocab::ByteSet;
@@ -20,11 +20,11 @@ const DIGITS_TO_DIFFER: usize = 11;
 /// A string of at most this many characters is taken at its longest, whatever its rivals.
 const FEW_CHARS: u64 = 16;
 /// Stands for all the brackets that one token can open.
-pub(super) const WHOLE_STRIDE: u32 = u32::MAX;
+pub(super) const FULL_REACH: u32 = u32::MAX;
 
 /// A part of a plan, with the number of brackets that can still be opened in it.
 #[derive(Clone, Copy, Eq, Hash, PartialEq)]
-pub(super) enum Part {
+pub(super) enum ShapeRef {
     Value(ValueId, u32),
     /// The shortest text of a value.
     Whole(ValueId),
@@ -38,7 +38,7 @@ pub(super) enum Part {
 }
 
 #[derive(Default)]
-pub(super) struct Extent {
+pub(super) struct ShapeBound {
     /// What a container needs however far it has come.
     fixed: Size,
     /// The required members from each ordered position on.
@@ -50,9 +50,9 @@ pub(super) struct Extent {
     pub inner: Size,
 }
 
-impl Extent {
+impl ShapeBound {
     fn of(inner: Size) -> Self {
-        Extent { inner, ..Extent::default() }
+        ShapeBound { inner, ..ShapeBound::default() }
     }
 
     /// What a container needs besides the member or item that is under way.
@@ -68,43 +68,43 @@ impl Extent {
     }
 }
 
-pub(super) struct Measurer<'a> {
+pub(super) struct ShapeBounder<'a> {
     pub writer: Writer<'a>,
     pub gauge: &'a Gauge,
 }
 
-impl Measurer<'_> {
-    /// The most that is needed anywhere in `part`, whose extent is then stored.
-    pub fn most_in(&mut self, part: Part) -> Size {
+impl ShapeBounder<'_> {
+    /// The most that is needed anywhere in `part`, whose bound is then stored.
+    pub fn most_in(&mut self, part: ShapeRef) -> Size {
         let endings = self.writer.endings;
-        let known = endings.extents.read().get(&part).map(Extent::most);
+        let known = endings.bounds.read().get(&part).map(ShapeBound::most);
         known.unwrap_or_else(|| {
-            let extent = deeper(|| self.measure(part)).unwrap_or(Extent::of(Size::UNBOUNDED));
-            endings.extents.write().entry(part).or_insert(extent).most()
+            let bound = deeper(|| self.measure(part)).unwrap_or(ShapeBound::of(Size::UNBOUNDED));
+            endings.bounds.write().entry(part).or_insert(bound).most()
         })
     }
 
-    fn measure(&mut self, part: Part) -> Option<Extent> {
-        let (plan, most) = (self.writer.values.plan, self.gauge.stride.brackets);
-        Some(Extent::of(match part {
-            Part::Object(id, brackets) => {
+    fn measure(&mut self, part: ShapeRef) -> Option<ShapeBound> {
+        let (plan, most) = (self.writer.values.plan, self.gauge.reach.brackets);
+        Some(ShapeBound::of(match part {
+            ShapeRef::Object(id, brackets) => {
                 let brackets = brackets.min(most);
-                return match plan.built_object(id).filter(|object| object.residual.is_none()) {
+                return match plan.table_object(id) {
                     Some(object) => self.object(object, brackets),
-                    None => Some(self.spread(plan.object_spread(id, brackets)?)),
+                    None => Some(self.term_bound(plan.object_bound(id, brackets)?)),
                 };
             }
-            Part::Array(id, brackets) => return self.array(id, brackets.min(most)),
-            Part::Value(id, brackets) => self.value(id, brackets.min(most)),
-            Part::Whole(id) => self.whole(id)?,
-            Part::Key(id, rank) => {
+            ShapeRef::Array(id, brackets) => return self.array(id, brackets.min(most)),
+            ShapeRef::Value(id, brackets) => self.value(id, brackets.min(most)),
+            ShapeRef::Whole(id) => self.whole(id)?,
+            ShapeRef::Key(id, rank) => {
                 let object = plan.built_object(id)?;
                 let key = &object.keys[object.positions[rank as usize] as usize];
                 key.value.as_ref().map_or(Some(Size::NONE), |value| self.within(value, most))?
             }
-            Part::Text(id) => self.text(id, plan.text(id).excluded.map(|_| 0), 0),
-            Part::Literals(list) => self.gauge.scalar(self.longest_of(Some(list)) + 2),
-            Part::Number(id) => self.gauge.scalar(plan.number(id).most_bytes()),
+            ShapeRef::Text(id) => self.text(id, plan.text(id).excluded.map(|_| 0), 0),
+            ShapeRef::Literals(list) => self.gauge.scalar(self.longest_of(Some(list)) + 2),
+            ShapeRef::Number(id) => self.gauge.scalar(plan.number(id).most_bytes()),
         }))
     }
 
@@ -119,9 +119,9 @@ impl Measurer<'_> {
             return Some(Size::NONE);
         }
         // The shortest text is no longer than that of one alternative.
-        let objects = value.objects.iter().filter_map(|&id| plan.object_spread(id, 0));
-        let arrays = value.arrays.iter().filter_map(|&id| plan.array_spread(id, 0));
-        match objects.chain(arrays).map(|spread| spread.own).min() {
+        let objects = value.objects.iter().filter_map(|&id| plan.object_bound(id, 0));
+        let arrays = value.arrays.iter().filter_map(|&id| plan.array_bound(id, 0));
+        match objects.chain(arrays).map(|term_bound| term_bound.own).min() {
             Some(bytes) => Some(self.unknown(bytes)),
             None => Some(self.gauge.text(&self.writer.shortest(id, LONGEST_VALUE)?)),
         }
@@ -134,36 +134,37 @@ impl Measurer<'_> {
         self.gauge.unknown(bytes) + gaps
     }
 
-    fn spread(&self, Spread { own, inner, rivals }: Spread) -> Extent {
+    fn term_bound(&self, TermBound { own, inner, rivals }: TermBound) -> ShapeBound {
         let rival = Size { rivals: ESCAPE as u32, ..self.earlier_in_token() };
         let fixed = self.unknown(own) + rival * rivals as u64;
-        Extent { fixed, ..Extent::of(self.unknown(inner)) }
+        ShapeBound { fixed, ..ShapeBound::of(self.unknown(inner)) }
     }
 
     /// A rival that the token itself finishes is longer by this much.
     fn earlier_in_token(&self) -> Size {
-        self.gauge.scalar(self.gauge.stride.quoted_bytes)
+        self.gauge.scalar(self.gauge.reach.quoted_bytes)
     }
 
     fn within(&mut self, lazy: &LazyValue, brackets: u32) -> Option<Size> {
         let id = self.resolve(lazy)?;
-        Some(self.most_in(Part::Value(id, brackets)))
+        Some(self.most_in(ShapeRef::Value(id, brackets)))
     }
 
     fn value(&mut self, id: ValueId, brackets: u32) -> Size {
         let value = self.writer.values.plan.value(id);
-        let lists = value.numerals.into_iter().chain(value.constants).map(Part::Literals);
-        let numbers = value.numbers.iter().map(|&id| Part::Number(id));
-        let texts = value.texts.iter().map(|&id| Part::Text(id));
+        let lists = value.numerals.into_iter().chain(value.constants).map(ShapeRef::Literals);
+        let numbers = value.numbers.iter().map(|&id| ShapeRef::Number(id));
+        let texts = value.texts.iter().map(|&id| ShapeRef::Text(id));
         let containers = brackets.checked_sub(1).into_iter().flat_map(|left| {
-            let objects = value.objects.iter().map(move |&id| Part::Object(id, left));
-            objects.chain(value.arrays.iter().map(move |&id| Part::Array(id, left)))
+            let objects = value.objects.iter().map(move |&id| ShapeRef::Object(id, left));
+            objects.chain(value.arrays.iter().map(move |&id| ShapeRef::Array(id, left)))
         });
-        let parts = lists.chain(numbers).chain(texts).chain(containers).chain([Part::Whole(id)]);
+        let parts =
+            lists.chain(numbers).chain(texts).chain(containers).chain([ShapeRef::Whole(id)]);
         parts.map(|part| self.most_in(part)).fold(Size::NONE, Size::max)
     }
 
-    fn object(&mut self, object: &Object, brackets: u32) -> Option<Extent> {
+    fn object(&mut self, object: &Object, brackets: u32) -> Option<ShapeBound> {
         let (gauge, plan) = (self.gauge, self.writer.values.plan);
         let [comma, colon] = &self.writer.endings.separators;
         let marks = gauge.scalar(comma.len() + colon.len() + 2) + gauge.part();
@@ -172,10 +173,11 @@ impl Measurer<'_> {
         for (position, key) in object.keys.iter().enumerate() {
             let Some(lazy) = &key.value else { continue };
             let (name, value) = (plan.literals(object.names).get(key.rank), self.resolve(lazy)?);
-            let (spelled, whole) = (escaped(name), self.most_in(Part::Whole(value)));
+            let (spelled, whole) = (escaped(name), self.most_in(ShapeRef::Whole(value)));
             if key.required {
                 let start = [comma, &b"\""[..], &spelled, b"\"", colon].concat();
-                required[position.min(object.ordered as usize)] += gauge.text(&start) + whole;
+                let sum = &mut required[position.min(object.ordered as usize)];
+                *sum = *sum + gauge.text(&start) + whole;
             }
             each = each.max(marks + gauge.scalar(spelled.len()) + whole);
             if self.can_end_in_one_token(name) {
@@ -184,7 +186,7 @@ impl Measurer<'_> {
         }
         for others in &object.others {
             let (key, value) = (self.text(others.text, Some(0), object.min), &others.value);
-            let whole = Part::Whole(self.resolve(value)?);
+            let whole = ShapeRef::Whole(self.resolve(value)?);
             each = each.max(marks + key + self.most_in(whole));
             inner = inner.max(marks + self.within(value, brackets)?);
         }
@@ -192,16 +194,16 @@ impl Measurer<'_> {
             required[position - 1] = required[position - 1] + required[position];
         }
         let (fixed, required) = (gauge.scalar(1) + gauge.part(), required.into());
-        Some(Extent { fixed, required, min: object.min, each, inner: inner.max(each) })
+        Some(ShapeBound { fixed, required, min: object.min, each, inner: inner.max(each) })
     }
 
     /// Whether a token can hold the last byte of this name and the quote after it.
     fn can_end_in_one_token(&self, name: &[u8]) -> bool {
         let last = name.last().copied().unwrap_or(b'"');
-        self.gauge.stride.before_quote.contains(last) || !(b' '..=b'~').contains(&last)
+        self.gauge.reach.before_quote.contains(last) || !(b' '..=b'~').contains(&last)
     }
 
-    fn array(&mut self, id: ArrayId, brackets: u32) -> Option<Extent> {
+    fn array(&mut self, id: ArrayId, brackets: u32) -> Option<ShapeBound> {
         let (gauge, plan) = (self.gauge, self.writer.values.plan);
         let comma = gauge.scalar(self.writer.endings.separators[0].len()) + gauge.part();
         let (array, mut each, mut inner) = (plan.array(id), Size::NONE, Size::NONE);
@@ -209,7 +211,7 @@ impl Measurer<'_> {
             Items::Positions { prefix, rest } => {
                 for (position, lazy) in (0..array.max).zip(prefix.iter().chain([rest])) {
                     if position < array.min {
-                        let whole = Part::Whole(self.resolve(lazy)?);
+                        let whole = ShapeRef::Whole(self.resolve(lazy)?);
                         each = each.max(self.most_in(whole));
                     }
                     inner = inner.max(self.within(lazy, brackets)?);
@@ -229,10 +231,12 @@ impl Measurer<'_> {
                 }
                 inner = each;
             }
-            Items::Residual { .. } => return Some(self.spread(plan.array_spread(id, brackets)?)),
+            Items::Residual { .. } => {
+                return Some(self.term_bound(plan.array_bound(id, brackets)?));
+            }
         }
         let (fixed, min) = (gauge.scalar(1) + gauge.part(), array.min);
-        Some(Extent { fixed, min, each: comma + each, ..Extent::of(inner + gauge.part()) })
+        Some(ShapeBound { fixed, min, each: comma + each, ..ShapeBound::of(inner + gauge.part()) })
     }
 
     /// A string and its quotes. If it has rivals, they include constants up to a length, and as many
@@ -240,11 +244,10 @@ impl Measurer<'_> {
     fn text(&self, id: TextId, rival_constant: Option<usize>, siblings: u64) -> Size {
         let (gauge, text) = (self.gauge, self.writer.values.plan.text(id));
         let width = |c: char| escaped(c.encode_utf8(&mut [0; 4]).as_bytes()).len();
+        let widest = || text.language.completion_chars().map(width).max().unwrap_or(0);
         let shortest = match text.language.most_chars() {
             0 => Size::NONE,
-            chars => {
-                gauge.scalar(text.language.completion_chars().map(width).max().unwrap_or(0)) * chars
-            }
+            chars => gauge.scalar(widest()) * chars,
         };
         let inside = match rival_constant {
             None => shortest,

@@ -5,7 +5,7 @@ use std::num::Saturating;
 
 use rustc_hash::FxHashSet;
 
-use super::spread::{GroupId, Spreads};
+use super::term_bounds::{GroupId, TermBounds};
 use crate::schema::{Name, Node, Term, Terms, UNBOUNDED};
 use crate::work;
 
@@ -18,7 +18,7 @@ pub(crate) const FREE_LETTERS: usize = 7;
 /// A key's quotes, its colon and its comma.
 const MEMBER_MARKS: usize = 4;
 
-pub(super) struct KeyDemands {
+pub(super) struct KeyRequirements {
     /// Those of its member, but for the value.
     pub bytes: Count,
     pub value: GroupId,
@@ -27,12 +27,12 @@ pub(super) struct KeyDemands {
     pub may_fail: bool,
 }
 
-pub(super) struct Demands {
+pub(super) struct Requirements {
     /// The bytes of a scalar, or of the rest of a string.
     pub scalar: Count,
     pub has_numbers: bool,
     /// The last stands for all keys without a name.
-    pub keys: Vec<KeyDemands>,
+    pub keys: Vec<KeyRequirements>,
     pub has_key_patterns: bool,
     /// The `properties` that may have to fail.
     pub failures: Count,
@@ -70,12 +70,10 @@ fn atoms(terms: &Terms, roots: &[Term]) -> Vec<Term> {
                 pending.extend(parts.iter().map(|&part| term.signed(part)))
             }
             Node::OneOf(parts) => pending.extend(parts.iter().flat_map(|&part| [part, part.not()])),
-            &Node::If { condition, then, otherwise } => pending.extend([
-                condition,
-                condition.not(),
-                term.signed(then),
-                term.signed(otherwise),
-            ]),
+            &Node::If { condition, then, otherwise } => {
+                pending.extend([condition, condition.not()]);
+                pending.extend([term.signed(then), term.signed(otherwise)]);
+            }
             &Node::Forward(slot) => pending.push(term.signed(terms.target(slot))),
             &Node::Narrowing(inner) => pending.push(term.signed(inner)),
             &Node::Between { inner, outer } => {
@@ -144,8 +142,8 @@ fn number_bytes(terms: &Terms, atoms: &[Term]) -> Option<Count> {
     Some(Saturating(2 * longest? + steps + (excluded + 1).ilog10() as usize + 2))
 }
 
-impl Demands {
-    pub fn new(terms: &Terms, roots: &[Term], groups: &mut Spreads) -> Self {
+impl Requirements {
+    pub fn new(terms: &Terms, roots: &[Term], groups: &mut TermBounds) -> Self {
         #[derive(Default)]
         struct Named {
             values: Vec<Term>,
@@ -168,12 +166,16 @@ impl Demands {
                         key.may_fail |= fails;
                     }
                 }
-                Node::Required(names) => names
-                    .iter()
-                    .for_each(|&name| named.entry(name).or_default().is_required |= !fails),
+                Node::Required(names) => {
+                    for &name in names.iter() {
+                        named.entry(name).or_default().is_required |= !fails;
+                    }
+                }
                 Node::Members { except, keys, value } => {
                     members += usize::from(fails);
-                    except.iter().for_each(|&name| _ = named.entry(name).or_default());
+                    for &name in except.iter() {
+                        named.entry(name).or_default();
+                    }
                     key_terms.extend([*keys, keys.not()]);
                     rules.push((except, atom.signed(*value)));
                 }
@@ -206,7 +208,12 @@ impl Demands {
             let applying = rules.iter().filter(|(except, _)| except.binary_search(&name).is_err());
             values.extend(applying.map(|&(_, value)| value));
             let bytes = spelled_bytes(terms, name) + Saturating(MEMBER_MARKS);
-            keys.push(KeyDemands { bytes, value: groups.group(values), is_required, may_fail });
+            keys.push(KeyRequirements {
+                bytes,
+                value: groups.group(values),
+                is_required,
+                may_fail,
+            });
         }
         let key_atoms = atoms(terms, &key_terms);
         let has_key_patterns =
@@ -214,7 +221,7 @@ impl Demands {
         let longest_name = keys.iter().map(|key| key.bytes).max().unwrap_or_default();
         // Each such key may have to follow the one before it.
         let siblings = if has_key_patterns { members + Saturating(1) } else { Saturating(1) };
-        keys.push(KeyDemands {
+        keys.push(KeyRequirements {
             bytes: siblings * string_bytes(terms, &key_atoms, longest_name)
                 + Saturating(MEMBER_MARKS),
             value: groups.group(rules.iter().map(|&(_, value)| value).collect()),
@@ -223,7 +230,7 @@ impl Demands {
         });
         let number = number_bytes(terms, &all);
         let string = string_bytes(terms, &all, Saturating(0)) + Saturating(2);
-        Demands {
+        Requirements {
             scalar: string.max(number.unwrap_or_default()),
             has_numbers: number.is_some(),
             keys,

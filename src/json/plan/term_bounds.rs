@@ -2,14 +2,14 @@
 //!
 //! Whichever branches a valid text takes, it stays valid without the members and items that no
 //! constraint on those branches asks for. So a completion with nothing to spare is no longer than all
-//! that any of a value's constraints, its *demands*, could ask for. Demands that recur have no bound.
+//! that any of a value's constraints, its *requirements*, could ask for. Requirements that recur have no bound.
 
 use std::num::Saturating;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::demands::{Demands, ESCAPE};
+use super::requirements::{ESCAPE, Requirements};
 use super::{ArrayId, Items, LazyValue, ObjectId, Plan};
 use crate::schema::{Term, Terms};
 use crate::stack::deeper;
@@ -23,7 +23,7 @@ const MOST_TERMS: u64 = 1 << 20;
 const DIGIT_RUNS: Bytes = Saturating(96);
 
 /// In bytes of compact JSON.
-pub(crate) struct Spread {
+pub(crate) struct TermBound {
     /// All that a container can need besides the member or item that is under way, with its brackets.
     pub own: usize,
     pub inner: usize,
@@ -32,14 +32,15 @@ pub(crate) struct Spread {
 }
 
 /// The index of some terms that one value may have to satisfy, in any choice.
-pub(super) type GroupId = usize;
+#[derive(Clone, Copy, Eq, Hash, PartialEq)]
+pub(super) struct GroupId(usize);
 
-/// Its terms, and their demands once those are needed.
-type Group = (Arc<[Term]>, Option<Arc<Demands>>);
+/// Its terms, and their requirements once those are needed.
+type Group = (Arc<[Term]>, Option<Arc<Requirements>>);
 
 /// A whole value with nothing to spare.
 #[derive(Clone, Copy, Default)]
-struct Least {
+struct MinimalValue {
     object: Bytes,
     array: Bytes,
     any: Bytes,
@@ -47,16 +48,16 @@ struct Least {
 }
 
 #[derive(Default)]
-pub(super) struct Spreads {
+pub(super) struct TermBounds {
     ids: FxHashMap<Arc<[Term]>, GroupId>,
     groups: Vec<Group>,
-    least: FxHashMap<GroupId, Least>,
+    least: FxHashMap<GroupId, MinimalValue>,
     /// The groups that are being measured, and those that were found to have no bound.
     open: FxHashSet<GroupId>,
     within: FxHashMap<(GroupId, u32, bool), Bytes>,
 }
 
-impl Spreads {
+impl TermBounds {
     pub fn group(&mut self, mut terms: Vec<Term>) -> GroupId {
         terms.retain(|&term| term != Term::ANY && term != Term::NEVER);
         terms.iter_mut().for_each(|term| *term = term.wide());
@@ -64,51 +65,53 @@ impl Spreads {
         terms.dedup();
         self.ids.get(terms.as_slice()).copied().unwrap_or_else(|| {
             let terms: Arc<[Term]> = terms.into();
-            self.ids.insert(terms.clone(), self.groups.len());
+            self.ids.insert(terms.clone(), GroupId(self.groups.len()));
             self.groups.push((terms, None));
-            self.groups.len() - 1
+            GroupId(self.groups.len() - 1)
         })
     }
 
     pub fn memory_bytes(&self) -> usize {
-        /// A typical group, with its demands and its entries.
+        /// A typical group, with its requirements and its entries.
         const GROUP: usize = 400;
         self.groups.len() * GROUP + crate::memory::of_map(&self.within)
     }
 }
 
-struct Survey<'a> {
+struct TermBounder<'a> {
     terms: &'a Terms,
-    known: &'a mut Spreads,
+    known: &'a mut TermBounds,
 }
 
-impl Survey<'_> {
-    fn demands(&mut self, group: GroupId) -> Option<Arc<Demands>> {
-        let (terms, known) = self.known.groups[group].clone();
-        let demands = known.unwrap_or_else(|| {
-            let demands = Arc::new(Demands::new(self.terms, &terms, self.known));
-            self.known.groups[group].1.insert(demands).clone()
+impl TermBounder<'_> {
+    fn requirements(&mut self, group: GroupId) -> Option<Arc<Requirements>> {
+        let (terms, known) = self.known.groups[group.0].clone();
+        let requirements = known.unwrap_or_else(|| {
+            let requirements = Arc::new(Requirements::new(self.terms, &terms, self.known));
+            self.known.groups[group.0].1.insert(requirements).clone()
         });
-        work::spend(1 + demands.keys.len()).ok().map(|()| demands)
+        work::spend(1 + requirements.keys.len()).ok().map(|()| requirements)
     }
 
-    fn least(&mut self, group: GroupId) -> Option<Least> {
+    fn least(&mut self, group: GroupId) -> Option<MinimalValue> {
         if let Some(&least) = self.known.least.get(&group) {
             return Some(least);
         }
-        self.known.open.insert(group).then_some(())?;
+        if !self.known.open.insert(group) {
+            return None;
+        }
         let least = deeper(|| self.measure(group))?;
         self.known.open.remove(&group);
         self.known.least.insert(group, least);
         Some(least)
     }
 
-    fn measure(&mut self, group: GroupId) -> Option<Least> {
-        let demands = self.demands(group)?;
+    fn measure(&mut self, group: GroupId) -> Option<MinimalValue> {
+        let requirements = self.requirements(group)?;
         let (mut object, mut array, mut depth) = (Saturating(2), Saturating(2), 0);
         let (mut failing, mut longest_failing, mut longest) = Default::default();
-        for key in &demands.keys {
-            if key.is_required || key.may_fail || demands.members.0 > 0 {
+        for key in &requirements.keys {
+            if key.is_required || key.may_fail || requirements.members.0 > 0 {
                 let value = self.least(key.value)?;
                 let member = key.bytes + value.any;
                 depth = depth.max(value.depth + 1);
@@ -120,18 +123,19 @@ impl Survey<'_> {
                 }
             }
         }
-        object += (demands.failures * longest_failing).min(failing) + demands.members * longest;
-        if demands.items.0 > 0 {
-            let item = self.least(demands.item)?;
-            let rivals = if demands.is_unique { demands.items.0 - 1 } else { 0 };
+        object +=
+            (requirements.failures * longest_failing).min(failing) + requirements.members * longest;
+        if requirements.items.0 > 0 {
+            let item = self.least(requirements.item)?;
+            let rivals = if requirements.is_unique { requirements.items.0 - 1 } else { 0 };
             let bytes = match rivals {
                 0 => item.any,
-                _ => self.distinct(demands.item, rivals, 0)?,
+                _ => self.distinct(requirements.item, rivals, 0)?,
             };
-            array += demands.items * (bytes + Saturating(1));
+            array += requirements.items * (bytes + Saturating(1));
             depth = depth.max(item.depth.checked_add(rivals.try_into().ok()?)?.checked_add(1)?);
         }
-        Some(Least { object, array, any: object.max(array).max(demands.scalar), depth })
+        Some(MinimalValue { object, array, any: object.max(array).max(requirements.scalar), depth })
     }
 
     /// What is needed anywhere in a value, down to `brackets` levels. Only a token's `own_way` there
@@ -140,32 +144,43 @@ impl Survey<'_> {
         if let Some(&bytes) = self.known.within.get(&(group, brackets, own_way)) {
             return Some(bytes);
         }
-        let (demands, least) = (self.demands(group)?, self.least(group)?);
-        let mut bytes =
-            least.any.max(demands.scalar + DIGIT_RUNS * Saturating(demands.has_numbers.into()));
+        let (requirements, least) = (self.requirements(group)?, self.least(group)?);
+        let mut bytes = least
+            .any
+            .max(requirements.scalar + DIGIT_RUNS * Saturating(requirements.has_numbers.into()));
         if let Some(left) = brackets.checked_sub(1) {
-            let member = deeper(|| self.in_member(&demands, left, own_way))?;
-            let item = deeper(|| self.in_item(&demands, left, own_way))?;
+            let member = deeper(|| self.in_member(&requirements, left, own_way))?;
+            let item = deeper(|| self.in_item(&requirements, left, own_way))?;
             bytes = bytes.max(least.object + member).max(least.array + item);
         }
         self.known.within.insert((group, brackets, own_way), bytes);
         Some(bytes)
     }
 
-    fn in_member(&mut self, demands: &Demands, brackets: u32, own_way: bool) -> Option<Bytes> {
-        demands.keys.iter().try_fold(Saturating(0), |most: Bytes, key| {
+    fn in_member(
+        &mut self,
+        requirements: &Requirements,
+        brackets: u32,
+        own_way: bool,
+    ) -> Option<Bytes> {
+        requirements.keys.iter().try_fold(Saturating(0), |most: Bytes, key| {
             Some(most.max(key.bytes + self.within(key.value, brackets, own_way)?))
         })
     }
 
-    fn in_item(&mut self, demands: &Demands, brackets: u32, own_way: bool) -> Option<Bytes> {
-        let bytes = self.within(demands.item, brackets, own_way)?;
-        if !demands.is_unique {
+    fn in_item(
+        &mut self,
+        requirements: &Requirements,
+        brackets: u32,
+        own_way: bool,
+    ) -> Option<Bytes> {
+        let bytes = self.within(requirements.item, brackets, own_way)?;
+        if !requirements.is_unique {
             return Some(bytes);
         }
         // The items that are still to come have to differ from these two as well.
-        let items = demands.items + Saturating(1);
-        let path = if own_way { self.distinct(demands.item, 1, brackets)? } else { bytes };
+        let items = requirements.items + Saturating(1);
+        let path = if own_way { self.distinct(requirements.item, 1, brackets)? } else { bytes };
         Some(bytes + items * path)
     }
 
@@ -180,51 +195,54 @@ impl Survey<'_> {
 }
 
 impl Plan {
-    fn survey<T>(
+    fn with_bounder<T>(
         &self,
         term: Term,
-        ask: impl FnOnce(&mut Survey, GroupId) -> Option<T>,
+        ask: impl FnOnce(&mut TermBounder, GroupId) -> Option<T>,
     ) -> Option<T> {
         let answer = self.build(|builder, _| {
-            let (terms, known) = (&builder.solver.terms, &mut builder.spreads);
+            let (terms, known) = (&builder.solver.terms, &mut builder.term_bounds);
             let group = known.group(vec![term]);
-            Ok(work::apart(MOST_TERMS, || ask(&mut Survey { terms, known }, group)))
+            Ok(work::apart(MOST_TERMS, || ask(&mut TermBounder { terms, known }, group)))
         });
         answer.ok().flatten()
     }
 
     /// That of an object with a residual, in whose members `brackets` more can be opened.
-    pub fn object_spread(&self, id: ObjectId, brackets: u32) -> Option<Spread> {
+    pub fn object_bound(&self, id: ObjectId, brackets: u32) -> Option<TermBound> {
         let residual = match self.built_object(id) {
             Some(object) => object.residual.as_ref()?.0,
             None => self.tables.objects[id.0 as usize].source.0,
         };
-        self.survey(residual, |survey, group| {
-            let demands = survey.demands(group)?;
-            let rivals =
-                if demands.has_key_patterns { demands.members.0.checked_add(1)? } else { 0 };
-            let inner = survey.in_member(&demands, brackets, true)?.0;
-            Some(Spread { own: survey.least(group)?.object.0, inner, rivals })
+        self.with_bounder(residual, |bounder, group| {
+            let requirements = bounder.requirements(group)?;
+            let rivals = if requirements.has_key_patterns {
+                requirements.members.0.checked_add(1)?
+            } else {
+                0
+            };
+            let inner = bounder.in_member(&requirements, brackets, true)?.0;
+            Some(TermBound { own: bounder.least(group)?.object.0, inner, rivals })
         })
     }
 
     /// Likewise for an array.
-    pub fn array_spread(&self, id: ArrayId, brackets: u32) -> Option<Spread> {
+    pub fn array_bound(&self, id: ArrayId, brackets: u32) -> Option<TermBound> {
         let Items::Residual { residual, .. } = self.array(id).items else { return None };
-        self.survey(residual, |survey, group| {
-            let demands = survey.demands(group)?;
-            let inner = survey.in_item(&demands, brackets, true)?.0;
-            Some(Spread { own: survey.least(group)?.array.0, inner, rivals: 0 })
+        self.with_bounder(residual, |bounder, group| {
+            let requirements = bounder.requirements(group)?;
+            let inner = bounder.in_item(&requirements, brackets, true)?.0;
+            Some(TermBound { own: bounder.least(group)?.array.0, inner, rivals: 0 })
         })
     }
 
     /// What an item of a set of at least `min` can need. It has to differ from the item under way, from
     /// one that the next token begins, and from those that the completion adds.
     pub fn distinct_item(&self, item: &LazyValue, min: u64, brackets: u32) -> Option<usize> {
-        self.survey(item.term, |survey, group| {
+        self.with_bounder(item.term, |bounder, group| {
             let rivals = min.saturating_sub(1).max(1).try_into().ok()?;
-            let differing = survey.distinct(group, rivals, brackets)?;
-            Some(differing.max(survey.within(group, brackets, true)?).0)
+            let differing = bounder.distinct(group, rivals, brackets)?;
+            Some(differing.max(bounder.within(group, brackets, true)?).0)
         })
     }
 }
