@@ -1,4 +1,8 @@
-//! Each subschema of a type, with a text that leads serde there, so that the type can be asked about it.
+//! Lists each subschema of a type, with the beginning of a JSON text that leads serde to it.
+//!
+//! A `schemars` schema allows some values that the type refuses. To find them, the type is given
+//! such a beginning and a probe. For the field `ports` of a struct the beginning is `{"ports":`,
+//! and the probe `{"70000":` shows whether the map's keys go that high.
 
 use std::collections::HashSet;
 

@@ -29,7 +29,12 @@ pub(super) fn narrow(root: &mut Value, places: &[Place], refusal: &dyn Fn(&str) 
     }
 }
 
-/// The socket addresses that a type reads, if this is how they refuse the empty string.
+/// The pattern of the socket addresses that a type reads, if `refusal` is how such a type refuses
+/// the empty string.
+///
+/// Comparing texts is the only way to tell. `schemars` describes a socket address as any string,
+/// and serde passes on the `AddrParseError` only as a message. The expected text comes from the
+/// standard library at run time, so a change of its wording does no harm.
 fn socket_pattern(refusal: String) -> Option<String> {
     fn refuses<T: FromStr<Err = AddrParseError>>(refusal: &str) -> bool {
         "".parse::<T>().is_err_and(|error| refusal.starts_with(&error.to_string()))

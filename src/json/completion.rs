@@ -4,7 +4,8 @@ use super::spelling::{Cursor, Expect, Reader};
 use super::values::{Endings, Stage};
 use crate::completion::{Completion, Likeness};
 
-/// What a half-written character can go on with, the likeliest to finish it first.
+/// The ASCII bytes that can go on with a half-written escape. Those that finish it soonest come
+/// first.
 const CHARACTER_BYTES: &[u8] = b"n\"\\/trbfu0123456789acde";
 
 impl Reader<'_> {
@@ -43,7 +44,8 @@ impl Reader<'_> {
         }
     }
 
-    /// A number that can end does, so that all its spellings share a completion.
+    /// Ends the number or keyword under way if it can end here, so that all numbers at one place
+    /// share a completion.
     pub(super) fn after_word(&mut self, at: &Cursor) -> Cursor {
         let mut values = self.values(at);
         if at.expect != Expect::Word || values.end_word().is_none() {

@@ -1,4 +1,8 @@
 //! JSON's spelling of values: turns bytes into the value machine's events.
+//!
+//! This layer knows whitespace, punctuation and escapes, and nothing of the schema. It reads
+//! `{"\u0061":1` as the events `open`, `begin_key`, the character `a`, `end_key` and `begin_word`.
+//! A number has no closing byte, so the first byte that cannot be part of it ends it.
 
 use smallvec::SmallVec;
 
@@ -65,6 +69,7 @@ pub(super) enum Expect {
     StringChar,
 }
 
+/// A place in a JSON text: the value machine's position, and the state of the spelling.
 #[derive(Clone, Copy)]
 pub(crate) struct Cursor {
     pub(super) position: Position,
@@ -131,7 +136,8 @@ impl Reader<'_> {
         Some(step.suspend())
     }
 
-    /// The steps on all of `text`, with no cursors between them.
+    /// Steps through all of `text`. It is faster than [`step`](Self::step) on each byte, because it
+    /// takes runs of plain characters at once.
     #[inline]
     pub fn read(&mut self, from: &Cursor, mut text: &[u8]) -> Option<Cursor> {
         let is_plain = |&&byte: &&u8| byte.is_ascii() && is_plain(byte);
@@ -190,7 +196,7 @@ impl Reader<'_> {
     }
 }
 
-/// The way from one cursor to another.
+/// A cursor while bytes are being applied to it.
 struct Transition<'a> {
     style: &'a Style,
     at: Cursor,

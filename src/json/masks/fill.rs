@@ -20,13 +20,13 @@ enum CacheKind {
     Known,
 }
 
-/// With which of the texts that tokens hold before a quote a string can end.
+/// Which of the closing tokens have a content, before their quote, with which the string can end.
 #[derive(Clone, Copy, PartialEq)]
 enum Closers {
     None,
     /// Those that [`Scratch::ends`] marks.
     Some,
-    /// Its only bound is on its length, and that refuses none.
+    /// All of them: only the string's length is bounded, and every content fits.
     All,
 }
 
@@ -38,6 +38,7 @@ pub(super) struct Fill<'a> {
 }
 
 impl<'a> Fill<'a> {
+    /// Writes the mask of a position that is not in a string.
     pub fn outside(&mut self, at: &Cursor) {
         let longest_run = self.reader.style.longest_run;
         // Skeletons take a run of whitespace as one byte, so its length is checked apart.
@@ -57,6 +58,8 @@ impl<'a> Fill<'a> {
         }
     }
 
+    /// Writes the mask of a position in a string: the union over its text threads, corrected for
+    /// the strings that are known by name.
     pub fn in_string(&mut self, at: &Cursor) {
         let Shared { plan, texts, skeletons, vocabulary, .. } = self.shared;
         let (mut has_text, mut has_known) = (false, !at.partial.is_none());
@@ -103,6 +106,8 @@ impl<'a> Fill<'a> {
         }
     }
 
+    /// Finds the runs for constants, named keys and forbidden strings, and for the tokens that
+    /// close the string after finishing a half-written character.
     fn walk_known(&mut self, at: &Cursor) {
         if self.reader.values(at).free_run() < self.shared.skeletons.reach.chars.into() {
             self.walk(TrieKind::All).known_prefixes(Trie::ROOT, at);

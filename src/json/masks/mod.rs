@@ -1,8 +1,26 @@
 //! The JSON machine as a recogniser, and its masks.
 //!
-//! Inside a string, a mask is the vocabulary's precomputed mask for that language, plus the tokens
-//! that close it. Elsewhere it comes from a walk over a small trie of skeletons. Walks are stored
-//! under the identity of the state, unless they read earlier keys or items.
+//! Trying every token would be too slow, so a mask is put together from work that is done once for
+//! each vocabulary.
+//!
+//! - Outside a string, few tokens are JSON at all, and many of those differ only in whitespace. The
+//!   machine walks a small trie of their *skeletons* (`skeleton.rs`, `walk.rs`).
+//! - Inside a string, the tokens that stay in it are the vocabulary's shared mask for the string's
+//!   language. A token that closes the string is split at its quote: the language decides the part
+//!   before it, and a walk decides the *tail* after it.
+//! - Constants, named keys and forbidden strings are unknown to the shared masks. A last walk
+//!   follows just those strings, and corrects the mask.
+//!
+//! A walk's result is a list of runs of tokens (`runs.rs`). It is cached under the identity of the
+//! state, unless the walk read earlier keys or items, which no identity holds. Whichever way it is
+//! built, a mask allows exactly the tokens that the machine would step through.
+//!
+//! # Example
+//!
+//! After `{"name":"Al`, let the name be any string, and a further key be required. `ice` comes from
+//! the shared mask. `ice",` is the content `ice`, with which the string can end, and the tail `,`,
+//! which the walk allows. `"}` has a tail that the walk refuses. The tails do not depend on `Al`,
+//! so every later step in this string finds them in the cache.
 
 mod fill;
 mod precompute;

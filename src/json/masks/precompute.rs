@@ -71,8 +71,8 @@ fn bytes_to_follow(machine: &mut JsonMachine, at: &Cursor, text: &[u8]) -> ByteS
     bytes.without(unwanted)
 }
 
-/// The ASCII bytes that go on with a known string or close the string, and one for all the others
-/// that a text treats alike.
+/// The bytes to follow in a string: the quote, the ASCII bytes that go on with a known string, and
+/// one byte from each range that a language treats alike.
 fn bytes_of_texts(machine: &mut JsonMachine, at: &Cursor) -> ByteSet {
     let mut reader = machine.reader();
     let (plan, mut values) = (reader.plan, reader.values(at));

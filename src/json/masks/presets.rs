@@ -1,5 +1,7 @@
-//! Whole masks for the long runs that most steps have. A scattered bit takes about as long to set
-//! as 30 bytes take to copy.
+//! Whole masks that already hold the long runs of tokens which most steps allow.
+//!
+//! Setting one scattered bit takes about as long as copying 30 bytes, so it is faster to copy such
+//! a mask than to set its bits again.
 
 use std::ops::Range;
 
@@ -26,7 +28,7 @@ impl Preset {
         Preset { table, runs, mask }
     }
 
-    /// Whitespace, and what starts with a digit other than zero.
+    /// The tokens that are whitespace, or that start with a digit other than zero.
     pub fn before_digits(vocabulary: &Vocabulary, outside: &Trie) -> Self {
         let nodes = (b'1'..=b'9').filter_map(|digit| outside.child(Trie::ROOT, digit));
         let digits =
@@ -35,7 +37,8 @@ impl Preset {
         Preset::new(TrieKind::Outside, outside, runs, vec![0; vocabulary.mask_words()])
     }
 
-    /// What stays in a string of any text, or closes it with at most whitespace after the quote.
+    /// The tokens that stay in a string of any text, or close it with at most whitespace after the
+    /// quote.
     pub fn in_any_string(vocabulary: &Vocabulary, tails: &Trie) -> Self {
         let (any, mut mask) = (Language::any(), vec![0; vocabulary.mask_words()]);
         if let Some(start) = any.start() {
@@ -46,7 +49,8 @@ impl Preset {
         Preset::new(TrieKind::Tails, tails, [spaces(tails), tails.own(Trie::ROOT)], mask)
     }
 
-    /// If `all` allow its runs, takes those out of them and overwrites `mask`.
+    /// If the runs in `all` allow everything that this preset does, removes that part from them,
+    /// overwrites `mask` with the preset, and returns `true`.
     #[inline]
     pub fn write(&self, all: &mut Vec<u32>, mask: &mut [u32]) -> bool {
         let applies = self.runs.iter().all(|run| runs::allow(all, self.table, run));

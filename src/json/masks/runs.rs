@@ -1,4 +1,8 @@
-//! A mask as edits to runs of tokens that are neighbours in a trie.
+//! A mask as a list of edits to runs of tokens.
+//!
+//! The tokens below a node of a trie are neighbours in the trie's order, so a walk can describe
+//! thousands of tokens with a few ranges. A run is three words: its edit and its trie, its start,
+//! and its end. Runs apply in order, so a later one overrides an earlier one.
 
 use std::ops::Range;
 

@@ -86,7 +86,9 @@ impl Walk<'_, '_> {
         });
     }
 
-    /// The child of `parent` to follow in place of its quote, if the string takes any text.
+    /// If the string that has just opened takes any text, the [`WIDE_QUOTE`] child of `parent`.
+    /// Following it in place of the quote allows all the tokens that stay in the string, without a
+    /// step for their bytes.
     #[inline]
     fn wide_twin(&mut self, parent: NodeId, opened: &Cursor) -> Option<NodeId> {
         let last = self.trie.children(parent).next_back()?;
@@ -129,8 +131,8 @@ impl Walk<'_, '_> {
         });
     }
 
-    /// Steps to `child`. If that leaves some text with only rivals, its mask was wrong about the
-    /// whole subtree, which is then decided here.
+    /// Steps to `child`. If a text thread then has only forbidden strings left, the shared mask was
+    /// wrong about the whole subtree, which is decided here; the result is then `None`.
     #[inline]
     fn step_known(&mut self, child: NodeId, at: &Cursor, byte: u8) -> Option<Cursor> {
         self.reader.store.notes.exhausted = false;

@@ -1,4 +1,25 @@
-//! Turns the solver's shapes into tables.
+//! Turns the solver's answers about a term into the shapes that the value machine reads.
+//!
+//! Most containers become one table. `{properties: {a, b}, required: [a]}` is a list of two keys,
+//! and the machine only tracks its place in that list.
+//!
+//! Where a later member depends on an earlier one, one table cannot say what comes next. The shape
+//! then keeps a *residual*: the term that the rest of the container must satisfy. Each member or
+//! item leads to a new shape for a new residual. So these shapes are the states of an automaton,
+//! which is built only as far as outputs walk it.
+//!
+//! # Example
+//!
+//! Under `if: {properties: {kind: {const: "a"}}}, then: {required: [x]}`, suppose the object is
+//! kept as a residual. After the key `kind`, [`Builder::member_edges`] gives two edges. The value
+//! `"a"` leads to an object that requires `x`, and any other value to one that does not. The
+//! machine follows both edges, with a thread each, until the value decides.
+//!
+//! # Invariants
+//!
+//! - Every alternative and every edge has a value that completes it, so no thread is a dead end.
+//! - Equal residuals with the same ordered keys to come share a shape, so a loop adds nothing.
+//! - The tables only grow. An id stays valid, and readers need no lock.
 
 use std::sync::{Arc, OnceLock};
 
@@ -25,12 +46,13 @@ use crate::vocab::ByteSet;
 const PLENTY: u64 = 1 << 32;
 const NUMBER_STARTS: &[u8] = b"-0123456789";
 
-/// A key of an object with a residual.
+/// The key of a member that has just been read.
 #[derive(Clone, Copy)]
 pub(crate) enum Member<'a> {
-    /// By its place in [`Object::keys`].
+    /// A named key, by its place in [`Object::keys`].
     Named(u32),
-    /// By its place in [`Object::others`], with its text if such keys could run out.
+    /// Any other key, by its place in [`Object::others`]. It comes with its text if the object has
+    /// a residual and such keys could run out.
     Other(u32, Option<&'a str>),
 }
 
@@ -45,7 +67,7 @@ pub(super) struct Builder {
     residual_arrays: FxHashMap<Term, ArrayId>,
     member_edges: FxHashMap<(ObjectId, DeriveBy), MemberEdges>,
     after_items: FxHashMap<(ArrayId, Term), ArrayId>,
-    /// How many earlier items each of those arrays excludes.
+    /// How many earlier items each array of `after_items` excludes.
     compared: FxHashMap<ArrayId, usize>,
     /// What the entries of the tables and of these maps hold on the heap.
     held_bytes: usize,
@@ -79,6 +101,7 @@ impl Builder {
             + memory::of_map(&self.compared)
     }
 
+    /// The alternatives for a value of `term`. The values of its members and items stay unbuilt.
     pub fn value(&mut self, tables: &Tables, term: Term) -> Result<ValueId> {
         if let Some(&id) = self.values.get(&term) {
             return Ok(id);
@@ -214,6 +237,7 @@ impl Builder {
         Ok(edges.into())
     }
 
+    /// The array that is left of a `uniqueItems` array once it holds the JSON text `item`.
     pub fn after_item(&mut self, tables: &Tables, id: ArrayId, item: &str) -> Result<ArrayId> {
         let item = constant(&mut self.solver.terms, item)?.meant();
         if let Some(&known) = self.after_items.get(&(id, item)) {
@@ -302,6 +326,7 @@ impl Builder {
         })
     }
 
+    /// The classes of values for `member`, each with the object that is left after it.
     pub fn member_edges(
         &mut self,
         tables: &Tables,
@@ -320,6 +345,7 @@ impl Builder {
         if let Some(known) = self.member_edges.get(&(id, step)) {
             return Ok(known.clone());
         }
+        // An ordered key rules out those that it skips, and any other key rules out all of them.
         let (skipped, later) =
             names[..object.ordered as usize].split_at(position.min(object.ordered) as usize);
         let later = later.get(1..).unwrap_or_default();
@@ -334,6 +360,7 @@ impl Builder {
         Ok(self.member_edges.entry((id, step)).or_insert(edges.into()).clone())
     }
 
+    /// The id of the object for `residual`, whose table is built on the first visit.
     fn residual_object(&mut self, tables: &Tables, residual: Term, order: &[Name]) -> ObjectId {
         let alike = self.residual_objects.entry((residual, order.len())).or_default();
         let known = alike.iter().find(|id| *tables.objects[id.0 as usize].source.1 == *order);

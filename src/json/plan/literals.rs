@@ -2,7 +2,8 @@
 
 use crate::memory;
 
-/// The literals of a list that start with the text so far.
+/// A range of indexes that, unlike `Range`, is `Copy`. In a list of [`Literals`] it holds those
+/// that start with the text so far.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
 pub(crate) struct Span {
     pub start: u32,
@@ -99,7 +100,7 @@ impl Literals {
         span
     }
 
-    /// Those of `span` whose next code point is in `low..=high`.
+    /// The literals of `span` whose next code point is in `low..=high`.
     pub fn with_char_in(&self, span: Span, depth: usize, low: u32, high: u32) -> Span {
         let next = |index: u32| {
             let (start, end) = (self.ends[index as usize], self.ends[index as usize + 1]);

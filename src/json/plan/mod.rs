@@ -1,6 +1,11 @@
-//! The tables that the value machine reads, expanded from a schema's terms on first use.
+//! A schema's *shapes*: the tables that the value machine reads, expanded from terms on first use.
 //!
-//! Reading takes no lock. Only the first visit to a part of the schema takes the builder's.
+//! A [`Value`] lists the alternatives for one JSON value: keywords, numbers, strings, arrays and
+//! objects. A container refers to the values inside it by [`LazyValue`]s, so a compile builds only
+//! the root, and a recursive schema stays finite.
+//!
+//! All requests share the shapes. Reading them takes no lock; only the first visit to a part of the
+//! schema locks the builder.
 
 mod build;
 mod literals;
@@ -48,7 +53,7 @@ const BYTES_PER_UNIT: usize = 16;
 /// The alternatives for one value. None of them is a dead end.
 #[derive(Default)]
 pub(crate) struct Value {
-    /// Those of null, true and false that it can be.
+    /// Which of null, true and false the value can be.
     pub keywords: Option<Types>,
     /// The spellings of its number constants.
     pub numerals: Option<LiteralsId>,
@@ -88,7 +93,7 @@ pub(crate) struct Text {
     /// How it is written between JSON's quotes.
     pub encoding: Encoding,
     pub excluded: Option<LiteralsId>,
-    /// Whether it is plain that there are more strings than an output could use up.
+    /// Whether the language certainly has more strings than an output could use up.
     pub plentiful: bool,
 }
 
@@ -111,8 +116,9 @@ pub(crate) enum Items {
         prefix: Box<[LazyValue]>,
         rest: LazyValue,
     },
-    /// The strings seen so far are the matcher's to avoid, and so are the integers if it has
-    /// nothing else. Any other item leads to a new array.
+    /// The items of a `uniqueItems` array. The matcher itself remembers the strings, and also the
+    /// integers if the items are only integers. Any other item leads to a new array whose term
+    /// excludes it.
     Set(LazyValue),
     /// Each item leads to a new array. If `compares`, its exact value matters.
     Residual {
@@ -123,7 +129,7 @@ pub(crate) enum Items {
 }
 
 impl Array {
-    /// The count past which nothing changes.
+    /// The count of items past which neither the minimum nor a prefix tells two counts apart.
     pub fn last_count(&self) -> u64 {
         match &self.items {
             Items::Positions { prefix, .. } => self.min.max(prefix.len() as u64),
@@ -166,7 +172,7 @@ pub(crate) struct Plan {
     /// Whether items are compared by value, for which the machine keeps the text.
     pub compares_items: bool,
     limits: Limits,
-    /// An estimate of its memory after the compile, and now.
+    /// Estimates of the memory just after the compile, and of the memory now.
     first_bytes: usize,
     bytes: AtomicUsize,
 }

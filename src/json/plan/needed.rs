@@ -1,4 +1,7 @@
-//! Which keys an object with a residual cannot do without.
+//! Finds the keys that an object with a residual cannot do without.
+//!
+//! A residual has no list of required keys, so the solver is asked whether it still has a value
+//! when some keys are absent. A completion then tries only the keys that are left.
 
 use std::cmp::Reverse;
 use std::collections::VecDeque;
@@ -29,7 +32,7 @@ impl Plan {
             let solver = &mut builder.solver;
             order.sort_by_key(|&(_, name)| Reverse(solver.terms.text(name).len()));
             let (mut sets, mut pending) = (Vec::new(), VecDeque::from([*residual]));
-            // Doing without a key of one set leads to another.
+            // Forbidding one key of a set that was found leads to a different set.
             for _ in 0..MOST_SETS {
                 let Some(term) = pending.pop_front() else { break };
                 let mut kept = Vec::new();
@@ -59,7 +62,8 @@ impl Plan {
     }
 }
 
-/// `term` without as many of `keys` as it can spare, the first ones first.
+/// `term` with as many of `keys` forbidden as it can spare, earlier keys first. The others are
+/// added to `kept`. Halving the list keeps the calls of the solver few when few keys are needed.
 fn leave_out(
     solver: &mut Solver,
     term: Term,

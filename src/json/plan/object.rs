@@ -1,4 +1,8 @@
 //! An object's keys, and which of them can come next.
+//!
+//! A named key has two indexes. Its *position* is its place in the order of writing, and its *rank*
+//! is its place in the order of bytes, by which a half-written key is matched. If `b` is declared
+//! before `a`, then `b` has position 0 and rank 1.
 
 use std::sync::Arc;
 
@@ -17,7 +21,7 @@ pub(crate) struct Object {
     pub ordered: u32,
     pub wide: Option<Box<Wide>>,
     pub others: Box<[OtherKeys]>,
-    /// The members that can be written after the ordered ones, counted up to `min` at least.
+    /// How many members can be written after the ordered ones. The count is exact only below `min`.
     pub unordered_members: u64,
     pub required: u32,
     pub min: u64,
@@ -34,7 +38,7 @@ pub(crate) struct Key {
     pub rank: u32,
     /// The first required ordered key from here on, or [`Object::ordered`].
     pub next_required: u32,
-    /// The writable ordered keys from here on.
+    /// How many ordered keys from this one on can be written.
     pub writable_from_here: u32,
 }
 
@@ -57,7 +61,8 @@ pub(crate) struct ObjectProgress<'a> {
 }
 
 impl Object {
-    /// The set at `span` of `words` with the unordered key at `position`.
+    /// Appends to `words` a copy of the set of written keys at `span`, with the unordered key at
+    /// `position` added, and says where the copy is.
     #[inline]
     pub fn write_key(&self, words: &mut Vec<u32>, span: Span, position: u32) -> Span {
         if let Some(wide) = &self.wide {
@@ -120,7 +125,7 @@ impl Object {
         progress.missing == 0 && u64::from(progress.count) >= self.min
     }
 
-    /// The names in `span` that can come next.
+    /// The ranks in `span` whose keys can come next.
     #[inline]
     pub fn allowed(&self, progress: ObjectProgress, span: Span) -> impl Iterator<Item = u32> {
         // Whichever is shorter is searched: the span, or the keys whose turn it is.

@@ -1,4 +1,11 @@
-//! All that some terms could ask of one value, on whichever of their branches.
+//! Everything that some terms could require of one value, whichever of their branches it takes.
+//!
+//! The Boolean structure of the terms is dropped. Each constraint is listed with every sign that it
+//! can have, and then counted as if it had to hold. The constraints on any one branch are a subset
+//! of these, and counting one more never lowers a number. That is why the result is an upper bound.
+//!
+//! A negated constraint can require something too. To fail `maxItems: 3` takes four items, and to
+//! fail a `properties` takes one of its keys, with a value that fails.
 
 use std::collections::BTreeMap;
 use std::num::Saturating;
@@ -11,7 +18,7 @@ use crate::work;
 
 type Count = Saturating<usize>;
 
-/// The most bytes of one character.
+/// The most bytes that one character takes in a JSON string.
 pub(crate) const ESCAPE: usize = r"\u0000".len();
 /// This many letters make more strings than an output holds.
 pub(crate) const FREE_LETTERS: usize = 7;
@@ -19,11 +26,11 @@ pub(crate) const FREE_LETTERS: usize = 7;
 const MEMBER_MARKS: usize = 4;
 
 pub(super) struct KeyRequirements {
-    /// Those of its member, but for the value.
+    /// The bytes of the key's member, without the value.
     pub bytes: Count,
     pub value: GroupId,
     pub is_required: bool,
-    /// Whether it may be the one that has to fail a `properties`.
+    /// Whether this key may be the one that makes a negated `properties` fail.
     pub may_fail: bool,
 }
 
@@ -31,15 +38,16 @@ pub(super) struct Requirements {
     /// The bytes of a scalar, or of the rest of a string.
     pub scalar: Count,
     pub has_numbers: bool,
-    /// The last stands for all keys without a name.
+    /// One entry for each named key, and a last one for all the keys that have no name.
     pub keys: Vec<KeyRequirements>,
     pub has_key_patterns: bool,
-    /// The `properties` that may have to fail.
+    /// How many `properties` may have to fail.
     pub failures: Count,
-    /// The members, of whatever key, that may be needed besides.
+    /// How many further members, with any key, may be needed.
     pub members: Count,
-    /// The items of all positions.
+    /// The terms that can apply to an item, at any position.
     pub item: GroupId,
+    /// How many items may be needed.
     pub items: Count,
     pub is_unique: bool,
 }
@@ -90,7 +98,9 @@ fn spelled_bytes(terms: &Terms, name: Name) -> Count {
     Saturating(terms.text(name).bytes().map(width).sum())
 }
 
-/// What is left of a string without its quotes. It may have to get around `rival` bytes of another.
+/// A bound on the rest of a string, without its quotes. The string may have to differ from another
+/// of up to `rival` bytes. A shortest match of several patterns visits no state of their product
+/// automaton twice, so the product of their sizes bounds its length.
 fn string_bytes(terms: &Terms, atoms: &[Term], mut rival: Count) -> Count {
     let (mut constant, mut min) = (Saturating(0), Saturating(0));
     let (mut states, mut patterns, mut farthest, mut is_free) = (Saturating(1), 0, None, true);
@@ -120,7 +130,8 @@ fn string_bytes(terms: &Terms, atoms: &[Term], mut rival: Count) -> Count {
     })
 }
 
-/// A short number, if any atom is about numbers.
+/// A bound on the shortest number that satisfies any choice of `atoms`; `None` if none of them is
+/// about numbers.
 fn number_bytes(terms: &Terms, atoms: &[Term]) -> Option<Count> {
     let (mut longest, mut steps, mut excluded) = (None, 0, 0);
     for &atom in atoms {
@@ -219,7 +230,8 @@ impl Requirements {
         let has_key_patterns =
             key_atoms.iter().any(|&atom| !matches!(terms.node(atom), Node::Types(_)));
         let longest_name = keys.iter().map(|key| key.bytes).max().unwrap_or_default();
-        // Each such key may have to follow the one before it.
+        // Under a pattern, each key without a name may have to extend the one before it in order to
+        // differ from it.
         let siblings = if has_key_patterns { members + Saturating(1) } else { Saturating(1) };
         keys.push(KeyRequirements {
             bytes: siblings * string_bytes(terms, &key_atoms, longest_name)

@@ -1,8 +1,19 @@
-//! Bounds on completions that come from terms alone, for the shapes that only the solver can follow.
+//! Upper bounds on completions that come from terms alone, for the shapes that have no table.
 //!
-//! Whichever branches a valid text takes, it stays valid without the members and items that no
-//! constraint on those branches asks for. So a completion with nothing to spare is no longer than all
-//! that any of a value's constraints, its *requirements*, could ask for. Requirements that recur have no bound.
+//! # Why they are upper bounds
+//!
+//! Take any valid value, and the branches of the schema that it satisfies. Remove each member and
+//! item that no constraint on those branches asks for. The value stays valid; call it *minimal*.
+//! Each piece of a minimal value is there because some constraint asks for it. So it is no longer
+//! than the sum of what all constraints on all branches could ask for, which is what
+//! [`Requirements`] lists. The shortest completion is minimal, so the sum bounds it too, whichever
+//! branch the output takes.
+//!
+//! For example, `anyOf: [{required: [a]}, {required: [b, c]}]` is bounded by an object with `a`,
+//! `b` and `c`. That is loose, but it took no call of the solver and no choice of a branch.
+//!
+//! Requirements that lead back to themselves have no finite sum, and the answer is then `None`. The
+//! budget then has to rely on real completions.
 
 use std::num::Saturating;
 use std::sync::Arc;
@@ -17,28 +28,30 @@ use crate::work;
 
 type Bytes = Saturating<usize>;
 
-/// The terms that are visited for one bound, after which there is none.
+/// The most terms that are visited for one bound. Past this, the answer is that there is none.
 const MOST_TERMS: u64 = 1 << 20;
-/// What a digit run can be left to need, before and after the point.
+/// The most digits that an unfinished number can still need, before and after its point.
 const DIGIT_RUNS: Bytes = Saturating(96);
 
-/// In bytes of compact JSON.
+/// An upper bound on the completion of a container, in bytes of compact JSON.
 pub(crate) struct TermBound {
     /// All that a container can need besides the member or item that is under way, with its brackets.
     pub own: usize,
+    /// All that the member or item under way can need.
     pub inner: usize,
-    /// How many strings may have to get around an earlier one.
+    /// How many keys may have to differ from an earlier one.
     pub rivals: usize,
 }
 
-/// The index of some terms that one value may have to satisfy, in any choice.
+/// Identifies a *group*: all the terms that can apply to one value, on any branch.
 #[derive(Clone, Copy, Eq, Hash, PartialEq)]
 pub(super) struct GroupId(usize);
 
-/// Its terms, and their requirements once those are needed.
+/// A group's terms, and their requirements once those have been needed.
 type Group = (Arc<[Term]>, Option<Arc<Requirements>>);
 
-/// A whole value with nothing to spare.
+/// Upper bounds on a group's minimal values: the bytes of an object, of an array and of any value,
+/// and their depth.
 #[derive(Clone, Copy, Default)]
 struct MinimalValue {
     object: Bytes,
@@ -47,6 +60,7 @@ struct MinimalValue {
     depth: u32,
 }
 
+/// The groups of one schema, and the bounds that have been found for them.
 #[derive(Default)]
 pub(super) struct TermBounds {
     ids: FxHashMap<Arc<[Term]>, GroupId>,
@@ -138,8 +152,9 @@ impl TermBounder<'_> {
         Some(MinimalValue { object, array, any: object.max(array).max(requirements.scalar), depth })
     }
 
-    /// What is needed anywhere in a value, down to `brackets` levels. Only a token's `own_way` there
-    /// can leave rivals behind that are deeper.
+    /// The most that is needed anywhere in a value, down to `brackets` levels. `own_way` says that
+    /// the next token itself may write those levels. It can then leave behind an item that is
+    /// deeper than a minimal one, and later items must differ from it.
     fn within(&mut self, group: GroupId, brackets: u32, own_way: bool) -> Option<Bytes> {
         if let Some(&bytes) = self.known.within.get(&(group, brackets, own_way)) {
             return Some(bytes);
@@ -178,14 +193,16 @@ impl TermBounder<'_> {
         if !requirements.is_unique {
             return Some(bytes);
         }
-        // The items that are still to come have to differ from these two as well.
+        // The items that are still to come must also differ from the item under way, and from one
+        // that the next token begins.
         let items = requirements.items + Saturating(1);
         let path = if own_way { self.distinct(requirements.item, 1, brackets)? } else { bytes };
         Some(bytes + items * path)
     }
 
-    /// A value that differs from `rivals` others, which have nothing to spare below `brackets` levels.
-    /// Each takes one path to a difference, which is at most one level deeper than the last.
+    /// A bound on a value that differs from `rivals` other values, which are minimal below
+    /// `brackets` levels. Differing from one of them takes one path down to a difference, and each
+    /// such path is at most one level deeper than the one before.
     fn distinct(&mut self, group: GroupId, rivals: usize, brackets: u32) -> Option<Bytes> {
         const MOST_LEVELS: usize = 128;
         let levels = rivals.saturating_add((brackets + self.least(group)?.depth) as usize);
@@ -208,7 +225,7 @@ impl Plan {
         answer.ok().flatten()
     }
 
-    /// That of an object with a residual, in whose members `brackets` more can be opened.
+    /// The bound of an object with a residual, in whose members a token can open `brackets` more.
     pub fn object_bound(&self, id: ObjectId, brackets: u32) -> Option<TermBound> {
         let residual = match self.built_object(id) {
             Some(object) => object.residual.as_ref()?.0,
@@ -226,7 +243,7 @@ impl Plan {
         })
     }
 
-    /// Likewise for an array.
+    /// The bound of an array with a residual, in whose items a token can open `brackets` more.
     pub fn array_bound(&self, id: ArrayId, brackets: u32) -> Option<TermBound> {
         let Items::Residual { residual, .. } = self.array(id).items else { return None };
         self.with_bounder(residual, |bounder, group| {

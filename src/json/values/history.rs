@@ -1,4 +1,13 @@
-//! The strings that a container has had so far, as a persistent treap.
+//! The strings that a container has had so far, which later keys or unique items must differ from.
+//!
+//! A history is a persistent treap: a search tree by text, and a heap by a pseudo-random priority,
+//! which keeps its expected depth logarithmic. An insertion copies the nodes on its path and
+//! changes none. So each thread and each earlier position keeps its own history for the price of
+//! one index, and a rollback only cuts the vector of nodes short.
+//!
+//! It is a sorted tree, and no hash set, because masks ask about prefixes. With the keys `ab` and
+//! `ad` written and `a` under way, only tokens that go on with `b` or `d` can lead to a repeat, and
+//! [`Store::each_byte_after`] finds those two bytes.
 
 use std::cmp::Ordering;
 
@@ -10,13 +19,14 @@ pub(super) struct History(u32);
 
 impl History {
     pub const EMPTY: Self = History(u32::MAX);
-    /// It holds a string that was closed unread.
+    /// A history with a string that is unknown, because a mask closed it without reading it. An
+    /// answer that consults this history is void.
     pub const UNREAD: Self = History(u32::MAX - 1);
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct HistoryNode {
-    /// In the store's decoded text.
+    /// The string, as a range of the store's decoded text.
     text: Span,
     priority: u32,
     children: [History; 2],
@@ -29,7 +39,8 @@ impl Store {
             return history;
         }
         self.longest_remembered = self.longest_remembered.max(range(text).len());
-        // The finaliser of MurmurHash3, on a number that differs for each string.
+        // The priority mixes the node's index, which differs for each string, as the finaliser of
+        // MurmurHash3 does.
         let mut priority = self.history.len() as u32 + 1;
         priority = (priority ^ (priority >> 16)).wrapping_mul(0x85eb_ca6b);
         priority = (priority ^ (priority >> 13)).wrapping_mul(0xc2b2_ae35);
@@ -43,6 +54,7 @@ impl Store {
         History(self.history.len() as u32 - 1)
     }
 
+    /// The root of `tree` with `leaf` added. The caller stores it, since it may yet rotate it.
     fn insert(&mut self, tree: History, leaf: HistoryNode) -> HistoryNode {
         let Some(&(mut node)) = self.history.get(tree.0 as usize) else { return leaf };
         let side = usize::from(self.decoded[range(leaf.text)] > self.decoded[range(node.text)]);
@@ -93,6 +105,7 @@ impl Store {
     }
 
     /// `ends` holds the bytes that follow `prefix` in the strings on either side of this subtree.
+    /// If they are the same byte, every string between them has it too, and the subtree is skipped.
     fn bytes_between(
         &self,
         history: History,

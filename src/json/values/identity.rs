@@ -1,10 +1,19 @@
-//! The words that identify a position, as far as one token can tell positions apart.
+//! A position's *identity*: the words under which its mask is cached.
+//!
+//! Two positions get the same words only if no single token can tell them apart. Whatever lies
+//! beyond a token's [`Reach`] is left out: outer containers that it cannot close, and counts that
+//! it cannot bring to a bound. If no token has more than three commas, then an array of at most 100
+//! items has one identity after 10 items and after 50.
+//!
+//! A completion's class (`ending/class.rs`) is also a list of words, and both start with
+//! [`Values::head_words`]. Their frames are written apart. A class needs the whole stack, exact
+//! counts and the forbidden strings, while an identity is built on every step and must stay short.
 
 use super::history::History;
 use super::{FrameId, Head, Shape, TOP, Thread, Values, range};
 use crate::schema::UNBOUNDED;
 
-/// How far one token of a vocabulary can go.
+/// The most closing brackets, commas, digits and characters that one token of a vocabulary holds.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Reach {
     pub closing_brackets: u32,
@@ -109,7 +118,8 @@ impl Values<'_> {
                 (kind, id.0, array.last_count(), array.max)
             }
         };
-        // Between the bounds and out of their reach, one count is as good as another.
+        // All counts that have met the minimum, and that one token cannot bring to the maximum,
+        // have the same mask.
         let count = u64::from(frame.count);
         let is_far = count >= last && count + u64::from(reach.commas) + 2 < max;
         let parents = if levels == 0 { &[] } else { &self.store.words[range(frame.parents)] };

@@ -1,9 +1,29 @@
-//! The value machine: follows a value through brackets, keys and decoded characters, whatever
+//! The value machine: follows a JSON value through brackets, keys and decoded characters, whatever
 //! their spelling.
 //!
-//! Brackets make the stack deterministic, so all alternatives are at the same depth. Each is a
-//! thread that points into a graph of immutable frames. No thread is ever a dead end, so an event
-//! is allowed exactly when some thread survives it.
+//! It simulates a nondeterministic pushdown automaton. Brackets make the stack deterministic, so
+//! all alternatives are at the same depth. Each alternative is a [`Thread`]: a [`Head`], which says
+//! where it is in the current value, and a [`Frame`] for the container around that. A frame points
+//! to the frames that go on once it closes, so threads share their stacks.
+//!
+//! # Invariants
+//!
+//! - No thread is a dead end. An event is therefore allowed exactly when some thread survives it,
+//!   and a mask needs no look-ahead.
+//! - Nothing that a [`Position`] refers to in the [`Store`] ever changes. A position is a few
+//!   lengths, and going back to it cuts the store's vectors to those lengths.
+//!
+//! # Example
+//!
+//! Under `anyOf: [{enum: ["cat", "cow"]}, {pattern: "^ca+$"}]`:
+//!
+//! | Text | Threads |
+//! | --- | --- |
+//! | nothing | one `Value` |
+//! | `"c` | a `Constant` with both strings, and a `Text` |
+//! | `"ca` | a `Constant` with `cat`, and a `Text` |
+//! | `"cat` | the `Constant` alone |
+//! | `"cat"` | one `Between` in the frame `TOP`, so the value is complete |
 
 mod containers;
 mod ending;
@@ -22,11 +42,14 @@ pub(super) use identity::Reach;
 pub(super) use random::Sequel;
 pub(super) use strings::Chars;
 
+/// An index of `Store::frames`. It is a plain `u32` because lists of them are kept in
+/// `Store::words`.
 pub(super) type FrameId = u32;
 
-/// The frame of the top-level value.
+/// Stands for the frame of the top-level value, which has no container.
 const TOP: FrameId = u32::MAX;
 
+/// Where a thread is in the current value or key.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Head {
     /// In the frame's container, between its parts.
@@ -35,19 +58,24 @@ pub(super) enum Head {
     Value(ValueId),
     /// In null, true or false, by its first byte.
     Keyword(u8),
+    /// In a number constant. `span` holds the spellings that start with the text so far.
     Numeral {
         list: LiteralsId,
         span: Span,
     },
+    /// In any number of a set.
     Number(NumberId),
+    /// In a string constant. `span` holds those that start with the text so far.
     Constant {
         list: LiteralsId,
         span: Span,
     },
+    /// In a key that the schema names. `span` holds the names that start with the text so far.
     NamedKey {
         span: Span,
     },
-    /// In a string that is no constant. `excluded` follows the strings that it must not become.
+    /// In a string of a regular language. `excluded` holds the forbidden constants that start with
+    /// the text so far. In a key, `other` is its index in the object's `others`.
     Text {
         text: TextId,
         state: TextState,
@@ -68,21 +96,23 @@ enum Shape {
     Object(ObjectId),
     /// An array whose items are not compared, or whose last item is accounted for.
     Array(ArrayId),
-    /// An array whose last item, from this offset of the text, is still to be accounted for.
+    /// An array whose last item starts at this offset of the text, and has yet to be excluded from
+    /// the items after it.
     AfterItem(ArrayId, u32),
 }
 
+/// An open container, and how far it has come.
 #[derive(Clone, Copy)]
 struct Frame {
     shape: Shape,
     position: u32,
     count: u32,
     missing: u32,
-    /// In `words`: what identifies the unordered keys so far.
+    /// The range of `words` that holds the set of unordered keys so far.
     written: Span,
     /// The keys without a name, or the strings or integers of a set, so far.
     history: History,
-    /// In `words`: the frames that go on once this container closes.
+    /// The range of `words` that lists the frames which go on once this container closes.
     parents: Span,
 }
 
@@ -126,7 +156,7 @@ pub(super) struct Position {
     words: u32,
     history: u32,
     text: u32,
-    /// In `decoded`: the current string or number.
+    /// The range of `decoded` that holds the current string or number.
     lexeme: Span,
     pub depth: u32,
 }

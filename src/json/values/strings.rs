@@ -1,7 +1,9 @@
 //! The events of strings and keys, on decoded characters.
 //!
-//! A *rival* is a string that the current one must not become: an earlier key or item, a key that
-//! has a name, or a constant under `not`.
+//! A string is *forbidden* if the one under way must not become it: an earlier key or item, a key
+//! that has a name, or a constant under `not`. Usually that matters only at the closing quote. But
+//! a finite language can run out: under `^[ab]x$` with `ax` taken, `a` is already a dead end. So
+//! such a thread survives a character only if some string that is not forbidden is still ahead.
 
 use super::history::History;
 use super::{FrameId, Head, Span, Store, Thread, Values};
@@ -114,8 +116,8 @@ impl<'a> Values<'a> {
         span.indexes().any(|index| !self.store.has(history, list.get(index)))
     }
 
-    /// Whether a text, of which `length` bytes are read, can still end as no rival. Its next
-    /// character must be among `next`, if that is given.
+    /// Whether a text thread, of whose string `length` bytes are read, can still end as a string
+    /// that is not forbidden. If `next` is given, the next character must be in it.
     fn escapes_rivals(&mut self, thread: Thread, length: usize, next: Option<Chars>) -> bool {
         let Head::Text { text, state, excluded, .. } = thread.head else { return false };
         let (text, history) = (self.plan.text(text), self.history_of(thread));
@@ -158,7 +160,8 @@ impl<'a> Values<'a> {
         self.push(text, text.iter().map(|&byte| char::from(byte)), true)
     }
 
-    /// A dead end stays one, so it is looked for only after the last of `chars`.
+    /// Reads `chars`, whose UTF-8 is `bytes`. A dead end stays a dead end, so one check after the
+    /// last character is enough.
     #[inline]
     fn push(
         &mut self,
@@ -396,7 +399,8 @@ impl<'a> Values<'a> {
             let Head::Text { text, state, .. } = thread.head else { return 0 };
             let text @ Text { language, .. } = self.plan.text(text);
             let run = if text.is_plain() { 0 } else { language.free_run(state) };
-            // With three more characters to choose, no output can have used up the strings.
+            // The last three characters are held back. They make more strings than an output can
+            // have used up, so no dead end comes before them.
             if language.is_open_ended() || self.is_unrivalled(thread) {
                 run
             } else {

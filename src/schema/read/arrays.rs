@@ -48,7 +48,7 @@ impl<'a> SchemaReader<'a> {
         }
     }
 
-    /// It is read with the array of `items`, and without one it means nothing.
+    /// `additionalItems` is read together with an array of `items`, and means nothing without one.
     pub(super) fn additional_items(&mut self, schema: Schema, value: Value) -> Result<Term> {
         if schema.keyword("prefixItems").is_some() {
             self.warn(value, || {

@@ -159,7 +159,7 @@ impl<'a> SchemaReader<'a> {
     /// The term for a `required` that is `true` or a single key.
     pub(super) fn repaired_required(&mut self, value: Value) -> Result<Term> {
         if self.flag(value).is_some() {
-            // A property's has its warning already.
+            // A `required` on a property has been warned about already.
             self.warn(value, || "this is not in a property, so `required` is ignored".into());
             return Ok(Term::ANY);
         }

@@ -1,4 +1,8 @@
 //! The front end: the text of a schema becomes a [`Term`].
+//!
+//! Each keyword becomes one constraint, and a schema becomes the conjunction of its keywords. So
+//! `{"type": "integer", "minimum": 1}` is `All[Types, Minimum]`. Drafts, references and lenient
+//! repairs all end here: nothing after this module knows of them.
 
 mod arrays;
 mod constant;
@@ -35,7 +39,7 @@ use crate::work;
 pub(crate) struct Reading {
     pub terms: Terms,
     pub root: Term,
-    /// These and `subschemas` are empty unless it comes from [`read_with_places`].
+    /// The warnings. They and `subschemas` are filled only by [`read_with_places`].
     pub warnings: Vec<Warning>,
     pub subschemas: Vec<Subschema>,
     /// The index of the root in `subschemas`.
@@ -109,8 +113,8 @@ fn read_string(
     match read_text(json, options, places, false) {
         Ok(reading) => Ok((reading, "this string is read as the schema that it holds")),
         Err(error) if !matches!(error.place(), Some(Place::Text { .. })) => Err(error),
-        // Some tools sketch their arguments in a notation of their own. One such tool should not
-        // take the others in its list down.
+        // Some tools describe their arguments in a notation of their own. One such tool should not
+        // make its whole list fail.
         Err(error) if options.objects_only && error.limit().is_none() => {
             let reading = read_text("true", options, places, false)?;
             Ok((reading, "this string is not JSON, so any arguments are allowed"))
@@ -127,7 +131,7 @@ pub(crate) fn constant(terms: &mut Terms, json: &str) -> Result<Term> {
     constant::any_of(terms, [document.root()])
 }
 
-/// Pays for copying or hashing `text`.
+/// Charges the work of copying or hashing `text`.
 fn spend_on_text(text: &str) -> Result<()> {
     const BYTES_PER_UNIT: usize = 16;
     work::spend(1 + text.len() / BYTES_PER_UNIT)

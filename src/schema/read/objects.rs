@@ -27,7 +27,7 @@ impl<'a> SchemaReader<'a> {
             declared.push((name, self.term(property)?));
         }
         if declared.is_empty() && self.options.closed_objects {
-            // It constrains nothing, but it closes the object.
+            // This term constrains nothing, but it marks the object as one to close.
             return Ok(self.terms.add(Node::Properties(Default::default())));
         }
         let properties = self.terms.properties(declared);

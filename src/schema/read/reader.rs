@@ -27,7 +27,7 @@ const REFERENCE_DEPTH_FACTOR: usize = 40;
 /// Warnings stop when they add up to this much text.
 const WARNING_BYTES: usize = 64 << 10;
 
-/// A schema as one way of reaching it sees it.
+/// A schema, with the context in which it was reached.
 #[derive(Clone, Copy)]
 pub(super) struct Schema<'a> {
     pub value: Value<'a>,
@@ -327,7 +327,8 @@ impl<'a> SchemaReader<'a> {
         Ok(if self.is_foreign { self.or_null(schema, term) } else { term })
     }
 
-    /// The keyword that an unknown key of `schema` stands for, which only a foreign one can.
+    /// The keyword that an unknown key of `schema` stands for. Only a text in another dialect has
+    /// such keys.
     #[inline]
     fn unknown(&mut self, schema: Schema, member: Value) -> Option<Keyword> {
         if self.is_foreign
@@ -343,7 +344,7 @@ impl<'a> SchemaReader<'a> {
         None
     }
 
-    /// Adds to what is told of a schema, if the caller asked for places.
+    /// Adds to a schema's record for error messages, if the caller asked for places.
     #[inline]
     pub fn record(&mut self, schema: Schema, add: impl FnOnce(&mut Subschema)) {
         if let Some(subschemas) = &mut self.subschemas {
@@ -362,7 +363,8 @@ impl<'a> SchemaReader<'a> {
         }
     }
 
-    /// The walk alone cannot tell: it may first meet part of such a cycle through a property.
+    /// This check is separate because the walk cannot find every cycle of subschemas that apply to
+    /// one value: it may first meet part of such a cycle through a property.
     fn refuse_in_place_cycles(&mut self) -> Result<()> {
         #[derive(Clone, Copy, PartialEq)]
         enum Mark {

@@ -260,7 +260,8 @@ impl<'a> Resources<'a> {
             match self.open_other(index) {
                 Ok(document_root) => self.register_uris(document_root)?,
                 Err(error) if error.kind() == ErrorKind::Limit => return Err(error),
-                // Nothing says that this broken document is the one meant.
+                // A document that cannot be parsed is skipped, because it may not be the one that
+                // is meant.
                 Err(_) => {}
             }
         }

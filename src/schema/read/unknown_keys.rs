@@ -110,11 +110,11 @@ impl SchemaReader<'_> {
         }
     }
 
-    /// `schema` allows any value, and so does the root, which is or refers to it.
+    /// Is called when the root allows any value, for the root or for a `schema` that it refers to.
     pub(super) fn warn_if_idle(&mut self, schema: Value) {
         let is_unknown = |key| Keyword::named(key).is_none() && !is_usual(key);
         let unknown = || schema.children().filter(|member| is_unknown(member.key()));
-        // One that looks like a misplaced schema tells the most.
+        // A key that seems to hold a misplaced schema makes the most helpful warning.
         let misplaced = unknown().find(|&member| looks_like_a_schema(member));
         let Some(example) = misplaced.or_else(|| unknown().next()) else { return };
         self.warn(schema, || {

@@ -1,4 +1,7 @@
-//! Arrays.
+//! The shapes of a term's arrays, and the proof that it has one.
+//!
+//! An array becomes a list of terms by position, or a set of like items. Where one item bears on
+//! what the others can be, as under `contains`, it keeps a residual (see `derive.rs`).
 
 use std::ops::ControlFlow::{Break, Continue};
 
@@ -28,9 +31,9 @@ struct Outline {
     min: u64,
     max: u64,
     unique: bool,
-    /// Set if some items must be found: a length that is enough to hold them all.
+    /// If the array must contain certain items, a length that is enough to hold them all.
     enough: Option<u64>,
-    /// Whether the empty array satisfies what must be found.
+    /// Whether no item has to be contained.
     finds_nothing: bool,
 }
 
@@ -65,7 +68,8 @@ impl Solver {
     pub(super) fn merge_items(&mut self, conjunction: &mut Conjunction) -> Result<()> {
         let Outline { prefix, rest, .. } = self.outline(conjunction)?;
         conjunction.atoms.retain(|atom| !matches!(self.terms.node(*atom), Node::Items { .. }));
-        // In front, so that the items' own keys come before those that `contains` adds.
+        // The merged atom goes first, so that the items' own keys come before those that `contains`
+        // adds.
         conjunction.atoms.insert(0, self.terms.items(&prefix, rest));
         Ok(())
     }
@@ -145,7 +149,8 @@ impl Solver {
         Ok(Some(runs))
     }
 
-    /// Whether the required items can be written, and each that must be found has a place.
+    /// A quick check that the required items have values, and that each item which must be
+    /// contained fits at some position. An array that passes may still be impossible.
     pub(super) fn array_is_plausible(&mut self, conjunction: &Conjunction) -> Result<bool> {
         let outline = self.outline(conjunction)?;
         for &atom in &conjunction.atoms {
@@ -175,7 +180,7 @@ impl Solver {
         if min == 0 && outline.finds_nothing {
             return Ok(Some(Proof::Simple(Types::ARRAY)));
         }
-        // Some shortest array is within this length, and the bound ends the search.
+        // If there is any array, there is one within this length. The bound makes the search end.
         let max = outline.max.min(outline.enough.unwrap_or(0).max(min));
         let mut bounded = leaf.clone();
         bounded.atoms.retain(|atom| !matches!(self.terms.node(*atom), Node::ItemCount { .. }));

@@ -1,5 +1,8 @@
-//! The object with only its required keys satisfies most clauses as it stands, so the search for an
-//! object needs to branch only on the others.
+//! A short cut in the search for an object.
+//!
+//! The *bare* object has only the required keys. It satisfies most clauses as it stands, so the
+//! search needs to branch only on the others. For example, it satisfies any number of
+//! `dependentRequired` entries about optional keys.
 
 use super::Solver;
 use super::conjunction::Conjunction;

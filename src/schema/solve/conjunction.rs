@@ -1,4 +1,8 @@
 //! Flattens a term, for one type, into the constraints that must hold and the unions still open.
+//!
+//! The former are *atoms* and the latter *clauses*. For strings, `{minLength: 1, minimum: 0, anyOf:
+//! [A, B]}` has the atom `minLength: 1` and the clause `anyOf: [A, B]`. `minimum` is dropped,
+//! because every string passes it.
 
 use std::sync::Arc;
 
@@ -12,7 +16,7 @@ use crate::work;
 
 #[derive(Clone)]
 pub(super) struct Conjunction {
-    /// One kind, or for numbers a part of it.
+    /// One type. For numbers it may be only the integers, or only the others.
     pub types: Types,
     pub atoms: SmallVec<[Term; 8]>,
     /// Terms of which one of the [`branches`](Solver::branches) must hold.
@@ -21,7 +25,8 @@ pub(super) struct Conjunction {
     pub order: SmallVec<[Term; 4]>,
     /// Whether `type` asks for an integer, and not only some condition.
     pub written_integer: bool,
-    /// The first terms that went into it, at any depth.
+    /// The first [`SEARCHED`] terms that were added, at any depth, for finding repeats and
+    /// contradictions.
     held: SmallVec<[Term; 12]>,
 }
 
@@ -74,7 +79,8 @@ impl Solver {
         self.terms.all(std::iter::once(types).chain(conjunction.parts()))
     }
 
-    /// What a node that only stands for another term stands for.
+    /// The term to use in place of a reference, a narrowing or an approximation; `None` for any
+    /// other node.
     pub(super) fn stand_in(&self, term: Term) -> Option<Term> {
         Some(match *self.terms.node(term) {
             Node::Forward(slot) => term.signed(self.terms.target(slot)),
@@ -251,7 +257,8 @@ impl Solver {
         })
     }
 
-    /// The item that a `contains` seeks. Its keys must be among those of a closed object.
+    /// The term for the items that a `contains` counts. If objects are closed, it keeps our
+    /// narrowing, so that its keys count as declared.
     pub(super) fn sought(&self, contains: Term, item: Term) -> Term {
         if self.closed_objects { contains.part(item) } else { contains.part(item).meant() }
     }

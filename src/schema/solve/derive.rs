@@ -1,7 +1,30 @@
-//! What is left of a formula about a container after one more member or item.
+//! Residuals: what is left of a term about a container after one more member or item.
 //!
-//! The value is split into classes on which the formula leaves the same residual. Conditions that
-//! the member does not touch stay as they are, so independent ones never multiply.
+//! This is Brzozowski's derivative, with members and items in place of letters. Deriving `minItems:
+//! 3` by an item leaves `minItems: 2`, deriving `required: [a, b]` by the key `a` leaves `required:
+//! [b]`, and Boolean operators are derived part by part. Conditions that the member does not touch
+//! stay as they are, so independent ones never multiply.
+//!
+//! The result can depend on the member's value, and there are infinitely many values. So a
+//! derivation may stop and *ask* whether the value satisfies some term. It is then run again for
+//! each answer. The answers on one path describe a class of values, and that class with its
+//! residual is an [`Edge`].
+//!
+//! # Example
+//!
+//! Derive `anyOf: [{properties: {k: {const: 1}}, required: [x]}, {required: [y]}]` by the key `k`.
+//! The first branch asks whether the value is 1, which gives two edges:
+//!
+//! | Value | Residual, besides that `k` cannot come again |
+//! | --- | --- |
+//! | 1 | The first branch, which still requires `x`, or `required: [y]` |
+//! | anything else | `required: [y]` |
+//!
+//! # Invariants
+//!
+//! - The classes of one derivation are disjoint, because any two differ in some answer.
+//! - Each class has a value, and its residual can be completed. Other edges are dropped, which is
+//!   why a JSON mask never leads into a dead end.
 
 use std::convert::Infallible;
 use std::ops::ControlFlow::{self, Break, Continue};
@@ -16,13 +39,17 @@ use crate::schema::term::{Name, Node, Term, Types, UNBOUNDED};
 use crate::stack::deeper;
 use crate::work;
 
+/// What a residual is derived by.
 #[derive(Clone, Copy, Eq, Hash, PartialEq)]
 pub(crate) enum DeriveBy {
+    /// A member with this key.
     Named(Name),
-    /// Any key without a name from one of a shape's `others`, if there is no end to them.
+    /// A member whose key has no name and satisfies this term, which is one of a shape's `others`.
+    /// It must have too many keys to run out, because the residual does not record which was used.
     Other(Term),
     Item,
-    /// No new item: the last one was this constant.
+    /// No new item, but the news that the last one was this constant. Only `uniqueItems` changes:
+    /// it forbids the constant from here on.
     Remember(Term),
 }
 
@@ -33,15 +60,18 @@ pub(crate) struct Edge {
     pub next: Term,
 }
 
-/// Called with an edge, and with the edge of one example where the exact value matters.
+/// Is called with each edge, twice over. Under `uniqueItems` the residual depends on the exact
+/// value, and the second edge then holds the residual after one example of the class.
 type Visit<'a, T> = dyn FnMut(&mut Solver, Edge, Edge) -> Result<ControlFlow<T>> + 'a;
 
+/// The derivative of one term, as far as the answers so far decide it.
 #[derive(Clone, Copy)]
 enum Derived {
     Known(Term),
-    /// It depends on whether the value satisfies this.
+    /// The derivative depends on whether the value satisfies this term.
     Asks(Term),
-    /// The key or value lies between what a schema means and what we would write for it.
+    /// The key or value satisfies neither a test nor its negation, because we enforce that test
+    /// only approximately. Such a class gets no edge.
     Undecidable,
 }
 
@@ -49,7 +79,8 @@ struct Derivation {
     step: DeriveBy,
     /// The tests that the value is known to pass.
     passed: Vec<Term>,
-    /// The last of them, if it is one string or number, which answers every other test.
+    /// The last passed test, if it allows just one string or number. That value answers every other
+    /// test.
     constant: Option<Node>,
     derived: FxHashMap<Term, Derived>,
 }
@@ -81,7 +112,9 @@ impl Solver {
         Ok(edges)
     }
 
-    /// Disjoint classes of values, each after the part of `residual` that bears on it.
+    /// Pairs of a simpler residual and a class of values for which it is equivalent to `residual`.
+    /// This keeps a long list of excluded objects from being derived once for each of its
+    /// constants.
     fn classes(&mut self, residual: Term, step: DeriveBy) -> Result<Vec<(Term, Term)>> {
         if let DeriveBy::Named(key) = step
             && let Some(conjunction) = self.conjunction(residual, Types::OBJECT)?
@@ -149,7 +182,8 @@ impl Solver {
         Ok(Continue(()))
     }
 
-    /// Starts over for the values that pass all of `passed`; `false` if plainly none does.
+    /// Resets `derivation` for the values that pass all of `passed`; `false` if clearly no value
+    /// does.
     fn assume(&mut self, derivation: &mut Derivation, mut passed: Vec<Term>) -> Result<bool> {
         derivation.derived.clear();
         let last = passed.last().copied().filter(|last| !last.is_negated());
@@ -161,14 +195,16 @@ impl Solver {
                     return Ok(false);
                 }
             }
-            // Only written tests can still bear on its spelling.
+            // The value is now known, so a test matters only if it narrows how the value is
+            // spelled.
             passed.retain(|&test| test.is_written() || Some(test) == last);
         }
         derivation.passed = passed;
         Ok(true)
     }
 
-    /// `pass` or `fail`, if it is known whether the value satisfies `test`.
+    /// `pass` if the value is known to satisfy `test`, `fail` if it is known not to, and otherwise
+    /// the question.
     fn test(
         &mut self,
         derivation: &mut Derivation,
@@ -190,6 +226,7 @@ impl Solver {
         })
     }
 
+    /// `residual` and `also` as one flat conjunction, so that equal residuals tend to be one term.
     fn flatten(&mut self, residual: Term, kind: Types, also: Term) -> Result<Term> {
         let both = self.terms.all([residual, also]);
         let Some(mut flat) = self.conjunction(both, kind)? else { return Ok(Term::NEVER) };
@@ -199,6 +236,7 @@ impl Solver {
         Ok(self.term_of(&flat))
     }
 
+    /// Calls `visit` if the container can be completed after `edge`.
     fn visit_if_viable<T>(&mut self, edge: Edge, visit: &mut Visit<T>) -> Result<ControlFlow<T>> {
         let mentions = self.mentions([edge.next], Types::ARRAY)?;
         if !mentions.unique {
@@ -209,7 +247,8 @@ impl Solver {
         if !self.is_empty(ended)? {
             return visit(self, edge, Edge { next: ended, ..edge });
         }
-        // Values that no later constraint tells apart are interchangeable, so one speaks for all.
+        // Values that no later constraint tells apart are interchangeable, so one example decides
+        // for all of them.
         for value in self.cells(edge.value, &mentions.items)? {
             let example = self.example_constant(value)?;
             let next = self.remember(edge.next, example)?;
@@ -245,7 +284,8 @@ impl Solver {
         Ok(derived)
     }
 
-    /// The derived `parts`, or else `decisive` if one of them becomes that, or the first question.
+    /// Derives each of `parts`. The inner `Err` is a result for the whole term: `decisive` if some
+    /// part becomes that, or else the first question that a part asks.
     fn derive_parts(
         &mut self,
         term: Term,
@@ -294,6 +334,7 @@ impl Solver {
         Ok(joined.map_or_else(|derived| derived, Derived::Known))
     }
 
+    /// The derivative of a constraint that has no Boolean operator at its top.
     fn derive_atom(
         &mut self,
         term: Term,

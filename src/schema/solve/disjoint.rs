@@ -1,5 +1,7 @@
-//! Sees in one pass that constants tell the branches of a `oneOf` apart. The search would find the
-//! same, but for each pair of them.
+//! Finds in one pass that the branches of a `oneOf` are disjoint because their constants differ.
+//!
+//! A tagged union is the usual case: each branch requires the key `kind`, with a constant of its
+//! own. The search would find the same, but only by trying each pair of branches.
 
 use std::collections::HashMap;
 
@@ -11,7 +13,7 @@ use crate::error::Result;
 use crate::schema::term::{Name, Node, Term, Types};
 use crate::work;
 
-/// Fewer branches are left to the search.
+/// The fewest branches for which this is worth trying. With fewer, the search is fast enough.
 pub(super) const FEWEST: usize = 5;
 /// The most terms that are looked at in one branch, and the most keys that are tried as its tag.
 const MOST_PARTS: usize = 32;
@@ -64,7 +66,7 @@ impl Solver {
         Ok(true)
     }
 
-    /// A list of constants that has every value of `term`.
+    /// A list of constants that includes every value of `term`.
     fn list_in(&self, term: Term) -> Option<&Node> {
         let mut nodes = self.conjuncts(term).into_iter();
         nodes.find(|node| matches!(node, Node::Strings(_) | Node::Numbers(_)))

@@ -32,7 +32,7 @@ impl Solver {
         }
     }
 
-    /// `None` if too few clauses have a constant at `key`.
+    /// Groups the negated clauses by their constant at `key`; `None` if too few of them have one.
     pub(super) fn exclusions(
         &mut self,
         conjunction: &Conjunction,

@@ -1,4 +1,4 @@
-//! The keys and item constraints that a formula speaks of, on whichever branch.
+//! Collects the keys and the constraints on items that a term mentions, on any of its branches.
 
 use rustc_hash::FxHashSet;
 
@@ -13,9 +13,11 @@ pub(super) struct Mentions {
     pub names: Vec<Name>,
     /// The names that a closed object keeps.
     pub declared: Vec<Name>,
+    /// The terms that select keys, such as the patterns of `patternProperties`.
     pub key_sets: Vec<Term>,
     /// Whether the schema says something of other keys, so that the object is not closed.
     pub speaks_of_others: bool,
+    /// The terms that some item is tested against.
     pub items: Vec<Term>,
     pub unique: bool,
 }

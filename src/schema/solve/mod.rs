@@ -1,7 +1,16 @@
 //! Answers questions about terms: is there a value, which one, and what shapes do the values have.
 //!
-//! A term is never multiplied out to learn whether it is empty. A depth-first search picks one
-//! branch of each union, and recursion is settled as a least fixed point.
+//! A term is never multiplied out to learn whether it is empty. For each type, it is flattened into
+//! a conjunction of constraints and open unions, and a depth-first search picks one branch of each
+//! union.
+//!
+//! Recursion is settled as a least fixed point, because JSON values are finite. A term counts as
+//! empty while it is being visited. A proof that is found under this assumption is final, but a
+//! verdict of "empty" is final only once the visit that it rests on has ended as empty too.
+//!
+//! For example, let `T` be an object that requires a key `next` of type `T`. The visit of `T` meets
+//! `T`, takes it as empty and finds no object, so `T` is empty. If `next` may also be null,
+//! `{"next":null}` proves `T` without the assumption.
 
 mod arrays;
 mod bare;
@@ -140,7 +149,7 @@ impl Solver {
         if term.is_negated() { outcomes.fail } else { outcomes.pass }
     }
 
-    /// The types of which every value satisfies `term`, as far as its outline shows.
+    /// A subset of the types of which every value satisfies `term`.
     fn certain_types(&mut self, term: Term) -> Types {
         self.possible_types(term.not()).complement()
     }
@@ -216,6 +225,8 @@ impl Solver {
         }
     }
 
+    /// Searches for a value of `term` while assuming that it has none, and says whether it is
+    /// empty.
     fn visit(&mut self, term: Term) -> Result<bool> {
         self.visits += 1;
         let (visit, first_assumed) = (self.visits, self.assumed.len());

@@ -1,4 +1,11 @@
-//! Objects.
+//! The shapes of a term's objects, and the proof that it has one.
+//!
+//! An object becomes a table if its members are independent, or if a few such alternatives cover
+//! it. Otherwise it keeps a residual, which is derived after each member (see `derive.rs`).
+//!
+//! Keys that the schema does not name fall into *regions*: sets of strings whose values have one
+//! term. `patternProperties: {"^x": A}` with `additionalProperties: B` has two regions: the keys
+//! that start with `x`, whose values satisfy `A`, and the rest, whose values satisfy `B`.
 
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
@@ -19,7 +26,7 @@ pub(crate) struct ObjectShape {
     pub ordered: usize,
     /// Disjoint sets of strings, each with the value of the keys in it that have no name.
     pub others: Vec<(Term, Term)>,
-    /// How many such keys there are, counted up to `min`.
+    /// How many keys `others` has, counted up to `min`.
     pub other_count: u64,
     pub min: u64,
     pub max: u64,
@@ -59,7 +66,7 @@ impl Solver {
                     shapes.extend(self.independent_members(&alternative, order)?);
                 }
             } else if let Some(whole) = unsplit.as_ref().filter(|_| one_order) {
-                // The split was for nothing, and one residual is cheaper than one for each branch.
+                // Splitting gave no tables, and one residual is cheaper than one for each branch.
                 return Ok(Vec::from_iter(self.residual_shape(whole, order)?));
             } else {
                 shapes.extend(self.residual_shape(&branch, order)?);
@@ -92,7 +99,8 @@ impl Solver {
         order
     }
 
-    /// Applies the option for closed objects, once and for all.
+    /// If objects are to be closed, adds an atom that says which further keys this one can have.
+    /// The atom also keeps a residual from being closed a second time.
     fn close(&mut self, conjunction: &mut Conjunction) -> Result<()> {
         if !self.closed_objects {
             return Ok(());
@@ -161,7 +169,7 @@ impl Solver {
         }
         rules.retain(|&mut (_, value)| value != Term::ANY);
         rules.extend(key_sets.iter().map(|&keys| (keys, Term::ANY)));
-        // What holds for all keys goes first, as it may end the work at once.
+        // Rules for all keys go first, because one that forbids every key leaves nothing to split.
         rules.sort_by_key(|&(keys, _)| keys != Term::ANY);
         let mut regions = vec![(self.terms.types(Types::STRING), Term::ANY)];
         for (keys, value) in rules {
@@ -277,7 +285,8 @@ impl Solver {
         self.string_example(keys)
     }
 
-    /// `order`, then the other `names` and the constants among the `regions`.
+    /// The named keys in the order of writing, and how many of them are ordered. Those of `order`
+    /// come first. The constants of `regions` are added to `names`, and come with the rest.
     fn arrange(
         &mut self,
         order: &[Name],
@@ -304,6 +313,7 @@ impl Solver {
         Ok((arranged, ordered))
     }
 
+    /// The table for a conjunction that has no clauses; `None` if it has no object.
     fn independent_members(
         &mut self,
         leaf: &Conjunction,

@@ -1,4 +1,8 @@
-//! Strings and numbers.
+//! The strings and numbers of a term, and whether one string or number satisfies it.
+//!
+//! If a conjunction has a list of constants, each constant is checked against the other
+//! constraints. Otherwise the constraints are intersected into one regular language or one set of
+//! numbers.
 
 use std::convert::Infallible;
 use std::ops::ControlFlow::Continue;
@@ -33,8 +37,8 @@ impl StringSet {
 pub(crate) struct StringShapes {
     /// Sorted by id, each once.
     pub constants: Vec<Name>,
-    /// Those of them that only a condition names, so that any spelling will do. The second list
-    /// has those to which a `pattern` or a `format` applies.
+    /// The constants that only a condition names, so that any spelling of them will do. The second
+    /// list has those to which a `pattern` or a `format` applies, and the first has the others.
     pub compared: [Vec<Name>; 2],
     pub sets: Vec<StringSet>,
 }
@@ -220,7 +224,7 @@ impl Solver {
         Ok(passes != term.is_negated())
     }
 
-    /// For running an automaton over a string.
+    /// Charges the work of running an automaton over a string.
     fn charge_for_reading(&self, name: Name) -> Result<()> {
         work::spend(1 + self.terms.text(name).len() / 4)
     }
@@ -325,7 +329,7 @@ impl Solver {
                 _ => {}
             }
         }
-        // Steps take big integers.
+        // Each `multipleOf` costs more, because it takes arithmetic on big integers.
         let steps = rules.multiple_of.len() + rules.not_multiple_of.len();
         work::spend(24 + 4 * (conjunction.atoms.len() + rules.excluded.len()) + 120 * steps)?;
         NumberSet::new(rules)

@@ -17,7 +17,8 @@ pub(super) type Leaf<'a, T> = dyn FnMut(&mut Solver, Conjunction) -> Result<Cont
 impl Solver {
     /// A proof that `conjunction` has a value, if it has one.
     pub(super) fn satisfy(&mut self, conjunction: Conjunction) -> Result<Option<Proof>> {
-        // One value that no excluded object has settles all their clauses at once.
+        // If a key can have a value that it has in none of the excluded objects, that value
+        // satisfies all their clauses at once.
         for key in self.excluding_keys(&conjunction) {
             if let Some(Exclusions { others, unlisted, .. }) = self.exclusions(&conjunction, key)?
                 && let differs = self.present(key, unlisted)
@@ -97,7 +98,7 @@ impl Solver {
         let with_sign =
             |negated| (0..clauses.len()).filter(move |&at| clauses[at].is_negated() == negated);
         let culprit = clauses.iter().position(|&clause| Some(clause) == culprit);
-        // Positive clauses add what makes the negated ones hold for free.
+        // Positive clauses go first, because the atoms that they add often imply the negated ones.
         let mut candidates = culprit.into_iter().chain(with_sign(false)).chain(with_sign(true));
         match conjunction.types {
             Types::OBJECT => self.first_open_clause(conjunction, candidates),
@@ -144,7 +145,8 @@ impl Solver {
         if !clause.is_negated() || self.wants_some_member(clause) {
             return Ok(false);
         }
-        // As meant, because a closed object could hide a value that a later branch opens up.
+        // The atoms are read as the specification means them. A closed object could otherwise hide
+        // a value that a later branch allows.
         let atoms = conjunction.atoms_as_meant();
         let outer = std::mem::replace(&mut self.rests_on, u32::MAX);
         let both = match self.choose(&atoms, clause.not().wide()) {

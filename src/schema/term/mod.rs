@@ -1,4 +1,18 @@
 //! The normal form: interned Boolean formulas over constraints on one type each.
+//!
+//! A [`Term`] is the index of a [`Node`] and three bits that say how to read it:
+//!
+//! - *Negated* or not.
+//! - *Written* or *meant*. We write fewer values than a schema allows: keys come in order, `int32`
+//!   has bounds, and objects may be closed. A written term has these narrowings, and a meant term
+//!   has the specification's meaning. A negation or a condition must be meant, because narrowing a
+//!   term would widen its negation and let invalid values through.
+//! - *Wide* or not. A constraint that is known only approximately is read so that it allows too
+//!   little, which is safe for output. A wide term allows too much, which is safe for a proof of
+//!   emptiness.
+//!
+//! For example, 3,000,000,000 does not satisfy the written term of an `int32`. It does not satisfy
+//! its negation either, because the specification takes it for a valid integer.
 
 mod store;
 mod types;

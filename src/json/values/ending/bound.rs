@@ -1,7 +1,32 @@
-//! The most that the writer can need after one more token.
+//! An upper bound on the completion that will be needed after one more token, whichever it is.
 //!
-//! The token ends in some open container, or in a value that it begins there. So the bound is what
-//! that container and those around it still need, plus the most that is needed inside one of its parts.
+//! While a request has more tokens left than this bound, no token can lead past its budget, so the
+//! mask needs no change and no completion is written. The bound is read on every step, and
+//! therefore only adds up numbers that were computed once for each shape (see [`ShapeBound`]).
+//!
+//! # Why it is an upper bound
+//!
+//! The next token closes some of the open containers, perhaps none. Let C be the innermost one that
+//! stays open. The completion after the token has three pieces:
+//!
+//! 1. The rest of the member or item of C in which the token ends, with any containers that the
+//!    token opened there. C's `inner` is the maximum of this over all such places.
+//! 2. The rest of C. This is at most C's `own` as it is now, because writing a member or an item
+//!    never adds to what a table requires, and the bound of a residual covers all its branches.
+//! 3. The rest of each container around C, which is that container's `own`.
+//!
+//! C is not known in advance, so the bound is the maximum over the open containers. From the
+//! innermost one outwards, `size = own + max(size, inner)` computes it. Threads are alternatives,
+//! so they also combine by the maximum. Last come the pieces that no shape knows: a half-written
+//! escape or keyword, the whitespace after separators, and the length of earlier strings that the
+//! completion must differ from.
+//!
+//! # Example
+//!
+//! After `{"a":[1`, let the object still require `"b"`. The token `,2` stays in the array, and
+//! leaves `]`, which is the array's `own`, and `,"b":0}`, which is the object's. The token `],"`
+//! leaves `b":0}`, which the object's `inner` and `own` cover. The bound is at least as large as
+//! both.
 
 use smallvec::SmallVec;
 
@@ -12,11 +37,13 @@ use crate::completion::Ceiling;
 use crate::json::values::{FrameId, Head, Shape, TOP, Thread, Values, range};
 use crate::work;
 
-/// The rest of an escaped surrogate pair, a keyword's five letters, or a quote and a colon.
+/// The most bytes that a token can leave half-written: the rest of an escaped surrogate pair, the
+/// five letters of a keyword, or a quote and a colon.
 const SLACK: usize = 12;
 
 impl Values<'_> {
-    /// No [`complete`](Self::complete) after one more token writes more than this.
+    /// An upper bound on what [`complete`](Self::complete) writes after any one more token; `None`
+    /// if no bound is known.
     #[inline]
     pub fn completion_bound(
         self,
@@ -32,7 +59,8 @@ impl Values<'_> {
             };
             drop(bounds);
             let values = Values { plan: self.plan, store: self.store, at: self.at };
-            // A part that passes a limit has no bound, and is no error until a step needs it.
+            // A shape that passes a limit gets no bound. That is no error until a step needs the
+            // shape.
             work::look_ahead(|| {
                 ShapeBounder { writer: Writer::new(values, endings, 0), gauge }.most_in(missing)
             });
@@ -44,6 +72,8 @@ impl Values<'_> {
         (bytes < u32::MAX).then_some(Ceiling { bytes: bytes as usize, tokens: tokens as usize })
     }
 
+    /// An upper bound on the length of the earlier strings that a completion may have to differ
+    /// from. The string under way counts if it will be remembered.
     #[inline]
     fn longest_rival(&self) -> usize {
         let is_remembered = |thread: &Thread| match thread.head {
@@ -55,6 +85,8 @@ impl Values<'_> {
         if is_longer { self.lexeme_len() } else { longest }
     }
 
+    /// Combines the bounds of the open containers as the module's header says. It fails with the
+    /// first shape whose bound has not been computed.
     #[inline]
     fn sum_bounds<'e>(
         &self,
@@ -91,7 +123,7 @@ impl Values<'_> {
         Ok(size)
     }
 
-    /// What the thread is in, where its container's bound may not cover that.
+    /// The value that the thread is in, unless its container's `inner` certainly covers it.
     #[inline]
     fn part_of(&self, thread: Thread) -> Option<ShapeRef> {
         match thread.head {

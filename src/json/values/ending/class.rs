@@ -1,4 +1,8 @@
-//! The words that positions share only if they end alike.
+//! A position's *class*: words that two positions share only if the same completions finish both.
+//!
+//! The budget stores a completion under its class. Inside a free string, `{"name":"Al` and
+//! `{"name":"Bob` are one class, so one search serves both. Unlike the identity of a mask, a class
+//! covers the whole stack, because a completion closes every container.
 
 use smallvec::SmallVec;
 
@@ -6,7 +10,7 @@ use crate::json::values::history::History;
 use crate::json::values::{FrameId, Head, Shape, TOP, Thread, Values, range};
 use crate::regular::Partial;
 
-/// A string with more words of rivals has no class.
+/// A position has no class if its forbidden strings take more words than this.
 const MOST_WORDS: usize = 1 << 16;
 
 type Level = SmallVec<[FrameId; 4]>;
@@ -102,7 +106,8 @@ impl Values<'_> {
         Some(())
     }
 
-    /// Appends the rest of each earlier string that starts with this one; says if there is any.
+    /// Appends the rest of each earlier string that starts with the string under way, and says
+    /// whether there is any.
     fn classify_rivals(
         &self,
         thread: Thread,

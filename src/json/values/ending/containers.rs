@@ -13,7 +13,8 @@ use crate::work;
 
 /// A guess at a member's bytes besides its name, to compare sets of keys by.
 const MEMBER_BYTES: usize = 6;
-/// In a guess, one needed member outweighs any likely value, so that each member brings the end nearer.
+/// The cost of one needed member in an estimate. It outweighs any likely value, so the writer
+/// prefers a member that brings the end nearer.
 const NEEDED_MEMBER: usize = 4096;
 /// The cost of a member or item that leaves a residual as it was.
 const NO_PROGRESS: usize = usize::MAX / 2;
@@ -84,7 +85,7 @@ impl Writer<'_> {
         Some(allowed.map(|rank| named(rank, frame)).collect())
     }
 
-    /// Keys of `span` that can come next, of which one has to be written at some time.
+    /// The keys of `span` that can come next and that bring the object nearer to its end.
     fn needed_keys(&mut self, frame: FrameId, span: Span) -> Option<Threads> {
         let (object, shape) = (self.values.object_of(frame)?, self.values.frame(frame).shape);
         let needs = match shape {
@@ -128,6 +129,8 @@ impl Writer<'_> {
         })
     }
 
+    /// An estimate of the bytes that an object with a residual still needs, after a member has led
+    /// from `before` to `frame`.
     fn members_to_come(&mut self, before: FrameId, frame: FrameId) -> Option<usize> {
         let (object, shape) = (self.values.object_of(frame)?, self.values.frame(frame).shape);
         let Shape::Object(id) = shape else { return None };

@@ -1,15 +1,24 @@
-//! How much room the pieces of a completion take, in one spelling and with one vocabulary.
+//! Converts the pieces of a completion into upper bounds on bytes and tokens.
+//!
+//! A vocabulary has a gauge only if it has a token for each byte that a completion may need. A text
+//! can then always be spelled a byte at a time, so its bytes bound its tokens. A known text is
+//! counted by its greedy spelling, which is tighter. Spellings of pieces join into a spelling of
+//! the whole, so the bounds of pieces can be added.
+//!
+//! Tool-call markup has more bytes than JSON. Each piece is then rounded up by the longest
+//! [`Markers`] that could stand around it, and scalars count twice because a key may be repeated.
 
 use std::ops::{Add, Mul};
 
 use crate::vocab::{ByteSet, Vocabulary};
 
-/// A bound on a text. Its sums saturate, and the greatest number stands for no bound.
+/// An upper bound on the length of a text. Sums saturate, and `u32::MAX` stands for no bound.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Size {
     pub bytes: u32,
     pub tokens: u32,
-    /// It may also be this many times as long as an earlier key or item.
+    /// The text may have to repeat an earlier key or item in order to differ from it. It needs this
+    /// many more bytes for each byte of the longest such string, which only a request knows.
     pub rivals: u32,
 }
 
@@ -51,16 +60,20 @@ impl Mul<u64> for Size {
     }
 }
 
-/// How far one token of a vocabulary can go in JSON.
+/// How far one token of a vocabulary can go into JSON values that it begins.
+///
+/// `Reach` measures the other direction: how far a token can get out of open values. The two share
+/// no field. They stay apart because every request needs `Reach`, and only a request with a budget
+/// should pay for this pass over the vocabulary.
 #[derive(Clone, Copy)]
 pub(super) struct OpeningReach {
-    /// The most that it opens.
+    /// The most brackets that one token opens.
     pub brackets: u32,
-    /// The most bytes that it has before a quote.
+    /// The most bytes that a token has before a quote.
     pub quoted_bytes: usize,
-    /// The bytes that it can have just before a quote.
+    /// The bytes that some token has just before a quote.
     pub before_quote: ByteSet,
-    /// The most bytes that it has if it holds a whole `<tag>`.
+    /// The length of the longest token that may hold a whole `<tag>`.
     tagged_bytes: usize,
 }
 
@@ -96,12 +109,13 @@ impl OpeningReach {
 pub(crate) struct Markers {
     /// The most bytes around one member or item.
     pub per_part: usize,
-    /// Those in place of a quote.
+    /// The most bytes that stand in place of a quote.
     pub per_quote: usize,
-    /// The fewest that open a container without a bracket.
+    /// The fewest bytes that open a container without a bracket.
     pub per_opening: usize,
 }
 
+/// Measures texts for one vocabulary and one notation.
 pub(crate) struct Gauge {
     pub(super) reach: OpeningReach,
     vocabulary: Vocabulary,
@@ -119,12 +133,13 @@ impl Gauge {
         coverage.has_common_bytes.then(|| Gauge { reach, vocabulary: vocabulary.clone(), markers })
     }
 
+    /// A text that may take a token for each byte.
     fn alike(bytes: usize) -> Size {
         let bytes = bytes.try_into().unwrap_or(u32::MAX);
         Size { bytes, tokens: bytes, rivals: 0 }
     }
 
-    /// So many bytes of a key or a scalar.
+    /// A bound on `bytes` bytes of a key or a scalar.
     #[inline]
     pub(super) fn scalar(&self, bytes: usize) -> Size {
         Self::alike(bytes) * (1 + u64::from(self.markers.is_some()))
@@ -136,12 +151,12 @@ impl Gauge {
         Self::alike(self.markers.map_or(0, |markers| markers.per_part + 2 * markers.per_quote))
     }
 
-    /// So many bytes of any JSON. A part takes at least two.
+    /// A bound on `bytes` bytes of any JSON, in which a member or an item takes at least two.
     pub(super) fn unknown(&self, bytes: usize) -> Size {
         self.scalar(bytes) + self.part() * bytes.div_ceil(2) as u64
     }
 
-    /// All of this JSON.
+    /// A bound on a known JSON text.
     pub(super) fn text(&self, text: &[u8]) -> Size {
         match self.markers {
             None if text.len() <= 2 => Self::alike(text.len()),

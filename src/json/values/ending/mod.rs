@@ -1,9 +1,13 @@
-//! Short JSON texts that finish a value.
+//! Writes short JSON texts that finish a value, for a request with a token budget.
 //!
-//! The shortest text of a whole value is searched for once, under a length that doubles, so that
-//! recursion ends. Another alternative then replaces it if that takes fewer tokens. What is under way
-//! is finished with the machine's own events, one thread at a time: no thread is a dead end, so each
-//! choice is only about length.
+//! The [`Writer`] finishes what is under way with the machine's own events, one thread at a time,
+//! and then closes each open container with only the members and items that it requires. No thread
+//! is a dead end, so each choice is only about length. After `{"a":[tr`, in an object that also
+//! requires an integer `b`, it writes `ue],"b":0}`.
+//!
+//! The shortest text of a whole value is searched for once, under a limit on its length that
+//! doubles, so that the search ends in a recursive schema. Another alternative replaces that text
+//! if it takes fewer tokens. The text then never changes, which the upper bounds rely on.
 
 mod bound;
 mod class;
@@ -76,7 +80,7 @@ impl Endings {
     }
 }
 
-/// What the threads alone do not tell of a position.
+/// Which punctuation has been written. The threads do not record that.
 #[derive(Clone, Copy, Eq, PartialEq)]
 pub(crate) enum Stage {
     /// After an opening bracket.
@@ -109,18 +113,21 @@ struct Writer<'a> {
     endings: &'a Endings,
     text: Vec<u8>,
     limit: usize,
-    /// The searches that this one is a part of.
+    /// How many searches for a shortest text enclose this one.
     depth: usize,
-    /// Whether a choice in a residual is judged by writing the rest, in which choices are guessed.
+    /// Whether a choice of member under a residual is judged by writing the rest of the object.
+    /// That is unset during such a trial, where choices are judged by an estimate.
     looks_ahead: bool,
     /// The cheapest of each list of parents, by where the list starts.
     parents: FxHashMap<u32, FrameId>,
-    /// The last string of this container that was numbered. Those before it are taken.
+    /// The language and the number of the last string that was made up for this container. Lower
+    /// numbers are taken, so the next search starts here.
     numbered: Option<(TextId, usize)>,
     /// The shortest texts of the values for which a search for fewer tokens is under way.
     provisional: Vec<(ValueId, Arc<[u8]>)>,
 }
 
+/// A writer's position, the length of its text and its `numbered`, for undoing a trial.
 #[derive(Clone, Copy)]
 struct Checkpoint(Position, usize, Option<(TextId, usize)>);
 
@@ -177,7 +184,8 @@ impl<'a> Writer<'a> {
         self.values.store.threads.drain(start..).collect()
     }
 
-    /// The option for which `write` writes least, counting the bytes that it expects to follow.
+    /// Tries `write` on each option, undoes it, and gives the cheapest. The cost is the bytes
+    /// written, plus those that `write` expects to follow.
     fn best<O: Copy, T>(
         &mut self,
         options: &[O],
@@ -238,6 +246,7 @@ impl<'a> Writer<'a> {
         Some(())
     }
 
+    /// Of the frames that can go on after `frame` closes, the one with the shortest completion.
     fn parent(&mut self, frame: FrameId) -> Option<FrameId> {
         let span = self.values.frame(frame).parents;
         let parents = SmallVec::<[_; 4]>::from_slice(&self.values.store.words[range(span)]);
@@ -274,7 +283,7 @@ impl<'a> Writer<'a> {
         Some(self.values.remember_item(frame, false))
     }
 
-    /// The one short text of a value, if it has at most `limit` bytes.
+    /// The text that every completion uses for this value, if it has at most `limit` bytes.
     fn shortest(&mut self, id: ValueId, limit: usize) -> Option<Arc<[u8]>> {
         loop {
             let provisional = self.provisional.iter().find(|(known, _)| *known == id);

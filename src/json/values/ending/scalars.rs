@@ -10,11 +10,11 @@ use crate::json::values::{FrameId, Head, Thread};
 use crate::regular::{TextState, escape_rivals, is_plain};
 use crate::work;
 
-/// What a string is made to differ from its rivals with.
+/// The letters that make a string differ from the forbidden ones.
 const LETTERS: &[u8; 62] = b"abcdefghijklmnopqrstuvwxyz0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
 /// The search for a string of a pattern takes about as long as writing this many bytes.
 const RIVALS_WORK: usize = 64;
-/// The same for finding that one numbered string is taken.
+/// Finding that one numbered string is taken takes about as long as writing this many bytes.
 const TRY_WORK: usize = 8;
 
 /// The plain spelling of whole characters inside a string.
@@ -26,7 +26,8 @@ pub(super) fn escaped(text: &[u8]) -> Cow<'_, [u8]> {
     quoted.as_bytes()[1..quoted.len() - 1].to_vec().into()
 }
 
-/// The empty string, and then every string of [`LETTERS`] by length.
+/// The string with this number, in a list of all strings of [`LETTERS`] by length: the empty
+/// string, `a`, `b` and so on.
 fn numbered(mut number: usize) -> String {
     let mut text = String::new();
     while number > 0 {
@@ -123,7 +124,7 @@ impl Writer<'_> {
         self.write(b"\"")
     }
 
-    /// `start`, which has led to `state`, and a shortest completion.
+    /// Appends a shortest completion to `start`, which has led to `state`.
     fn rest_of_text(&self, text: &Text, state: TextState, mut start: String) -> Option<String> {
         if !text.language.is_accepting(state) {
             if text.language.fewest_chars(state) > self.room() as u64 {

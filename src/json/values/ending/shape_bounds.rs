@@ -1,7 +1,28 @@
-//! The most that the writer can need in each part of a plan.
+//! Upper bounds on the completion of each shape, computed once and shared by all requests.
 //!
-//! Tables are measured by the texts that the writer gives them. Residuals, and items that have to
-//! differ by value, are measured by their terms, which is looser but asks nothing of the solver.
+//! A shape's bound has two halves. `own` covers what a container still requires: its missing
+//! members or items, and its closing bracket. `inner` covers the one scalar, member or item that a
+//! token may leave unfinished.
+//!
+//! # Why they are upper bounds
+//!
+//! - The [`Writer`] adds only what a shape requires, and writes one fixed text for each whole
+//!   value. `own` is the sum of those texts, with the longest member or item standing in wherever a
+//!   minimum count leaves a choice.
+//! - `inner` is the maximum over every place in the shape at which one token can end. A token opens
+//!   only so many brackets, so the search ends even in a recursive schema.
+//! - An unknown is always rounded up, and a shape that cannot be measured is [`Size::UNBOUNDED`].
+//!
+//! For example, an object that requires the integers `a` and `b`, in this order, has an `own` of
+//! `,"a":0,"b":0}` at first, and of `,"b":0}` once `a` is written.
+//!
+//! # Why there are two kinds of bound
+//!
+//! This module measures tables, by their real texts and in tokens, which is tight. A residual has
+//! no table: its successors can be exponentially many, and each costs a call of the solver. So
+//! residuals, and items that must differ by value, get a [`TermBound`], which reads only their
+//! terms and is looser. One method for both would make either the common case loose or the rare
+//! case slow.
 
 use super::Writer;
 use super::gauge::{Gauge, Size};
@@ -17,12 +38,14 @@ use crate::vocab::ByteSet;
 const LONGEST_VALUE: usize = 1 << 16;
 /// This many more digits make more integers than an output holds.
 const DIGITS_TO_DIFFER: usize = 11;
-/// A string of at most this many characters is taken at its longest, whatever its rivals.
+/// A string with at most this many characters is counted at its greatest length, whichever strings
+/// are forbidden.
 const FEW_CHARS: u64 = 16;
-/// Stands for all the brackets that one token can open.
+/// A count of brackets that stands for the most that one token can open.
 pub(super) const FULL_REACH: u32 = u32::MAX;
 
-/// A part of a plan, with the number of brackets that can still be opened in it.
+/// Names something that has a [`ShapeBound`]. For a value, an object or an array, the number says
+/// how many more brackets the token can open inside it.
 #[derive(Clone, Copy, Eq, Hash, PartialEq)]
 pub(super) enum ShapeRef {
     Value(ValueId, u32),
@@ -37,11 +60,12 @@ pub(super) enum ShapeRef {
     Number(NumberId),
 }
 
+/// The most that a completion needs in one shape. A scalar has only `inner`.
 #[derive(Default)]
 pub(super) struct ShapeBound {
-    /// What a container needs however far it has come.
+    /// The part that does not shrink as the container is written, such as its closing bracket.
     fixed: Size,
-    /// The required members from each ordered position on.
+    /// For each position among the ordered keys, the required members from there on.
     required: Box<[Size]>,
     /// The container has at least `min` members or items, none of which needs more than `each`.
     min: u64,
@@ -63,18 +87,20 @@ impl ShapeBound {
         self.fixed + required.copied().unwrap_or_default() + counted
     }
 
+    /// The most that is needed anywhere in the shape, from its opening bracket on.
     fn most(&self) -> Size {
         self.own(0, 0, u32::MAX) + self.inner
     }
 }
 
+/// Computes [`ShapeBound`]s. Its writer supplies the shortest texts.
 pub(super) struct ShapeBounder<'a> {
     pub writer: Writer<'a>,
     pub gauge: &'a Gauge,
 }
 
 impl ShapeBounder<'_> {
-    /// The most that is needed anywhere in `part`, whose bound is then stored.
+    /// The most that a completion needs anywhere in `part`. This also stores the bound of `part`.
     pub fn most_in(&mut self, part: ShapeRef) -> Size {
         let endings = self.writer.endings;
         let known = endings.bounds.read().get(&part).map(ShapeBound::most);
@@ -112,6 +138,7 @@ impl ShapeBounder<'_> {
         self.writer.values.plan.resolve(lazy).ok()
     }
 
+    /// A bound on the text that the writer gives a whole value.
     fn whole(&mut self, id: ValueId) -> Option<Size> {
         let plan = self.writer.values.plan;
         let value = plan.value(id);
@@ -127,7 +154,8 @@ impl ShapeBounder<'_> {
         }
     }
 
-    /// So many bytes of compact JSON, of which every other one may be a separator.
+    /// A bound on `bytes` bytes of unknown compact JSON. Every second byte may be a separator,
+    /// which the layout's whitespace follows.
     fn unknown(&self, bytes: usize) -> Size {
         let gap = self.writer.endings.separators.iter().map(|marks| marks.len() - 1).max();
         let gaps = self.gauge.scalar(gap.unwrap_or(0)) * bytes.div_ceil(2) as u64;
@@ -140,11 +168,13 @@ impl ShapeBounder<'_> {
         ShapeBound { fixed, ..ShapeBound::of(self.unknown(inner)) }
     }
 
-    /// A rival that the token itself finishes is longer by this much.
+    /// The next token can finish a string that later ones must differ from. That string is longer
+    /// than the one under way by at most this much.
     fn earlier_in_token(&self) -> Size {
         self.gauge.scalar(self.gauge.reach.quoted_bytes)
     }
 
+    /// The most that is needed anywhere in a value in which `brackets` more can be opened.
     fn within(&mut self, lazy: &LazyValue, brackets: u32) -> Option<Size> {
         let id = self.resolve(lazy)?;
         Some(self.most_in(ShapeRef::Value(id, brackets)))
@@ -239,8 +269,9 @@ impl ShapeBounder<'_> {
         Some(ShapeBound { fixed, min, each: comma + each, ..ShapeBound::of(inner + gauge.part()) })
     }
 
-    /// A string and its quotes. If it has rivals, they include constants up to a length, and as many
-    /// as `siblings` strings that the same completion writes.
+    /// A bound on a string and its quotes. `rival_constant` is `None` if no string is forbidden.
+    /// Otherwise the forbidden ones include constants up to that length, and up to `siblings`
+    /// strings that the same completion writes.
     fn text(&self, id: TextId, rival_constant: Option<usize>, siblings: u64) -> Size {
         let (gauge, text) = (self.gauge, self.writer.values.plan.text(id));
         let width = |c: char| escaped(c.encode_utf8(&mut [0; 4]).as_bytes()).len();
@@ -255,7 +286,8 @@ impl ShapeBounder<'_> {
             Some(_) if text.language.lengths().1 <= FEW_CHARS => {
                 gauge.scalar(ESCAPE) * text.language.lengths().1
             }
-            // The way out follows one rival, and leaves it with one character.
+            // At worst the string follows one forbidden string to its end, and then differs from it
+            // by one character.
             Some(constant) => {
                 let rivals = if text.language.has_char_below(' ') { ESCAPE as u32 } else { 2 };
                 let known = gauge.scalar(constant.max(self.longest_of(text.excluded)));

@@ -75,7 +75,8 @@ impl Values<'_> {
         Some(if goes_on { Sequel::More(()) } else { Sequel::Close })
     }
 
-    /// The next key is spelled from after its opening quote.
+    /// Chooses between closing the object and a next key, which is spelled from after its opening
+    /// quote. `None` leaves the choice to the shortest completion.
     pub fn choose_key(&mut self, may_close: bool, out: &mut Proposal) -> Option<Sequel<Vec<u8>>> {
         let frame = out.dice.pick(self.threads())?.frame;
         let (plan, object, goal) = (self.plan, self.object_of(frame)?, out.goal(self.at.depth));

@@ -12,7 +12,7 @@ use crate::proposal::Proposal;
 use crate::schema::{Types, UNBOUNDED};
 pub(crate) use containers::Sequel;
 
-/// How much likelier a kind of value is for the schema's saying something of it. Many schemas
+/// How much likelier a kind of value is if the schema says something about it. Many schemas
 /// describe an object and never say that the value must be one.
 const DESCRIBED: usize = 24;
 /// The weight of a type, beside 1 for a constant.

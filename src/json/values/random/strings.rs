@@ -1,4 +1,4 @@
-//! Random strings, spelled up to and with their closing quote.
+//! Random strings, each spelled from after its opening quote, with its closing quote.
 
 use std::io::Write;
 

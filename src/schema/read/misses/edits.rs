@@ -19,7 +19,7 @@ const STRANGERS: [(Types, &str); 8] = [
     (Types::ARRAY, "[]"),
     (Types::OBJECT, "{}"),
 ];
-/// On these the regex engines of validators agree.
+/// Characters on which the regex engines of validators agree.
 const MARKS: [char; 12] = ['!', ' ', 'a', 'Z', '0', '_', '-', '.', '/', '"', '#', '€'];
 /// Up to here, adding a thousandth changes an `f64`.
 const SMALL: f64 = 1e12;
@@ -129,7 +129,7 @@ pub(super) fn stranger(dice: &mut Dice) -> String {
     dice.one_of(STRANGERS).1.into()
 }
 
-/// A value of one of `types` that recalls `value`, where one can.
+/// A value of one of `types`, which resembles `value` where that is possible.
 fn of_type(types: Types, value: Value, dice: &mut Dice) -> Option<String> {
     let fitting: Vec<_> = STRANGERS.into_iter().filter(|one| one.0.meets(types)).collect();
     let is_digits = |text: &&str| text.len() < 12 && text.bytes().all(|byte| byte.is_ascii_digit());

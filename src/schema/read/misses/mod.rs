@@ -49,7 +49,8 @@ impl Misses {
         let (terms, root) = &self.without_formats;
         let mut checks = Evaluator::new(terms, false).checks(*root, document.root());
         checks.retain(|check| check.value.0 == DOCUMENT);
-        // Each keyword is as likely, or nearly every miss would be a wrong type.
+        // Each keyword is equally likely to be chosen. Otherwise nearly every miss would be a wrong
+        // type.
         let keyword = |check: &Check| discriminant(terms.node(check.term));
         let mut by_keyword: Vec<Vec<Check>> = Vec::new();
         for check in checks {
