@@ -198,18 +198,16 @@ impl Builder {
     }
 
     fn array(&mut self, tables: &Tables, shape: ArrayShape) -> Result<ArrayId> {
-        let array = match shape {
+        let (items, min, max) = match shape {
             ArrayShape::Positions { prefix, rest, min, max } => {
                 self.held_bytes += prefix.len() * size_of::<LazyValue>();
                 let prefix = prefix.into_iter().map(LazyValue::new).collect();
-                Array { items: Items::Positions { prefix, rest: LazyValue::new(rest) }, min, max }
+                (Items::Positions { prefix, rest: LazyValue::new(rest) }, min, max)
             }
-            ArrayShape::Set { item, min, max } => {
-                Array { items: Items::Set(LazyValue::new(item)), min, max }
-            }
+            ArrayShape::Set { item, min, max } => (Items::Set(LazyValue::new(item)), min, max),
             ArrayShape::Residual(residual) => return self.residual_array(tables, residual),
         };
-        Ok(ArrayId(tables.arrays.push(array) as u32))
+        Ok(ArrayId(tables.arrays.push(Array { items, min, max }) as u32))
     }
 
     fn residual_array(&mut self, tables: &Tables, residual: Term) -> Result<ArrayId> {

@@ -51,8 +51,7 @@ impl Plan {
             let mut members = 0;
             while members < MOST_MEMBERS {
                 let few = solver.members_up_to(members as u64);
-                let with_few = solver.terms.all([*residual, few]);
-                if !solver.is_empty(with_few)? {
+                if solver.overlap(*residual, few)? {
                     break;
                 }
                 members += 1;

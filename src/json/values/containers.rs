@@ -72,6 +72,7 @@ impl<'a> Values<'a> {
     }
 
     pub fn close(&mut self) -> Option<()> {
+        debug_assert!(self.threads().iter().all(|thread| thread.frame != TOP));
         self.at.depth -= 1;
         self.advance(|values, Thread { frame, .. }| {
             let Frame { shape, count, parents, .. } = *values.frame(frame);
@@ -141,9 +142,7 @@ impl<'a> Values<'a> {
     pub fn expect_item(&mut self, gap: u32) -> Option<()> {
         self.advance(|values, Thread { frame: id, .. }| {
             let mut frame = *values.frame(id);
-            let (Shape::Array(shape) | Shape::AfterItem(shape, _)) = frame.shape else {
-                return None;
-            };
+            let shape = frame.shape.array()?;
             if u64::from(frame.count) >= values.plan.array(shape).max {
                 return None;
             }

@@ -59,29 +59,16 @@ pub(super) enum Head {
     /// In null, true or false, by its first byte.
     Keyword(u8),
     /// In a number constant. `span` holds the spellings that start with the text so far.
-    Numeral {
-        list: LiteralsId,
-        span: Span,
-    },
+    Numeral { list: LiteralsId, span: Span },
     /// In any number of a set.
     Number(NumberId),
     /// In a string constant. `span` holds those that start with the text so far.
-    Constant {
-        list: LiteralsId,
-        span: Span,
-    },
+    Constant { list: LiteralsId, span: Span },
     /// In a key that the schema names. `span` holds the names that start with the text so far.
-    NamedKey {
-        span: Span,
-    },
+    NamedKey { span: Span },
     /// In a string of a regular language. `excluded` holds the forbidden constants that start with
     /// the text so far. In a key, `other` is its index in the object's `others`.
-    Text {
-        text: TextId,
-        state: TextState,
-        excluded: Span,
-        other: Option<u16>,
-    },
+    Text { text: TextId, state: TextState, excluded: Span, other: Option<u16> },
 }
 
 /// One alternative. While a value is read, `frame` is its container as it will be afterwards.
@@ -99,6 +86,14 @@ enum Shape {
     /// An array whose last item starts at this offset of the text, and has yet to be excluded from
     /// the items after it.
     AfterItem(ArrayId, u32),
+}
+
+impl Shape {
+    #[inline]
+    fn array(self) -> Option<ArrayId> {
+        let (Shape::Array(id) | Shape::AfterItem(id, _)) = self else { return None };
+        Some(id)
+    }
 }
 
 /// An open container, and how far it has come.

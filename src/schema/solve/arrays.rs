@@ -3,7 +3,7 @@
 //! An array becomes a list of terms by position, or a set of like items. Where one item bears on
 //! what the others can be, as under `contains`, it keeps a residual (see `derive.rs`).
 
-use std::ops::ControlFlow::{Break, Continue};
+use std::ops::ControlFlow::Break;
 
 use smallvec::SmallVec;
 
@@ -57,10 +57,8 @@ impl Solver {
 
     /// The shape of a residual that has a value: a simpler one, once its items are independent.
     pub fn residual_array_shape(&mut self, residual: Term) -> Result<ArrayShape> {
-        let shape = match self.conjunction(residual, Types::ARRAY)? {
-            Some(conjunction) => self.array_shape(&conjunction)?,
-            None => None,
-        };
+        let conjunction = self.conjunction(residual, Types::ARRAY)?;
+        let shape = conjunction.map_or(Ok(None), |conjunction| self.array_shape(&conjunction))?;
         Ok(shape.unwrap_or(ArrayShape::Residual(residual)))
     }
 
@@ -157,8 +155,7 @@ impl Solver {
             if let Node::Contains { from, item, min: min @ 1.., max } = *self.terms.node(atom) {
                 let places = outline.prefix.iter().skip(from as usize).chain([&outline.rest]);
                 let anywhere = self.terms.any_of(places.copied());
-                let found = self.terms.all([anywhere, self.sought(atom, item)]);
-                if min > max.min(outline.max) || self.is_empty(found)? {
+                if min > max.min(outline.max) || !self.overlap(anywhere, self.sought(atom, item))? {
                     return Ok(false);
                 }
             }
@@ -189,10 +186,7 @@ impl Solver {
         let found = self.each_edge(residual, DeriveBy::Item, Term::ANY, &mut |_, _, example| {
             Ok(Break(Proof::Items { first: example.value, rest: example.next }))
         })?;
-        Ok(match found {
-            Break(proof) => Some(proof),
-            Continue(()) => None,
-        })
+        Ok(found.break_value())
     }
 
     /// `residual` for an array that ends here.

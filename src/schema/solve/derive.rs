@@ -407,10 +407,7 @@ impl Solver {
     fn includes_key(&mut self, keys: Term, step: DeriveBy) -> Result<bool> {
         match step {
             DeriveBy::Named(name) => self.holds(keys, Scalar::String(name)),
-            DeriveBy::Other(region) => {
-                let both = self.terms.all([region, keys]);
-                Ok(!self.is_empty(both)?)
-            }
+            DeriveBy::Other(region) => self.overlap(region, keys),
             DeriveBy::Item | DeriveBy::Remember(_) => Ok(false),
         }
     }

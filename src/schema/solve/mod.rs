@@ -225,6 +225,12 @@ impl Solver {
         }
     }
 
+    /// Whether some value satisfies both terms.
+    pub fn overlap(&mut self, a: Term, b: Term) -> Result<bool> {
+        let both = self.terms.all([a, b]);
+        Ok(!self.is_empty(both)?)
+    }
+
     /// Searches for a value of `term` while assuming that it has none, and says whether it is
     /// empty.
     fn visit(&mut self, term: Term) -> Result<bool> {
@@ -268,10 +274,8 @@ impl Solver {
 
     /// Whether `term` allows the one value of `kind`: null, true or false.
     pub fn allows_keyword(&mut self, term: Term, kind: Types) -> Result<bool> {
-        match self.conjunction(term, kind)? {
-            Some(conjunction) => Ok(self.satisfy(conjunction)?.is_some()),
-            None => Ok(false),
-        }
+        let Some(conjunction) = self.conjunction(term, kind)? else { return Ok(false) };
+        Ok(self.satisfy(conjunction)?.is_some())
     }
 }
 

@@ -198,13 +198,12 @@ impl Solver {
         self.terms.all([region, named.not()])
     }
 
-    /// Whether the required members can all be written.
-    pub(super) fn object_is_plausible(&mut self, conjunction: &Conjunction) -> Result<bool> {
-        Ok(self.required_members(conjunction)?.is_some())
-    }
-
-    fn required_members(&mut self, conjunction: &Conjunction) -> Result<Option<Vec<(Name, Term)>>> {
-        let Counts { required, min, max } = self.counts(conjunction);
+    /// The required keys with their values; `None` if they cannot all be written.
+    pub(super) fn required_members(
+        &mut self,
+        of: &Conjunction,
+    ) -> Result<Option<Vec<(Name, Term)>>> {
+        let Counts { required, min, max } = self.counts(of);
         if min.max(required.len() as u64) > max {
             return Ok(None);
         }
@@ -212,7 +211,7 @@ impl Solver {
         let containers = Types::ARRAY.or(Types::OBJECT);
         // Scalars go first: a tag that differs is found without merging any nested schemas.
         for name in required {
-            let value = self.value_of(conjunction, name)?;
+            let value = self.value_of(of, name)?;
             if !self.possible_types(value).meets(containers) && self.is_empty(value)? {
                 return Ok(None);
             }
@@ -360,8 +359,8 @@ impl Solver {
         let mut after_skipping = residual;
         for (position, &name) in arranged.iter().enumerate() {
             let present = self.terms.required([name]).meant();
-            let with_key = self.terms.all([after_skipping, present]);
-            let value = if self.is_empty(with_key)? { Term::NEVER } else { Term::ANY };
+            let value =
+                if self.overlap(after_skipping, present)? { Term::ANY } else { Term::NEVER };
             keys.push(NamedKey { name, value, required: false });
             if position < ordered && value != Term::NEVER {
                 let skipped = self.absent(arranged[..=position].iter().copied());
@@ -376,23 +375,14 @@ impl Solver {
         for (region, _) in regions {
             if let Some(name) = self.unnamed_key(region, &names)? {
                 let present = self.terms.required([name]).meant();
-                let with_key = self.terms.all([after_skipping, present]);
-                if !self.is_empty(with_key)? {
+                if self.overlap(after_skipping, present)? {
                     others.push((region, Term::ANY));
                 }
             }
         }
         let nothing_more = self.members_up_to(0);
-        let closed = self.terms.all([residual, nothing_more]);
-        let (min, max) = (u64::from(self.is_empty(closed)?), UNBOUNDED);
-        Ok(ObjectShape {
-            keys,
-            ordered,
-            others,
-            other_count: min,
-            min,
-            max,
-            residual: Some(residual),
-        })
+        let min = u64::from(!self.overlap(residual, nothing_more)?);
+        let (max, residual) = (UNBOUNDED, Some(residual));
+        Ok(ObjectShape { keys, ordered, others, other_count: min, min, max, residual })
     }
 }

@@ -58,19 +58,17 @@ pub(super) enum Scalar<'a> {
 impl Solver {
     pub fn string_shapes(&mut self, term: Term) -> Result<StringShapes> {
         let mut shapes = StringShapes::default();
-        let Some(conjunction) = self.conjunction(term, Types::STRING)? else { return Ok(shapes) };
-        let Continue(()) = self.search::<Infallible>(conjunction, &mut |solver, leaf| {
-            match solver.constants_of(&leaf) {
-                Some(_) => {
-                    let constants = solver.string_constants(&leaf, usize::MAX)?;
-                    if !solver.has_written_list(&leaf) {
-                        shapes.compared[usize::from(solver.has_pattern(&leaf))].extend(&constants);
-                    }
-                    shapes.constants.extend(constants);
-                }
-                None => shapes.sets.extend(solver.string_set(&leaf)?),
+        self.each_leaf(term, Types::STRING, |solver, leaf| {
+            if solver.constants_of(leaf).is_none() {
+                shapes.sets.extend(solver.string_set(leaf)?);
+                return Ok(());
             }
-            Ok(Continue(()))
+            let constants = solver.string_constants(leaf, usize::MAX)?;
+            if !solver.has_written_list(leaf) {
+                shapes.compared[usize::from(solver.has_pattern(leaf))].extend(&constants);
+            }
+            shapes.constants.extend(constants);
+            Ok(())
         })?;
         shapes.constants.sort_unstable();
         shapes.constants.dedup();
@@ -79,30 +77,37 @@ impl Solver {
 
     pub fn number_shapes(&mut self, term: Term) -> Result<NumberShapes> {
         let mut shapes = NumberShapes::default();
-        let Some(conjunction) = self.conjunction(term, Types::NUMBER)? else { return Ok(shapes) };
-        let Continue(()) = self.search::<Infallible>(conjunction, &mut |solver, leaf| {
-            match solver.constants_of(&leaf) {
-                Some(_) => {
-                    let constants = solver.number_constants(&leaf, usize::MAX)?;
-                    // A number that only a condition names may have any spelling.
-                    let compared =
-                        if solver.has_written_list(&leaf) { &[] } else { &constants[..] };
-                    for number in compared {
-                        let only = vec![(number.value.clone(), false)];
-                        let (minimum, maximum) = (only.clone(), only);
-                        shapes.sets.extend(NumberSet::new(NumberRules {
-                            minimum,
-                            maximum,
-                            ..solver.type_rules(&leaf)
-                        })?);
-                    }
-                    shapes.constants.extend(constants);
-                }
-                None => shapes.sets.extend(solver.number_set(&leaf)?),
+        self.each_leaf(term, Types::NUMBER, |solver, leaf| {
+            if solver.constants_of(leaf).is_none() {
+                shapes.sets.extend(solver.number_set(leaf)?);
+                return Ok(());
             }
-            Ok(Continue(()))
+            let constants = solver.number_constants(leaf, usize::MAX)?;
+            // A number that only a condition names may have any spelling.
+            let compared = if solver.has_written_list(leaf) { &[] } else { &constants[..] };
+            for number in compared {
+                let only = vec![(number.value.clone(), false)];
+                let (minimum, maximum) = (only.clone(), only);
+                let rules = NumberRules { minimum, maximum, ..solver.type_rules(leaf) };
+                shapes.sets.extend(NumberSet::new(rules)?);
+            }
+            shapes.constants.extend(constants);
+            Ok(())
         })?;
         Ok(shapes)
+    }
+
+    /// Calls `visit` with conjunctions whose union is the values of `kind` in `term`.
+    fn each_leaf(
+        &mut self,
+        term: Term,
+        kind: Types,
+        mut visit: impl FnMut(&mut Self, &Conjunction) -> Result<()>,
+    ) -> Result<()> {
+        let Some(whole) = self.conjunction(term, kind)? else { return Ok(()) };
+        let Continue(()) = self
+            .search::<Infallible>(whole, &mut |solver, leaf| visit(solver, &leaf).map(Continue))?;
+        Ok(())
     }
 
     /// Whether the atoms leave a value. Clauses count too where there is a list of constants.

@@ -132,7 +132,7 @@ impl Solver {
             return Ok(None);
         }
         let viable = match narrower.kind() {
-            Types::OBJECT => self.object_is_plausible(&narrower)?,
+            Types::OBJECT => self.required_members(&narrower)?.is_some(),
             Types::ARRAY => self.array_is_plausible(&narrower)?,
             _ => narrower.clauses.is_empty() || self.has_scalar(&narrower)?,
         };

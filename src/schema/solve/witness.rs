@@ -1,7 +1,5 @@
 //! Example values, and how many different values there are.
 
-use std::fmt::Write;
-
 use super::{KINDS, Proof, Solver, Verdict};
 use crate::error::{Error, ErrorKind, Result};
 use crate::regular::first_outside;
@@ -61,12 +59,11 @@ impl Solver {
     /// One value of `term`, which is not empty, as JSON. It is the same on every call.
     fn example(&mut self, term: Term) -> Result<String> {
         let certain = self.certain_types(term);
-        let proof = match KINDS.into_iter().find(|kind| kind.meets(certain)) {
-            Some(kind) => Proof::Simple(kind),
-            None => match self.verdicts.get(&term) {
-                Some(Verdict::Proven(proof)) => proof.clone(),
-                _ => return Err(no_example()),
-            },
+        let simple = KINDS.into_iter().find(|kind| kind.meets(certain)).map(Proof::Simple);
+        let proof = match (simple, self.verdicts.get(&term)) {
+            (Some(proof), _) => proof,
+            (None, Some(Verdict::Proven(proof))) => proof.clone(),
+            _ => return Err(no_example()),
         };
         let example = deeper(|| self.write_proof(term, proof))?;
         work::spend(16 + example.len())?;
@@ -101,10 +98,8 @@ impl Solver {
                 format!("[{}]", parts.join(","))
             }
             Proof::Items { first, rest } => {
-                let mut text = format!("[{}", self.example(first)?);
-                let rest = self.example(rest)?;
-                let _ = write!(text, "{}{}", if rest == "[]" { "" } else { "," }, &rest[1..]);
-                text
+                let (first, rest) = (self.example(first)?, self.example(rest)?);
+                format!("[{first}{}{}", if rest == "[]" { "" } else { "," }, &rest[1..])
             }
         })
     }

@@ -179,10 +179,7 @@ impl Writer<'_> {
     }
 
     fn array_of(&self, frame: FrameId) -> Option<ArrayId> {
-        match self.values.frame(frame).shape {
-            Shape::Array(id) | Shape::AfterItem(id, _) => Some(id),
-            Shape::Object(_) => None,
-        }
+        self.values.frame(frame).shape.array()
     }
 
     /// The fewest bytes of items that satisfy a residual, as if items could repeat.

@@ -29,6 +29,7 @@ use crate::stack::deeper;
 use crate::vocab::Vocabulary;
 use crate::work;
 pub(crate) use gauge::{Gauge, Markers};
+pub(super) use scalars::escaped;
 use shape_bounds::{ShapeBound, ShapeRef};
 
 type Threads = SmallVec<[Thread; 4]>;

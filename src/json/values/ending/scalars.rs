@@ -18,7 +18,7 @@ const RIVALS_WORK: usize = 64;
 const TRY_WORK: usize = 8;
 
 /// The plain spelling of whole characters inside a string.
-pub(super) fn escaped(text: &[u8]) -> Cow<'_, [u8]> {
+pub(crate) fn escaped(text: &[u8]) -> Cow<'_, [u8]> {
     if text.iter().all(|&byte| is_plain(byte)) {
         return text.into();
     }

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::strings;
 use crate::json::plan::{Items, Object, OtherKeys, Plan};
-use crate::json::values::{Shape, Values};
+use crate::json::values::Values;
 use crate::proposal::{Goal, Mood, Proposal};
 
 /// Guesses at the bytes of a member and of an item, to spread the spare bytes with.
@@ -44,9 +44,8 @@ fn wants(goal: Goal, spare: usize, keys: usize, name: &[u8]) -> bool {
 impl Values<'_> {
     pub fn choose_item(&mut self, is_first: bool, out: &mut Proposal) -> Option<Sequel<()>> {
         let frame = self.frame(out.dice.pick(self.threads())?.frame);
-        let (Shape::Array(id) | Shape::AfterItem(id, _)) = frame.shape else { return None };
-        let (array, count, goal) =
-            (self.plan.array(id), frame.count.into(), out.goal(self.at.depth));
+        let array = self.plan.array(frame.shape.array()?);
+        let (count, goal) = (frame.count.into(), out.goal(self.at.depth));
         let is_overdue = out.spare(goal.due) == 0;
         if count < array.min {
             // Not every item brings a residual nearer to its end.

@@ -70,9 +70,8 @@ impl Values<'_> {
             }
             Some(Start::Text(id)) => {
                 let text = plan.text(id);
-                if let Some(text) =
-                    text.language.start().and_then(|at| strings::free(text, at, due, out))
-                {
+                let start = text.language.start();
+                if let Some(text) = start.and_then(|at| strings::free(text, at, due, out)) {
                     out.write(b"\"");
                     out.write(&text);
                 }

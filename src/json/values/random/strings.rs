@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use crate::json::plan::Text;
+use crate::json::values::ending::escaped;
 use crate::json::values::{Head, Values};
 use crate::proposal::Proposal;
 use crate::regular::{Room, TextState};
@@ -29,10 +30,7 @@ impl Values<'_> {
 }
 
 pub(super) fn constant(text: &[u8]) -> Vec<u8> {
-    let mut spelled = Vec::with_capacity(text.len() + 1);
-    String::from_utf8_lossy(text).chars().for_each(|c| write_plain(c, &mut spelled));
-    spelled.push(b'"');
-    spelled
+    [&escaped(text)[..], b"\""].concat()
 }
 
 /// A completion of `state`. Some have escapes that JSON does not demand.
@@ -64,17 +62,7 @@ pub(super) fn free(
 }
 
 fn write_plain(c: char, out: &mut Vec<u8>) {
-    let escape = match c {
-        '"' | '\\' => c as u8,
-        '\n' => b'n',
-        '\r' => b'r',
-        '\t' => b't',
-        '\u{8}' => b'b',
-        '\u{c}' => b'f',
-        ..' ' => return write_in_hex(c, out),
-        _ => return out.extend(c.encode_utf8(&mut [0; 4]).bytes()),
-    };
-    out.extend([b'\\', escape]);
+    out.extend_from_slice(&escaped(c.encode_utf8(&mut [0; 4]).as_bytes()));
 }
 
 fn write_in_hex(c: char, out: &mut Vec<u8>) {
