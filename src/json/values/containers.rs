@@ -10,7 +10,7 @@ use crate::work;
 impl Store {
     #[inline]
     pub(super) fn progress(&self, frame: FrameId) -> ObjectProgress<'_> {
-        let &Frame { position, count, missing, written, .. } = &self.frames[frame as usize];
+        let &Frame { position, count, missing, written, .. } = &self.frames[frame.0 as usize];
         let written = Written { words: &self.words, span: written };
         ObjectProgress { position, count, missing, written }
     }
@@ -55,7 +55,7 @@ impl<'a> Values<'a> {
         }
         for alike in opened.chunk_by(|a, b| a.0 == b.0) {
             let (shape, start) = (alike[0].0, self.store.words.len() as u32);
-            self.store.words.extend(alike.iter().map(|&(_, parent)| parent));
+            self.store.words.extend(alike.iter().map(|&(_, parent)| parent.0));
             let parents = Span { start, end: self.store.words.len() as u32 };
             let missing = match shape {
                 Shape::Object(id) => self.plan.built_object(id).map_or(0, |object| object.required),
@@ -85,7 +85,7 @@ impl<'a> Values<'a> {
                 }
             };
             for index in parents.indexes().filter(|_| can_close) {
-                values.finish_value(values.store.words[index as usize]);
+                values.finish_value(FrameId(values.store.words[index as usize]));
             }
             None
         })
@@ -203,7 +203,7 @@ impl<'a> Values<'a> {
     /// The strings that a string value in `frame` must differ from, if it is an item of a set.
     #[inline]
     pub(super) fn set_history(&self, frame: FrameId) -> Option<History> {
-        let frame = self.store.frames.get(frame as usize)?;
+        let frame = self.store.frames.get(frame.0 as usize)?;
         let Shape::AfterItem(array, _) = frame.shape else { return None };
         matches!(self.plan.array(array).items, Items::Set(_)).then_some(frame.history)
     }

@@ -87,7 +87,7 @@ impl Values<'_> {
         let open = |id: FrameId| (id != TOP).then(|| self.frame(id));
         self.threads().iter().all(|thread| {
             let mut frames = std::iter::successors(open(thread.frame), |frame| {
-                open(*self.store.words[range(frame.parents)].first()?)
+                open(self.parents(frame).next()?)
             });
             frames.next().is_some_and(|top| frames.any(|outer| outer.shape == top.shape))
         })
@@ -132,6 +132,9 @@ impl Values<'_> {
         if words.len() > MOST_WORDS {
             return None;
         }
-        parents.iter().try_for_each(|&parent| self.identify_frame(parent, levels - 1, reach, words))
+        for &parent in parents {
+            self.identify_frame(FrameId(parent), levels - 1, reach, words)?;
+        }
+        Some(())
     }
 }

@@ -42,12 +42,12 @@ pub(super) use identity::Reach;
 pub(super) use random::Sequel;
 pub(super) use strings::Chars;
 
-/// An index of `Store::frames`. It is a plain `u32` because lists of them are kept in
-/// `Store::words`.
-pub(super) type FrameId = u32;
+/// An index of `Store::frames`.
+#[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
+pub(super) struct FrameId(u32);
 
 /// Stands for the frame of the top-level value, which has no container.
-const TOP: FrameId = u32::MAX;
+const TOP: FrameId = FrameId(u32::MAX);
 
 /// Where a thread is in the current value or key.
 #[derive(Clone, Copy, PartialEq)]
@@ -271,13 +271,19 @@ impl<'a> Values<'a> {
 
     #[inline]
     fn frame(&self, id: FrameId) -> &Frame {
-        &self.store.frames[id as usize]
+        &self.store.frames[id.0 as usize]
+    }
+
+    /// The frames that go on once `frame` closes.
+    #[inline]
+    fn parents(&self, frame: &Frame) -> impl ExactSizeIterator<Item = FrameId> {
+        self.store.words[range(frame.parents)].iter().map(|&word| FrameId(word))
     }
 
     #[inline]
     fn add_frame(&mut self, frame: Frame) -> FrameId {
         self.store.frames.push(frame);
-        self.store.frames.len() as FrameId - 1
+        FrameId(self.store.frames.len() as u32 - 1)
     }
 }
 

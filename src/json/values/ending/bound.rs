@@ -34,7 +34,7 @@ use super::gauge::{Gauge, Size};
 use super::shape_bounds::{FULL_REACH, ShapeBound, ShapeBounder, ShapeRef};
 use super::{Endings, Writer};
 use crate::completion::Ceiling;
-use crate::json::values::{FrameId, Head, Shape, TOP, Thread, Values, range};
+use crate::json::values::{FrameId, Head, Shape, TOP, Thread, Values};
 use crate::work;
 
 /// The most bytes that a token can leave half-written: the rest of an escaped surrogate pair, the
@@ -68,7 +68,7 @@ impl Values<'_> {
         let gaps: usize = endings.separators.iter().map(|separator| separator.len()).sum();
         let rivals = (size.rivals as usize).saturating_mul(self.longest_rival());
         let Size { bytes, tokens, .. } =
-            size + gauge.scalar(rivals.saturating_add(SLACK + gaps)) + gauge.part();
+            size + gauge.scalar(rivals.saturating_add(SLACK + gaps)) + gauge.part_markers();
         (bytes < u32::MAX).then_some(Ceiling { bytes: bytes as usize, tokens: tokens as usize })
     }
 
@@ -96,7 +96,7 @@ impl Values<'_> {
         let mut level = SmallVec::<[FrameId; 8]>::new();
         for &thread in self.threads() {
             level.push(thread.frame);
-            if let Some(part) = self.part_of(thread) {
+            if let Some(part) = self.shape_under_way(thread) {
                 size = size.max(bound(part)?.inner);
             }
         }
@@ -114,7 +114,7 @@ impl Values<'_> {
                 })?;
                 let own = found.own(frame.position, frame.count, frame.missing);
                 size = size.max(own + below.max(found.inner));
-                for &parent in &self.store.words[range(frame.parents)] {
+                for parent in self.parents(frame) {
                     level.push(parent);
                 }
             }
@@ -125,7 +125,7 @@ impl Values<'_> {
 
     /// The value that the thread is in, unless its container's `inner` certainly covers it.
     #[inline]
-    fn part_of(&self, thread: Thread) -> Option<ShapeRef> {
+    fn shape_under_way(&self, thread: Thread) -> Option<ShapeRef> {
         match thread.head {
             Head::Between | Head::Keyword(_) | Head::Text { other: Some(_), .. } => None,
             Head::Value(value) => Some(ShapeRef::Value(value, FULL_REACH)),

@@ -50,14 +50,14 @@ impl Values<'_> {
                     Shape::Array(id) => (1, id.0),
                     Shape::AfterItem(id, _) => (2, id.0),
                 };
-                let [written, parents] =
-                    [frame.written, frame.parents].map(|span| &self.store.words[range(span)]);
+                let (written, parents) =
+                    (&self.store.words[range(frame.written)], self.parents(frame));
                 let flags = kind
                     | u32::from(frame.history != History::EMPTY) << 2
                     | (parents.len() as u32) << 3;
                 words.extend([flags, shape, frame.position, frame.count, written.len() as u32]);
                 words.extend_from_slice(written);
-                words.extend(parents.iter().map(|&parent| place(&mut above, parent)));
+                words.extend(parents.map(|parent| place(&mut above, parent)));
             }
             level = above;
         }

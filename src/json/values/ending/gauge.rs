@@ -134,7 +134,7 @@ impl Gauge {
     }
 
     /// A text that may take a token for each byte.
-    fn alike(bytes: usize) -> Size {
+    fn bytewise(bytes: usize) -> Size {
         let bytes = bytes.try_into().unwrap_or(u32::MAX);
         Size { bytes, tokens: bytes, rivals: 0 }
     }
@@ -142,27 +142,27 @@ impl Gauge {
     /// A bound on `bytes` bytes of a key or a scalar.
     #[inline]
     pub(super) fn scalar(&self, bytes: usize) -> Size {
-        Self::alike(bytes) * (1 + u64::from(self.markers.is_some()))
+        Self::bytewise(bytes) * (1 + u64::from(self.markers.is_some()))
     }
 
-    /// What a member or an item needs besides its JSON.
+    /// The markers that a member or an item needs besides its JSON. Plain JSON has none.
     #[inline]
-    pub(super) fn part(&self) -> Size {
-        Self::alike(self.markers.map_or(0, |markers| markers.per_part + 2 * markers.per_quote))
+    pub(super) fn part_markers(&self) -> Size {
+        Self::bytewise(self.markers.map_or(0, |markers| markers.per_part + 2 * markers.per_quote))
     }
 
     /// A bound on `bytes` bytes of any JSON, in which a member or an item takes at least two.
     pub(super) fn unknown(&self, bytes: usize) -> Size {
-        self.scalar(bytes) + self.part() * bytes.div_ceil(2) as u64
+        self.scalar(bytes) + self.part_markers() * bytes.div_ceil(2) as u64
     }
 
     /// A bound on a known JSON text.
     pub(super) fn text(&self, text: &[u8]) -> Size {
         match self.markers {
-            None if text.len() <= 2 => Self::alike(text.len()),
+            None if text.len() <= 2 => Self::bytewise(text.len()),
             None => Size {
                 tokens: self.vocabulary.greedy_tokens(text) as u32,
-                ..Self::alike(text.len())
+                ..Self::bytewise(text.len())
             },
             Some(Markers { per_part, per_quote, .. }) => {
                 let marks = text.iter().map(|byte| match byte {
@@ -170,7 +170,7 @@ impl Gauge {
                     b'"' => per_quote,
                     _ => 0,
                 });
-                self.scalar(text.len()) + Self::alike(marks.sum())
+                self.scalar(text.len()) + Self::bytewise(marks.sum())
             }
         }
     }

@@ -22,7 +22,7 @@ use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{FrameId, Head, Position, Store, TOP, Thread, Values, range};
+use super::{FrameId, Head, Position, Store, TOP, Thread, Values};
 use crate::completion::Completion;
 use crate::json::plan::{Items, NeededKeys, ObjectId, TextId, ValueId};
 use crate::stack::deeper;
@@ -250,7 +250,7 @@ impl<'a> Writer<'a> {
     /// Of the frames that can go on after `frame` closes, the one with the shortest completion.
     fn parent(&mut self, frame: FrameId) -> Option<FrameId> {
         let span = self.values.frame(frame).parents;
-        let parents = SmallVec::<[_; 4]>::from_slice(&self.values.store.words[range(span)]);
+        let parents: SmallVec<[_; 4]> = self.values.parents(self.values.frame(frame)).collect();
         if parents.len() == 1 {
             return parents.first().copied();
         }

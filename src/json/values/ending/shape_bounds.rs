@@ -197,7 +197,7 @@ impl ShapeBounder<'_> {
     fn object(&mut self, object: &Object, brackets: u32) -> Option<ShapeBound> {
         let (gauge, plan) = (self.gauge, self.writer.values.plan);
         let [comma, colon] = &self.writer.endings.separators;
-        let marks = gauge.scalar(comma.len() + colon.len() + 2) + gauge.part();
+        let marks = gauge.scalar(comma.len() + colon.len() + 2) + gauge.part_markers();
         let mut required = vec![Size::NONE; object.ordered as usize + 1];
         let (mut each, mut inner) = (Size::NONE, Size::NONE);
         for (position, key) in object.keys.iter().enumerate() {
@@ -223,7 +223,7 @@ impl ShapeBounder<'_> {
         for position in (1..required.len()).rev() {
             required[position - 1] = required[position - 1] + required[position];
         }
-        let (fixed, required) = (gauge.scalar(1) + gauge.part(), required.into());
+        let (fixed, required) = (gauge.scalar(1) + gauge.part_markers(), required.into());
         Some(ShapeBound { fixed, required, min: object.min, each, inner: inner.max(each) })
     }
 
@@ -235,7 +235,7 @@ impl ShapeBounder<'_> {
 
     fn array(&mut self, id: ArrayId, brackets: u32) -> Option<ShapeBound> {
         let (gauge, plan) = (self.gauge, self.writer.values.plan);
-        let comma = gauge.scalar(self.writer.endings.separators[0].len()) + gauge.part();
+        let comma = gauge.scalar(self.writer.endings.separators[0].len()) + gauge.part_markers();
         let (array, mut each, mut inner) = (plan.array(id), Size::NONE, Size::NONE);
         match &array.items {
             Items::Positions { prefix, rest } => {
@@ -265,8 +265,13 @@ impl ShapeBounder<'_> {
                 return Some(self.term_bound(plan.array_bound(id, brackets)?));
             }
         }
-        let (fixed, min) = (gauge.scalar(1) + gauge.part(), array.min);
-        Some(ShapeBound { fixed, min, each: comma + each, ..ShapeBound::of(inner + gauge.part()) })
+        let (fixed, min) = (gauge.scalar(1) + gauge.part_markers(), array.min);
+        Some(ShapeBound {
+            fixed,
+            min,
+            each: comma + each,
+            ..ShapeBound::of(inner + gauge.part_markers())
+        })
     }
 
     /// A bound on a string and its quotes. `rival_constant` is `None` if no string is forbidden.
