@@ -42,7 +42,7 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
         match arguments.check(file, &vocabulary) {
             Ok(origin) => writeln!(io::stdout(), "{origin}: ok")?,
             Err((status, error)) => {
-                eprintln!("error: {error:#}");
+                eprintln!("error: {}", maskwright_cases::describe(&error));
                 worst = worst.max(status);
             }
         }

@@ -72,7 +72,7 @@ fn a_ban_overrules_the_model_and_explain_shows_it() {
 #[test]
 fn broken_grammars_flags_and_models_are_named() {
     let files =
-        [("bad.json", &br#"{"type": "text"}"#[..]), ("config.json", br#"{"model_type": "t5"}"#)];
+        [("bad.json", &br#"{"type": "name"}"#[..]), ("config.json", br#"{"model_type": "t5"}"#)];
     for (flags, words) in [
         ("--schema gone.json", "cannot read gone.json"),
         ("--schema bad.json", "bad.json:1:"),

@@ -98,7 +98,9 @@ pub(super) fn likely_place(root: Value) -> Option<String> {
         ));
     }
     let place = wrapped(root)?.pointer();
-    Some(format!("the schema seems to be at {place}, which the option `lenient` would read"))
+    // A wrapper that a reference leads to is never opened.
+    let remedy = if root.pointer().is_empty() { ", which the option `lenient` reads" } else { "" };
+    Some(format!("the schema seems to be at {place}{remedy}"))
 }
 
 impl SchemaReader<'_> {
