@@ -71,7 +71,8 @@ fn check_walks(vocabulary: &Vocabulary, rounds: usize, steps: usize, rng: &mut S
             let wrong = wrong.map(|(_, text)| text.escape_ascii().to_string());
             assert!(mask == expected, "{pattern} {min}..={max} {encoding:?} {at:?}: {wrong:?}");
             mask.fill(0x0101);
-            masks.add(vocabulary, &language, at.0, at.1, encoding, &mut mask);
+            let reader = TokenReader { vocabulary, language: &language, encoding };
+            masks.write(reader, at.0, at.1, Write::Add, &mut mask);
             assert!(mask.iter().zip(&expected).all(|(&word, expected)| word == expected | 0x0101));
 
             // Most tokens are plain words, so look harder for those that lead somewhere else.
