@@ -8,7 +8,7 @@ use super::strings::Pending;
 use super::styles::{Content, Markup};
 use crate::completion::{Ceiling, Completion, Likeness};
 use crate::json::spelling::{Cursor, Expect};
-use crate::json::values::{self, Endings, Gauge};
+use crate::json::values::{self, Endings, TextSizer};
 use crate::regular::{Fed, Partial};
 use crate::vocab::Vocabulary;
 use crate::work;
@@ -79,8 +79,8 @@ impl MarkupReader<'_> {
             });
         }
         let markup = self.notation.markup;
-        let gauge = || Gauge::new(vocabulary, Some(markup.markers()));
-        let ceiling = self.json.values(&at.json).completion_bound(endings, gauge)?;
+        let sizer = || TextSizer::new(vocabulary, Some(markup.markers()));
+        let ceiling = self.json.values(&at.json).completion_bound(endings, sizer)?;
         // The names that are open, or that the token opens, are written again.
         let names = at.names.indexes().len() + at.held.indexes().len();
         let new_names = if markup.repeats_name { self.notation.reach.chars as usize } else { 0 };

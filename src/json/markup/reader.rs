@@ -6,7 +6,7 @@ use super::notation::{
 };
 use super::strings::Pending;
 use super::styles::Content;
-use crate::json::plan::Span;
+use crate::json::plan::IndexRange;
 use crate::json::spelling::{Cursor, Expect, Reader, WORD_BYTES};
 use crate::json::values::{Head, Thread};
 use crate::regular::Language;
@@ -67,9 +67,9 @@ pub(crate) struct Place {
     /// The number of elements that have ended, wrapping around.
     pub(super) closed: u8,
     /// In `units`: the names of the open elements, innermost first, if the style repeats them.
-    pub(super) names: Span,
+    pub(super) names: IndexRange,
     /// In `units`, at their end: the text of an undecided value, or of a key that will be a name.
-    pub(super) held: Span,
+    pub(super) held: IndexRange,
 }
 
 pub(super) struct MarkupReader<'a> {
@@ -83,7 +83,7 @@ pub(super) struct MarkupReader<'a> {
 
 impl MarkupReader<'_> {
     pub fn start(&mut self) -> Place {
-        let (json, nothing) = (self.json.start(), Span::default());
+        let (json, nothing) = (self.json.start(), IndexRange::default());
         let at =
             Place { json, phase: Phase::Braced, run: 0, closed: 0, names: nothing, held: nothing };
         if self.notation.markup.is_braced {
@@ -141,7 +141,7 @@ impl MarkupReader<'_> {
 
     /// An undecided value, read as the content of one opener.
     pub fn replay(&mut self, at: Place, opener: Markers) -> Option<Place> {
-        let held = Span { start: at.held.end, ..at.held };
+        let held = IndexRange { start: at.held.end, ..at.held };
         let start = self.open(Place { held, ..at }, opener)?;
         at.held.indexes().try_fold(start, |at, index| self.step(at, self.units[index as usize]))
     }
@@ -167,7 +167,7 @@ impl MarkupReader<'_> {
         let at = ending.fold(at, |at, &unit| self.hold(at, unit));
         self.units.extend_from_within(at.names.start as usize..at.names.end as usize);
         let end = self.units.len() as u32;
-        Place { names: Span { end, ..at.held }, held: Span { start: end, end }, ..at }
+        Place { names: IndexRange { end, ..at.held }, held: IndexRange { start: end, end }, ..at }
     }
 
     fn in_name(&mut self, mut at: Place, unit: Unit) -> Option<Place> {

@@ -33,7 +33,7 @@ use std::sync::Arc;
 
 use super::plan::Plan;
 use super::spelling::{Cursor, Reader, Style};
-use super::values::{Endings, Gauge, Store};
+use super::values::{Endings, Store, TextSizer};
 use crate::completion::{Ceiling, Completer, Completion, Likeness};
 use crate::error::Error;
 use crate::limits::Limits;
@@ -200,7 +200,7 @@ impl Completer for JsonMachine {
     fn completion_bound(&mut self, at: Cursor) -> Option<Ceiling> {
         let Shared { plan, style, endings, vocabulary, .. } = &*self.shared;
         let mut reader = Reader { plan, style, store: &mut self.store };
-        reader.values(&at).completion_bound(endings, || Gauge::new(vocabulary, None))
+        reader.values(&at).completion_bound(endings, || TextSizer::new(vocabulary, None))
     }
 
     fn classify(&mut self, at: Cursor, words: &mut Vec<u32>) -> Likeness {

@@ -5,12 +5,12 @@ use crate::memory;
 /// A range of indexes that, unlike `Range`, is `Copy`. In a list of [`Literals`] it holds those
 /// that start with the text so far.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
-pub(crate) struct Span {
+pub(crate) struct IndexRange {
     pub start: u32,
     pub end: u32,
 }
 
-impl Span {
+impl IndexRange {
     #[inline]
     pub fn is_empty(self) -> bool {
         self.start == self.end
@@ -24,7 +24,7 @@ impl Span {
     /// The first index at which `holds` is false; it must be true before that and false after.
     #[inline]
     fn partition(self, holds: impl Fn(u32) -> bool) -> u32 {
-        let Span { mut start, mut end } = self;
+        let IndexRange { mut start, mut end } = self;
         while start < end {
             let middle = start + (end - start) / 2;
             if holds(middle) { start = middle + 1 } else { end = middle }
@@ -58,8 +58,8 @@ impl Literals {
     }
 
     #[inline]
-    pub fn all(&self) -> Span {
-        Span { start: 0, end: self.ends.len() as u32 - 1 }
+    pub fn all(&self) -> IndexRange {
+        IndexRange { start: 0, end: self.ends.len() as u32 - 1 }
     }
 
     #[inline]
@@ -70,7 +70,7 @@ impl Literals {
 
     /// The literal of `span` that is exactly the `depth` bytes so far.
     #[inline]
-    pub fn complete(&self, span: Span, depth: usize) -> Option<u32> {
+    pub fn complete(&self, span: IndexRange, depth: usize) -> Option<u32> {
         (!span.is_empty() && self.get(span.start).len() == depth).then_some(span.start)
     }
 
@@ -80,20 +80,20 @@ impl Literals {
     }
 
     #[inline]
-    pub fn with_byte(&self, span: Span, depth: usize, byte: u8) -> Span {
+    pub fn with_byte(&self, span: IndexRange, depth: usize, byte: u8) -> IndexRange {
         let start = span.partition(|index| self.next_byte(index, depth) < Some(byte));
-        let end =
-            Span { start, ..span }.partition(|index| self.next_byte(index, depth) == Some(byte));
-        Span { start, end }
+        let end = IndexRange { start, ..span }
+            .partition(|index| self.next_byte(index, depth) == Some(byte));
+        IndexRange { start, end }
     }
 
     #[inline]
-    pub fn with_bytes(&self, mut span: Span, depth: usize, bytes: &[u8]) -> Span {
+    pub fn with_bytes(&self, mut span: IndexRange, depth: usize, bytes: &[u8]) -> IndexRange {
         for (read, &byte) in bytes.iter().enumerate() {
             if span.end - span.start <= 1 {
                 let mut rest = span.indexes().flat_map(|only| &self.get(only)[depth + read..]);
                 let goes_on = bytes[read..].iter().all(|byte| rest.next() == Some(byte));
-                return if goes_on { span } else { Span::default() };
+                return if goes_on { span } else { IndexRange::default() };
             }
             span = self.with_byte(span, depth + read, byte);
         }
@@ -101,13 +101,16 @@ impl Literals {
     }
 
     /// The literals of `span` whose next code point is in `low..=high`.
-    pub fn with_char_in(&self, span: Span, depth: usize, low: u32, high: u32) -> Span {
+    pub fn with_char_in(&self, span: IndexRange, depth: usize, low: u32, high: u32) -> IndexRange {
         let next = |index: u32| {
             let (start, end) = (self.ends[index as usize], self.ends[index as usize + 1]);
             self.text.get(start as usize + depth..end as usize)?.chars().next().map(u32::from)
         };
         let start = span.partition(|index| next(index) < Some(low));
-        Span { start, end: Span { start, ..span }.partition(|index| next(index) <= Some(high)) }
+        IndexRange {
+            start,
+            end: IndexRange { start, ..span }.partition(|index| next(index) <= Some(high)),
+        }
     }
 
     /// The first literal that is not below `text`.
@@ -118,7 +121,7 @@ impl Literals {
 
     /// Calls `visit` once with each byte that follows the first `depth` in `span`.
     #[inline]
-    pub fn each_next_byte(&self, mut span: Span, depth: usize, mut visit: impl FnMut(u8)) {
+    pub fn each_next_byte(&self, mut span: IndexRange, depth: usize, mut visit: impl FnMut(u8)) {
         while !span.is_empty() {
             let next = self.next_byte(span.start, depth);
             if let Some(byte) = next {

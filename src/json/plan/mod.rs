@@ -31,7 +31,7 @@ use crate::vocab::ByteSet;
 use crate::{memory, work};
 use build::Builder;
 pub(super) use build::Member;
-pub(super) use literals::{Literals, Span};
+pub(super) use literals::{IndexRange, Literals};
 pub(super) use needed::NeededKeys;
 pub(super) use object::{Object, ObjectProgress, OtherKeys};
 pub(super) use requirements::{ESCAPE, FREE_LETTERS};

@@ -7,7 +7,7 @@
 use std::sync::Arc;
 
 use super::wide::{Wide, Written};
-use super::{LazyValue, LiteralsId, Span, TextId};
+use super::{IndexRange, LazyValue, LiteralsId, TextId};
 use crate::mask::bits;
 use crate::schema::{Name, Term, UNBOUNDED};
 
@@ -64,7 +64,7 @@ impl Object {
     /// Appends to `words` a copy of the set of written keys at `span`, with the unordered key at
     /// `position` added, and says where the copy is.
     #[inline]
-    pub fn write_key(&self, words: &mut Vec<u32>, span: Span, position: u32) -> Span {
+    pub fn write_key(&self, words: &mut Vec<u32>, span: IndexRange, position: u32) -> IndexRange {
         if let Some(wide) = &self.wide {
             return wide.write(words, span, self.keys[position as usize].rank);
         }
@@ -72,7 +72,7 @@ impl Object {
         words.extend_from_within(span.start as usize..span.end as usize);
         words.resize(start + (self.keys.len() - self.ordered as usize).div_ceil(32), 0);
         bits::set(&mut words[start..], position - self.ordered);
-        Span { start: start as u32, end: words.len() as u32 }
+        IndexRange { start: start as u32, end: words.len() as u32 }
     }
 
     #[inline]
@@ -127,7 +127,7 @@ impl Object {
 
     /// The ranks in `span` whose keys can come next.
     #[inline]
-    pub fn allowed(&self, progress: ObjectProgress, span: Span) -> impl Iterator<Item = u32> {
+    pub fn allowed(&self, progress: ObjectProgress, span: IndexRange) -> impl Iterator<Item = u32> {
         // Whichever is shorter is searched: the span, or the keys whose turn it is.
         let horizon = self.horizon(progress);
         let end = if horizon == self.ordered { self.keys.len() as u32 } else { horizon + 1 };

@@ -8,7 +8,7 @@ use std::iter::successors;
 use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
-use super::Span;
+use super::IndexRange;
 
 /// An object with more keys than this is wide.
 pub(super) const FEW_KEYS: usize = 512;
@@ -34,7 +34,7 @@ pub(crate) struct Wide {
 #[derive(Clone, Copy)]
 pub(crate) struct Written<'a> {
     pub words: &'a [u32],
-    pub span: Span,
+    pub span: IndexRange,
 }
 
 /// The child that holds `rank`, of a node whose children are blocks of this `level`.
@@ -83,7 +83,7 @@ impl Wide {
     }
 
     /// The set at `span` with one more key.
-    pub fn write(&self, words: &mut Vec<u32>, span: Span, rank: u32) -> Span {
+    pub fn write(&self, words: &mut Vec<u32>, span: IndexRange, rank: u32) -> IndexRange {
         static KEYS: LazyLock<[RandomState; 2]> = LazyLock::new(Default::default);
         let [a, b] = KEYS.each_ref().map(|key| key.hash_one(rank));
         let start = words.len() as u32;
@@ -93,7 +93,7 @@ impl Wide {
         }
         let root = if span.is_empty() { ABSENT } else { span.end };
         copy_path(words, root, rank, self.turns.len() - 1);
-        Span { start, end: start + DIGEST_WORDS }
+        IndexRange { start, end: start + DIGEST_WORDS }
     }
 }
 

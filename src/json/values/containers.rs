@@ -1,7 +1,7 @@
 //! The events of objects and arrays.
 
 use super::history::History;
-use super::{Frame, FrameId, Head, Shape, Span, Store, TOP, Thread, Values};
+use super::{Frame, FrameId, Head, IndexRange, Shape, Store, TOP, Thread, Values};
 
 use crate::json::plan::{ArrayId, Items, Member, Object, ObjectProgress, Written};
 use crate::schema::UNBOUNDED;
@@ -56,12 +56,12 @@ impl<'a> Values<'a> {
         for alike in opened.chunk_by(|a, b| a.0 == b.0) {
             let (shape, start) = (alike[0].0, self.store.words.len() as u32);
             self.store.words.extend(alike.iter().map(|&(_, parent)| parent.0));
-            let parents = Span { start, end: self.store.words.len() as u32 };
+            let parents = IndexRange { start, end: self.store.words.len() as u32 };
             let missing = match shape {
                 Shape::Object(id) => self.plan.built_object(id).map_or(0, |object| object.required),
                 _ => 0,
             };
-            let (written, history) = (Span::default(), History::EMPTY);
+            let (written, history) = (IndexRange::default(), History::EMPTY);
             let frame = Frame { shape, position: 0, count: 0, missing, written, history, parents };
             let frame = self.add_frame(frame);
             self.spawn(Head::Between, frame);

@@ -11,7 +11,7 @@
 
 use std::cmp::Ordering;
 
-use super::{Span, Store, range};
+use super::{IndexRange, Store, range};
 
 /// The root of a tree in the store.
 #[derive(Clone, Copy, Eq, PartialEq)]
@@ -27,14 +27,14 @@ impl History {
 #[derive(Clone, Copy)]
 pub(super) struct HistoryNode {
     /// The string, as a range of the store's decoded text.
-    text: Span,
+    text: IndexRange,
     priority: u32,
     children: [History; 2],
 }
 
 impl Store {
     /// `history` with the decoded `text`, which it does not hold yet.
-    pub(super) fn remember(&mut self, history: History, text: Span) -> History {
+    pub(super) fn remember(&mut self, history: History, text: IndexRange) -> History {
         if history == History::UNREAD {
             return history;
         }

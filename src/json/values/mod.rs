@@ -34,9 +34,9 @@ mod random;
 mod strings;
 mod words;
 
-use super::plan::{ArrayId, LiteralsId, NumberId, ObjectId, Plan, Span, TextId, ValueId};
+use super::plan::{ArrayId, IndexRange, LiteralsId, NumberId, ObjectId, Plan, TextId, ValueId};
 use crate::regular::TextState;
-pub(super) use ending::{Endings, Gauge, Markers, Stage};
+pub(super) use ending::{Endings, Markers, Stage, TextSizer};
 use history::{History, HistoryNode};
 pub(super) use identity::Reach;
 pub(super) use random::Sequel;
@@ -59,16 +59,16 @@ pub(super) enum Head {
     /// In null, true or false, by its first byte.
     Keyword(u8),
     /// In a number constant. `span` holds the spellings that start with the text so far.
-    Numeral { list: LiteralsId, span: Span },
+    Numeral { list: LiteralsId, span: IndexRange },
     /// In any number of a set.
     Number(NumberId),
     /// In a string constant. `span` holds those that start with the text so far.
-    Constant { list: LiteralsId, span: Span },
+    Constant { list: LiteralsId, span: IndexRange },
     /// In a key that the schema names. `span` holds the names that start with the text so far.
-    NamedKey { span: Span },
+    NamedKey { span: IndexRange },
     /// In a string of a regular language. `excluded` holds the forbidden constants that start with
     /// the text so far. In a key, `other` is its index in the object's `others`.
-    Text { text: TextId, state: TextState, excluded: Span, other: Option<u16> },
+    Text { text: TextId, state: TextState, excluded: IndexRange, other: Option<u16> },
 }
 
 /// One alternative. While a value is read, `frame` is its container as it will be afterwards.
@@ -104,11 +104,11 @@ struct Frame {
     count: u32,
     missing: u32,
     /// The range of `words` that holds the set of unordered keys so far.
-    written: Span,
+    written: IndexRange,
     /// The keys without a name, or the strings or integers of a set, so far.
     history: History,
     /// The range of `words` that lists the frames which go on once this container closes.
-    parents: Span,
+    parents: IndexRange,
 }
 
 /// A matcher's storage. Nothing in it changes once written, so going back is cutting it short.
@@ -146,13 +146,13 @@ pub(super) struct Notes {
 /// A point in the value, and how much of the store leads to it.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Position {
-    threads: Span,
+    threads: IndexRange,
     frames: u32,
     words: u32,
     history: u32,
     text: u32,
     /// The range of `decoded` that holds the current string or number.
-    lexeme: Span,
+    lexeme: IndexRange,
     pub depth: u32,
 }
 
@@ -209,7 +209,7 @@ impl<'a> Values<'a> {
         let (threads, free) = (self.at.threads, before.threads.end);
         if threads.start > free {
             self.store.threads.copy_within(range(threads), free as usize);
-            self.at.threads = Span { start: free, end: free + threads.end - threads.start };
+            self.at.threads = IndexRange { start: free, end: free + threads.end - threads.start };
         }
     }
 
@@ -249,7 +249,7 @@ impl<'a> Values<'a> {
         for index in old.indexes() {
             follow(self, self.store.threads[index as usize]);
         }
-        self.at.threads = Span { start: old.end, end: self.store.threads.len() as u32 };
+        self.at.threads = IndexRange { start: old.end, end: self.store.threads.len() as u32 };
         (!self.at.threads.is_empty()).then_some(())
     }
 
@@ -288,6 +288,6 @@ impl<'a> Values<'a> {
 }
 
 #[inline]
-fn range(span: Span) -> std::ops::Range<usize> {
+fn range(span: IndexRange) -> std::ops::Range<usize> {
     span.start as usize..span.end as usize
 }

@@ -6,7 +6,7 @@
 //! such a thread survives a character only if some string that is not forbidden is still ahead.
 
 use super::history::History;
-use super::{FrameId, Head, Span, Store, Thread, Values};
+use super::{FrameId, Head, IndexRange, Store, Thread, Values};
 use crate::json::plan::{Literals, LiteralsId, Member, Text, TextId, ValueId};
 use crate::regular::{Partial, escape_rivals};
 use crate::vocab::ByteSet;
@@ -46,7 +46,7 @@ impl<'a> Values<'a> {
     pub(super) fn spawn_keys(&mut self, frame: FrameId, one_is_enough: bool) -> Option<()> {
         let object = self.object_of(frame)?;
         let progress = self.store.progress(frame);
-        let span = Span { start: 0, end: object.keys.len() as u32 };
+        let span = IndexRange { start: 0, end: object.keys.len() as u32 };
         let allows_others = object.allows_others(progress);
         if object.allowed(progress, span).next().is_some() {
             self.spawn(Head::NamedKey { span }, frame);
@@ -74,7 +74,8 @@ impl<'a> Values<'a> {
     fn spawn_text(&mut self, id: TextId, other: Option<u16>, frame: FrameId) -> Option<()> {
         let text = self.plan.text(id);
         let state = text.language.start()?;
-        let excluded = text.excluded.map_or(Span::default(), |list| self.plan.literals(list).all());
+        let excluded =
+            text.excluded.map_or(IndexRange::default(), |list| self.plan.literals(list).all());
         let head = Head::Text { text: id, state, excluded, other };
         let is_left = text.plentiful || self.escapes_rivals(Thread { head, frame }, 0, None);
         is_left.then(|| self.spawn(head, frame))?
@@ -107,7 +108,7 @@ impl<'a> Values<'a> {
 
     /// Whether `span` has a constant that is not yet in the set, if `frame` is one.
     #[inline]
-    fn has_constant(&mut self, list: LiteralsId, span: Span, frame: FrameId) -> bool {
+    fn has_constant(&mut self, list: LiteralsId, span: IndexRange, frame: FrameId) -> bool {
         let history = self.set_history(frame).unwrap_or(History::EMPTY);
         if span.is_empty() || !self.store.consult(history) {
             return !span.is_empty();
@@ -141,7 +142,7 @@ impl<'a> Values<'a> {
     }
 
     #[inline]
-    fn has_key(&mut self, span: Span, frame: FrameId) -> bool {
+    fn has_key(&mut self, span: IndexRange, frame: FrameId) -> bool {
         !span.is_empty()
             && (self.object_of(frame)).is_some_and(|object| {
                 object.allowed(self.store.progress(frame), span).next().is_some()
@@ -255,7 +256,7 @@ impl<'a> Values<'a> {
     /// Whether the thread's string can end here.
     fn can_end(&mut self, thread: Thread) -> bool {
         let (depth, frame) = (self.lexeme_len(), thread.frame);
-        let only = |index: u32| Span { start: index, end: index + 1 };
+        let only = |index: u32| IndexRange { start: index, end: index + 1 };
         match thread.head {
             Head::Text { text, state, .. } => {
                 self.plan.text(text).language.is_accepting(state) && !self.is_rival(thread)

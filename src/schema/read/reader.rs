@@ -367,7 +367,7 @@ impl<'a> SchemaReader<'a> {
     /// one value: it may first meet part of such a cycle through a property.
     fn refuse_in_place_cycles(&mut self) -> Result<()> {
         #[derive(Clone, Copy, PartialEq)]
-        enum Mark {
+        enum VisitState {
             New,
             OnPath,
             Done,
@@ -375,24 +375,24 @@ impl<'a> SchemaReader<'a> {
         self.in_place.sort_unstable();
         let edges = &self.in_place;
         let first_edge = |from| edges.partition_point(|edge| edge.0 < from);
-        let mut marks = vec![Mark::New; self.visits.len()];
+        let mut marks = vec![VisitState::New; self.visits.len()];
         let mut path = Vec::new();
         for (at, &(start, _)) in edges.iter().enumerate() {
-            if marks[start] == Mark::New {
-                marks[start] = Mark::OnPath;
+            if marks[start] == VisitState::New {
+                marks[start] = VisitState::OnPath;
                 path.push((start, at));
             }
             while let Some((from, next)) = path.pop() {
                 let Some(&(_, to)) = edges.get(next).filter(|edge| edge.0 == from) else {
-                    marks[from] = Mark::Done;
+                    marks[from] = VisitState::Done;
                     continue;
                 };
                 path.push((from, next + 1));
                 match marks[to] {
-                    Mark::OnPath => return Err(endless_cycle(self.visits[from].0)),
-                    Mark::Done => {}
-                    Mark::New => {
-                        marks[to] = Mark::OnPath;
+                    VisitState::OnPath => return Err(endless_cycle(self.visits[from].0)),
+                    VisitState::Done => {}
+                    VisitState::New => {
+                        marks[to] = VisitState::OnPath;
                         path.push((to, first_edge(to)));
                     }
                 }

@@ -30,8 +30,8 @@
 
 use smallvec::SmallVec;
 
-use super::gauge::{Gauge, Size};
 use super::shape_bounds::{FULL_REACH, ShapeBound, ShapeBounder, ShapeRef};
+use super::sizer::{Size, TextSizer};
 use super::{Endings, Writer};
 use crate::completion::Ceiling;
 use crate::json::values::{FrameId, Head, Shape, TOP, Thread, Values};
@@ -48,9 +48,9 @@ impl Values<'_> {
     pub fn completion_bound(
         self,
         endings: &Endings,
-        gauge: impl FnOnce() -> Option<Gauge>,
+        sizer: impl FnOnce() -> Option<TextSizer>,
     ) -> Option<Ceiling> {
-        let gauge = endings.gauge.get_or_init(gauge).as_ref()?;
+        let sizer = endings.sizer.get_or_init(sizer).as_ref()?;
         let size = loop {
             let bounds = endings.bounds.read();
             let missing = match self.sum_bounds(|part| bounds.get(&part).ok_or(part)) {
@@ -62,13 +62,13 @@ impl Values<'_> {
             // A shape that passes a limit gets no bound. That is no error until a step needs the
             // shape.
             work::look_ahead(|| {
-                ShapeBounder { writer: Writer::new(values, endings, 0), gauge }.most_in(missing)
+                ShapeBounder { writer: Writer::new(values, endings, 0), sizer }.most_in(missing)
             });
         };
         let gaps: usize = endings.separators.iter().map(|separator| separator.len()).sum();
         let rivals = (size.rivals as usize).saturating_mul(self.longest_rival());
         let Size { bytes, tokens, .. } =
-            size + gauge.scalar(rivals.saturating_add(SLACK + gaps)) + gauge.part_markers();
+            size + sizer.scalar(rivals.saturating_add(SLACK + gaps)) + sizer.part_markers();
         (bytes < u32::MAX).then_some(Ceiling { bytes: bytes as usize, tokens: tokens as usize })
     }
 

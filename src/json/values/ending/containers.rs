@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::{Stage, Threads, Writer};
-use crate::json::plan::{ArrayId, NeededKeys, Object, ObjectId, Span};
+use crate::json::plan::{ArrayId, IndexRange, NeededKeys, Object, ObjectId};
 use crate::json::values::{FrameId, Head, Shape, Thread};
 use crate::work;
 
@@ -79,14 +79,14 @@ impl Writer<'_> {
         self.cheapest(&keys, Self::member).map(|(frame, _)| frame)
     }
 
-    fn allowed_keys(&mut self, frame: FrameId, span: Span) -> Option<Threads> {
+    fn allowed_keys(&mut self, frame: FrameId, span: IndexRange) -> Option<Threads> {
         let allowed =
             self.values.object_of(frame)?.allowed(self.values.store.progress(frame), span);
         Some(allowed.map(|rank| named(rank, frame)).collect())
     }
 
     /// The keys of `span` that can come next and that bring the object nearer to its end.
-    fn needed_keys(&mut self, frame: FrameId, span: Span) -> Option<Threads> {
+    fn needed_keys(&mut self, frame: FrameId, span: IndexRange) -> Option<Threads> {
         let (object, shape) = (self.values.object_of(frame)?, self.values.frame(frame).shape);
         let needs = match shape {
             Shape::Object(id) if object.residual.is_some() => Some(self.needs(id, object)?),
@@ -159,7 +159,7 @@ impl Writer<'_> {
     fn item(&mut self, frame: FrameId, after_another: bool) -> Option<FrameId> {
         let start = self.values.store.threads.len() as u32;
         self.values.spawn(Head::Between, frame);
-        self.values.at.threads = Span { start, end: start + 1 };
+        self.values.at.threads = IndexRange { start, end: start + 1 };
         self.values.expect_item(after_another.into())?;
         let classes = Threads::from_slice(self.values.threads());
         if after_another {
@@ -204,5 +204,5 @@ impl Writer<'_> {
 }
 
 fn named(rank: u32, frame: FrameId) -> Thread {
-    Thread { head: Head::NamedKey { span: Span { start: rank, end: rank + 1 } }, frame }
+    Thread { head: Head::NamedKey { span: IndexRange { start: rank, end: rank + 1 } }, frame }
 }

@@ -12,9 +12,9 @@
 mod bound;
 mod class;
 mod containers;
-mod gauge;
 mod scalars;
 mod shape_bounds;
+mod sizer;
 
 use std::sync::{Arc, OnceLock};
 
@@ -28,9 +28,9 @@ use crate::json::plan::{Items, NeededKeys, ObjectId, TextId, ValueId};
 use crate::stack::deeper;
 use crate::vocab::Vocabulary;
 use crate::work;
-pub(crate) use gauge::{Gauge, Markers};
 pub(super) use scalars::escaped;
 use shape_bounds::{ShapeBound, ShapeRef};
+pub(crate) use sizer::{Markers, TextSizer};
 
 type Threads = SmallVec<[Thread; 4]>;
 
@@ -44,7 +44,7 @@ pub(crate) struct Endings {
     texts: RwLock<FxHashMap<ValueId, Shortest>>,
     needs: RwLock<FxHashMap<ObjectId, Arc<NeededKeys>>>,
     bounds: RwLock<FxHashMap<ShapeRef, ShapeBound>>,
-    gauge: OnceLock<Option<Gauge>>,
+    sizer: OnceLock<Option<TextSizer>>,
 }
 
 #[derive(Clone)]
@@ -62,7 +62,7 @@ impl Endings {
             texts: RwLock::default(),
             needs: RwLock::default(),
             bounds: RwLock::default(),
-            gauge: OnceLock::new(),
+            sizer: OnceLock::new(),
         }
     }
 

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::Writer;
-use crate::json::plan::{Literals, NumberId, Span, Text, TextId, ValueId};
+use crate::json::plan::{IndexRange, Literals, NumberId, Text, TextId, ValueId};
 use crate::json::values::history::History;
 use crate::json::values::words::keyword;
 use crate::json::values::{FrameId, Head, Thread};
@@ -37,7 +37,7 @@ fn numbered(mut number: usize) -> String {
     text
 }
 
-fn shortest_of(list: &Literals, span: Span) -> Option<&[u8]> {
+fn shortest_of(list: &Literals, span: IndexRange) -> Option<&[u8]> {
     span.indexes().map(|index| list.get(index)).min_by_key(|text| text.len())
 }
 

@@ -25,8 +25,8 @@
 //! case slow.
 
 use super::Writer;
-use super::gauge::{Gauge, Size};
 use super::scalars::escaped;
+use super::sizer::{Size, TextSizer};
 use crate::json::plan::{
     ArrayId, ESCAPE, FREE_LETTERS, Items, LazyValue, LiteralsId, NumberId, Object, ObjectId,
     TermBound, TextId, ValueId,
@@ -96,7 +96,7 @@ impl ShapeBound {
 /// Computes [`ShapeBound`]s. Its writer supplies the shortest texts.
 pub(super) struct ShapeBounder<'a> {
     pub writer: Writer<'a>,
-    pub gauge: &'a Gauge,
+    pub sizer: &'a TextSizer,
 }
 
 impl ShapeBounder<'_> {
@@ -111,7 +111,7 @@ impl ShapeBounder<'_> {
     }
 
     fn measure(&mut self, part: ShapeRef) -> Option<ShapeBound> {
-        let (plan, most) = (self.writer.values.plan, self.gauge.reach.brackets);
+        let (plan, most) = (self.writer.values.plan, self.sizer.reach.brackets);
         Some(ShapeBound::of(match part {
             ShapeRef::Object(id, brackets) => {
                 let brackets = brackets.min(most);
@@ -129,8 +129,8 @@ impl ShapeBounder<'_> {
                 key.value.as_ref().map_or(Some(Size::NONE), |value| self.within(value, most))?
             }
             ShapeRef::Text(id) => self.text(id, plan.text(id).excluded.map(|_| 0), 0),
-            ShapeRef::Literals(list) => self.gauge.scalar(self.longest_of(Some(list)) + 2),
-            ShapeRef::Number(id) => self.gauge.scalar(plan.number(id).most_bytes()),
+            ShapeRef::Literals(list) => self.sizer.scalar(self.longest_of(Some(list)) + 2),
+            ShapeRef::Number(id) => self.sizer.scalar(plan.number(id).most_bytes()),
         }))
     }
 
@@ -150,7 +150,7 @@ impl ShapeBounder<'_> {
         let arrays = value.arrays.iter().filter_map(|&id| plan.array_bound(id, 0));
         match objects.chain(arrays).map(|term_bound| term_bound.own).min() {
             Some(bytes) => Some(self.unknown(bytes)),
-            None => Some(self.gauge.text(&self.writer.shortest(id, LONGEST_VALUE)?)),
+            None => Some(self.sizer.text(&self.writer.shortest(id, LONGEST_VALUE)?)),
         }
     }
 
@@ -158,8 +158,8 @@ impl ShapeBounder<'_> {
     /// which the layout's whitespace follows.
     fn unknown(&self, bytes: usize) -> Size {
         let gap = self.writer.endings.separators.iter().map(|marks| marks.len() - 1).max();
-        let gaps = self.gauge.scalar(gap.unwrap_or(0)) * bytes.div_ceil(2) as u64;
-        self.gauge.unknown(bytes) + gaps
+        let gaps = self.sizer.scalar(gap.unwrap_or(0)) * bytes.div_ceil(2) as u64;
+        self.sizer.unknown(bytes) + gaps
     }
 
     fn term_bound(&self, TermBound { own, inner, rivals }: TermBound) -> ShapeBound {
@@ -171,7 +171,7 @@ impl ShapeBounder<'_> {
     /// The next token can finish a string that later ones must differ from. That string is longer
     /// than the one under way by at most this much.
     fn earlier_in_token(&self) -> Size {
-        self.gauge.scalar(self.gauge.reach.quoted_bytes)
+        self.sizer.scalar(self.sizer.reach.quoted_bytes)
     }
 
     /// The most that is needed anywhere in a value in which `brackets` more can be opened.
@@ -195,9 +195,9 @@ impl ShapeBounder<'_> {
     }
 
     fn object(&mut self, object: &Object, brackets: u32) -> Option<ShapeBound> {
-        let (gauge, plan) = (self.gauge, self.writer.values.plan);
+        let (sizer, plan) = (self.sizer, self.writer.values.plan);
         let [comma, colon] = &self.writer.endings.separators;
-        let marks = gauge.scalar(comma.len() + colon.len() + 2) + gauge.part_markers();
+        let marks = sizer.scalar(comma.len() + colon.len() + 2) + sizer.part_markers();
         let mut required = vec![Size::NONE; object.ordered as usize + 1];
         let (mut each, mut inner) = (Size::NONE, Size::NONE);
         for (position, key) in object.keys.iter().enumerate() {
@@ -207,9 +207,9 @@ impl ShapeBounder<'_> {
             if key.required {
                 let start = [comma, &b"\""[..], &spelled, b"\"", colon].concat();
                 let sum = &mut required[position.min(object.ordered as usize)];
-                *sum = *sum + gauge.text(&start) + whole;
+                *sum = *sum + sizer.text(&start) + whole;
             }
-            each = each.max(marks + gauge.scalar(spelled.len()) + whole);
+            each = each.max(marks + sizer.scalar(spelled.len()) + whole);
             if self.can_end_in_one_token(name) {
                 inner = inner.max(marks + self.within(lazy, brackets)?);
             }
@@ -223,19 +223,19 @@ impl ShapeBounder<'_> {
         for position in (1..required.len()).rev() {
             required[position - 1] = required[position - 1] + required[position];
         }
-        let (fixed, required) = (gauge.scalar(1) + gauge.part_markers(), required.into());
+        let (fixed, required) = (sizer.scalar(1) + sizer.part_markers(), required.into());
         Some(ShapeBound { fixed, required, min: object.min, each, inner: inner.max(each) })
     }
 
     /// Whether a token can hold the last byte of this name and the quote after it.
     fn can_end_in_one_token(&self, name: &[u8]) -> bool {
         let last = name.last().copied().unwrap_or(b'"');
-        self.gauge.reach.before_quote.contains(last) || !(b' '..=b'~').contains(&last)
+        self.sizer.reach.before_quote.contains(last) || !(b' '..=b'~').contains(&last)
     }
 
     fn array(&mut self, id: ArrayId, brackets: u32) -> Option<ShapeBound> {
-        let (gauge, plan) = (self.gauge, self.writer.values.plan);
-        let comma = gauge.scalar(self.writer.endings.separators[0].len()) + gauge.part_markers();
+        let (sizer, plan) = (self.sizer, self.writer.values.plan);
+        let comma = sizer.scalar(self.writer.endings.separators[0].len()) + sizer.part_markers();
         let (array, mut each, mut inner) = (plan.array(id), Size::NONE, Size::NONE);
         match &array.items {
             Items::Positions { prefix, rest } => {
@@ -252,10 +252,10 @@ impl ShapeBounder<'_> {
                 let constant = self.longest_of(item.constants);
                 let texts =
                     item.texts.iter().map(|&text| self.text(text, Some(constant), array.min));
-                each = texts.fold(gauge.scalar(constant + 2), Size::max);
+                each = texts.fold(sizer.scalar(constant + 2), Size::max);
                 if item.is_integer {
                     let longest = item.numbers.iter().map(|&id| plan.number(id).most_bytes()).max();
-                    each = gauge.scalar(longest.unwrap_or(0) + DIGITS_TO_DIFFER);
+                    each = sizer.scalar(longest.unwrap_or(0) + DIGITS_TO_DIFFER);
                 } else if item.first_bytes != ByteSet::of(b"\"") {
                     each = each.max(self.unknown(plan.distinct_item(lazy, array.min, brackets)?));
                 }
@@ -265,12 +265,12 @@ impl ShapeBounder<'_> {
                 return Some(self.term_bound(plan.array_bound(id, brackets)?));
             }
         }
-        let (fixed, min) = (gauge.scalar(1) + gauge.part_markers(), array.min);
+        let (fixed, min) = (sizer.scalar(1) + sizer.part_markers(), array.min);
         Some(ShapeBound {
             fixed,
             min,
             each: comma + each,
-            ..ShapeBound::of(inner + gauge.part_markers())
+            ..ShapeBound::of(inner + sizer.part_markers())
         })
     }
 
@@ -278,29 +278,29 @@ impl ShapeBounder<'_> {
     /// Otherwise the forbidden ones include constants up to that length, and up to `siblings`
     /// strings that the same completion writes.
     fn text(&self, id: TextId, rival_constant: Option<usize>, siblings: u64) -> Size {
-        let (gauge, text) = (self.gauge, self.writer.values.plan.text(id));
+        let (sizer, text) = (self.sizer, self.writer.values.plan.text(id));
         let width = |c: char| escaped(c.encode_utf8(&mut [0; 4]).as_bytes()).len();
         let widest = || text.language.completion_chars().map(width).max().unwrap_or(0);
         let shortest = match text.language.most_chars() {
             0 => Size::NONE,
-            chars => gauge.scalar(widest()) * chars,
+            chars => sizer.scalar(widest()) * chars,
         };
         let inside = match rival_constant {
             None => shortest,
-            Some(_) if text.language.is_any() => gauge.scalar(FREE_LETTERS),
+            Some(_) if text.language.is_any() => sizer.scalar(FREE_LETTERS),
             Some(_) if text.language.lengths().1 <= FEW_CHARS => {
-                gauge.scalar(ESCAPE) * text.language.lengths().1
+                sizer.scalar(ESCAPE) * text.language.lengths().1
             }
             // At worst the string follows one forbidden string to its end, and then differs from it
             // by one character.
             Some(constant) => {
                 let rivals = if text.language.has_char_below(' ') { ESCAPE as u32 } else { 2 };
-                let known = gauge.scalar(constant.max(self.longest_of(text.excluded)));
+                let known = sizer.scalar(constant.max(self.longest_of(text.excluded)));
                 let earlier = Size { rivals, ..known.max(self.earlier_in_token()) };
-                earlier + (shortest + gauge.scalar(ESCAPE)) * siblings.saturating_add(1)
+                earlier + (shortest + sizer.scalar(ESCAPE)) * siblings.saturating_add(1)
             }
         };
-        inside + gauge.scalar(2)
+        inside + sizer.scalar(2)
     }
 
     fn longest_of(&self, list: Option<LiteralsId>) -> usize {

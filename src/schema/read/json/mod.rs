@@ -32,7 +32,7 @@ pub(super) enum Kind {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Span {
+struct OffsetRange {
     start: u32,
     len: u32,
 }
@@ -40,9 +40,9 @@ struct Span {
 #[derive(Clone, Copy)]
 struct Entry {
     kind: Kind,
-    key: Span,
+    key: OffsetRange,
     /// The text of a number or string, or the entries of a container.
-    content: Span,
+    content: OffsetRange,
 }
 
 pub(super) struct Document<'t> {
@@ -59,7 +59,7 @@ pub(super) struct Document<'t> {
     /// Empty for the schema itself.
     uri: &'t str,
     number: u32,
-    repeated_key: Option<Span>,
+    repeated_key: Option<OffsetRange>,
 }
 
 impl<'t> Document<'t> {
@@ -93,7 +93,7 @@ impl<'t> Document<'t> {
         // Each open container, followed by the children that it has so far.
         let mut pending: Vec<Entry> = Vec::with_capacity(48);
         let mut open: Vec<usize> = Vec::with_capacity(16);
-        let mut key = Span::default();
+        let mut key = OffsetRange::default();
         loop {
             work::spend(2)?;
             let peek = json.peek().map_err(fault)?;
@@ -127,7 +127,11 @@ impl<'t> Document<'t> {
     }
 
     #[inline]
-    fn start_value(&mut self, json: &mut Jiter, peek: Peek) -> Result<(Kind, Span), JiterError> {
+    fn start_value(
+        &mut self,
+        json: &mut Jiter,
+        peek: Peek,
+    ) -> Result<(Kind, OffsetRange), JiterError> {
         let kind = match peek {
             Peek::String => return Ok((Kind::String, self.span_of(json.known_str()?))),
             Peek::Object => Kind::Object,
@@ -138,10 +142,10 @@ impl<'t> Document<'t> {
             _ => {
                 let start = json.current_index() as u32;
                 let len = json.known_number_bytes(peek)?.len() as u32;
-                return Ok((Kind::Number, Span { start, len }));
+                return Ok((Kind::Number, OffsetRange { start, len }));
             }
         };
-        Ok((kind, Span::default()))
+        Ok((kind, OffsetRange::default()))
     }
 
     /// Moves to a container's next child and gives its key, or passes the closing bracket.
@@ -151,28 +155,28 @@ impl<'t> Document<'t> {
         json: &mut Jiter,
         container: Kind,
         is_first: bool,
-    ) -> Result<Option<Span>, JiterError> {
+    ) -> Result<Option<OffsetRange>, JiterError> {
         Ok(match (container, is_first) {
             (Kind::Object, true) => json.known_object()?.map(|key| self.span_of(key)),
             (Kind::Object, false) => json.next_key()?.map(|key| self.span_of(key)),
-            (_, true) => json.known_array()?.map(|_| Span::default()),
-            (_, false) => json.array_step()?.map(|_| Span::default()),
+            (_, true) => json.known_array()?.map(|_| OffsetRange::default()),
+            (_, false) => json.array_step()?.map(|_| OffsetRange::default()),
         })
     }
 
     #[inline]
-    fn span_of(&mut self, string: &str) -> Span {
+    fn span_of(&mut self, string: &str) -> OffsetRange {
         let mut start = string.as_ptr().addr().wrapping_sub(self.text.as_ptr().addr());
         if start >= self.text.len() {
             start = self.text.len() + self.decoded.len();
             self.decoded.push_str(string);
         }
-        Span { start: start as u32, len: string.len() as u32 }
+        OffsetRange { start: start as u32, len: string.len() as u32 }
     }
 
     /// Stores a container's children. As in most parsers, a repeated key keeps its first position
     /// and its last value.
-    fn close(&mut self, container: Kind, children: &[Entry]) -> Span {
+    fn close(&mut self, container: Kind, children: &[Entry]) -> OffsetRange {
         let start = self.entries.len();
         if container == Kind::Array || children.len() < 2 {
             self.entries.extend_from_slice(children);
@@ -202,7 +206,7 @@ impl<'t> Document<'t> {
             }
             self.key_tables.insert(start as u32, table);
         }
-        Span { start: start as u32, len: (self.entries.len() - start) as u32 }
+        OffsetRange { start: start as u32, len: (self.entries.len() - start) as u32 }
     }
 
     #[inline]
@@ -217,7 +221,7 @@ impl<'t> Document<'t> {
     }
 
     #[inline]
-    fn string(&self, span: Span) -> &str {
+    fn string(&self, span: OffsetRange) -> &str {
         let (start, len) = (span.start as usize, span.len as usize);
         match start.checked_sub(self.text.len()) {
             None => &self.text[start..start + len],

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::hash::BuildHasher;
 
-use super::{Document, Entry, Kind, SCANNED_KEYS, Span};
+use super::{Document, Entry, Kind, OffsetRange, SCANNED_KEYS};
 use crate::error::{Error, ErrorKind, Place, Result};
 use crate::number::Decimal;
 
@@ -65,13 +65,14 @@ impl<'a> Value<'a> {
     #[inline]
     pub fn children(self) -> impl ExactSizeIterator<Item = Value<'a>> + Clone + use<'a> {
         let is_container = matches!(self.kind(), Kind::Array | Kind::Object);
-        let Span { start, len } = if is_container { self.entry().content } else { Span::default() };
+        let OffsetRange { start, len } =
+            if is_container { self.entry().content } else { OffsetRange::default() };
         (start..start + len).map(move |at| Value { at, ..self })
     }
 
     #[inline]
     pub fn get(self, key: &str) -> Option<Value<'a>> {
-        let (document, Span { start, len }) = (self.document, self.entry().content);
+        let (document, OffsetRange { start, len }) = (self.document, self.entry().content);
         let found = if self.kind() != Kind::Object {
             None
         } else if len as usize <= SCANNED_KEYS {
@@ -88,7 +89,7 @@ impl<'a> Value<'a> {
         if self.kind() != Kind::Array {
             return self.get(segment);
         }
-        let Span { start, len } = self.entry().content;
+        let OffsetRange { start, len } = self.entry().content;
         let index = referencing::parse_index(segment).filter(|&index| index < len as usize)?;
         Some(Value { at: start + index as u32, ..self })
     }

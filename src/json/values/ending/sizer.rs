@@ -1,6 +1,6 @@
 //! Converts the pieces of a completion into upper bounds on bytes and tokens.
 //!
-//! A vocabulary has a gauge only if it has a token for each byte that a completion may need. A text
+//! A vocabulary has a sizer only if it has a token for each byte that a completion may need. A text
 //! can then always be spelled a byte at a time, so its bytes bound its tokens. A known text is
 //! counted by its greedy spelling, which is tighter. Spellings of pieces join into a spelling of
 //! the whole, so the bounds of pieces can be added.
@@ -116,13 +116,13 @@ pub(crate) struct Markers {
 }
 
 /// Measures texts for one vocabulary and one notation.
-pub(crate) struct Gauge {
+pub(crate) struct TextSizer {
     pub(super) reach: OpeningReach,
     vocabulary: Vocabulary,
     markers: Option<Markers>,
 }
 
-impl Gauge {
+impl TextSizer {
     /// `None` if the vocabulary lacks bytes that a completion may need.
     pub fn new(vocabulary: &Vocabulary, markers: Option<Markers>) -> Option<Self> {
         let (coverage, mut reach) = (vocabulary.coverage(), *vocabulary.table(OpeningReach::new));
@@ -130,7 +130,11 @@ impl Gauge {
             reach.brackets += 1 + (reach.tagged_bytes / per_opening) as u32;
             (reach.quoted_bytes, reach.before_quote) = (coverage.longest_token, ByteSet::ALL);
         }
-        coverage.has_common_bytes.then(|| Gauge { reach, vocabulary: vocabulary.clone(), markers })
+        coverage.has_common_bytes.then(|| TextSizer {
+            reach,
+            vocabulary: vocabulary.clone(),
+            markers,
+        })
     }
 
     /// A text that may take a token for each byte.
