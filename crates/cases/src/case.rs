@@ -34,6 +34,8 @@ pub struct Case {
     pub options: Settings,
     /// How the model writes its calls, for a list of tools.
     pub format: Option<ToolFormat>,
+    /// Names that are control tokens, in the vocabulary and in the texts.
+    pub controls: Vec<String>,
 }
 
 impl Case {
@@ -47,6 +49,7 @@ impl Case {
             reject: Vec::new(),
             options: Settings::default(),
             format: None,
+            controls: Vec::new(),
         }
     }
 
@@ -75,6 +78,8 @@ struct Line {
     #[serde(default)]
     reject: Vec<String>,
     options: Option<Settings>,
+    #[serde(default)]
+    controls: Vec<String>,
     #[serde(rename = "why")]
     _why: Option<IgnoredAny>,
 }
@@ -106,7 +111,7 @@ fn read_text(path: &Path) -> io::Result<String> {
 fn read_case(line: &str, file: &Path) -> Result<Case> {
     let is_object = line.trim_start().starts_with('{');
     ensure!(is_object, "expected a case, as one JSON object on one line");
-    let Line { id, kind, format, grammar, grammar_file, accept, reject, options, .. } =
+    let Line { id, kind, format, grammar, grammar_file, accept, reject, options, controls, .. } =
         serde_json::from_str(line).map_err(|error| {
             anyhow!(error.to_string().replace(" at line 1 column", " at column"))
         })?;
@@ -119,5 +124,7 @@ fn read_case(line: &str, file: &Path) -> Result<Case> {
     };
     ensure!(format.is_none() || kind == Kind::Tools, "only the kind `tools` has a `format`");
     let format = format.as_deref().map(ToolFormat::named).transpose()?;
-    Ok(Case { id, kind, format, grammar, accept, reject, options: options.unwrap_or_default() })
+    ensure!(!controls.iter().any(String::is_empty), "a name in `controls` is empty");
+    let options = options.unwrap_or_default();
+    Ok(Case { id, kind, format, grammar, accept, reject, options, controls })
 }

@@ -121,13 +121,16 @@ impl<'a> Text<'a> {
 
     /// Names the text and its token at `position`.
     fn place(&self, position: usize, separator: &str) -> String {
-        let earlier = self.tokens[..position].iter().filter_map(|&id| self.vocabulary.text(id));
+        let name = |id| self.vocabulary.controls().find(|control| control.0 == id).map(|c| c.1);
+        let bytes = |id| self.vocabulary.text(id).or_else(|| name(id).map(str::as_bytes));
+        let earlier = self.tokens[..position].iter().filter_map(|&id| bytes(id));
         let offset: usize = earlier.map(<[u8]>::len).sum();
         let from = offset.saturating_sub(EXCERPT_BYTES);
         let from = (0..=from).rfind(|&at| self.text.is_char_boundary(at)).unwrap_or(0);
         let before = show(&self.text.as_bytes()[from..offset]);
         let more = if from > 0 { "…" } else { "" };
-        let token = match self.vocabulary.text(self.tokens[position]) {
+        let token = match bytes(self.tokens[position]).filter(|_| position + 1 < self.tokens.len())
+        {
             Some(text) => format!("`{}`", show(text)),
             None => "end-of-sequence".into(),
         };

@@ -1,7 +1,9 @@
 //! A vocabulary, and a way to split texts into its tokens.
 
+use std::cmp::Reverse;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::Result;
 use maskwright::{Token, TokenId, Vocabulary};
@@ -17,6 +19,10 @@ const PART_BYTES: usize = 1 << 16;
 pub struct Tokenizer {
     vocabulary: Vocabulary,
     encoder: Arc<Encoder>,
+    /// The names that stand for control tokens in a text.
+    controls: Vec<(String, TokenId)>,
+    /// What [`with_controls`](Self::with_controls) has made, since a vocabulary is slow to build.
+    variants: Mutex<HashMap<Vec<String>, Arc<Tokenizer>>>,
 }
 
 struct Encoder {
@@ -67,7 +73,10 @@ impl Tokenizer {
         let own = [id_of(tiktoken_rs::ENDOFTEXT)];
         let vocabulary = Vocabulary::new(tokens, if eos_ids.is_empty() { &own } else { eos_ids })?;
         if eos_ids.is_empty() {
-            return Ok(Self::with_encoder(vocabulary, Encoder { merges, has_token: [true; 256] }));
+            return Ok(Self::with_encoder(
+                vocabulary,
+                Encoder { merges, has_token: [true; 256] }.into(),
+            ));
         }
         // A given id may be a text token, which the built-in merges would still produce.
         Self::new(vocabulary)
@@ -84,14 +93,46 @@ impl Tokenizer {
         }
         let ranks = texts.map(|(text, id)| (text.to_vec(), id)).collect();
         let merges = CoreBPE::new(ranks, Default::default(), WORDS)?;
-        Ok(Self::with_encoder(vocabulary, Encoder { merges, has_token }))
+        Ok(Self::with_encoder(vocabulary, Encoder { merges, has_token }.into()))
     }
 
-    fn with_encoder(vocabulary: Vocabulary, encoder: Encoder) -> Self {
-        let encoder = Arc::new(encoder);
+    fn with_encoder(vocabulary: Vocabulary, encoder: Arc<Encoder>) -> Self {
         let shared = encoder.clone();
         vocabulary.set_encoder(move |text| shared.encode(text).unwrap_or_default());
-        Tokenizer { vocabulary, encoder }
+        Tokenizer { vocabulary, encoder, controls: Vec::new(), variants: Mutex::default() }
+    }
+
+    /// The tokenizer in whose texts each of `names` is a control token, or `None` if there are no
+    /// names. A text token with such a name becomes that token, and the others are added.
+    pub fn with_controls(&self, names: &[String]) -> Result<Option<Arc<Self>>> {
+        if names.is_empty() {
+            return Ok(None);
+        }
+        let mut variants = self.variants.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = variants.get(names) {
+            return Ok(Some(known.clone()));
+        }
+        let old = &self.vocabulary;
+        let texts = (0..old.size() as TokenId).map(|id| old.text(id).map(<[u8]>::to_vec));
+        let mut tokens = Vec::from_iter(texts.map(|text| text.map_or(Token::Unused, Token::Text)));
+        for (id, name) in old.controls() {
+            tokens[id as usize] = Token::Control(name.into());
+        }
+        let mut controls = Vec::new();
+        for name in names {
+            let has_name = |token: &Token| match token {
+                Token::Text(text) => text == name.as_bytes(),
+                Token::Control(known) => known == name,
+                _ => false,
+            };
+            let id = tokens.iter().position(has_name).unwrap_or(tokens.len());
+            tokens.resize(tokens.len().max(id + 1), Token::Unused);
+            tokens[id] = Token::Control(name.clone());
+            controls.push((name.clone(), id as TokenId));
+        }
+        let vocabulary = Vocabulary::from_tokens(tokens, old.eos_ids(), old.drops_leading_space())?;
+        let made = Tokenizer { controls, ..Self::with_encoder(vocabulary, self.encoder.clone()) };
+        Ok(Some(variants.entry(names.to_vec()).or_insert(Arc::new(made)).clone()))
     }
 
     /// The tokens.
@@ -101,7 +142,21 @@ impl Tokenizer {
 
     /// The tokens of `text`, or `None` if it has a byte that is not a token.
     pub fn encode(&self, text: &str) -> Option<Vec<TokenId>> {
-        self.encoder.encode(text)
+        let (mut tokens, mut rest) = (Vec::new(), text);
+        loop {
+            let found =
+                self.controls.iter().filter_map(|(name, id)| Some((rest.find(name)?, name, id)));
+            // Of two names that begin at one place, the longer counts.
+            let Some((at, name, &id)) =
+                found.min_by_key(|&(at, name, _)| (at, Reverse(name.len())))
+            else {
+                tokens.extend(self.encoder.encode(rest)?);
+                return Some(tokens);
+            };
+            tokens.extend(self.encoder.encode(&rest[..at])?);
+            tokens.push(id);
+            rest = &rest[at + name.len()..];
+        }
     }
 
     pub(crate) fn has_every_byte(&self) -> bool {

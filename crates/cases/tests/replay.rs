@@ -40,3 +40,19 @@ fn a_broken_engine_does_not_pass() {
         assert!(verdict.outcome == outcome && verdict.reason.contains(words), "{verdict:?}");
     }
 }
+
+#[test]
+fn a_cases_controls_are_tokens_in_its_texts() {
+    let plain = Tokenizer::load("cl100k", &[]).unwrap();
+    let names = ["<|a|>", "<|a|>b", "hello", "<|fim_prefix|>"].map(String::from);
+    let tokenizer = plain.with_controls(&names).unwrap().unwrap();
+    let vocabulary = tokenizer.vocabulary();
+    assert_eq!(vocabulary.size(), plain.vocabulary().size() + 2);
+    let shown = |id| match vocabulary.controls().find(|control| control.0 == id) {
+        Some((_, name)) => format!("[{name}]"),
+        None => String::from_utf8_lossy(vocabulary.text(id).unwrap()).into(),
+    };
+    let tokens = tokenizer.encode("x<|a|>b<|a|>hello<|fim_prefix|><|a").unwrap();
+    let text: String = tokens.into_iter().map(shown).collect();
+    assert_eq!(text, "x[<|a|>b][<|a|>][hello][<|fim_prefix|>]<|a");
+}

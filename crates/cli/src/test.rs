@@ -66,7 +66,7 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
 
     print_warnings(&cases, &arguments.settings);
     let began = Instant::now();
-    let summary = replay_all(&cases, &tokenizer, &arguments.settings);
+    let summary = replay_all(&cases, &tokenizer, &arguments.settings)?;
     eprintln!("replayed in {:.1} s", began.elapsed().as_secs_f64());
     if let Some(path) = &arguments.json {
         let json = serde_json::to_string_pretty(&summary)?;
@@ -76,16 +76,22 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     Ok(if summary.failures.is_empty() { Status::Done } else { Status::Failed })
 }
 
-fn replay_all<'a>(cases: &'a [Case], tokenizer: &Tokenizer, settings: &Settings) -> Summary<'a> {
+fn replay_all<'a>(
+    cases: &'a [Case],
+    tokenizer: &Tokenizer,
+    settings: &Settings,
+) -> Result<Summary<'a>> {
     let progress = ProgressBar::new(cases.len() as u64);
     // One case can take a thousand times as long as the next, so threads take them singly.
     let results = cases.par_iter().with_max_len(1).map(|case| {
+        let own = tokenizer.with_controls(&case.controls)?;
+        let tokenizer = own.as_deref().unwrap_or(tokenizer);
         let texts = Text::all_of(case, tokenizer);
         let verdict = replay(&mut Maskwright::new(tokenizer, settings), case, &texts);
         progress.inc(1);
-        (case, verdict, texts.len())
+        Ok((case, verdict, texts.len()))
     });
-    let results: Vec<_> = results.collect();
+    let results = results.collect::<Result<Vec<_>>>()?;
     progress.finish_and_clear();
 
     let counts = Outcome::ALL.map(|outcome| (outcome, 0)).into();
@@ -97,7 +103,7 @@ fn replay_all<'a>(cases: &'a [Case], tokenizer: &Tokenizer, settings: &Settings)
             summary.failures.push(Failure { id: &case.id, verdict });
         }
     }
-    summary
+    Ok(summary)
 }
 
 /// A large file can have thousands, so it shows only the first.
