@@ -6,7 +6,7 @@ use super::free_text::FreeTexts;
 use super::part::{Kind, Part};
 use crate::cfg::Embed;
 use crate::error::{Error, ErrorKind, Place, Result};
-use crate::json::{JsonSource, MARKUPS, Markup, MarkupSource};
+use crate::json::{BareValues, JsonSource, MARKUPS, Markup, MarkupSource};
 use crate::options::GrammarOptions;
 use crate::regular::Language;
 
@@ -41,7 +41,15 @@ pub(super) fn schema_part(
         let Some(markup) = style else {
             return Ok(part(Arc::new(JsonSource::new(schema, &options)?)));
         };
-        let source = MarkupSource::new(schema, markup, &options)?;
+        let source = match MarkupSource::new(schema, markup, &options) {
+            Err(error) if error.kind() == ErrorKind::Unsatisfiable && !options.objects_only => {
+                let BareValues { strings, others } =
+                    BareValues::new(schema, markup, &options)?.ok_or(error)?;
+                let strings = strings.into_iter().map(|raw| Part::new(Kind::Language(raw)));
+                return Ok(Part::choice(strings.chain(others.map(|json| part(Arc::new(json))))));
+            }
+            source => source?,
+        };
         // The parser reads the last whitespace, so that the elements end at a marker.
         let spaces = if markup.is_braced { 0 } else { source.longest_gap };
         Ok(Part::sequence([part(Arc::new(source)), Part::new(Kind::Spaces(spaces))]))

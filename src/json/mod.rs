@@ -9,6 +9,6 @@ mod source;
 mod spelling;
 mod values;
 
-pub(crate) use markup::{MARKUPS, Markup, MarkupMachine, MarkupSource};
+pub(crate) use markup::{BareValues, MARKUPS, Markup, MarkupMachine, MarkupSource};
 pub(crate) use masks::{JsonMachine, prepare};
 pub(crate) use source::JsonSource;

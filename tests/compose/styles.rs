@@ -242,3 +242,81 @@ fn a_budget_finishes_odd_keys_and_constants_in_each_style() {
         }
     }
 }
+
+#[test]
+fn a_root_without_objects_has_no_element() {
+    for (style, ..) in SAMPLES.into_iter().filter(|sample| sample.0 != "gemma") {
+        let root = |schema| styled(style, schema);
+        check(&root(json!({"type": "string"})), &["", "a \"é\"\n"], &[]);
+        check(
+            &root(json!({"type": "string", "pattern": "^a+$", "maxLength": 2})),
+            &["aa"],
+            &["aaa", "\"a\""],
+        );
+        check(&root(json!({"type": "string", "not": {"const": "a"}})), &["", "ab"], &["a"]);
+        check(
+            &root(json!({"enum": ["a\"b", 7, null]})),
+            &["a\"b", "7", "null"],
+            &["\"a\\\"b\"", "a"],
+        );
+        check(&root(json!({"type": "integer", "maximum": 9})), &["9"], &["10"]);
+    }
+    check(&styled("qwen_xml", json!({"type": "string"})), &[], &["a</parameter>"]);
+    check(&styled("qwen_xml", json!({"type": "array"})), &["[\"a\"]"], &["a"]);
+    let array =
+        json!({"type": "json_schema", "style": "cohere_xml", "json_schema": {"type": "array"}});
+    let error = Grammar::from_structural_tag(&array.to_string()).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Unsupported, "{error}");
+}
+
+#[test]
+fn a_key_in_an_attribute_has_entities() {
+    let words =
+        vocabulary(&[], &["R&", "&amp;", "&amp;D", "&quot", ";\"", "\" type", "R&D", "&lt;"]);
+    for (style, begin, end, less) in [
+        (
+            "kimi_k3_xml",
+            "<|open|>argument key=\"",
+            "\" type=\"number\"<|sep|>1<|close|>argument<|sep|>",
+            "<",
+        ),
+        ("cohere_xml", "<cofl:value name=\"", "\" type=\"json\">1</cofl:value>", "&lt;"),
+    ] {
+        let schema = json!({"properties": {"R&D": {}, "R\"": {}, "R": {}, "<": {}, "&amp;": {}}});
+        let grammar = styled(style, schema);
+        for key in ["R&amp;D", "R&quot;", "R", less, "&amp;amp;", "other"] {
+            check_with(&grammar, &words, &[&format!("{begin}{key}{end}")], &[]);
+        }
+        for key in ["R&D", "R\"", "R&amp;", "R&lt;", "a&b"] {
+            check_with(&grammar, &words, &[], &[&format!("{begin}{key}{end}")]);
+        }
+        // The tightest budget is met, though the key is longer than in JSON.
+        let key = "&\"".repeat(40);
+        let schema = json!({"properties": {&key: {"const": 1}}, "required": [key]});
+        let compiled = styled(style, schema).compile(&vocabulary(&[], &[])).unwrap();
+        let length = begin.len() + 40 * "&amp;&quot;".len() + end.len();
+        assert!(compiled.matcher().max_tokens(length + 1).is_ok());
+        assert!(compiled.matcher().max_tokens(length - 1).is_err());
+    }
+}
+
+#[test]
+fn qwen_takes_pythons_booleans_where_its_template_writes_them() {
+    let one = |style, schema: Value, text: &str, fits: bool| {
+        let key = if style == "qwen_xml" { "=v" } else { " name=\"v\"" };
+        let text = [format!("<parameter{key}>\n{text}\n</parameter>")];
+        let texts = [text[0].as_str()];
+        let (accept, reject) = texts.split_at(usize::from(fits));
+        let words = vocabulary(&[], &["True", ">\nFalse", "\nT"]);
+        check_with(&styled(style, json!({"properties": {"v": schema}})), &words, accept, reject);
+    };
+    for text in ["True", "False", "true"] {
+        one("qwen_xml", json!({"type": "boolean"}), text, true);
+        one("qwen_xml", json!({"enum": [true, false, "Tr"]}), text, true);
+        one("qwen_xml", json!({"type": "integer"}), text, false);
+    }
+    one("qwen_xml", json!({"const": false}), "True", false);
+    one("qwen_xml", json!({"type": "array"}), "[True]", false);
+    one("qwen_xml", json!({"type": "null"}), "None", false);
+    one("minimax_xml", json!({"type": "boolean"}), "True", false);
+}

@@ -164,8 +164,10 @@ impl MarkupReader<'_> {
                 return self.next_piece(endings, reading, headway, out);
             }
             Phase::Key { .. } => {
-                or_else(unescaped(&guide(self, at.json)?), &notation.units(KEY_CLOSE)[..1])
+                let rest = guide(self, at.json)?;
+                or_else(self.spelled_key(&rest), &notation.units(KEY_CLOSE)[..1])
             }
+            Phase::Entity { alive, read } => self.rest_of_entity(alive, read),
             Phase::Raw(pending) => {
                 let stop = &notation.stop[pending.read.into()..];
                 // A string that can end may still have to go on, for the sake of its container.

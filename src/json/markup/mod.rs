@@ -3,6 +3,7 @@
 //! A [`Markup`] describes a style. The `reader` turns its text into JSON's, so every keyword holds
 //! as it does there.
 
+mod bare;
 mod completion;
 mod fill;
 mod notation;
@@ -28,6 +29,7 @@ use crate::regular::Language;
 use crate::vocab::{ByteSet, TokenId, Vocabulary};
 use crate::work;
 use completion::COMPLETION_WORK;
+pub(crate) use bare::BareValues;
 use fill::{Fill, Scratch};
 use notation::{CONTROLS, Notation, Unit};
 use reader::{MarkupReader, Phase, Place};
@@ -83,7 +85,10 @@ impl MarkupSource {
     /// A recogniser with an empty cache, which its clones share.
     pub fn machine(&self, vocabulary: &Vocabulary) -> MarkupMachine {
         let GrammarOptions { strings, limits, .. } = self.json.options();
+        let has_entity = |key: &str| key.bytes().any(|byte| self.markup.entity(byte).is_some());
         let shared = Arc::new(Shared {
+            has_entities: !self.markup.entities.is_empty()
+                && self.json.current_plan().find_key(has_entity).is_some(),
             plan: self.json.current_plan(),
             style: self.json.style().clone(),
             notation: Notation::of(self.markup, vocabulary),
@@ -105,6 +110,8 @@ impl MarkupSource {
 }
 
 struct Shared {
+    /// Whether some key is longer than in JSON, so that JSON's bound on a completion does not hold.
+    has_entities: bool,
     plan: Arc<Plan>,
     style: Style,
     notation: Arc<Notation>,
@@ -236,7 +243,9 @@ impl Completer for MarkupMachine {
 
     fn completion_bound(&mut self, at: Place) -> Option<Ceiling> {
         let Fill { shared, mut reader, .. } = self.filler();
-        reader.completion_bound(&shared.endings, &shared.vocabulary, at)
+        reader
+            .completion_bound(&shared.endings, &shared.vocabulary, at)
+            .filter(|_| !shared.has_entities)
     }
 
     fn classify(&mut self, at: Place, words: &mut Vec<u32>) -> Likeness {

@@ -46,6 +46,7 @@ impl MarkupReader<'_> {
         match at.phase {
             Phase::Raw(pending) => bytes |= self.stop_bytes(pending),
             Phase::Json { .. } if bytes != ByteSet::EMPTY => bytes.insert(b'\\'),
+            Phase::Key { .. } if !self.notation.markup.entities.is_empty() => bytes.insert(b'&'),
             _ => {}
         }
         bytes
@@ -75,12 +76,18 @@ impl MarkupReader<'_> {
                 add(&mut bytes, notation.units(KEY_CLOSE).first());
                 bytes |= SPACES;
             }
+            Phase::Entity { alive, read } => {
+                each(alive).for_each(|one| add(&mut bytes, self.rest_of_entity(one, read).first()));
+            }
             Phase::Raw(_) => {
                 add(&mut bytes, notation.stop.first());
                 bytes.insert(b'\n');
             }
             Phase::Json { .. } | Phase::Braced => {
                 bytes |= self.json.next_bytes(&at.json);
+                if at.json.expect == Expect::Value {
+                    bytes |= const { ByteSet::of(b"TF") };
+                }
                 add(&mut bytes, notation.stop.first());
                 add(&mut bytes, notation.units(KEY_CLOSE).first());
             }

@@ -64,8 +64,9 @@ impl MarkupReader<'_> {
             }
             Phase::Key { .. } => {
                 let key = Some(self.guide(at.json, out)).filter(|key| !key.is_empty())?;
-                [&unescaped(&key), notation.units(KEY_CLOSE)].concat()
+                [&self.spelled_key(&key), notation.units(KEY_CLOSE)].concat()
             }
+            Phase::Entity { alive, read } => self.rest_of_entity(alive, read),
             Phase::Raw(Pending { read: 0, .. }) => {
                 let rest = Some(self.guide(at.json, out)).filter(|rest| !rest.is_empty())?;
                 [unescaped(&rest), notation.stop.clone()].concat()

@@ -29,6 +29,11 @@ pub(super) enum Phase {
     Key {
         is_empty: bool,
     },
+    /// In a key, `read` bytes into each of some of the style's entities, which have a bit each.
+    Entity {
+        alive: Markers,
+        read: u8,
+    },
     Raw(Pending),
     /// In an element's JSON, whose container is at depth `floor`.
     Json {
@@ -54,6 +59,7 @@ impl Phase {
             Phase::Json { floor, opener } => [4, floor, opener.into()],
             Phase::Braced => [5, 0, 0],
             Phase::Undecided(openers) => [6, openers.into(), 0],
+            Phase::Entity { alive, read } => [7, alive.into(), read.into()],
         }
     }
 }
@@ -110,6 +116,7 @@ impl MarkupReader<'_> {
             Phase::Marker { alive, read } => self.in_marker(at, alive, read, unit),
             Phase::Name => self.in_name(at, unit),
             Phase::Key { is_empty } => self.in_key(at, is_empty, unit),
+            Phase::Entity { alive, read } => self.in_entity(at, alive, read, unit),
             Phase::Raw(pending) => self.in_raw(at, pending, unit),
             Phase::Json { floor, opener } => self.in_json(at, floor, opener, unit),
             Phase::Braced => self.in_braces(at, unit),
@@ -339,13 +346,14 @@ impl MarkupReader<'_> {
     }
 
     fn in_json(&mut self, at: Place, floor: u32, opener: Markers, unit: Unit) -> Option<Place> {
-        let byte = u8::try_from(unit).ok();
+        let mut byte = u8::try_from(unit).ok();
         if at.json.position.depth == floor && at.json.expect == Expect::Value {
             if is_space(unit) && self.notation.markup.pads_content {
                 return self.in_gap(at);
             }
             let Content::Json(firsts) = self.content(opener) else { return None };
-            byte.filter(|&byte| firsts.contains(byte))?;
+            let first = byte.filter(|&byte| firsts.contains(byte))?;
+            byte = Some(first.to_ascii_lowercase());
         } else if at.json.position.depth == floor
             && !byte.is_some_and(|byte| WORD_BYTES.contains(byte))
         {

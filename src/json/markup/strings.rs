@@ -2,7 +2,8 @@
 
 use smallvec::SmallVec;
 
-use super::notation::{CLOSE, KEY_CLOSE, Unit, is_space};
+use super::completion::unescaped;
+use super::notation::{CLOSE, KEY_CLOSE, Markers, Unit, each, is_space};
 use super::reader::{MarkupReader, Phase, Place};
 use crate::json::spelling::Cursor;
 use crate::vocab::ByteSet;
@@ -48,9 +49,13 @@ impl MarkupReader<'_> {
     pub fn in_key(&mut self, mut at: Place, is_empty: bool, unit: Unit) -> Option<Place> {
         let (notation, byte) = (self.notation, u8::try_from(unit).ok());
         let markup = notation.markup;
+        if byte == Some(b'&') && !markup.entities.is_empty() {
+            return self.begin_entity(at);
+        }
         if byte.is_none_or(|byte| notation.not_in_keys.contains(byte)) {
             let mut values = self.json.values(&at.json);
-            let goes_on = byte.is_some_and(|byte| values.next_known_bytes(false).contains(byte));
+            let plain = byte.filter(|&byte| markup.entity(byte).is_none());
+            let goes_on = plain.is_some_and(|byte| values.next_known_bytes(false).contains(byte));
             let closes =
                 unit == notation.units(KEY_CLOSE)[0] || (markup.is_braced && is_space(unit));
             if closes
@@ -64,13 +69,53 @@ impl MarkupReader<'_> {
                 let at = if markup.repeats_name { self.push_name(at) } else { at };
                 return self.in_marker(at, KEY_CLOSE, 0, unit);
             }
-            let mut values = self.json.values(&at.json);
-            values.drop_texts()?;
-            at.json.position = values.suspend();
+            plain?;
+            at.json = self.only_declared(at.json)?;
         }
         let json = self.push(at.json, unit)?;
         let at = Place { json, phase: Phase::Key { is_empty: false }, ..at };
         Some(if markup.repeats_name { self.hold(at, unit) } else { at })
+    }
+
+    /// The same place, from which only declared keys can go on.
+    fn only_declared(&mut self, json: Cursor) -> Option<Cursor> {
+        let mut values = self.json.values(&json);
+        values.drop_texts()?;
+        Some(Cursor { position: values.suspend(), ..json })
+    }
+
+    fn begin_entity(&mut self, at: Place) -> Option<Place> {
+        let (json, entities) = (self.only_declared(at.json)?, self.notation.markup.entities);
+        let fitting =
+            (0..).zip(entities).filter(|(_, entity)| self.push(json, entity.0.into()).is_some());
+        let alive = fitting.map(|(index, _): (u32, _)| 1 << index).sum();
+        (alive != 0).then_some(Place { json, phase: Phase::Entity { alive, read: 1 }, ..at })
+    }
+
+    /// What is left to read of the first of some entities.
+    pub fn rest_of_entity(&self, alive: Markers, read: u8) -> Vec<Unit> {
+        let (_, entity) = self.notation.markup.entities[alive.trailing_zeros() as usize];
+        entity.bytes().skip(read.into()).map(Unit::from).collect()
+    }
+
+    pub fn in_entity(&mut self, at: Place, alive: Markers, read: u8, unit: Unit) -> Option<Place> {
+        // No two entities have the same letter after their ampersand.
+        let only = each(alive).find(|&entity| self.rest_of_entity(entity, read)[0] == unit)?;
+        let (byte, entity) = self.notation.markup.entities[only.trailing_zeros() as usize];
+        if usize::from(read) + 1 < entity.len() {
+            return Some(Place { phase: Phase::Entity { alive: only, read: read + 1 }, ..at });
+        }
+        let json = self.push(at.json, byte.into())?;
+        Some(Place { json, phase: Phase::Key { is_empty: false }, ..at })
+    }
+
+    /// The rest of a key in JSON, as the style writes it.
+    pub fn spelled_key(&self, json: &[u8]) -> Vec<Unit> {
+        let spell = |unit: Unit| match self.notation.markup.entity(unit as u8) {
+            Some(entity) => entity.bytes().map(Unit::from).collect(),
+            None => vec![unit],
+        };
+        unescaped(json).into_iter().flat_map(spell).collect()
     }
 
     fn text_of(&self, pending: Pending) -> SmallVec<[Unit; 32]> {

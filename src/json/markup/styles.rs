@@ -7,7 +7,7 @@ use crate::vocab::ByteSet;
 pub(super) enum Content {
     /// A string, without quotes or escapes.
     Raw,
-    /// JSON that begins with one of these bytes.
+    /// JSON that begins with one of these bytes. A `T` or an `F` begins Python's `True` or `False`.
     Json(ByteSet),
     /// An object's members, as elements.
     Members,
@@ -26,6 +26,8 @@ pub(crate) struct Markup {
     pub(super) key_close: &'static str,
     /// The characters, besides control characters, that only a declared key may hold.
     pub(super) not_in_keys: &'static str,
+    /// The characters that a declared key writes as entities. Each is also in `not_in_keys`.
+    pub(super) entities: &'static [(u8, &'static str)],
     pub(super) item_open: &'static str,
     /// Where several are spelled alike and a text fits more than one, the first counts.
     pub(super) openers: &'static [(&'static str, Content)],
@@ -48,19 +50,29 @@ impl Markup {
     pub(super) fn index(&self) -> usize {
         MARKUPS.iter().take_while(|other| other.name != self.name).count()
     }
+
+    /// How a key writes `byte`, if not as itself.
+    pub(super) fn entity(&self, byte: u8) -> Option<&'static str> {
+        self.entities.iter().find(|entity| entity.0 == byte).map(|entity| entity.1)
+    }
 }
 
 /// The first bytes of the JSON values that are not strings.
 pub(super) const NOT_STRING_BYTES: ByteSet = ByteSet::of(b"[{-0123456789tfn");
 const NOT_STRING: Content = Content::Json(NOT_STRING_BYTES);
+const NOT_STRING_OR_PYTHON: Content = Content::Json(ByteSet::of(b"[{-0123456789tfnTF"));
 const SCALAR: Content = Content::Json(ByteSet::of(b"-0123456789tfn"));
 const NUMBER: Content = Content::Json(ByteSet::of(b"-0123456789"));
+
+const XML_ENTITIES: [(u8, &str); 4] =
+    [(b'&', "&amp;"), (b'"', "&quot;"), (b'<', "&lt;"), (b'>', "&gt;")];
 
 const PLAIN: Markup = Markup {
     name: "",
     key_open: "",
     key_close: "\">",
     not_in_keys: "<>\"",
+    entities: &[],
     item_open: "",
     openers: &[("", NOT_STRING), ("", Content::Raw)],
     has_gap_before_opener: false,
@@ -86,6 +98,8 @@ pub(crate) static MARKUPS: [Markup; 9] = [
         name: "qwen_xml",
         key_open: "<parameter=",
         key_close: ">",
+        // The chat template prints a Boolean argument as Python does.
+        openers: &[("", NOT_STRING_OR_PYTHON), ("", Content::Raw)],
         trims_newline: true,
         ..PLAIN
     },
@@ -123,6 +137,8 @@ pub(crate) static MARKUPS: [Markup; 9] = [
         name: "cohere_xml",
         key_open: "<cofl:value name=\"",
         key_close: "\" type=\"",
+        not_in_keys: "<>\"&",
+        entities: &XML_ENTITIES,
         item_open: "<cofl:value type=\"",
         openers: &[
             ("raw\">", Content::Raw),
@@ -137,6 +153,8 @@ pub(crate) static MARKUPS: [Markup; 9] = [
         name: "kimi_k3_xml",
         key_open: "<|open|>argument key=\"",
         key_close: "\" type=\"",
+        not_in_keys: "<>\"&",
+        entities: &[XML_ENTITIES[0], XML_ENTITIES[1]],
         openers: &[
             ("string\"<|sep|>", Content::Raw),
             ("number\"<|sep|>", NUMBER),
