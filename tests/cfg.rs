@@ -271,3 +271,67 @@ fn hostile_grammars_work_or_pass_a_limit() {
     let chain = rules(20_000, |at| format!("r{at} ::= \"a\" r{} | \"b\"\n", at + 1));
     check(gbnf(&format!("root ::= r0\n{chain}r20000 ::= root")), &["aaab"], &["ba"]);
 }
+
+#[test]
+fn xgrammars_macros_for_text() {
+    let root = |body: &str| gbnf(&format!("root ::= {body}\nx.1 ::= \"x\"+"));
+    check(root(r#""=" Regex("^\\d\\w.$")+"#), &["=1a\n2_é"], &["=1éa", "="]);
+    check(root(r#"Regex("a.", flags="i")"#), &["Ab"], &["a\n"]);
+    check(root(r#"Regex( "a.", flags = "su" )"#), &["a\n"], &["Ab"]);
+    check(root(r#"Regex("(?i)[ké]+")"#), &["kKé"], &["É", "\u{212A}"]);
+    check(root(r#"Regex(".*", json_string=true)"#), &["", "é'"], &["\"", "\\", "\n"]);
+    check(root(r#"Substring("ab", "", "c", "ab")"#), &["", "abc", "cab"], &["b", "abab"]);
+    check(root(r#"Substring("a", "é", "c")"#), &["", "éc"], &["ac"]);
+    check(
+        root(r#"TagDispatch(("<a>", x.1), ("aa", x.1), excludes=("no",)) "no""#),
+        &["no", "1<a>xx<a no", "aax<a>xno"],
+        &["<a>yno", "nono", "aaaxno"],
+    );
+    let once = r#"TagDispatch(("<a>", x.1), loop_after_dispatch=false, excludes=())"#;
+    check(root(once), &["y", "y<a>x"], &["<a>xy"]);
+    check(gbnf("root ::= a.a\na ::= [x]"), &["x-x"], &["xx"]);
+}
+
+#[test]
+fn xgrammars_macros_for_tokens() {
+    let root = |body: &str| gbnf(&format!("root ::= {body}\nx ::= \"x\""));
+    check(root("Token(97, 98) ExcludeToken(97)"), &["ab", "bc"], &["aa", "cb"]);
+    check(root("TokenTagDispatch((97, x), excludes=(98,))"), &["", "1ax2ax"], &["ay", "b"]);
+    check(root("TokenTagDispatch((97, x), loop_after_dispatch=false)"), &["1ax"], &["ax1"]);
+}
+
+#[test]
+fn xgrammars_attributes() {
+    let lazy = "root ::= a[b]\na[capture=\"n\", lazy] ::= tail \".\"\ntail ::= \"\" | [^] tail";
+    check(gbnf(lazy), &["xy.b"], &["x.y.b"]);
+    check(gbnf("root[lazy] ::= Regex(\"a*b+\")"), &["aab"], &["abb"]);
+    check(gbnf("root ::= a \".\" a\na[max_chars=2] ::= [^.]*"), &["éé.a"], &["abc."]);
+    check(gbnf("root[max_tokens=2, capture] ::= [^]*"), &["ab"], &["abc"]);
+    let nested = "root[max_chars=4] ::= (a \",\")*\na[lazy] ::= [a-z]+";
+    check(gbnf(nested), &["a,b,"], &["ab,", "a,b,c,"]);
+    let hidden = "root[capture_hidden_stop_bytes=1, stop_capture=\"s\"] ::= \"a\"";
+    check(gbnf(hidden), &["a"], &[""]);
+}
+
+#[test]
+fn xgrammars_additions_name_their_faults() {
+    use ErrorKind::{Invalid, Unsupported};
+    for (text, kind, column, words) in [
+        (r#"root ::= Regex("a", flag="i")"#, Invalid, 10, "`flag` is unknown"),
+        (r#"root ::= Regex("a", flags="x")"#, Invalid, 10, "`x` is not one of the flags"),
+        (r#"root ::= Regex("a)|(b")"#, Invalid, 10, "in `Regex`"),
+        (r#"root ::= Regex("a" "b")"#, Invalid, 20, "expected `)`"),
+        (r#"root ::= TagDispatch(("", root))"#, Invalid, 10, "cannot be empty"),
+        (r#"root ::= TagDispatch(("a", b))"#, Invalid, 28, "not defined"),
+        ("root ::= Token()", Invalid, 10, "a token id"),
+        ("root ::= Token(9999)", Invalid, 10, "past the vocabulary"),
+        ("root[lasy] ::= [a]", Invalid, 6, "not an attribute"),
+        ("root[lazy, lazy] ::= [a]", Invalid, 12, "twice"),
+        ("root[temperature=0.7] ::= [a]", Unsupported, 6, "sampler"),
+        ("root[max_chars=9] ::= [(] root? [)]", Unsupported, 1, "itself"),
+        ("root[max_tokens=9] ::= [a]* [b]", Unsupported, 1, "capped"),
+        ("root[lazy] ::= Token(1)", Unsupported, 1, "regular"),
+    ] {
+        refused(gbnf(text), kind, (1, column), words);
+    }
+}

@@ -14,7 +14,7 @@ impl CfgSource {
     /// Its texts, escaped only where JSON requires it.
     pub fn in_json_string(&self) -> Result<CfgSource> {
         let mut rules = Rules::new();
-        let root = self.copy_into(&mut rules);
+        let root = self.copy_into(&mut rules, Rules::literal);
         for expr in rules.reachable(root) {
             let text = |language| Node::Text { language, max_tokens: None };
             rules.nodes[expr.index()] = match rules.node(expr) {
@@ -34,7 +34,7 @@ impl CfgSource {
         }
         // `rules` still finds its nodes by their old contents, so they move to a new arena.
         let mut escaped = Rules::new();
-        let root = Snapshot::of(&rules, root).copy_into(&mut escaped);
+        let root = Snapshot::of(&rules, root).copy_into(&mut escaped, Rules::literal);
         CfgSource::new(escaped, root, &self.limits)
     }
 }

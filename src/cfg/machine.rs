@@ -204,7 +204,7 @@ impl Store {
         let by_bytes = |store: &mut Store, from| {
             text.iter().try_fold(from, |at, &byte| store.step(bound, at, byte))
         };
-        if bound.token_masks.is_empty() {
+        if bound.token_masks.is_empty() || !bits::get(&bound.whole_tokens, token) {
             return by_bytes(self, from);
         }
         let whole = self.step_whole(bound, from, token);

@@ -9,6 +9,7 @@ mod bound;
 mod embed;
 mod ending;
 mod escaped;
+mod free_text;
 mod gbnf;
 mod json;
 mod lark;
@@ -31,6 +32,7 @@ mod thread;
 mod tokens;
 
 pub(crate) use embed::Embed;
+pub(crate) use free_text::{Atom, Search, SpanCount};
 pub(crate) use gbnf::read_gbnf;
 pub(crate) use lark::read_lark;
 pub(crate) use masks::prepare;

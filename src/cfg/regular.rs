@@ -78,15 +78,6 @@ impl Rules {
         })
     }
 
-    fn whole_hir(&self, expr: Expr, limits: &Limits) -> Result<Hir> {
-        let mut room = limits.automaton_states;
-        self.to_hir(expr, &mut room).ok_or_else(|| {
-            let cause = "this needs a regular text of moderate size, in which no intersection, \
-                         negation or anchored regex is joined to other text";
-            Error::new(ErrorKind::Unsupported, cause)
-        })
-    }
-
     /// `expr` with bodies in place of rules, and repeats in place of recursion at a rule's ends.
     pub fn without_rules(&mut self, expr: Expr) -> Result<Expr> {
         simplify(self, expr)
@@ -123,7 +114,7 @@ impl Rules {
             (_, Node::Choice(branches)) => Language::choice(&all(branches)?, limits)?,
             (_, &Node::Repeat { body, min, max }) => all(&[body])?[0].repeat(min, max, limits)?,
             _ => {
-                let cause = "only a regular text of moderate size can be intersected or negated";
+                let cause = "only a regular text of moderate size can be intersected, negated, capped or lazy";
                 return Err(Error::new(ErrorKind::Unsupported, cause));
             }
         };
@@ -153,9 +144,17 @@ impl Rules {
 
     /// The texts of a regular expression that do not begin with a shorter one.
     pub fn shortest(&mut self, expr: Expr, limits: &Limits) -> Result<Expr> {
-        let hir = self.whole_hir(expr, limits)?;
-        let all = Language::from_hir(&hir, limits)?;
-        let longer = Language::from_hir(&Hir::concat(vec![hir, any_text(1)]), limits)?;
+        let (all, longer) = match self.to_hir(expr, &mut { limits.automaton_states }) {
+            Some(hir) => {
+                let longer = Hir::concat(vec![hir.clone(), any_text(1)]);
+                (Language::from_hir(&hir, limits)?, Language::from_hir(&longer, limits)?)
+            }
+            None => {
+                let all = self.language(expr, &mut Joined::default(), limits)?;
+                let more = Language::any().with_length(1, u64::MAX)?;
+                (all.clone(), Language::sequence(&[all, more], limits)?)
+            }
+        };
         let first = meet(&[all], &longer.complement(limits)?, limits)?;
         Ok(self.union(first))
     }

@@ -6,9 +6,11 @@ use std::sync::Arc;
 use regex_syntax::hir::ClassUnicode;
 
 use super::embed::Embed;
-use super::tokens::TokenSet;
+use super::free_text::Atom;
+use super::tokens::{TokenName, TokenSet};
 use crate::error::{Error, ErrorKind, Result};
 use crate::regular::Language;
+use crate::vocab::TokenId;
 
 /// A set of texts, as an index into its [`Rules`]. It may be used any number of times.
 #[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
@@ -49,6 +51,7 @@ pub(crate) struct Rules {
     /// Whether a token stands for the text of its name.
     pub spells_tokens: bool,
     ids: HashMap<Node, Expr>,
+    single_tokens: HashMap<TokenId, Expr>,
 }
 
 impl Rules {
@@ -60,6 +63,7 @@ impl Rules {
             embeds: Vec::new(),
             spells_tokens: false,
             ids: HashMap::new(),
+            single_tokens: HashMap::new(),
         }
     }
 
@@ -146,6 +150,25 @@ impl Rules {
         }
         self.token_sets.push(set);
         self.intern(Node::Tokens(self.token_sets.len() as u32 - 1))
+    }
+
+    /// Exactly these characters and tokens.
+    pub fn atoms(&mut self, atoms: &[Atom]) -> Expr {
+        let (mut parts, mut text) = (Vec::new(), String::new());
+        for &atom in atoms {
+            match atom {
+                Atom::Char(c) => text.push(c),
+                Atom::Control(id) => {
+                    let known = self.single_tokens.get(&id).copied();
+                    let token = known
+                        .unwrap_or_else(|| self.token(TokenSet::of([TokenName::Ids(id..=id)])));
+                    self.single_tokens.insert(id, token);
+                    parts.extend([self.literal(&std::mem::take(&mut text)), token]);
+                }
+            }
+        }
+        parts.push(self.literal(&text));
+        self.sequence(parts)
     }
 
     /// A text that another recogniser reads, such as the JSON of a schema.

@@ -192,9 +192,16 @@ impl<'t> Scanner<'t> {
         Ok(if is_negated { TokenSet::except(names) } else { TokenSet::of(names) })
     }
 
-    fn token_id(&mut self) -> Result<u32> {
+    pub fn token_id(&mut self) -> Result<u32> {
         let (start, id) = (self.offset, self.number()?.ok_or_else(|| self.expected("a token id"))?);
         id.try_into().map_err(|_| self.invalid(start, "the token id is too large"))
+    }
+
+    /// `set`, with its errors at `offset`.
+    pub fn placed(&self, set: TokenSet, offset: usize) -> Result<TokenSet> {
+        // Finding the place reads the text before it.
+        work::spend(offset / 16)?;
+        Ok(set.at(self.place(offset)))
     }
 
     /// The grammar of `root`, which is defined at `offset`.
@@ -223,9 +230,7 @@ impl<'t> KnownTokens<'t> {
         if let Some(&known) = self.0.get(spelling) {
             return Ok(known);
         }
-        // Finding the place reads the text before it.
-        work::spend(start / 16)?;
-        let expr = rules.token(set.at(scanner.place(start)));
+        let expr = rules.token(scanner.placed(set, start)?);
         self.0.insert(spelling, expr);
         Ok(expr)
     }

@@ -26,13 +26,14 @@ impl Snapshot {
         }
     }
 
-    /// Writes every node into `rules`, and returns the root there.
-    pub fn copy_into(&self, rules: &mut Rules) -> Expr {
+    /// Writes every node into `rules`, and returns the root there. `literal` writes the literals.
+    pub fn copy_into(&self, rules: &mut Rules, literal: impl Fn(&mut Rules, &str) -> Expr) -> Expr {
         let (mut copies, mut declared) = (Vec::<Expr>::with_capacity(self.nodes.len()), Vec::new());
         for node in &self.nodes {
             let copy = |part: &Expr| copies[part.index()];
             let made = match node {
-                Node::Literal(_) | Node::Chars(_) | Node::Text { .. } => rules.intern(node.clone()),
+                Node::Literal(text) => literal(rules, text),
+                Node::Chars(_) | Node::Text { .. } => rules.intern(node.clone()),
                 &Node::Tokens(set) => rules.token(self.token_sets[set as usize].clone()),
                 &Node::Embedded(source) => rules.embed(self.embeds[source as usize].clone()),
                 Node::Sequence(parts) => rules.sequence(parts.iter().map(copy)),

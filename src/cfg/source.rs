@@ -44,9 +44,9 @@ impl CfgSource {
         })
     }
 
-    /// Its texts, as an expression of other rules.
-    pub fn copy_into(&self, rules: &mut Rules) -> Expr {
-        self.written.copy_into(rules)
+    /// Its texts, as an expression of other rules. `literal` writes each of its literals there.
+    pub fn copy_into(&self, rules: &mut Rules, literal: impl Fn(&mut Rules, &str) -> Expr) -> Expr {
+        self.written.copy_into(rules, literal)
     }
 }
 
@@ -114,7 +114,7 @@ impl Source for CfgSource {
         }
         let mut rules = Rules::new();
         rules.spells_tokens = true;
-        let root = self.copy_into(&mut rules);
+        let root = self.copy_into(&mut rules, Rules::literal);
         CfgSource::new(rules, root, &self.limits)?.compile(vocabulary)
     }
 

@@ -2,18 +2,16 @@
 
 use std::collections::HashMap;
 
-use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange};
+use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange, Hir, HirKind, Look};
 use rustc_hash::FxHashMap;
 
-use super::free_text::{FreeTexts, ending_with, takes_anywhere};
-use super::marker::Atom;
+use super::marker::Marker;
 use super::part::{FreeText, Kind, Part, Span, SpanCount, TokenRef};
-use crate::cfg::{Expr, Rules, TokenName, TokenSet};
+use crate::cfg::{Atom, Expr, Rules, Search, TokenName, TokenSet};
 use crate::error::{Error, ErrorKind, Place, Result};
 use crate::limits::Limits;
-use crate::regular::Language;
 use crate::stack::deeper;
-use crate::vocab::{Piece, TokenId, Vocabulary};
+use crate::vocab::{TokenId, Vocabulary};
 
 /// A span's marker, and what follows it.
 type Branch = (Vec<Atom>, Expr);
@@ -25,7 +23,7 @@ pub(super) struct Lowering<'a> {
     limits: &'a Limits,
     lowered: FxHashMap<usize, Expr>,
     tokens: HashMap<(Vec<TokenId>, bool), Expr>,
-    free_texts: FreeTexts,
+    free_texts: HashMap<FreeText, Expr>,
 }
 
 impl<'a> Lowering<'a> {
@@ -47,7 +45,7 @@ impl<'a> Lowering<'a> {
     fn lower_kind(&mut self, kind: &Kind) -> Result<Expr> {
         Ok(match kind {
             Kind::Nothing(_) => Expr::NOTHING,
-            Kind::Marker(marker) => self.atoms(&marker.atoms(self.vocabulary)),
+            Kind::Marker(marker) => self.rules.atoms(&marker.atoms(self.vocabulary)),
             Kind::Token { listed, is_negated, .. } if self.rules.spells_tokens => {
                 let names = listed.iter().map(|token| match token {
                     &TokenRef::Id(id) => TokenName::Ids(id..=id),
@@ -61,9 +59,10 @@ impl<'a> Lowering<'a> {
                 let ids = ids.map_err(|error| place.iter().cloned().fold(error, Error::at))?;
                 self.token(ids, *is_negated, place.as_ref())
             }
+            Kind::Text { text, max_chars: None, max_tokens: None } => self.free_text(text)?,
             Kind::Text { text, max_chars, max_tokens } => {
-                let language =
-                    self.free(text, &[])?.with_length(0, max_chars.unwrap_or(u64::MAX))?;
+                let language = self.search(text, &[])?.language(&[], self.limits)?;
+                let language = language.with_length(0, max_chars.unwrap_or(u64::MAX))?;
                 match *max_tokens {
                     Some(most) => self.rules.capped_text(language, most)?,
                     None => self.rules.text(language),
@@ -83,7 +82,15 @@ impl<'a> Lowering<'a> {
                 self.rules.repeat(space, 0, Some(most.into()))
             }
             Kind::Language(language) => self.rules.text(language.clone()),
-            Kind::Rules(source) => source.copy_into(&mut self.rules),
+            Kind::MarkedRegex { regex, pointer, .. } if self.names_a_token(regex) => {
+                let expr = self.marked_regex(regex, true, true);
+                expr.map_err(|error| error.at(Place::Pointer(pointer.clone())))?
+            }
+            Kind::MarkedRegex { plain, .. } => self.rules.text(plain.clone()),
+            Kind::Rules(source) => source.copy_into(&mut self.rules, Rules::literal),
+            Kind::MarkedRules(source) => source.copy_into(&mut self.rules, |rules, text| {
+                rules.atoms(&Marker::new(text).atoms(self.vocabulary))
+            }),
             Kind::Schema(source, _) => self.rules.embed(source.clone()),
             Kind::Sequence(parts) => {
                 let parts = self.all(parts)?;
@@ -125,19 +132,47 @@ impl<'a> Lowering<'a> {
         })
     }
 
-    fn atoms(&mut self, atoms: &[Atom]) -> Expr {
-        let (mut parts, mut text) = (Vec::new(), String::new());
-        for &atom in atoms {
-            match atom {
-                Atom::Char(c) => text.push(c),
-                Atom::Control(id) => {
-                    parts.push(self.rules.literal(&std::mem::take(&mut text)));
-                    parts.push(self.token(vec![id], false, None));
-                }
-            }
+    fn literal_atoms(&self, literal: &[u8]) -> Vec<Atom> {
+        Marker::new(&String::from_utf8_lossy(literal)).atoms(self.vocabulary)
+    }
+
+    fn names_a_token(&self, regex: &Hir) -> bool {
+        match regex.kind() {
+            HirKind::Literal(literal) => Atom::text(&self.literal_atoms(&literal.0)).is_none(),
+            kind => deeper(|| kind.subs().iter().any(|part| self.names_a_token(part))),
         }
-        parts.push(self.rules.literal(&text));
-        self.rules.sequence(parts)
+    }
+
+    /// A part of a regex that names a token. The flags say whether it begins and ends the match.
+    fn marked_regex(&mut self, regex: &Hir, is_first: bool, is_last: bool) -> Result<Expr> {
+        if regex.properties().look_set().is_empty() && !self.names_a_token(regex) {
+            return self.rules.regex(regex, self.limits);
+        }
+        let parts = regex.kind().subs();
+        let lowered = parts.iter().enumerate().map(|(index, part)| {
+            let (begins, ends) = match regex.kind() {
+                HirKind::Concat(_) => (index == 0, index + 1 == parts.len()),
+                HirKind::Repetition(_) => (false, false),
+                _ => (true, true),
+            };
+            deeper(|| self.marked_regex(part, is_first && begins, is_last && ends))
+        });
+        let parts = lowered.collect::<Result<Vec<_>>>()?;
+        Ok(match regex.kind() {
+            HirKind::Literal(literal) => self.rules.atoms(&self.literal_atoms(&literal.0)),
+            HirKind::Look(Look::Start | Look::StartLF) if is_first => Expr::EMPTY,
+            HirKind::Look(Look::End | Look::EndLF) if is_last => Expr::EMPTY,
+            HirKind::Look(_) => {
+                let cause = "a regex that names a control token can have no assertion but `^` at \
+                             its start and `$` at its end";
+                return Err(Error::new(ErrorKind::Unsupported, cause));
+            }
+            HirKind::Repetition(repeat) => {
+                self.rules.repeat(parts[0], repeat.min.into(), repeat.max.map(u64::from))
+            }
+            HirKind::Alternation(_) => self.rules.choice(parts),
+            _ => self.rules.sequence(parts),
+        })
     }
 
     fn branches(&mut self, spans: &[Span]) -> Result<Vec<Branch>> {
@@ -186,22 +221,44 @@ impl<'a> Lowering<'a> {
                 [(_, rest)] => *rest,
                 _ => deeper(|| self.factored(group, depth + shared)),
             };
-            let beginning = self.atoms(&first[..shared]);
+            let beginning = self.rules.atoms(&first[..shared]);
             self.rules.sequence([beginning, rest])
         });
         let branches: Vec<_> = branches.collect();
         self.rules.choice(branches)
     }
 
-    fn is_text(&self, marker: &str) -> bool {
-        self.vocabulary.is_none_or(|known| matches!(known.pieces(marker)[..], [Piece::Text(_)]))
+    fn search(&self, text: &FreeText, triggers: &[Vec<Atom>]) -> Result<Search> {
+        // A token that the vocabulary lacks is reported where the tag names it as its end.
+        let end = text.end_token.as_ref().and_then(|token| self.id_of(token).ok());
+        text.search(triggers, end, self.vocabulary)
     }
 
-    fn free(&mut self, text: &FreeText, triggers: &[String]) -> Result<Language> {
-        let markers = text.markers.iter().chain(triggers).filter(|marker| self.is_text(marker));
-        let strings = text.excludes.iter().chain(markers).cloned().collect();
-        let free = self.free_texts.without(strings, self.limits)?;
-        text.within.iter().try_fold(free, |free, within| free.intersect(within, self.limits))
+    fn free_text(&mut self, text: &FreeText) -> Result<Expr> {
+        if let Some(&known) = self.free_texts.get(text) {
+            return Ok(known);
+        }
+        let expr = self.rules.free_text(&self.search(text, &[])?, &[], self.limits)?;
+        self.free_texts.insert(text.clone(), expr);
+        Ok(expr)
+    }
+
+    /// The beginning of `marker` that spells all of `trigger`, which may end inside a control
+    /// token's name.
+    fn covering<'m>(&self, marker: &'m [Atom], trigger: &str) -> Option<&'m [Atom]> {
+        let mut rest = trigger;
+        for (index, &atom) in marker.iter().enumerate() {
+            let mut buffer = [0; 4];
+            let text = match atom {
+                Atom::Char(c) => c.encode_utf8(&mut buffer),
+                Atom::Control(id) => self.vocabulary?.controls().find(|known| known.0 == id)?.1,
+            };
+            if text.starts_with(rest) {
+                return Some(&marker[..=index]);
+            }
+            rest = rest.strip_prefix(text)?;
+        }
+        None
     }
 
     fn triggered(
@@ -211,32 +268,23 @@ impl<'a> Lowering<'a> {
         spans: &[Span],
         count: SpanCount,
     ) -> Result<Expr> {
-        let free = self.free(text, triggers)?;
-        let (mut branches, mut leads) = (self.branches(spans)?, Vec::new());
-        // Where a trigger can overlap itself or an excluded string, not any text may come before it.
-        for trigger in triggers {
-            let Some((last, _)) = trigger.char_indices().next_back() else { continue };
-            if !self.is_text(trigger) || takes_anywhere(&free, &trigger[..last]) {
-                continue;
+        let mut branches = self.branches(spans)?;
+        let mut all =
+            Vec::from_iter(triggers.iter().map(|t| Marker::new(t).atoms(self.vocabulary)));
+        for (marker, _) in branches.iter().filter(|(marker, _)| Atom::text(marker).is_none()) {
+            crate::work::spend(all.len() / 4)?;
+            if !all.iter().any(|trigger| marker.starts_with(trigger)) {
+                let found = triggers.iter().find_map(|trigger| self.covering(marker, trigger));
+                all.extend(found.map(<[Atom]>::to_vec));
             }
-            let atoms: Vec<_> = trigger.chars().map(Atom::Char).collect();
-            let own = branches.extract_if(.., |(marker, _)| marker.starts_with(&atoms));
-            let own =
-                own.map(|(marker, rest)| (marker[atoms.len() - 1..].to_vec(), rest)).collect();
-            let before = self.rules.text(ending_with(&free, &trigger[..last], self.limits)?);
-            let span = self.one_of(own);
-            leads.push(self.rules.sequence([before, span]));
         }
-        let (free, span) = (self.rules.text(free), self.one_of(branches));
-        leads.push(self.rules.sequence([free, span]));
-        let up_to_span = self.rules.choice(leads);
-        Ok(match count {
-            SpanCount::One => up_to_span,
-            SpanCount::AtMostOne => self.rules.choice([free, up_to_span]),
-            SpanCount::Any => {
-                let spans = self.rules.repeat(up_to_span, 0, None);
-                self.rules.sequence([spans, free])
-            }
-        })
+        let (search, mut spans) = (self.search(text, &all)?, Vec::new());
+        for trigger in all.into_iter().filter(|trigger| !search.always_admits(trigger)) {
+            let own = branches.extract_if(.., |(marker, _)| marker.starts_with(&trigger)).collect();
+            spans.push((trigger, self.one_of(own)));
+        }
+        // Any text may come before the others, so they can share their beginnings.
+        spans.push((Vec::new(), self.one_of(branches)));
+        self.rules.triggered(&search, &spans, count, self.limits)
     }
 }

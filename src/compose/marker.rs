@@ -1,13 +1,7 @@
 //! Fixed texts that may hold control tokens.
 
-use crate::vocab::{Piece, TokenId, Vocabulary};
-
-/// A character, or a token that is matched whole.
-#[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
-pub(super) enum Atom {
-    Char(char),
-    Control(TokenId),
-}
+use crate::cfg::Atom;
+use crate::vocab::{Piece, Vocabulary};
 
 #[derive(Clone)]
 enum Segment {

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
+use regex_syntax::hir::Hir;
+
 use super::marker::Marker;
+pub(super) use crate::cfg::SpanCount;
 use crate::cfg::{CfgSource, Embed};
 use crate::error::{Error, ErrorKind, Place};
 use crate::regular::Language;
@@ -46,7 +49,15 @@ pub(super) enum Kind {
     /// Up to this many of JSON's whitespace characters.
     Spaces(u16),
     Language(Language),
+    /// A regex in which a control token's name means that token. Where it has none, it is `plain`.
+    MarkedRegex {
+        regex: Hir,
+        plain: Language,
+        pointer: String,
+    },
     Rules(Arc<CfgSource>),
+    /// Rules in whose literals a control token's name means that token.
+    MarkedRules(CfgSource),
     /// A schema, and the pointer to it in the caller's text.
     Schema(Arc<dyn Embed>, String),
     Sequence(Vec<Part>),
@@ -66,26 +77,21 @@ pub(super) enum TokenRef {
 }
 
 /// Any text without certain strings.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Eq, Hash, PartialEq)]
 pub(super) struct FreeText {
     pub excludes: Vec<String>,
-    /// These are left out too, unless they hold a control token, which no text can.
+    /// These are left out too, but a control token's name in one means only that token.
     pub markers: Vec<String>,
-    /// It is also a text of this language.
+    /// It is also a text of this language, and then takes no control token.
     pub within: Option<Language>,
+    /// Whether it may hold the control tokens that are neither left out nor stop ids.
+    pub takes_controls: bool,
+    /// A token that ends it, and so is left out.
+    pub end_token: Option<TokenRef>,
 }
 
 /// A marker and what follows it.
 pub(super) type Span = (Marker, Part);
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum SpanCount {
-    /// The text ends with a span.
-    One,
-    /// The text ends with its first span, if it has one.
-    AtMostOne,
-    Any,
-}
 
 impl Kind {
     /// The token, if this is exactly one.

@@ -90,6 +90,7 @@ impl Source for Composed {
                     warnings.extend(source.warnings().into_iter().map(placed));
                 }
                 Kind::Rules(source) => warnings.extend(source.warnings()),
+                Kind::MarkedRules(source) => warnings.extend(source.warnings()),
                 _ => {}
             }
         }

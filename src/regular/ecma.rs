@@ -29,9 +29,14 @@ const SPACES: &[(char, char)] = &[
     ('\u{FEFF}', '\u{FEFF}'),
 ];
 
-pub(super) fn parse(pattern: &str, exprs: &mut Exprs, limits: &Limits) -> Result<ExprId> {
+pub(super) fn parse(
+    pattern: &str,
+    flags: Flags,
+    exprs: &mut Exprs,
+    limits: &Limits,
+) -> Result<ExprId> {
     work::spend(pattern.len().saturating_mul(4))?;
-    let mut parser = Parser { pattern, rest: pattern, exprs, limits, flags: Flags::default() };
+    let mut parser = Parser { pattern, rest: pattern, exprs, limits, flags };
     let root = parser.alternatives(0)?;
     if !parser.rest.is_empty() {
         return Err(parser.invalid(parser.rest, "unopened group"));
@@ -41,10 +46,23 @@ pub(super) fn parse(pattern: &str, exprs: &mut Exprs, limits: &Limits) -> Result
 
 /// What a group such as `(?i:…)` can switch on.
 #[derive(Clone, Copy, Default)]
-struct Flags {
-    ignore_case: bool,
-    multiline: bool,
-    dot_all: bool,
+pub(crate) struct Flags {
+    pub ignore_case: bool,
+    pub multiline: bool,
+    pub dot_all: bool,
+    /// Whether only ASCII letters have cases, as in XGrammar.
+    pub ascii_case: bool,
+}
+
+impl Flags {
+    fn fold(self, class: &mut ClassUnicode) {
+        let before = self.ascii_case.then(|| class.clone());
+        class.case_fold_simple();
+        if let Some(before) = before {
+            class.intersect(&class_of(&[('\0', '\x7F')]));
+            class.union(&before);
+        }
+    }
 }
 
 /// A code point, which may be a lone surrogate, or a class escape.
@@ -149,7 +167,7 @@ impl<'a> Parser<'a> {
     fn word(&self) -> ClassUnicode {
         let mut word = class_of(ASCII_WORD);
         if self.flags.ignore_case {
-            word.case_fold_simple();
+            self.flags.fold(&mut word);
         }
         word
     }
@@ -200,7 +218,7 @@ impl<'a> Parser<'a> {
     fn set(&mut self, mut class: ClassUnicode, negated: bool) -> Result<ExprId> {
         if self.flags.ignore_case {
             work::spend(class.iter().map(|range| range.len()).sum::<usize>() / 8)?;
-            class.case_fold_simple();
+            self.flags.fold(&mut class);
         }
         Ok(self.exprs.class(&negated_if(negated, class)))
     }

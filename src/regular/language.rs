@@ -75,10 +75,40 @@ impl Language {
     pub fn from_ecma(pattern: &str, limits: &Limits) -> Result<Self> {
         work::part(limits.compile_work, || {
             let mut exprs = Exprs::new();
-            let root = ecma::parse(pattern, &mut exprs, limits)?;
+            let root = ecma::parse(pattern, ecma::Flags::default(), &mut exprs, limits)?;
             let root = rewrite::anywhere(&mut exprs, root);
             Self::from_expr(exprs, root, limits)
         })
+    }
+
+    /// The whole matches of an ECMA-262 pattern.
+    pub fn from_whole_ecma(pattern: &str, flags: ecma::Flags, limits: &Limits) -> Result<Self> {
+        work::part(limits.compile_work, || {
+            let mut exprs = Exprs::new();
+            let parts = [ecma::parse(pattern, flags, &mut exprs, limits)?, exprs.push(Expr::End)];
+            let root = exprs.concat(&parts);
+            Self::from_expr(exprs, root, limits)
+        })
+    }
+
+    /// The strings of an automaton that starts in state 0. Each state has a row in `rows`, with a
+    /// target for each of the sorted `chars` and then one for all other characters.
+    pub fn from_rows(
+        chars: &[char],
+        rows: &[u32],
+        accepting: Vec<bool>,
+        limits: &Limits,
+    ) -> Result<Self> {
+        limits.allow_states(accepting.len() as u64)?;
+        let sets: Vec<_> = chars.iter().map(|&c| vec![(c, c)]).collect();
+        let (alphabet, _) = Alphabet::separating(&sets)?;
+        let mut columns = vec![chars.len(); alphabet.count()];
+        for (column, &c) in chars.iter().enumerate() {
+            columns[alphabet.class(c) as usize] = column;
+        }
+        let rows = rows.chunks(chars.len() + 1);
+        let next = rows.flat_map(|row| columns.iter().map(|&column| row[column])).collect();
+        Self::from_table(&Table { alphabet, next, accepting }, (0, UNBOUNDED), limits)
     }
 
     /// Exactly these strings.

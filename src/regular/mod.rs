@@ -46,6 +46,7 @@ mod window;
 pub(crate) use alphabet::Class;
 pub(crate) use chars::{any_text, class_of, is_plain, run_of, scalar_range};
 pub(crate) use dfa::DEAD;
+pub(crate) use ecma::Flags as PatternFlags;
 pub(crate) use formats::{Format, format, format_before_draft_7};
 pub(crate) use hir::{parse as parse_regex, parse_with_case};
 pub(crate) use language::Language;

@@ -3,6 +3,7 @@
 mod combinators;
 #[path = "../common/mod.rs"]
 mod common;
+mod controls;
 mod masks;
 mod styles;
 mod tags;

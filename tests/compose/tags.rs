@@ -129,7 +129,7 @@ fn a_control_tokens_name_means_that_token() {
     let call = "a<|call|>f<|sep|>b<|end|>!c";
     check(&grammar, &[call], &["<|call|>g"]);
     let known = vocabulary(&["<|call|>", "<|sep|>", "<|end|>"], &[]);
-    check_with(&grammar, &known, &[call], &["<|call|>f<¦|sep|><|end|>!", "<|sep|>"]);
+    check_with(&grammar, &known, &[call], &["<|call|>f<¦|sep|><|end|>!", "<|call|>"]);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use super::syntax::Node;
 use super::{Ends, TagReader, other_token, required, token_part, token_ref, token_refs};
 use crate::compose::input::invalid;
 use crate::compose::marker::Marker;
-use crate::compose::part::{FreeText, Kind, Part, Span, SpanCount, TokenRef};
+use crate::compose::part::{Kind, Part, Span, SpanCount, TokenRef};
 use crate::error::Result;
 
 #[derive(Clone)]
@@ -76,10 +76,6 @@ fn with_first(node: &Node, first: Part, free: Part) -> Part {
     }
 }
 
-fn span_count(repeats: bool) -> SpanCount {
-    if repeats { SpanCount::Any } else { SpanCount::AtMostOne }
-}
-
 /// Runs of `other`, each of which a `span` may follow.
 fn between_tokens(other: Part, span: Part, repeats: bool) -> Part {
     match repeats {
@@ -112,7 +108,8 @@ pub(super) fn triggered_tags(node: &Node, at: &str, tags: Vec<Tag>, ends: &Ends)
         }
     }
     let (first, spans) = (one_of(tags.clone()), tags.into_iter().map(Tag::span).collect());
-    let (text, count) = (ends.free_text(node), span_count(node.stop_after_first != Some(true)));
+    let (text, count) =
+        (ends.free_text(node), SpanCount::repeating(node.stop_after_first != Some(true)));
     Ok(with_first(node, first, Part::new(Kind::Triggered { text, triggers, spans, count })))
 }
 
@@ -203,8 +200,8 @@ impl TagReader<'_> {
             spans.push((Marker::new(pattern), rest));
         }
         // Unlike triggered tags, a dispatch stops at its tag's end only if that is in `excludes`.
-        let text = FreeText { markers: Vec::new(), ..ends.free_text(node) };
-        let count = span_count(node.repeats != Some(false));
+        let text = Ends::default().free_text(node);
+        let count = SpanCount::repeating(node.repeats != Some(false));
         Ok(Part::new(Kind::Triggered { text, triggers, spans, count }))
     }
 

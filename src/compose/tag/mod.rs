@@ -3,8 +3,6 @@
 mod dispatch;
 mod syntax;
 
-use std::sync::Arc;
-
 use serde_json::Value;
 
 use super::free_text::FreeTexts;
@@ -15,7 +13,7 @@ use crate::cfg::{read_gbnf, read_lark};
 use crate::error::{Place, Result};
 use crate::grammar::Grammar;
 use crate::options::{GrammarOptions, KeyOrder, Whitespace};
-use crate::regular::Language;
+use crate::regular::{Language, parse_regex};
 use crate::stack::deeper;
 use crate::work;
 use syntax::Node;
@@ -70,6 +68,8 @@ impl Ends {
             excludes: node.excludes.clone().unwrap_or_default(),
             markers: self.markers.clone(),
             within: None,
+            takes_controls: true,
+            end_token: self.token.clone(),
         }
     }
 }
@@ -120,11 +120,7 @@ impl TagReader<'_> {
                 let Node { max_chars, max_tokens, .. } = *node;
                 Part::new(Kind::Text { text: ends.free_text(node), max_chars, max_tokens })
             }
-            "regex" => {
-                let pattern = required(&node.pattern, "pattern", at)?;
-                let language = Language::from_regex(pattern, &self.options.limits);
-                embedded(language.map(Kind::Language).map(Part::new), &format!("{at}/pattern"))?
-            }
+            "regex" => self.regex(required(&node.pattern, "pattern", at)?, at)?,
             "grammar" => self.grammar(node, at)?,
             "token" => {
                 token_part(vec![token_ref(required(&node.token, "token", at)?, at)?], false, at)
@@ -174,6 +170,16 @@ impl TagReader<'_> {
         self.read(required(&node.content, "content", at)?, &format!("{at}/content"), ends)
     }
 
+    fn regex(&self, pattern: &str, at: &str) -> Result<Part> {
+        let (limits, pointer) = (&self.options.limits, format!("{at}/pattern"));
+        let read = || {
+            let regex = parse_regex(pattern, limits)?;
+            let plain = Language::from_hir(&regex, limits)?;
+            Ok(Part::new(Kind::MarkedRegex { regex, plain, pointer: pointer.clone() }))
+        };
+        embedded(read(), &pointer)
+    }
+
     fn grammar(&mut self, node: &Node, at: &str) -> Result<Part> {
         let text = required(&node.grammar, "grammar", at)?;
         let source = match node.syntax.as_deref() {
@@ -184,7 +190,7 @@ impl TagReader<'_> {
             }
         };
         embedded(
-            source.map(|source| Part::new(Kind::Rules(Arc::new(source)))),
+            source.map(|source| Part::new(Kind::MarkedRules(source))),
             &format!("{at}/grammar"),
         )
     }

@@ -134,7 +134,7 @@ impl Custom {
 /// The error is `Unsupported` if the grammar is not regular.
 fn as_language(source: &CfgSource, limits: &Limits) -> Result<Language> {
     let mut rules = Rules::new();
-    let root = source.copy_into(&mut rules);
+    let root = source.copy_into(&mut rules, Rules::literal);
     let root = rules.without_rules(root)?;
     Language::choice(&rules.languages(root, limits)?, limits)
 }

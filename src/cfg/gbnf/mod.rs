@@ -1,6 +1,9 @@
 //! Reads GBNF, as llama.cpp and XGrammar write it.
 
-use std::collections::HashMap;
+mod attributes;
+mod macros;
+
+use std::collections::{HashMap, HashSet};
 
 use regex_syntax::hir::ClassUnicode;
 
@@ -12,6 +15,8 @@ use crate::limits::Limits;
 use crate::regular::{class_of, scalar_range};
 use crate::stack::deeper;
 use crate::work;
+use attributes::{Attributes, Narrowings};
+use macros::MACROS;
 
 /// The work of reading one element.
 const ELEMENT_WORK: usize = 8;
@@ -22,20 +27,50 @@ pub(crate) fn read_gbnf(text: &str, limits: &Limits) -> Result<CfgSource> {
         scanner: Scanner::new(&text, limits),
         rules: Rules::new(),
         names: HashMap::new(),
+        dotted_names: dotted_names(&text),
         tokens: KnownTokens::default(),
+        narrowings: Narrowings::new(),
     };
     reader.space();
     while reader.scanner.peek().is_some() {
         reader.rule()?;
     }
-    let Reader { scanner, rules, names, .. } = reader;
+    let Reader { scanner, names, .. } = &reader;
     let undefined = names.iter().filter(|(_, name)| !name.is_defined);
     if let Some((text, name)) = undefined.min_by_key(|(_, name)| name.offset) {
         return Err(scanner.invalid(name.offset, format!("the rule `{text}` is not defined")));
     }
-    let root =
+    let &Name { rule: root, offset, .. } =
         names.get("root").ok_or_else(|| scanner.invalid(0, "there is no rule named `root`"))?;
-    scanner.finish(rules, root.rule, root.offset)
+    reader.narrow_within(root)?;
+    reader.scanner.finish(reader.rules, root, offset)
+}
+
+fn is_in_word(c: char) -> bool {
+    c.is_alphanumeric() || c == '-' || c == '_'
+}
+
+/// The names with a dot that begin a rule. XGrammar allows those, while llama.cpp reads `a.b` as
+/// two rules with any character between them.
+fn dotted_names(text: &str) -> HashSet<&str> {
+    let starts = text.lines().map(str::trim_start).filter_map(|line| {
+        let (name, rest) = line.split_at(line.find(|c| !is_in_word(c) && c != '.')?);
+        (name.contains('.') && begins_body(rest)).then_some(name)
+    });
+    starts.collect()
+}
+
+/// Whether the name before `rest` is being defined, perhaps with attributes.
+fn begins_body(rest: &str) -> bool {
+    const LONGEST_ATTRIBUTES: usize = 512;
+    let after = match rest.strip_prefix('[') {
+        Some(inside) => {
+            let end = inside.bytes().take(LONGEST_ATTRIBUTES).position(|byte| byte == b']');
+            end.map_or("", |end| &inside[end + 1..])
+        }
+        None => rest,
+    };
+    after.trim_start().starts_with("::=")
 }
 
 struct Name {
@@ -49,7 +84,9 @@ struct Reader<'t> {
     scanner: Scanner<'t>,
     rules: Rules,
     names: HashMap<&'t str, Name>,
+    dotted_names: HashSet<&'t str>,
     tokens: KnownTokens<'t>,
+    narrowings: Narrowings,
 }
 
 impl<'t> Reader<'t> {
@@ -62,8 +99,22 @@ impl<'t> Reader<'t> {
         }
     }
 
+    fn word(&mut self) -> &'t str {
+        self.scanner.take_while(is_in_word)
+    }
+
     fn name(&mut self) -> &'t str {
-        self.scanner.take_while(|c| c.is_alphanumeric() || c == '-' || c == '_')
+        if !self.dotted_names.is_empty() {
+            let start = self.scanner.offset;
+            let dotted = self.scanner.take_while(|c| is_in_word(c) || c == '.');
+            if self.dotted_names.contains(dotted) {
+                return dotted;
+            }
+            // The next element scans the same run again, so it counts as work.
+            _ = work::spend(dotted.len() / 8);
+            self.scanner.offset = start;
+        }
+        self.word()
     }
 
     fn entry(&mut self, text: &'t str, offset: usize) -> &mut Name {
@@ -79,6 +130,7 @@ impl<'t> Reader<'t> {
         if text.is_empty() {
             return Err(self.scanner.expected("a rule"));
         }
+        let attributes = self.attributes()?;
         self.space();
         self.scanner.expect("::=")?;
         let body = self.choice()?;
@@ -96,6 +148,9 @@ impl<'t> Reader<'t> {
         name.offset = offset;
         let rule = name.rule;
         self.rules.define(rule, body);
+        if attributes != Attributes::default() {
+            self.narrowings.insert(rule, (attributes, offset));
+        }
         Ok(())
     }
 
@@ -143,8 +198,9 @@ impl<'t> Reader<'t> {
 
     fn element(&mut self) -> Result<Option<Expr>> {
         let start = self.scanner.offset;
-        Ok(Some(if self.scanner.eat("\"") {
-            self.literal(start)?
+        Ok(Some(if self.scanner.peek() == Some('"') {
+            let text = self.string()?;
+            self.rules.literal(&text)
         } else if self.scanner.eat("[") {
             self.class(start)?
         } else if self.scanner.eat(".") {
@@ -164,28 +220,27 @@ impl<'t> Reader<'t> {
     }
 
     fn reference(&mut self) -> Result<Option<Expr>> {
-        const MACROS: [&str; 4] = ["TagDispatch", "TokenTagDispatch", "Token", "ExcludeToken"];
         let (start, text) = (self.scanner.offset, self.name());
-        if MACROS.contains(&text) && self.scanner.peek() == Some('(') {
-            let cause = format!("XGrammar's `{text}` is not supported: use a structural tag");
-            return Err(self.scanner.unsupported(start, cause));
+        if self.scanner.peek() == Some('(') && MACROS.contains(&text) {
+            return self.call(text, start).map(Some);
         }
         self.space();
-        if text.is_empty() || self.scanner.rest().starts_with("::=") {
+        if text.is_empty() || begins_body(self.scanner.rest()) {
             self.scanner.offset = start;
             return Ok(None);
         }
         Ok(Some(self.entry(text, start).rule))
     }
 
-    fn literal(&mut self, start: usize) -> Result<Expr> {
-        let mut text = String::new();
+    fn string(&mut self) -> Result<String> {
+        let (start, mut text) = (self.scanner.offset, String::new());
+        self.scanner.expect("\"")?;
         while !self.scanner.eat("\"") {
             let (offset, point) = (self.scanner.offset, self.point(start, "literal")?);
             let cause = "a surrogate is not a character: write the whole code point with \\U";
             text.push(char::from_u32(point).ok_or_else(|| self.scanner.invalid(offset, cause))?);
         }
-        Ok(self.rules.literal(&text))
+        Ok(text)
     }
 
     fn class(&mut self, start: usize) -> Result<Expr> {
