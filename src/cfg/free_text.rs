@@ -145,16 +145,29 @@ impl Search {
 
     /// Whether any text may come before `trigger`. That fails where it overlaps itself or another
     /// string.
-    pub fn always_admits(&self, trigger: &[Atom]) -> bool {
-        _ = work::spend(self.next.len() / self.width() * trigger.len() / 8);
-        (0..(self.next.len() / self.width()) as u32).all(|state| self.admits(state, trigger))
+    pub fn always_admits(&self, trigger: &[Atom], limits: &Limits) -> Result<bool> {
+        let states = self.next.len() / self.width();
+        work::spend(states * trigger.len() / 8)?;
+        Ok((0..states as u32).all(|state| self.admits(state, trigger))
+            && self.within_before(trigger, limits)? == self.within)
+    }
+
+    /// The texts that are still `within` while `trigger` is being written.
+    fn within_before(&self, trigger: &[Atom], limits: &Limits) -> Result<Option<Language>> {
+        match (&self.within, trigger.split_last().and_then(|(_, begun)| Atom::text(begun))) {
+            (Some(within), Some(begun)) if !begun.is_empty() => {
+                within.before(&begun, limits)?.intersect(within, limits).map(Some)
+            }
+            (within, _) => Ok(within.clone()),
+        }
     }
 
     /// The texts without control tokens after which `trigger` can be written.
     pub fn language(&self, trigger: &[Atom], limits: &Limits) -> Result<Language> {
         let free =
             self.stretch(IDLE, true)?.ending_in(|state| self.admits(state, trigger), limits)?;
-        self.within.iter().try_fold(free, |free, within| free.intersect(within, limits))
+        let within = self.within_before(trigger, limits)?;
+        within.iter().try_fold(free, |free, within| free.intersect(within, limits))
     }
 
     /// What characters alone can do from `start`.
@@ -312,7 +325,7 @@ impl Rules {
     ) -> Result<Expr> {
         let (free, mut leads) = (self.free_text(search, &[], limits)?, Vec::new());
         for (trigger, span) in spans {
-            let before = match search.always_admits(trigger) {
+            let before = match *span == Expr::NOTHING || search.always_admits(trigger, limits)? {
                 true => free,
                 false => self.free_text(search, trigger, limits)?,
             };

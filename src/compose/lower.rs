@@ -279,7 +279,10 @@ impl<'a> Lowering<'a> {
             }
         }
         let (search, mut spans) = (self.search(text, &all)?, Vec::new());
-        for trigger in all.into_iter().filter(|trigger| !search.always_admits(trigger)) {
+        for trigger in all {
+            if search.always_admits(&trigger, self.limits)? {
+                continue;
+            }
             let own = branches.extract_if(.., |(marker, _)| marker.starts_with(&trigger)).collect();
             spans.push((trigger, self.one_of(own)));
         }

@@ -8,7 +8,7 @@ use std::sync::{Arc, LazyLock};
 use regex_syntax::hir::Hir;
 
 use super::alphabet::Alphabet;
-use super::dfa::{Dfa, Table};
+use super::dfa::{DEAD, Dfa, Table};
 use super::expr::{Expr, ExprId, Exprs};
 use super::minimize::minimize;
 use super::nfa::Nfa;
@@ -201,6 +201,20 @@ impl Language {
                 Self::from_table(&table, lengths, limits)
             }
         })
+    }
+
+    /// The strings that its automaton accepts once `suffix` is appended.
+    pub fn before(&self, suffix: &str, limits: &Limits) -> Result<Self> {
+        let table = self.table();
+        work::spend(table.states() * suffix.len())?;
+        let step = |state, c| {
+            Some(table.target(state, table.alphabet.class(c))).filter(|&next| next != DEAD)
+        };
+        let ends = (0..table.states() as u32).map(|state| suffix.chars().try_fold(state, step));
+        let accepting =
+            ends.map(|end| end.is_some_and(|end| table.accepting[end as usize])).collect();
+        let (alphabet, next) = (table.alphabet.clone(), table.next.clone());
+        Self::from_table(&Table { alphabet, next, accepting }, (0, UNBOUNDED), limits)
     }
 
     /// All other strings, as up to three disjoint languages that are not empty: the strings that
