@@ -36,7 +36,8 @@ impl BareValues {
                 strings.push(text.language.intersect(&allowed, limits)?);
             }
         }
-        if !root.arrays.is_empty() && !(strings.is_empty() && markup.item_open.is_empty()) {
+        let writes_arrays = strings.is_empty() && markup.item_open.is_empty();
+        if !root.arrays.is_empty() && !writes_arrays {
             let cause =
                 format!("the {} style cannot write this array outside an object", markup.name);
             return Err(Error::new(ErrorKind::Unsupported, cause).at(Place::Pointer(String::new())));
