@@ -3,69 +3,55 @@
 //! A [`Grammar`] and a [`Vocabulary`] make a [`CompiledGrammar`]. Each request takes a [`Matcher`]
 //! from it, which gives the mask of the tokens that may come next.
 
-mod bans;
+mod automata;
 mod budget;
-mod cancel;
-mod cfg;
-mod compile_cache;
-mod compiled;
-mod completion;
-mod compose;
-mod dice;
+mod engine;
 mod error;
-mod extract;
+#[cfg(feature = "fuzz")]
+mod fuzz;
+#[cfg(feature = "generate")]
 mod generate;
-mod grammar;
-mod grammar_kind;
-mod json;
 mod limits;
-mod mask;
 mod matcher;
-mod memory;
-mod number;
-mod options;
-mod progress;
-mod proposal;
-mod quotes;
-mod reading;
-mod recognizer;
-mod regex;
-mod regular;
-mod sample;
-mod schema;
-mod simd;
-mod stack;
-mod tables;
-mod texts;
+mod sampling;
+mod support;
+mod syntax;
 mod vocab;
-mod work;
 
-pub use bans::{BanList, Bans};
-pub use cancel::Cancellation;
-pub use compile_cache::{CacheStats, CompileCache};
-pub use compiled::CompiledGrammar;
-pub use compose::{Reasoning, ToolChoice, ToolFormat, Tools};
+pub use engine::bans::{BanList, Bans};
 pub use error::{Error, ErrorKind, Place, Result, Warning};
-pub use extract::{Extractor, Match, Pattern, Quote};
+#[cfg(feature = "fuzz")]
+pub use fuzz::TextGenerator;
+#[cfg(feature = "generate")]
 pub use generate::{
-    Explanation, GenerateOptions, Generation, LanguageModel, ModelError, Output, Step, StopReason,
-    generate, generate_batch,
+    Explanation, Extractor, GenerateOptions, Generation, LanguageModel, Match, ModelError, Output,
+    Pattern, Quote, Quotes, Step, StopReason, generate, generate_batch,
 };
-pub use grammar::Grammar;
-pub use grammar_kind::GrammarKind;
 pub use limits::Limits;
-pub use mask::TokenMask;
-pub use matcher::{Matcher, MatcherOptions};
-pub use options::{GrammarOptions, KeyOrder, Whitespace};
-pub use quotes::Quotes;
-pub use sample::{
+pub use matcher::{CacheStats, CompileCache, CompiledGrammar, Matcher, MatcherOptions};
+pub use sampling::{
     BatchRow, Distribution, LogitProcessor, Sampler, SamplerOptions, apply_mask, sample_batch,
+    simd_path,
 };
-pub use simd::simd_path;
-pub use texts::TextGenerator;
-pub use vocab::{Token, TokenId, Vocabulary};
+pub use support::cancel::Cancellation;
+pub use syntax::compose::{Reasoning, ToolChoice, ToolFormat, Tools};
+pub use syntax::grammar::{Grammar, GrammarKind};
+pub use syntax::options::{GrammarOptions, KeyOrder, Whitespace};
+pub use vocab::{Token, TokenId, TokenMask, Vocabulary};
 
-/// Runs the README's example as a test.
+/// Runs the examples of the README and the manual as tests.
 #[cfg(doctest)]
-#[doc = include_str!("../README.md")]
-struct Readme;
+#[doc = concat!(
+    include_str!("../README.md"),
+    include_str!("../docs/bans.md"),
+    include_str!("../docs/decoding.md"),
+    include_str!("../docs/extraction.md"),
+    include_str!("../docs/fuzzing.md"),
+    include_str!("../docs/grammars.md"),
+    include_str!("../docs/json-schema.md"),
+    include_str!("../docs/limits.md"),
+    include_str!("../docs/sampling.md"),
+    include_str!("../docs/tool-calls.md"),
+    include_str!("../docs/vocabularies.md"),
+)]
+struct Manual;

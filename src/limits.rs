@@ -33,6 +33,25 @@ pub struct Limits {
 }
 
 impl Limits {
+    /// The limits of a grammar that is made of others. A limit that some parts have changed is the
+    /// largest of theirs, so that each of them still works.
+    pub(crate) fn of_parts(parts: &[Limits]) -> Self {
+        fn kept<T: Ord>(parts: &[Limits], limit: fn(&Limits) -> T) -> T {
+            let default = limit(&Limits::default());
+            parts.iter().map(limit).filter(|value| *value != default).max().unwrap_or(default)
+        }
+        Limits {
+            grammar_bytes: kept(parts, |it| it.grammar_bytes),
+            nesting: kept(parts, |it| it.nesting),
+            automaton_states: kept(parts, |it| it.automaton_states),
+            compile_work: kept(parts, |it| it.compile_work),
+            step_work: kept(parts, |it| it.step_work),
+            parser_items: kept(parts, |it| it.parser_items),
+            compared_items: kept(parts, |it| it.compared_items),
+            cache_bytes: kept(parts, |it| it.cache_bytes),
+        }
+    }
+
     #[inline]
     pub(crate) fn check_step_work(&self, units: usize) -> Result<()> {
         if units as u64 > self.step_work {

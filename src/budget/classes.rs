@@ -6,9 +6,9 @@
 
 use hashbrown::HashMap;
 
-use crate::completion::Likeness;
-use crate::recognizer::{AnyRecognizer, Checkpoint};
-use crate::work;
+use crate::engine::completion::Likeness;
+use crate::engine::recognizer::{AnyRecognizer, Checkpoint};
+use crate::support::work;
 
 /// Class 0 is that of the matcher's state.
 pub(super) type ClassId = u16;

@@ -34,11 +34,11 @@ mod plans;
 mod runs;
 mod survey;
 
+use crate::engine::progress::Progress;
 use crate::error::{Error, Result};
-use crate::mask::bits;
-use crate::progress::Progress;
+use crate::support::work;
 use crate::vocab::TokenId;
-use crate::work;
+use crate::vocab::bits;
 use plans::{Plan, Planner};
 use survey::Survey;
 

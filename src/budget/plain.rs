@@ -1,7 +1,7 @@
 //! The tokens of whole characters that a JSON string holds without escapes.
 
-use crate::mask::bits;
-use crate::regular::is_plain;
+use crate::automata::regular::is_plain;
+use crate::vocab::bits;
 use crate::vocab::{TokenSet, Vocabulary};
 
 pub(super) struct PlainTokens {

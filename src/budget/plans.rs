@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 
-use crate::completion::{Ceiling, Completion, Likeness};
+use crate::engine::completion::{Ceiling, Completion, Likeness};
+use crate::engine::progress::Progress;
 use crate::error::Error;
-use crate::progress::Progress;
+use crate::support::work;
 use crate::vocab::TokenId;
-use crate::work;
 
 /// Tokens that finish the text, end-of-sequence included.
 pub(super) type Plan = Arc<[TokenId]>;

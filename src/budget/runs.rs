@@ -19,12 +19,12 @@ use std::ops::Range;
 use super::classes::{Automaton, ClassId, OUTSIDE, REFUSED};
 use super::plain::PlainTokens;
 use super::plans::{Plan, Planner};
-use crate::completion::Likeness;
-use crate::mask::bits;
-use crate::progress::Progress;
-use crate::regular::is_plain;
+use crate::automata::regular::is_plain;
+use crate::engine::completion::Likeness;
+use crate::engine::progress::Progress;
+use crate::support::work;
+use crate::vocab::bits;
 use crate::vocab::{TokenId, Trie, Vocabulary};
-use crate::work;
 
 /// The most bytes of an escape, a surrogate pair, that can come after its backslash.
 const ESCAPE_BYTES: usize = 11;

@@ -5,11 +5,11 @@
 
 use super::plans::{Plan, Planner};
 use super::runs::Findings;
-use crate::completion::Likeness;
-use crate::mask::bits;
-use crate::progress::Progress;
+use crate::engine::completion::Likeness;
+use crate::engine::progress::Progress;
+use crate::support::work;
 use crate::vocab::TokenId;
-use crate::work;
+use crate::vocab::bits;
 
 #[derive(Default)]
 pub(super) struct Survey {

@@ -5,12 +5,12 @@ use std::time::{Duration, Instant};
 
 use super::options::GenerateOptions;
 use super::output::{Explanation, Output, Step, StopReason};
-use crate::compiled::CompiledGrammar;
 use crate::error::{Error, ErrorKind, Result};
-use crate::mask::{TokenMask, bits};
+use crate::matcher::CompiledGrammar;
 use crate::matcher::Matcher;
-use crate::sample::Sampler;
+use crate::sampling::Sampler;
 use crate::vocab::{TokenId, Vocabulary};
+use crate::vocab::{TokenMask, bits};
 
 type Stream<'a> = dyn FnMut(&Step) -> ControlFlow<()> + 'a;
 
@@ -43,7 +43,7 @@ impl Generation {
         // The model never reads the last token.
         let most_tokens = options.max_tokens.min(room.saturating_add(1));
         let began = Instant::now();
-        let vocabulary = grammar.vocabulary().clone();
+        let vocabulary = grammar.vocabulary.clone();
         let mut request =
             options.matcher.clone().drop_leading_space(vocabulary.drops_leading_space());
         if options.budget {

@@ -1,17 +1,21 @@
 //! The generation loop: a model, a matcher and a sampler, in turns.
 
+mod extract;
 mod generation;
 mod options;
 mod output;
+mod quotes;
 
 use std::ops::ControlFlow;
 use std::time::Instant;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::vocab::{TokenId, Vocabulary};
+pub use extract::{Extractor, Match, Pattern, Quote};
 pub use generation::Generation;
 pub use options::GenerateOptions;
 pub use output::{Explanation, Output, Step, StopReason};
+pub use quotes::Quotes;
 
 /// Whatever a model fails with. It becomes the [`source`](std::error::Error::source) of an error of
 /// kind [`Model`](ErrorKind::Model).

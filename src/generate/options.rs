@@ -1,8 +1,8 @@
 //! What a caller can choose about a generation.
 
-use crate::bans::Bans;
+use crate::engine::bans::Bans;
 use crate::matcher::MatcherOptions;
-use crate::sample::SamplerOptions;
+use crate::sampling::SamplerOptions;
 
 /// Options for a [`Generation`](crate::Generation).
 #[derive(Clone, Debug)]

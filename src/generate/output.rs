@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use crate::mask::TokenMask;
 use crate::vocab::TokenId;
+use crate::vocab::TokenMask;
 
 /// Why a generation stopped.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]

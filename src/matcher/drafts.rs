@@ -2,8 +2,8 @@
 
 use super::Matcher;
 use crate::error::{Error, ErrorKind, Result};
+use crate::support::work;
 use crate::vocab::TokenId;
-use crate::work;
 
 impl Matcher {
     /// How many tokens from the start of `draft` are allowed, one after the other. The matcher

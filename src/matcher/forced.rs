@@ -1,11 +1,11 @@
 //! The text that must come next.
 
 use super::Matcher;
+use crate::engine::progress::Progress;
+use crate::engine::recognizer::{AnyRecognizer, Checkpoint};
 use crate::error::Result;
-use crate::progress::Progress;
-use crate::recognizer::{AnyRecognizer, Checkpoint};
+use crate::support::work;
 use crate::vocab::{NodeId, TokenId, Trie};
-use crate::work;
 
 /// A longer run comes in parts, since a small grammar can force gigabytes.
 const MOST_BYTES: usize = 4096;

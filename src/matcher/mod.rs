@@ -1,19 +1,23 @@
 //! One request's way through a compiled grammar.
 
+mod cache;
+mod compiled;
 mod drafts;
 mod forced;
 mod options;
 
 use std::fmt;
 
-use crate::bans::JsonStrings;
 use crate::budget::Budget;
+use crate::engine::bans::JsonStrings;
+use crate::engine::progress::Progress;
+use crate::engine::recognizer::AnyRecognizer;
 use crate::error::{Error, ErrorKind, Result};
-use crate::mask::TokenMask;
-use crate::progress::Progress;
-use crate::recognizer::AnyRecognizer;
+use crate::support::work;
+use crate::vocab::TokenMask;
 use crate::vocab::{TokenId, Vocabulary};
-use crate::work;
+pub use cache::{CacheStats, CompileCache};
+pub use compiled::CompiledGrammar;
 pub use options::MatcherOptions;
 
 /// Follows one output token by token, and says which tokens may come next.
@@ -40,7 +44,7 @@ pub struct Matcher {
 }
 
 impl Matcher {
-    pub(crate) fn new(
+    fn new(
         recognizer: Box<dyn AnyRecognizer>,
         vocabulary: Vocabulary,
         json_strings: JsonStrings,
@@ -194,11 +198,6 @@ impl Matcher {
             return Err(Error::new(ErrorKind::NoToken, cause));
         }
         Ok(())
-    }
-
-    #[cfg(feature = "fuzz")]
-    pub(crate) fn into_recognizer(self) -> Box<dyn AnyRecognizer> {
-        self.progress.recognizer
     }
 }
 

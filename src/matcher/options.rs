@@ -1,8 +1,8 @@
 //! What a caller can choose about one request.
 
 use super::Matcher;
-use crate::bans::Bans;
 use crate::budget::Budget;
+use crate::engine::bans::Bans;
 use crate::error::{Error, ErrorKind, Result};
 use crate::vocab::TokenId;
 

@@ -1,6 +1,8 @@
 //! Whether a text can be written byte by byte, and in how few tokens.
 
-use super::{ByteSet, Vocabulary};
+use super::Vocabulary;
+use crate::automata::regular::Language;
+use crate::support::ByteSet;
 
 /// Which bytes a vocabulary has as tokens. A budget bounds a completion's tokens by its bytes,
 /// which is sound only if each byte can be written by itself.
@@ -46,6 +48,19 @@ impl Vocabulary {
                 bytes.iter().all(|&byte| singles.contains(byte))
                     || (has_whole_characters_only && self.longest_match(bytes) == bytes.len())
             })
+    }
+
+    /// The most bytes that [`Language::end_utf8`] writes from any state. `None` if it may write what
+    /// this vocabulary cannot spell.
+    pub(crate) fn longest_ending(&self, language: &Language) -> Option<usize> {
+        /// The rest of a half-read character.
+        const CONTINUATIONS: u64 = 3;
+        let chars = || language.completion_chars().take_while(|_| language.most_chars() > 0);
+        let width = chars().map(char::len_utf8).max().unwrap_or(0) as u64;
+        let rest = if language.is_ascii() { 0 } else { CONTINUATIONS };
+        let is_spelled = self.covers(chars()) && (rest == 0 || !self.strands_characters());
+        let bytes = language.most_chars().checked_mul(width)?.checked_add(rest)?;
+        bytes.try_into().ok().filter(|_| is_spelled)
     }
 
     /// Whether a token can end inside a character that no tokens can then finish.

@@ -1,6 +1,6 @@
 //! Token bytes, their trie, and the tables that depend on the vocabulary alone.
 
-mod byte_set;
+pub(crate) mod bits;
 mod coverage;
 mod decoder;
 mod file;
@@ -8,6 +8,7 @@ mod listing;
 mod markers;
 mod spelling;
 mod tiktoken;
+mod token_mask;
 mod token_set;
 mod tokenizer_json;
 mod trie;
@@ -20,8 +21,8 @@ use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashMap;
 
 use crate::error::{Error, ErrorKind, Result};
-pub(crate) use byte_set::ByteSet;
 pub(crate) use markers::Piece;
+pub use token_mask::TokenMask;
 pub(crate) use token_set::{TokenSet, TokenSlice};
 pub(crate) use trie::{NodeId, Trie};
 

@@ -1,7 +1,7 @@
 //! A stored set of tokens, in the form that is quickest to put into a mask.
 
 use super::TokenId;
-use crate::mask::{TokenMask, bits};
+use super::{TokenMask, bits};
 
 pub(crate) enum TokenSet {
     Dense(TokenMask),

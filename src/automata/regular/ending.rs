@@ -1,0 +1,83 @@
+//! Short ways to end a text that is under way, and how long they can be.
+
+use super::{DEAD, Fed, Language, Partial, TextState, UNBOUNDED};
+
+impl Language {
+    /// Whether this is the language of all strings.
+    pub fn is_any(&self) -> bool {
+        self.bounds_only_length() && self.lengths() == (0, UNBOUNDED)
+    }
+
+    /// Whether every prefix of its strings, apart from the empty one, is itself one of its strings.
+    pub fn can_end_anywhere(&self) -> bool {
+        let table = self.table();
+        let mut targets = table.next.iter().filter(|&&target| target != DEAD);
+        self.0.window.min <= 1 && targets.all(|&target| table.accepting[target as usize])
+    }
+
+    /// A lower bound on the characters in a completion of `state`.
+    pub fn fewest_chars(&self, state: TextState) -> u64 {
+        let to_minimum = self.0.window.min.saturating_sub(state.length());
+        to_minimum.max(self.0.dfa.shortest[state.node() as usize].into())
+    }
+
+    /// An upper bound on the characters in the [`shortest_completion`](Self::shortest_completion)
+    /// of any state.
+    #[inline]
+    pub fn most_chars(&self) -> u64 {
+        self.0.window.min.saturating_add(self.0.dfa.farthest.into()).min(self.0.window.max)
+    }
+
+    /// The characters that a [`shortest_completion`](Self::shortest_completion) is made of.
+    pub fn completion_chars(&self) -> impl Iterator<Item = char> {
+        let alphabet = &self.table().alphabet;
+        alphabet.samples().into_iter().filter(|&c| self.used_classes()[alphabet.class(c) as usize])
+    }
+
+    /// Whether some string has a character below `limit`.
+    pub fn has_char_below(&self, limit: char) -> bool {
+        let mut runs = self.table().alphabet.runs(0, u32::from(limit) - 1);
+        runs.any(|(.., class)| self.used_classes()[class as usize])
+    }
+
+    /// Appends the rest of a half-read character and a shortest completion, unless `out` would then
+    /// be longer than `most_bytes`.
+    pub fn end_utf8(
+        &self,
+        mut state: TextState,
+        mut partial: Partial,
+        out: &mut Vec<u8>,
+        most_bytes: usize,
+    ) -> Option<()> {
+        while !partial.is_none() {
+            let step = |byte| match partial.feed_utf8(byte) {
+                Fed::Char(c, _) => Some((byte, self.step(state, c)?, Partial::NONE)),
+                Fed::Pending(next) => {
+                    self.allows_partial(state, next).then_some((byte, state, next))
+                }
+                Fed::Close | Fed::Invalid => None,
+            };
+            let byte;
+            (byte, state, partial) = (0x80..=0xbf).find_map(step)?;
+            out.push(byte);
+        }
+        if self.fewest_chars(state) > most_bytes.checked_sub(out.len())? as u64 {
+            return None;
+        }
+        if !self.is_accepting(state) {
+            let mut text = String::new();
+            self.shortest_completion(state, &mut text);
+            out.extend(text.bytes());
+        }
+        (out.len() <= most_bytes).then_some(())
+    }
+
+    /// A key for caches. Two positions have the same key only if the same bytes can follow both.
+    #[inline]
+    pub fn position_class(&self, state: TextState, partial: Partial) -> [u32; 4] {
+        let after = if partial.is_none() { None } else { self.step_partial(state, partial) };
+        let rest = if after.is_some() { partial.shape() } else { partial.to_bits() };
+        let state = self.canonical(after.unwrap_or(state), u32::MAX).to_bits();
+        [state as u32, (state >> 32) as u32, rest, after.is_some().into()]
+    }
+}

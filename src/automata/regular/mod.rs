@@ -1,0 +1,63 @@
+//! Regular languages over Unicode code points.
+//!
+//! A [`Language`] is a minimal DFA and a *window*, which bounds the length of its strings. Keeping
+//! lengths out of the automaton is what makes `maxLength: 100000` as cheap as `maxLength: 10`.
+//!
+//! | Stage | Modules |
+//! | --- | --- |
+//! | Parse a pattern into one syntax tree | `ecma` (JSON Schema's dialect), `hir` (Rust's), `expr` |
+//! | Turn large repeat counts into bounds on length | `rewrite` |
+//! | Build the automaton | `nfa`, `subset`, `minimize`, `dfa`, `alphabet` |
+//! | Build one without a pattern | `literals`, `spans`, `join`, `formats` |
+//! | Read a text | `walk`, `window`, `partial` |
+//! | Write a text | `strings`, `ending`, `rivals`, `random` |
+//!
+//! `regex-syntax` parses Rust's dialect and supplies the Unicode tables. The automata of
+//! `regex-automata` do not fit: they read bytes, have no general lookaround, and cannot be
+//! intersected or complemented. Schemas need all three, and count lengths in code points.
+
+mod alphabet;
+mod chars;
+mod dfa;
+mod ecma;
+mod encoding;
+mod ending;
+mod expr;
+mod formats;
+mod hir;
+mod join;
+mod language;
+mod limits;
+mod lists;
+mod literals;
+mod minimize;
+mod nfa;
+mod partial;
+#[cfg(feature = "fuzz")]
+mod random;
+mod rewrite;
+mod rivals;
+mod spans;
+mod strings;
+mod subset;
+#[cfg(test)]
+mod tests;
+mod walk;
+mod window;
+
+pub(crate) use alphabet::Class;
+pub(crate) use chars::{any_text, class_of, is_plain, run_of, scalar_range};
+pub(crate) use dfa::DEAD;
+pub(crate) use ecma::Flags as PatternFlags;
+pub(crate) use encoding::Encoding;
+pub(crate) use formats::{Format, format, format_before_draft_7};
+pub(crate) use hir::{parse as parse_regex, parse_with_case};
+pub(crate) use language::Language;
+pub(crate) use partial::{Fed, Partial, Spelling};
+#[cfg(feature = "fuzz")]
+pub(crate) use random::Room;
+pub(crate) use rivals::{escape_rivals, first_outside};
+pub(crate) use walk::TextState;
+
+/// The upper bound of a length or a count that has none.
+pub(crate) const UNBOUNDED: u64 = u64::MAX;

@@ -1,0 +1,250 @@
+//! Bans on top of any recogniser.
+//!
+//! A state is the grammar's and the bans' side by side, and a mask is the grammar's less the tokens
+//! that would finish a ban. That can leave *traps*: tokens after which the grammar has only banned
+//! text. Under the choices `cat` and `horse`, with `cat` banned, `c` is one. Finding all traps would
+//! take the product of the two, so tokens are followed only where they are few.
+
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+
+use super::Bans;
+use super::watch::{JsonStrings, Region, Watch};
+use crate::engine::completion::{Completion, Input, Likeness};
+#[cfg(feature = "fuzz")]
+use crate::engine::proposal::{Proposal, Proposer, Seam};
+use crate::engine::recognizer::{AnyRecognizer, Checkpoint, Recognizer};
+use crate::error::{Error, ErrorKind};
+use crate::support::ByteSet;
+use crate::support::work;
+use crate::vocab::TokenId;
+use crate::vocab::bits;
+
+/// Where the grammar and the bans leave at most this many tokens, as among constants, each of them is
+/// followed to see whether it is a trap.
+const FEW_TOKENS: u32 = 96;
+/// Up to this many, as among the digits of a pattern, so is each that ends inside a ban in a text.
+const SOME_TOKENS: u32 = 2048;
+/// That search assumes a way on after this many bytes, or where more than `OPEN_BYTES` can come next.
+const SEARCHED_BYTES: usize = 64;
+const OPEN_BYTES: usize = 64;
+
+#[derive(Clone)]
+pub(crate) struct Banned {
+    pub(super) inner: Box<dyn AnyRecognizer>,
+    pub(super) bans: Bans,
+    strings: JsonStrings,
+    pub(super) scratch: Vec<u32>,
+    /// For classes of the grammar, its completion if that begins with a quote.
+    pub(super) closings: HashMap<Box<[u32]>, Option<Arc<Completion>>>,
+}
+
+pub(super) type State = (Checkpoint, Watch);
+
+pub(super) fn contradiction() -> Error {
+    Error::new(ErrorKind::Banned, "the grammar needs text here that is banned")
+}
+
+impl Banned {
+    pub fn new(inner: Box<dyn AnyRecognizer>, bans: Bans, strings: JsonStrings) -> Self {
+        Banned { inner, bans, strings, scratch: Vec::new(), closings: HashMap::default() }
+    }
+
+    /// Fills the mask, traps included. Returns how many tokens it has, unless they are too many to
+    /// follow any.
+    fn subtract(&mut self, (at, watch): State, mask: &mut [u32]) -> Option<u32> {
+        let shared = &self.bans.0;
+        self.inner.fill(at, mask);
+        shared.subtract(watch, mask, &mut self.scratch);
+        if watch.is_inside_a_character() {
+            shared.vocabulary.controls().for_each(|(token, _)| bits::clear(mask, token));
+        } else if !watch.can_end(&shared.screen) {
+            bits::clear_all(mask, shared.vocabulary.eos_ids());
+        }
+        let is_text = matches!(watch.region, Region::Plain | Region::InString);
+        let most = if is_text { SOME_TOKENS } else { FEW_TOKENS };
+        let count = |words: &[u32]| words.iter().map(|word| word.count_ones()).sum::<u32>();
+        let add = |sum: u32, words| Some(sum + count(words)).filter(|&sum| sum <= most);
+        mask.chunks(64).try_fold(0, add)
+    }
+
+    /// Whether `token` is followed, in a mask of so many `tokens`.
+    fn is_followed(&self, watch: Watch, token: TokenId, tokens: u32) -> bool {
+        let screen = &self.bans.0.screen;
+        let end = || watch.read(screen, self.bans.0.vocabulary.text(token)?);
+        tokens <= FEW_TOKENS || end().is_some_and(|end| end != Watch::at_rest(screen, end.region))
+    }
+
+    /// The bans' state after `input`. A control token has no text, so a ban can go on behind it.
+    pub(super) fn watch_after(&self, watch: Watch, input: Input) -> Option<Watch> {
+        let shared = &self.bans.0;
+        let token = match input {
+            Input::Byte(byte) => return watch.step(&shared.screen, byte),
+            Input::Token(token) if self.bans.has_token(token) => return None,
+            Input::Token(token) => token,
+        };
+        match shared.vocabulary.text(token) {
+            Some(text) => watch.read(&shared.screen, text),
+            None if watch.is_inside_a_character() => None,
+            None if shared.vocabulary.eos_ids().contains(&token) => {
+                watch.can_end(&shared.screen).then_some(watch)
+            }
+            None => Some(watch),
+        }
+    }
+
+    /// Reads `input`, trap or not.
+    pub(super) fn after(&mut self, (at, watch): State, input: Input) -> Option<State> {
+        let watch = self.watch_after(watch, input)?;
+        let next = match input {
+            Input::Byte(byte) => self.inner.step(at, byte),
+            Input::Token(token) => match self.bans.0.vocabulary.text(token) {
+                Some(text) => self.inner.step_text(at, token, text),
+                None => self.inner.step_control(at, token),
+            },
+        };
+        Some((next?, watch))
+    }
+
+    /// A superset of the tokens that can come next as a whole.
+    pub(super) fn next_whole_tokens(&mut self, at: Checkpoint) -> Vec<TokenId> {
+        if !self.inner.takes_whole_token(at) {
+            return Vec::new();
+        }
+        let vocabulary = &self.bans.0.vocabulary;
+        let named = bits::ones(self.inner.whole_tokens());
+        let controls = vocabulary.controls().map(|(token, _)| token);
+        controls.chain(named.filter(|&token| vocabulary.text(token).is_some())).collect()
+    }
+
+    /// Whether everything after `token`, which has led to `after`, is shown to run into a ban.
+    fn is_trap(&mut self, token: TokenId, after: State) -> bool {
+        let ends = self.bans.0.vocabulary.eos_ids().contains(&token);
+        !ends && !self.has_way_on(after, &mut { SEARCHED_BYTES })
+    }
+
+    fn has_way_on(&mut self, at: State, steps_left: &mut usize) -> bool {
+        let bytes = self.next_bytes(at);
+        let is_open = bytes.len() > OPEN_BYTES && at.1.is_between_characters();
+        if is_open || *steps_left == 0 || self.is_complete(at) {
+            return true;
+        }
+        *steps_left -= 1;
+        // Closing brackets are high bytes and whitespace is low, so this order soon finds an end.
+        let mut class = None;
+        for byte in bytes.descending() {
+            if byte.is_ascii_whitespace() && class.is_none() {
+                class = self.class_of(at);
+            }
+            let Some(next) = self.step(at, byte) else { continue };
+            // A run of whitespace that changes nothing would use up the search, and hide a trap.
+            let is_idle =
+                byte.is_ascii_whitespace() && class.is_some() && class == self.class_of(next);
+            if !is_idle && self.has_way_on(next, steps_left) {
+                return true;
+            }
+        }
+        self.next_whole_tokens(at.0).into_iter().any(|token| {
+            let ends = self.bans.0.vocabulary.eos_ids().contains(&token);
+            let next = self.after(at, Input::Token(token));
+            next.is_some_and(|next| ends || self.has_way_on(next, steps_left))
+        })
+    }
+
+    fn class_of(&mut self, (at, watch): State) -> Option<Vec<u32>> {
+        let mut words = watch.identity().to_vec();
+        (self.inner.classify(at, &mut words) != Likeness::Unknown).then_some(words)
+    }
+
+    /// Takes `token` as `read` does, unless it is a trap that the mask at `from` leaves out.
+    fn unless_trap(
+        &mut self,
+        from: State,
+        token: TokenId,
+        read: impl Fn(&mut Self) -> Option<State>,
+    ) -> Option<State> {
+        let after = read(self)?;
+        if !self.is_trap(token, after) {
+            return Some(after);
+        }
+        let tokens = self.subtract(from, &mut vec![0; self.bans.0.vocabulary.mask_words()]);
+        let is_left_out = tokens.is_some_and(|tokens| self.is_followed(from.1, token, tokens));
+        // That mask has invalidated `after`.
+        if is_left_out { None } else { read(self) }
+    }
+}
+
+impl Recognizer for Banned {
+    type State = State;
+
+    fn start(&mut self) -> State {
+        (self.inner.start(), Watch::start(&self.bans.0.screen, self.strings))
+    }
+
+    #[inline]
+    fn step(&mut self, (at, watch): State, byte: u8) -> Option<State> {
+        Some((self.inner.step(at, byte)?, watch.step(&self.bans.0.screen, byte)?))
+    }
+
+    fn end_token(&mut self, before: State, after: State) -> State {
+        (self.inner.end_token(before.0, after.0), after.1)
+    }
+
+    fn step_text(&mut self, from: State, token: TokenId, text: &[u8]) -> Option<State> {
+        let watch =
+            from.1.read(&self.bans.0.screen, text).filter(|_| !self.bans.has_token(token))?;
+        let read = |this: &mut Self| Some((this.inner.step_text(from.0, token, text)?, watch));
+        self.unless_trap(from, token, read)
+    }
+
+    fn step_control(&mut self, from: State, token: TokenId) -> Option<State> {
+        // A stop token that the grammar names comes here too, and its text is never written.
+        if self.bans.0.vocabulary.text(token).is_some() {
+            return Some((self.inner.step_control(from.0, token)?, from.1));
+        }
+        self.unless_trap(from, token, |this| this.after(from, Input::Token(token)))
+    }
+
+    fn is_complete(&mut self, (at, watch): State) -> bool {
+        watch.can_end(&self.bans.0.screen) && self.inner.is_complete(at)
+    }
+
+    fn next_bytes(&mut self, (at, _): State) -> ByteSet {
+        self.inner.next_bytes(at)
+    }
+
+    fn takes_whole_token(&mut self, (at, _): State) -> bool {
+        self.inner.takes_whole_token(at)
+    }
+
+    fn whole_tokens(&self) -> &[u32] {
+        self.inner.whole_tokens()
+    }
+
+    fn fill(&mut self, at: State, mask: &mut [u32]) {
+        let Some(tokens) = self.subtract(at, mask) else { return };
+        for token in bits::ones(mask).collect::<Vec<_>>() {
+            if self.is_followed(at.1, token, tokens)
+                && let Some(after) = self.after(at, Input::Token(token))
+                && self.is_trap(token, after)
+            {
+                bits::clear(mask, token);
+            }
+        }
+        if bits::is_empty(mask) && !self.is_complete(at) {
+            work::fail(contradiction());
+        }
+    }
+}
+
+#[cfg(feature = "fuzz")]
+impl Proposer for Banned {
+    fn propose(&mut self, (at, _): State, out: &mut Proposal) {
+        self.inner.propose(at, out);
+    }
+
+    fn seam(&mut self, (at, _): State) -> Seam {
+        self.inner.seam(at)
+    }
+}

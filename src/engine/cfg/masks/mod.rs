@@ -1,0 +1,194 @@
+//! The masks of a context-free grammar.
+//!
+//! A token may end one terminal, close some rules and begin others. To run the parser over the whole
+//! vocabulary at each step would take milliseconds, and whole stacks are too many to cache a mask for
+//! each. So a mask is put together from small answers, each of which depends on one frame of the stack.
+//!
+//! A *cut* is a point inside tokens at which a part of the grammar can end. It is named by the trie
+//! node that follows it, so one cut serves all tokens that begin alike. Starting from the terminals that
+//! are under way, each part is asked two things: which tokens end inside it, and at which cuts it can
+//! end inside the others. Those cuts are the question for the frame below it. The walk down the stack
+//! stops where no cut is left, which is after a frame or two, since tokens are short.
+//!
+//! # Invariants
+//!
+//! - An answer depends on one state of a rule and one set of cuts, never on the rest of the stack. So
+//!   the `memo` can keep it for all texts, and a few hundred answers serve a grammar.
+//! - Each answer follows real steps of a terminal, so the union of the answers is exact. What can
+//!   follow a symbol is used only to leave out cuts from which nothing could go on.
+//!
+//! # Example
+//!
+//! Take `list: "[" NUMBER ("," NUMBER)* "]"` in `start: list ";"`, after the text `[1`.
+//!
+//! | Question | Tokens that end inside | Cuts passed down |
+//! | --- | --- | --- |
+//! | The rest of `NUMBER` | `2`, `23` | The front of every token, and `2|,` |
+//! | The rest of `list`, from those cuts | `,`, `,4`, `2,`, `]` | `]|;` |
+//! | The rest of `start`, from that cut | `];` | None |
+//!
+//! The mask is the union of the middle column. `solve` works out an answer that is new, with the walks in
+//! `text` and `guest`.
+
+mod guest;
+mod memo;
+mod openings;
+mod precompute;
+mod solve;
+mod text;
+
+use std::sync::Arc;
+
+use parking_lot::RwLock;
+
+use super::bound::Bound;
+use super::embed::Guest;
+use super::stacks::{FrameId, Frames, OUTSIDE, Seen, too_ambiguous};
+use super::thread::{Position, Thread};
+use crate::engine::masks::TextMasks;
+use crate::engine::masks::classes::{Classes, Subtrees};
+use crate::error::Result;
+use crate::syntax::rules::network::Symbol;
+use crate::vocab::bits;
+use crate::vocab::{NodeId, TokenId, Vocabulary};
+use guest::GuestWalk;
+use memo::{Answer, Cuts, ListId, Memo, Question, Tokens};
+use solve::Solver;
+
+/// Builds the tables that context-free grammars need of a vocabulary.
+pub(crate) fn prepare(vocabulary: &Vocabulary) {
+    vocabulary.table(Subtrees::new);
+}
+
+pub(super) struct Masks {
+    pub bound: Bound,
+    subtrees: Arc<Subtrees>,
+    texts: Arc<TextMasks>,
+    opened_by: Box<[Classes; 256]>,
+    memo: RwLock<Arc<Memo>>,
+}
+
+/// What a walk over the trie has found.
+#[derive(Clone, Default)]
+struct Found {
+    tokens: Vec<TokenId>,
+    cuts: Vec<NodeId>,
+    steps: usize,
+}
+
+/// A matcher's space for making masks.
+#[derive(Clone, Default)]
+pub(super) struct Scratch {
+    pending: Vec<(Symbol, FrameId, Cuts)>,
+    seen: Seen<(Symbol, FrameId, Cuts)>,
+    tokens: Vec<Tokens>,
+    written: Vec<ListId>,
+    found: Found,
+    guest_mask: Vec<u32>,
+}
+
+impl Masks {
+    pub fn new(bound: Bound) -> Self {
+        Masks {
+            subtrees: bound.vocabulary.table(Subtrees::new),
+            texts: TextMasks::of(&bound.vocabulary),
+            opened_by: openings::opened_by(&bound.network),
+            memo: RwLock::new(Arc::new(Memo::new(bound.vocabulary.mask_words()))),
+            bound,
+        }
+    }
+
+    pub fn memory_bytes(&self) -> usize {
+        let own = size_of::<Self>() + size_of_val(&*self.opened_by);
+        own + self.bound.memory_bytes() + self.memo.read().bytes()
+    }
+
+    /// A full memo is left to the masks that are being made, and a new one begins. No matcher holds
+    /// any of its ids between steps.
+    #[inline]
+    fn memo(&self) -> Arc<Memo> {
+        let memo = self.memo.read().clone();
+        if memo.bytes() <= self.bound.limits.cache_bytes {
+            return memo;
+        }
+        let fresh = Arc::new(Memo::new(self.bound.vocabulary.mask_words()));
+        *self.memo.write() = fresh.clone();
+        fresh
+    }
+
+    fn guest_walk<'a>(
+        &'a self,
+        symbol: Symbol,
+        guest: &'a mut dyn Guest,
+        found: &'a mut Found,
+    ) -> GuestWalk<'a> {
+        let follow = self.bound.network.follow(symbol).bytes;
+        GuestWalk {
+            trie: self.bound.vocabulary.trie(),
+            subtrees: &self.subtrees,
+            guest,
+            follow,
+            found,
+        }
+    }
+
+    pub fn fill(
+        &self,
+        threads: &[Thread],
+        frames: &Frames,
+        guests: &mut [Box<dyn Guest>],
+        scratch: &mut Scratch,
+        mask: &mut [u32],
+    ) -> Result<()> {
+        let Bound { network, limits, reserved, .. } = &self.bound;
+        let Scratch { pending, seen, tokens, written, found, guest_mask } = scratch;
+        let memo = &*self.memo();
+        let mut solver = Solver { masks: self, memo };
+        let mut has_guest = false;
+        pending.clear();
+        seen.clear();
+        tokens.clear();
+        for &Thread { terminal, frame, at } in threads {
+            let answer = match at {
+                Position::Guest { slot, mark } => {
+                    let guest = &mut *guests[slot as usize];
+                    if std::mem::replace(&mut has_guest, true) {
+                        guest_mask.resize(mask.len(), 0);
+                        guest.fill(mark, guest_mask);
+                        bits::unite(mask, guest_mask);
+                    } else {
+                        guest.fill(mark, mask);
+                    }
+                    self.guest_walk(terminal, guest, found).exits(mark, memo);
+                    let exits = solver.exits(found)?.with_front(guest.is_complete(mark));
+                    Answer { exits, ..Answer::default() }
+                }
+                _ => solver.within(terminal, at)?,
+            };
+            tokens.push(answer.tokens);
+            pending.extend((answer.exits != Cuts::NONE).then_some((terminal, frame, answer.exits)));
+        }
+        let mut items = 0;
+        while let Some((symbol, frame, cuts)) = pending.pop() {
+            let state = frames.state(frame);
+            let answer = solver.ask(Question::After(state, symbol, cuts))?;
+            tokens.push(answer.tokens);
+            let (rule, callers) = (network.state(state).rule, frames.callers(frame));
+            if answer.exits != Cuts::NONE && callers != [OUTSIDE] {
+                let returns = callers.iter().map(|&caller| (rule, caller, answer.exits));
+                pending.extend(returns.filter(|&item| seen.insert(item)));
+                items += callers.len();
+                if items > limits.parser_items {
+                    return Err(too_ambiguous(limits));
+                }
+            }
+        }
+        tokens.sort_unstable();
+        tokens.dedup();
+        if has_guest {
+            bits::clear_all(mask, reserved);
+        }
+        memo.write(tokens, has_guest, written, mask);
+        Ok(())
+    }
+}

@@ -1,0 +1,285 @@
+//! Works out the answers that the memo lacks.
+
+use super::guest::GuestWalk;
+use super::memo::{Answer, Cuts, Memo, Question};
+use super::text::TextWalk;
+use super::{Found, Masks};
+use crate::automata::regular::Language;
+use crate::engine::cfg::stacks::Seen;
+use crate::engine::cfg::thread::{InText, Position};
+use crate::engine::masks::classes;
+use crate::engine::recognizer::Checkpoint;
+use crate::error::Result;
+use crate::support::ByteSet;
+use crate::support::stack::deeper;
+use crate::support::work;
+use crate::syntax::rules::network::{Next, StateId, Symbol, Terminal};
+use crate::vocab::bits;
+use crate::vocab::{NodeId, Trie};
+
+/// The work of one answer, beyond its walks and lists.
+const ANSWER_WORK: usize = 32;
+
+pub(super) struct Solver<'a> {
+    pub masks: &'a Masks,
+    pub memo: &'a Memo,
+}
+
+impl<'a> Solver<'a> {
+    #[inline]
+    pub fn ask(&mut self, question: Question) -> Result<Answer> {
+        self.memo.answer(&question).map_or_else(|| self.solve(question), Ok)
+    }
+
+    /// The rest of a literal or a text, with a cut at the front if it can end here.
+    #[inline]
+    pub fn within(&mut self, symbol: Symbol, at: Position) -> Result<Answer> {
+        let terminal = self.masks.bound.network.terminal(symbol);
+        let is_complete = at.is_complete(terminal);
+        let at = match (at, terminal) {
+            (Position::Done, _) => return Ok(Answer { exits: Cuts::FRONT, ..Answer::default() }),
+            (Position::Text(mut at), Terminal::Text { language, .. }) => {
+                at.state = language.canonical(at.state, self.masks.subtrees.longest);
+                at.tokens_left = at.tokens_left.min(1);
+                Position::Text(at)
+            }
+            _ => at,
+        };
+        let answer = self.ask(Question::Within(symbol, at))?;
+        Ok(Answer { exits: answer.exits.with_front(is_complete), ..answer })
+    }
+
+    #[cold]
+    fn solve(&mut self, question: Question) -> Result<Answer> {
+        let bytes = self.memo.bytes();
+        let answer = deeper(|| match question {
+            Question::Within(symbol, at) => self.rest_of_terminal(symbol, at),
+            Question::Terminal(symbol, Cuts::FRONT) => self.terminal_at_front(symbol),
+            Question::Terminal(symbol, cuts) => self.terminal_inside(symbol, cuts),
+            Question::From(state, cuts) => self.rest_of_rule(state, cuts),
+            Question::After(state, symbol, cuts) => {
+                self.after(state, vec![(symbol, cuts)], Vec::new())
+            }
+            Question::Union(_) | Question::Endings(_) => unreachable!("their askers answer them"),
+        })?;
+        let is_leaf = matches!(question, Question::Within(..) | Question::Terminal(..));
+        let stored = if is_leaf { self.memo.bytes() - bytes } else { 0 };
+        work::spend(ANSWER_WORK + stored / 16)?;
+        self.memo.remember(question, answer);
+        Ok(answer)
+    }
+
+    fn trie(&self) -> &'a Trie {
+        self.masks.bound.vocabulary.trie()
+    }
+
+    /// The cuts that are at the front, or before one of `bytes`.
+    fn before(&mut self, cuts: Cuts, bytes: &ByteSet) -> Result<Cuts> {
+        let nodes = self.memo.nodes(cuts);
+        work::spend(nodes.len() / 8)?;
+        let fits = |node: &NodeId| bytes.contains(self.trie().label(*node));
+        if nodes.iter().all(fits) {
+            return Ok(cuts);
+        }
+        let kept: Vec<_> = nodes.iter().copied().filter(fits).collect();
+        Ok(self.memo.cuts(&kept).with_front(cuts.has_front()))
+    }
+
+    fn rest_of_rule(&mut self, state: StateId, cuts: Cuts) -> Result<Answer> {
+        let network = &*self.masks.bound.network;
+        let (mut answers, mut completed, mut labels) = (Vec::new(), Vec::new(), ByteSet::EMPTY);
+        self.memo.nodes(cuts).iter().for_each(|&node| labels.insert(self.trie().label(node)));
+        let terminals = &network.expansion(state).terminals;
+        work::spend(terminals.len() + self.memo.nodes(cuts).len() / 8)?;
+        for &symbol in terminals {
+            let fits = network.first(symbol).bytes.0.iter().zip(labels.0).any(|(a, b)| a & b != 0);
+            let front = cuts.has_front().then_some(Cuts::FRONT);
+            for start in front.into_iter().chain(fits.then_some(cuts.with_front(false))) {
+                let Answer { tokens, exits } = self.ask(Question::Terminal(symbol, start))?;
+                answers.push(Answer { tokens, exits: Cuts::NONE });
+                completed.extend((exits != Cuts::NONE).then_some((symbol, exits)));
+            }
+        }
+        self.after(state, completed, answers)
+    }
+
+    /// Adds to `answers` the rest of a rule, after each of some symbols that began in `state`.
+    fn after(
+        &mut self,
+        state: StateId,
+        mut completed: Vec<(Symbol, Cuts)>,
+        mut answers: Vec<Answer>,
+    ) -> Result<Answer> {
+        let (network, mut seen) = (&*self.masks.bound.network, Seen::default());
+        while let Some((symbol, cuts)) = completed.pop() {
+            for step in network.expansion(state).on(symbol) {
+                work::spend(4)?;
+                let target = network.state(step.target);
+                let goes_on =
+                    target.first.bytes != ByteSet::EMPTY || target.first.contains(Next::Token);
+                let inside =
+                    if goes_on { self.before(cuts, &target.first.bytes)? } else { Cuts::NONE };
+                let Answer { tokens, mut exits } = match inside {
+                    Cuts::NONE => Answer::default(),
+                    _ => self.ask(Question::From(step.target, inside))?,
+                };
+                if target.ends {
+                    let at_once = self.before(cuts, &network.follow(target.rule).bytes)?;
+                    exits = self.memo.unite_cuts(vec![exits, at_once]);
+                }
+                if step.is_call && exits != Cuts::NONE && seen.insert((target.rule, exits)) {
+                    completed.push((target.rule, exits));
+                }
+                answers
+                    .push(Answer { tokens, exits: if step.is_call { Cuts::NONE } else { exits } });
+            }
+        }
+        let bytes = self.memo.bytes();
+        let (tokens, exits) = answers.iter().map(|answer| (answer.tokens, answer.exits)).unzip();
+        let answer = Answer { tokens: self.memo.unite(tokens), exits: self.memo.unite_cuts(exits) };
+        work::spend((self.memo.bytes() - bytes) / 16)?;
+        Ok(answer)
+    }
+
+    fn terminal_at_front(&mut self, symbol: Symbol) -> Result<Answer> {
+        let bound = &self.masks.bound;
+        match bound.network.terminal(symbol) {
+            &Terminal::Tokens(set) => Ok(Answer {
+                tokens: self.memo.of_mask(&bound.token_masks[set as usize]),
+                exits: Cuts::NONE,
+            }),
+            &Terminal::Guest(source) => {
+                let (mut guest, mut found) = (bound.guest(source), Found::default());
+                let mut mask = vec![0; bound.vocabulary.mask_words()];
+                guest.fill(Checkpoint::START, &mut mask);
+                self.masks
+                    .guest_walk(symbol, &mut *guest, &mut found)
+                    .exits(Checkpoint::START, self.memo);
+                work::take_failure()?;
+                self.with_mask(found, mask)
+            }
+            terminal => match Position::start(terminal) {
+                Some(start) => self
+                    .within(symbol, start)
+                    .map(|answer| Answer { exits: answer.exits.with_front(false), ..answer }),
+                None => Ok(Answer::default()),
+            },
+        }
+    }
+
+    fn terminal_inside(&mut self, symbol: Symbol, cuts: Cuts) -> Result<Answer> {
+        let bound = &self.masks.bound;
+        let fitting = self.before(cuts, &bound.network.first(symbol).bytes)?;
+        if fitting != cuts {
+            return self.ask(Question::Terminal(symbol, fitting));
+        }
+        let (nodes, mut found) = (self.memo.nodes(cuts).iter().copied(), Found::default());
+        let terminal = bound.network.terminal(symbol);
+        match (terminal, Position::start(terminal)) {
+            (Terminal::Literal(text), _) => {
+                nodes.for_each(|node| self.literal(symbol, Some(node), &text[1..], &mut found))
+            }
+            (Terminal::Text { language, .. }, Some(Position::Text(start))) => {
+                let mut walk = self.text_walk(symbol, language, true);
+                nodes.for_each(|node| _ = walk.enter(node, start, 0, 1));
+                found = walk.found;
+            }
+            (&Terminal::Guest(source), _) => {
+                let mut guest = bound.guest(source);
+                let mut walk: GuestWalk = self.masks.guest_walk(symbol, &mut *guest, &mut found);
+                nodes.for_each(|node| walk.enter(node, Checkpoint::START, None, 1));
+                work::take_failure()?;
+            }
+            _ => {}
+        }
+        self.finish(found)
+    }
+
+    fn rest_of_terminal(&mut self, symbol: Symbol, at: Position) -> Result<Answer> {
+        let mut found = Found::default();
+        match (self.masks.bound.network.terminal(symbol), at) {
+            (Terminal::Literal(text), Position::Literal(offset)) => {
+                if let [first, rest @ ..] = &text[offset..] {
+                    self.literal(symbol, self.trie().child(Trie::ROOT, *first), rest, &mut found);
+                }
+            }
+            (Terminal::Text { language, .. }, Position::Text(at)) => {
+                return self.rest_of_text(symbol, language, at);
+            }
+            _ => {}
+        }
+        self.finish(found)
+    }
+
+    fn rest_of_text(
+        &mut self,
+        symbol: Symbol,
+        language: &'a Language,
+        at: InText,
+    ) -> Result<Answer> {
+        let is_past_cap = at.tokens_left == 0;
+        let mut walk = self.text_walk(symbol, language, is_past_cap);
+        walk.children(Trie::ROOT, at, 0, 0);
+        if is_past_cap {
+            return self.finish(walk.found);
+        }
+        let vocabulary = &self.masks.bound.vocabulary;
+        let mut mask = vec![0; vocabulary.mask_words()];
+        self.masks.texts.fill_utf8(vocabulary, language, (at.state, at.partial()), &mut mask);
+        self.with_mask(walk.found, mask)
+    }
+
+    /// Follows the `rest` of a literal from the node that its last byte led to.
+    fn literal(&self, symbol: Symbol, mut node: Option<NodeId>, rest: &[u8], found: &mut Found) {
+        let (trie, follow, mut rest) =
+            (self.trie(), self.masks.bound.network.follow(symbol), rest.iter());
+        while let Some(at) = node {
+            found.steps += 1;
+            found.tokens.extend_from_slice(trie.tokens(trie.own(at)));
+            let Some(&byte) = rest.next() else {
+                let follows = |&child: &NodeId| follow.bytes.contains(trie.label(child));
+                return found.cuts.extend(trie.children(at).filter(follows));
+            };
+            node = trie.child(at, byte);
+        }
+    }
+
+    fn text_walk(&self, symbol: Symbol, language: &'a Language, collects: bool) -> TextWalk<'a> {
+        let follow = self.masks.bound.network.follow(symbol).bytes;
+        TextWalk {
+            trie: self.trie(),
+            subtrees: &self.masks.subtrees,
+            language,
+            follow,
+            follow_classes: classes::of_bytes(follow),
+            opened_by: &self.masks.opened_by,
+            collects,
+            looping: Vec::new(),
+            found: Found::default(),
+        }
+    }
+
+    fn finish(&mut self, mut found: Found) -> Result<Answer> {
+        let reserved = &self.masks.bound.reserved;
+        if !reserved.is_empty() {
+            found.tokens.retain(|token| reserved.binary_search(token).is_err());
+        }
+        Ok(Answer { tokens: self.memo.of_ids(&found.tokens), exits: self.exits(&mut found)? })
+    }
+
+    fn with_mask(&mut self, mut found: Found, mut mask: Vec<u32>) -> Result<Answer> {
+        bits::clear_all(&mut mask, &self.masks.bound.reserved);
+        work::spend(mask.len() / 16)?;
+        Ok(Answer { tokens: self.memo.of_mask(&mask), exits: self.exits(&mut found)? })
+    }
+
+    /// Takes the cuts out of `found`.
+    pub fn exits(&mut self, found: &mut Found) -> Result<Cuts> {
+        found.cuts.sort_unstable();
+        found.cuts.dedup();
+        let cuts = self.memo.cuts(&found.cuts);
+        found.cuts.clear();
+        work::spend(std::mem::take(&mut found.steps) / 4)?;
+        Ok(cuts)
+    }
+}

@@ -1,0 +1,19 @@
+//! The recogniser for context-free grammars.
+//!
+//! The `machine` follows a network with a `thread` for each terminal under way and a graph of
+//! `stacks`. `masks` reads both, and so does `ending`, which finishes a text. A schema is a terminal
+//! with a recogniser of its own, which `embed` calls a guest.
+
+mod bound;
+mod compiled;
+mod embed;
+mod ending;
+mod machine;
+mod masks;
+#[cfg(feature = "fuzz")]
+mod proposal;
+mod stacks;
+mod thread;
+
+pub(super) use compiled::CompiledRules;
+pub(super) use masks::prepare;

@@ -1,0 +1,195 @@
+//! Random ways for a context-free grammar's text to go on: the rest of a terminal, and then the rest
+//! of each rule down one stack.
+
+use smallvec::SmallVec;
+
+use super::ending::Point;
+use super::machine::{CfgMachine, Cursor};
+use super::stacks::OUTSIDE;
+use super::thread::{InText, Position, Thread};
+use crate::automata::regular::{Language, Room};
+use crate::engine::proposal::{Goal, Grain, Mood, Proposal, Proposer, Seam};
+use crate::engine::recognizer::Checkpoint;
+use crate::syntax::rules::network::{Edge, Move, Network, StateId, Symbol, Terminal};
+
+/// The most edges in a row without any text, since rules can loop without writing.
+const MOST_IDLE_STEPS: usize = 4096;
+
+/// The weights of the edges that a random text can take.
+const RARE: usize = 1;
+const USUAL: usize = 8;
+const FAVOURED: usize = 32;
+
+impl Proposer for CfgMachine {
+    fn propose(&mut self, at: Cursor, out: &mut Proposal) {
+        self.point(at).propose(out);
+    }
+
+    fn seam(&mut self, at: Cursor) -> Seam {
+        self.point(at).seam()
+    }
+}
+
+/// Each method gives `None` where the proposal stops short of the text's end.
+impl Point<'_> {
+    pub fn propose(&mut self, out: &mut Proposal) -> Option<()> {
+        let (network, endings) = (&*self.bound.network, self.bound.endings());
+        let in_guest = |thread: &&Thread| matches!(thread.at, Position::Guest { .. });
+        let guests: SmallVec<[Thread; 4]> = self.threads.iter().filter(in_guest).copied().collect();
+        let thread = out.dice.pick(if guests.is_empty() { self.threads } else { &guests })?;
+        self.finish_terminal(thread, out)?;
+        let (mut symbol, mut frame) = (thread.terminal, thread.frame);
+        for _ in 0..MOST_IDLE_STEPS {
+            if frame == OUTSIDE {
+                out.is_last = true;
+                return Some(());
+            }
+            let moves = network.expansion(self.frames.state(frame)).on(symbol);
+            let mut moves: SmallVec<[_; 4]> = moves.copied().collect();
+            if out.spare(out.due) == 0 {
+                let cost = |step: &Move| (step.is_call, endings.length(step.target));
+                moves = moves.iter().copied().min_by_key(cost).into_iter().collect();
+            }
+            let step = out.dice.pick(&moves)?;
+            if !step.is_call {
+                frame = out.dice.pick(self.frames.callers(frame))?;
+            }
+            let goal = out.new_goal(out.spare(out.due));
+            let goal = if frame == OUTSIDE { Goal { due: out.due, ..goal } } else { goal };
+            self.finish_rule(step.target, goal, out)?;
+            symbol = network.state(step.target).rule;
+        }
+        None
+    }
+
+    fn finish_terminal(&mut self, thread: Thread, out: &mut Proposal) -> Option<()> {
+        match (thread.at, self.bound.network.terminal(thread.terminal)) {
+            (Position::Literal(offset), Terminal::Literal(text)) => out.write(&text[offset..]),
+            (Position::Text(at), Terminal::Text { language, .. }) => {
+                write_text(language, at, out.due, out)?
+            }
+            (Position::Guest { slot, mark }, _) => {
+                self.guests[slot as usize].propose(mark, out);
+                std::mem::take(&mut out.is_last).then_some(())?
+            }
+            _ => {}
+        }
+        out.end_part();
+        Some(())
+    }
+
+    fn finish_rule(&mut self, state: StateId, goal: Goal, out: &mut Proposal) -> Option<()> {
+        let (network, endings) = (&*self.bound.network, self.bound.endings());
+        let (mut pending, mut idle_steps) = (vec![(state, goal)], 0);
+        while let Some((state, goal)) = pending.pop() {
+            idle_steps += 1;
+            if idle_steps > MOST_IDLE_STEPS || out.room() == 0 || out.dice.is_spent() {
+                return None;
+            }
+            let Some((_, symbol, target)) = self.choose_edge(state, goal, out) else { continue };
+            pending.push((target, goal));
+            let Some(symbol) = symbol else { continue };
+            let (due, length) = (goal.due.saturating_sub(endings.length(target)), out.text.len());
+            if symbol.is_rule() {
+                let inner = out.new_goal(out.spare(due));
+                let start = network.starts[symbol.index()];
+                let due = inner.due.saturating_add(endings.length(start)).min(due);
+                pending.push((start, Goal { due, ..inner }));
+                continue;
+            }
+            self.write_terminal(network.terminal(symbol), due, out)?;
+            if out.text.len() > length {
+                idle_steps = 0;
+                out.end_part();
+            }
+        }
+        Some(())
+    }
+
+    /// One of the edges after which the rule can still end in time, or `None` to end it here.
+    fn choose_edge(&self, state: StateId, goal: Goal, out: &mut Proposal) -> Option<Edge> {
+        let (network, endings) = (&*self.bound.network, self.bound.endings());
+        let (can_end, shortest) = (network.state(state).ends, endings.length(state));
+        let spare = out.spare(goal.due);
+        if can_end && spare == 0 {
+            return None;
+        }
+        let (mut options, mut ends_later) = (SmallVec::<[_; 8]>::new(), false);
+        for &edge @ (_, symbol, target) in network.edges_from(state) {
+            let own = symbol.map_or(0, |symbol| endings.symbol_length(network, symbol));
+            let length = own.saturating_add(endings.length(target));
+            ends_later |= symbol.is_none() && network.state(target).ends;
+            let weight = match goal.mood {
+                // Optional spaces and comments would otherwise be most of a text.
+                _ if symbol.is_some_and(|symbol| may_be_padding(network, symbol))
+                    && endings.length(target) == shortest =>
+                {
+                    RARE
+                }
+                Mood::Fewest if symbol.is_none() && length == shortest => FAVOURED,
+                Mood::Most if symbol.is_some() => FAVOURED,
+                _ => USUAL,
+            };
+            options.extend((length <= spare.max(shortest)).then_some((weight, Some(edge))));
+        }
+        // A way to the end that has no text passes the later optional parts, and so is preferred.
+        options.extend(can_end.then_some((if ends_later { RARE } else { USUAL }, None)));
+        out.dice.weighted(&options)?
+    }
+
+    fn write_terminal(&self, terminal: &Terminal, due: usize, out: &mut Proposal) -> Option<()> {
+        match (terminal, Position::start(terminal)) {
+            (Terminal::Literal(text), _) => out.write(text),
+            (Terminal::Text { language, .. }, Some(Position::Text(at))) => {
+                write_text(language, at, due, out)?
+            }
+            // Once a guest has begun, it has a thread, and later proposals follow that.
+            (&Terminal::Guest(source), _) => {
+                out.forget_goals();
+                self.bound.guest(source).propose(Checkpoint::START, out);
+                std::mem::take(&mut out.is_last).then_some(())?
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+
+    pub fn seam(&mut self) -> Seam {
+        let mut seam = Seam::FIXED;
+        for thread in self.threads {
+            let grain = match (thread.at, self.bound.network.terminal(thread.terminal)) {
+                (Position::Guest { slot, mark }, _) => {
+                    return self.guests[slot as usize].seam(mark);
+                }
+                (Position::Text(at), Terminal::Text { language, .. }) => {
+                    match (at.partial().is_none(), language.longest_completion(at.state)) {
+                        (false, _) => Grain::Fixed,
+                        (true, 0) => Grain::Joint,
+                        (true, _) => Grain::Loose,
+                    }
+                }
+                (Position::Done, _) => Grain::Joint,
+                _ => Grain::Fixed,
+            };
+            seam.grain = seam.grain.max(grain);
+        }
+        seam
+    }
+}
+
+/// Whether `symbol` can begin with a space, and not with a word or a number.
+fn may_be_padding(network: &Network, symbol: Symbol) -> bool {
+    let first = match symbol.is_rule() {
+        true => network.state(network.starts[symbol.index()]).first.bytes,
+        false => network.first(symbol).bytes,
+    };
+    first.contains(b' ') && !first.contains(b'e') && !first.contains(b'1')
+}
+
+fn write_text(language: &Language, at: InText, due: usize, out: &mut Proposal) -> Option<()> {
+    let room = Room { spare: out.spare(due), most: out.room().min(at.tokens_left as usize) };
+    let text =
+        at.partial().is_none().then(|| language.random_completion(at.state, &mut out.dice, room));
+    out.write(text??.as_bytes());
+    Some(())
+}

@@ -1,0 +1,48 @@
+//! A schema joined with a vocabulary.
+
+use parking_lot::RwLock;
+
+use super::JsonMachine;
+use crate::engine::Compiled;
+use crate::engine::bans::JsonStrings;
+use crate::engine::recognizer::{AnyRecognizer, Checkpoints};
+use crate::syntax::schema::JsonSource;
+use crate::vocab::Vocabulary;
+
+pub(crate) struct CompiledSchema {
+    source: JsonSource,
+    vocabulary: Vocabulary,
+    /// It has read nothing. Each request gets a clone, which shares its stored masks.
+    unused: RwLock<JsonMachine>,
+}
+
+impl CompiledSchema {
+    pub fn new(source: &JsonSource, vocabulary: &Vocabulary) -> Self {
+        let unused = RwLock::new(JsonMachine::new(source, vocabulary));
+        CompiledSchema { source: source.clone(), vocabulary: vocabulary.clone(), unused }
+    }
+}
+
+impl Compiled for CompiledSchema {
+    fn recognizer(&self) -> (Box<dyn AnyRecognizer>, JsonStrings) {
+        let mut machine = self.unused.read().clone();
+        if machine.has_overgrown_plan() {
+            machine = JsonMachine::new(&self.source, &self.vocabulary);
+            *self.unused.write() = machine.clone();
+        }
+        (Checkpoints::new(machine), JsonStrings::AtEachQuote)
+    }
+
+    fn precompute(&self) {
+        let mut machine = self.unused.read().clone();
+        machine.precompute();
+    }
+
+    fn memory_bytes(&self) -> usize {
+        size_of::<Self>() + self.source.memory_bytes() + self.unused.read().stored_bytes()
+    }
+
+    fn can_grow(&self) -> bool {
+        self.unused.read().has_clones()
+    }
+}

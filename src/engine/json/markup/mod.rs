@@ -1,0 +1,211 @@
+//! The XML-like and Gemma spellings of a schema's values.
+//!
+//! A [`Markup`] describes a style. The `reader` turns its text into JSON's, so every keyword holds
+//! as it does there.
+
+mod completion;
+mod fill;
+mod notation;
+mod outlook;
+#[cfg(feature = "fuzz")]
+mod proposal;
+mod reader;
+mod strings;
+
+use std::sync::Arc;
+
+use super::spelling::Reader;
+use super::values::{Endings, Store};
+use crate::automata::regular::Language;
+use crate::engine::completion::{Ceiling, Completer, Completion, Likeness};
+use crate::engine::masks::{StateCache, TextMasks};
+use crate::engine::recognizer::Recognizer;
+use crate::error::Error;
+use crate::limits::Limits;
+use crate::support::ByteSet;
+use crate::support::work;
+use crate::syntax::layout::Style;
+use crate::syntax::options::GrammarOptions;
+use crate::syntax::schema::JsonSource;
+use crate::syntax::schema::shapes::Plan;
+use crate::syntax::styles::Markup;
+use crate::vocab::{TokenId, Vocabulary};
+use completion::COMPLETION_WORK;
+use fill::{Fill, Scratch};
+use notation::{CONTROLS, Notation, Unit};
+use reader::{MarkupReader, Phase, Place};
+
+struct Shared {
+    /// Whether some key is longer than in JSON, so that JSON's bound on a completion does not hold.
+    has_entities: bool,
+    plan: Arc<Plan>,
+    style: Style,
+    notation: Arc<Notation>,
+    strings: Language,
+    longest_gap: u16,
+    limits: Limits,
+    vocabulary: Vocabulary,
+    texts: Arc<TextMasks>,
+    cache: StateCache,
+    endings: Endings,
+}
+
+#[derive(Clone)]
+pub(crate) struct MarkupMachine {
+    shared: Arc<Shared>,
+    store: Store,
+    units: Vec<Unit>,
+    scratch: Scratch,
+}
+
+impl MarkupMachine {
+    /// A recogniser with an empty cache, which its clones share.
+    pub fn new(source: &JsonSource, markup: &'static Markup, vocabulary: &Vocabulary) -> Self {
+        let GrammarOptions { strings, limits, .. } = source.options();
+        let has_entity = |key: &str| key.bytes().any(|byte| markup.entity(byte).is_some());
+        let shared = Arc::new(Shared {
+            has_entities: !markup.entities.is_empty()
+                && source.current_plan().find_key(has_entity).is_some(),
+            plan: source.current_plan(),
+            style: source.style().clone(),
+            notation: Notation::of(markup, vocabulary),
+            strings: strings.clone().unwrap_or_else(Language::any),
+            longest_gap: source.options().longest_gap(),
+            limits: limits.clone(),
+            vocabulary: vocabulary.clone(),
+            texts: TextMasks::of(vocabulary),
+            cache: StateCache::new(limits.cache_bytes),
+            endings: Endings::new(&source.style().gaps, limits.nesting, None),
+        });
+        MarkupMachine {
+            shared,
+            store: Store::default(),
+            units: Vec::new(),
+            scratch: Scratch::default(),
+        }
+    }
+
+    fn filler(&mut self) -> Fill<'_> {
+        let MarkupMachine { shared, store, units, scratch } = self;
+        let Shared { plan, style, notation, strings, longest_gap, .. } = &**shared;
+        let json = Reader { plan, style, store };
+        let reader = MarkupReader { json, notation, strings, longest_gap: *longest_gap, units };
+        Fill { shared, reader, scratch }
+    }
+
+    fn reader(&mut self) -> MarkupReader<'_> {
+        self.filler().reader
+    }
+
+    pub fn markup(&self) -> &'static Markup {
+        self.shared.notation.markup
+    }
+
+    /// The fewest bytes of the style's stop that a text token needs to complete the text from `at`.
+    /// `None` if no text token can.
+    pub fn stop_bytes_needed(&mut self, at: Place) -> Option<usize> {
+        let needs_stop = !self.markup().is_braced || matches!(at.phase, Phase::Raw(_));
+        if needs_stop { self.reader().closing_bytes(at) } else { Some(0) }
+    }
+
+    /// Stores the first mask.
+    pub fn precompute(&mut self) {
+        let (start, mut mask) = (self.start(), vec![0; self.shared.vocabulary.mask_words()]);
+        self.fill(start, &mut mask);
+    }
+
+    /// The number of open containers.
+    pub fn depth(&self, at: Place) -> u32 {
+        at.json.position.depth
+    }
+
+    /// Whether earlier outputs have grown the plan past the cache's limit.
+    pub fn has_overgrown_plan(&self) -> bool {
+        self.shared.plan.is_overgrown()
+    }
+
+    /// What its clones share, apart from the plan.
+    pub fn stored_bytes(&self) -> usize {
+        size_of::<Shared>() + self.shared.cache.memory_bytes() + self.shared.endings.memory_bytes()
+    }
+}
+
+impl Recognizer for MarkupMachine {
+    type State = Place;
+
+    fn start(&mut self) -> Place {
+        self.reader().start()
+    }
+
+    fn step(&mut self, from: Place, byte: u8) -> Option<Place> {
+        self.reader().step(from, byte.into())
+    }
+
+    fn step_control(&mut self, from: Place, token: TokenId) -> Option<Place> {
+        let is_named = self.shared.notation.controls.contains(&token);
+        let next = is_named.then(|| self.reader().step(from, CONTROLS + token))??;
+        Some(self.end_token(from, next))
+    }
+
+    fn step_text(&mut self, from: Place, _: TokenId, text: &[u8]) -> Option<Place> {
+        let next = text.iter().try_fold(from, |at, &byte| self.step(at, byte))?;
+        Some(self.end_token(from, next))
+    }
+
+    fn end_token(&mut self, before: Place, after: Place) -> Place {
+        let (nesting, mut reader) = (self.shared.limits.nesting, self.reader());
+        let mut after = reader.settle(after);
+        let mut values = reader.json.values(&after.json);
+        values.compact(before.json.position);
+        after.json.position = values.suspend();
+        if after.json.position.depth as usize > nesting {
+            let subject = "the output is nested too deeply";
+            work::fail(Error::past_limit("nesting", nesting, subject));
+        }
+        after
+    }
+
+    fn is_complete(&mut self, at: Place) -> bool {
+        self.reader().is_complete(at)
+    }
+
+    fn next_bytes(&mut self, at: Place) -> ByteSet {
+        self.reader().next_bytes(&at)
+    }
+
+    fn takes_whole_token(&mut self, at: Place) -> bool {
+        let Fill { shared, mut reader, .. } = self.filler();
+        shared.notation.controls.iter().any(|token| reader.step(at, CONTROLS + token).is_some())
+    }
+
+    fn whole_tokens(&self) -> &[u32] {
+        &[]
+    }
+
+    fn fill(&mut self, at: Place, mask: &mut [u32]) {
+        self.filler().fill(at, mask);
+    }
+}
+
+impl Completer for MarkupMachine {
+    fn complete(&mut self, at: Place, out: &mut Completion) -> bool {
+        let Fill { shared, mut reader, .. } = self.filler();
+        work::part(COMPLETION_WORK, || reader.complete(&shared.endings, at, out)).is_some()
+    }
+
+    fn completion_bound(&mut self, at: Place) -> Option<Ceiling> {
+        let Fill { shared, mut reader, .. } = self.filler();
+        reader
+            .completion_bound(&shared.endings, &shared.vocabulary, at)
+            .filter(|_| !shared.has_entities)
+    }
+
+    fn classify(&mut self, at: Place, words: &mut Vec<u32>) -> Likeness {
+        self.reader().classify(&at, words)
+    }
+
+    /// A plain character may begin the marker that ends a string.
+    fn counts_plain_chars(&mut self, _: Place) -> bool {
+        false
+    }
+}

@@ -1,0 +1,172 @@
+//! Short strings, numbers and keywords.
+
+use std::borrow::Cow;
+
+use super::Writer;
+use crate::automata::regular::{TextState, escape_rivals, is_plain};
+use crate::engine::json::values::history::History;
+use crate::engine::json::values::words::keyword;
+use crate::engine::json::values::{FrameId, Head, Thread};
+use crate::support::work;
+use crate::syntax::schema::shapes::{IndexRange, Literals, NumberId, Text, TextId, ValueId};
+
+/// The letters that make a string differ from the forbidden ones.
+const LETTERS: &[u8; 62] = b"abcdefghijklmnopqrstuvwxyz0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+/// The search for a string of a pattern takes about as long as writing this many bytes.
+const RIVALS_WORK: usize = 64;
+/// Finding that one numbered string is taken takes about as long as writing this many bytes.
+const TRY_WORK: usize = 8;
+
+/// The plain spelling of whole characters inside a string.
+pub(crate) fn escaped(text: &[u8]) -> Cow<'_, [u8]> {
+    if text.iter().all(|&byte| is_plain(byte)) {
+        return text.into();
+    }
+    let quoted = serde_json::Value::from(String::from_utf8_lossy(text)).to_string();
+    quoted.as_bytes()[1..quoted.len() - 1].to_vec().into()
+}
+
+/// The string with this number, in a list of all strings of [`LETTERS`] by length: the empty
+/// string, `a`, `b` and so on.
+fn numbered(mut number: usize) -> String {
+    let mut text = String::new();
+    while number > 0 {
+        text.push(LETTERS[(number - 1) % LETTERS.len()].into());
+        number = (number - 1) / LETTERS.len();
+    }
+    text
+}
+
+fn shortest_of(list: &Literals, span: IndexRange) -> Option<&[u8]> {
+    span.indexes().map(|index| list.get(index)).min_by_key(|text| text.len())
+}
+
+impl Writer<'_> {
+    /// Writes the shortest number or keyword of a value.
+    pub(super) fn word(&mut self, id: ValueId) -> Option<()> {
+        let (plan, value) = (self.values.plan, self.values.plan.value(id));
+        let numbers = value.numbers.iter().map(|&number| {
+            let mut text = Vec::new();
+            plan.number(number).shortest_completion(b"", &mut text);
+            Cow::from(text)
+        });
+        let numerals = value.numerals.map(|list| plan.literals(list));
+        let numeral = numerals.and_then(|list| shortest_of(list, list.all()));
+        let keywords = (*b"ntf").into_iter().filter_map(keyword);
+        let keywords =
+            keywords.filter(|&(kind, _)| value.keywords.is_some_and(|all| all.meets(kind)));
+        let constants = numeral.into_iter().chain(keywords.map(|(_, word)| word));
+        self.write(&numbers.chain(constants.map(Cow::from)).min_by_key(|text| text.len())?)
+    }
+
+    /// Writes the rest of a word, and gives the frame that goes on after it.
+    pub(super) fn end_word(&mut self, Thread { head, frame }: Thread) -> Option<FrameId> {
+        let (plan, length, mut rest) = (self.values.plan, self.values.lexeme_len(), Vec::new());
+        match head {
+            Head::Keyword(first) => rest.extend(&keyword(first)?.1[length..]),
+            Head::Numeral { list, span } => {
+                rest.extend(&shortest_of(plan.literals(list), span)?[length..])
+            }
+            Head::Number(number) => match self.values.integer_history(frame) {
+                Some(history) => return self.new_integer(&[number], history, frame),
+                None => plan.number(number).shortest_completion(self.values.lexeme(), &mut rest),
+            },
+            _ => return None,
+        }
+        self.write(&rest).map(|()| frame)
+    }
+
+    /// Finishes the lexeme as the shortest integer that the set in `frame` does not have.
+    pub(super) fn new_integer(
+        &mut self,
+        numbers: &[NumberId],
+        history: History,
+        frame: FrameId,
+    ) -> Option<FrameId> {
+        self.values.store.consult(history);
+        let values = &mut self.values;
+        let wholes = numbers.iter().filter_map(|&id| {
+            values.store.shortest_new_integer(history, values.plan.number(id), values.lexeme())
+        });
+        let rest = wholes.min_by_key(Vec::len)?.split_off(values.lexeme_len());
+        self.write(&rest)?;
+        self.values.extend_lexeme(&rest);
+        Some(self.values.after_word(frame))
+    }
+
+    /// Writes the rest of a string and its quote. A named key's span must start with that key.
+    pub(super) fn end_string(&mut self, thread: Thread) -> Option<()> {
+        let (plan, length) = (self.values.plan, self.values.lexeme_len());
+        let history = self.values.history_of(thread);
+        let rest: Cow<[u8]> = match thread.head {
+            Head::NamedKey { span } => {
+                self.values.names_of(thread.frame)?.get(span.start)[length..].into()
+            }
+            Head::Constant { list, span } => {
+                let constants = span.indexes().map(|index| plan.literals(list).get(index));
+                let unused = constants.filter(|constant| !self.values.store.has(history, constant));
+                let rests = unused.map(|constant| &constant[length..]);
+                rests.min_by_key(|rest| escaped(rest).len())?.into()
+            }
+            Head::Text { text: id, state, excluded, .. } => {
+                let text = plan.text(id);
+                let rest = if excluded.is_empty() && history == History::EMPTY {
+                    self.rest_of_text(text, state, String::new())
+                } else {
+                    self.rest_among_rivals(id, state, history)
+                };
+                rest?.into_bytes().into()
+            }
+            _ => return None,
+        };
+        self.write(&escaped(&rest))?;
+        self.values.extend_lexeme(&rest);
+        self.write(b"\"")
+    }
+
+    /// Appends a shortest completion to `start`, which has led to `state`.
+    fn rest_of_text(&self, text: &Text, state: TextState, mut start: String) -> Option<String> {
+        if !text.language.is_accepting(state) {
+            if text.language.fewest_chars(state) > self.room() as u64 {
+                return None;
+            }
+            text.language.shortest_completion(state, &mut start);
+        }
+        Some(start)
+    }
+
+    fn rest_among_rivals(
+        &mut self,
+        id: TextId,
+        state: TextState,
+        history: History,
+    ) -> Option<String> {
+        let text = self.values.plan.text(id);
+        let (language, store) = (&text.language, &*self.values.store);
+        let excluded = text.excluded.map(|list| self.values.plan.literals(list));
+        let first_rival = |text: &[u8]| store.first_rival(excluded, history, text);
+        let so_far = std::str::from_utf8(self.values.lexeme()).ok()?;
+        let tries = if language.is_any() { usize::MAX } else { LETTERS.len() };
+        let earlier = self.numbered.filter(|&(known, _)| known == id && so_far.is_empty());
+        let first = earlier.map_or(0, |(_, number)| number);
+        let mut tried = first;
+        let mut readable = (tried..=tries).filter_map(|number| {
+            tried = number;
+            let start = numbered(number);
+            let state = start.chars().try_fold(state, |state, c| language.step(state, c))?;
+            self.rest_of_text(text, state, start)
+        });
+        let is_new = |rest: &String| {
+            let whole = [so_far, rest].concat();
+            first_rival(whole.as_bytes()) != Some(whole.as_bytes())
+        };
+        let rest = readable.find(is_new).or_else(|| {
+            let mut whole = so_far.to_owned();
+            let state = escape_rivals(language, state, &mut whole, None, first_rival)?;
+            self.rest_of_text(text, state, whole.split_off(so_far.len()))
+        });
+        self.numbered = so_far.is_empty().then_some((id, tried));
+        work::charge(if language.is_any() { TRY_WORK * (tried - first) } else { RIVALS_WORK });
+        rest
+    }
+}

@@ -1,0 +1,19 @@
+//! The recognisers, which follow a text through a grammar and make its masks.
+//!
+//! `recognizer` is their interface, and `regex`, `json` and `cfg` are the three kinds. `bans` wraps
+//! any of them, and `progress` feeds one whole tokens.
+
+pub(crate) mod bans;
+mod cfg;
+mod compiled;
+pub(crate) mod completion;
+mod json;
+mod masks;
+pub(crate) mod progress;
+#[cfg(feature = "fuzz")]
+pub(crate) mod proposal;
+pub(crate) mod recognizer;
+mod regex;
+mod tables;
+
+pub(crate) use compiled::{Compiled, compile};

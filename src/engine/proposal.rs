@@ -1,0 +1,174 @@
+//! What a recogniser tells the generator of random texts.
+//!
+//! A text is written in *parts*, such as a JSON value or a terminal of a grammar. Its size is
+//! steered by a target length, `due`. Each container gets a random share of the bytes that its
+//! parent has left, and once the text reaches that length, the container writes only what it must.
+
+use super::recognizer::Recognizer;
+use crate::support::dice::Dice;
+
+/// Suggests how a text could go on.
+pub(crate) trait Proposer: Recognizer {
+    /// Appends a random way to go on from `at`. If it appends nothing, the generator uses the
+    /// shortest completion.
+    fn propose(&mut self, at: Self::State, out: &mut Proposal);
+
+    /// How well a mutation can cut a text at `at`.
+    fn seam(&mut self, at: Self::State) -> Seam;
+}
+
+/// A part gets at least this many bytes, if the part around it has them to spare.
+const LEAST_SHARE: usize = 48;
+
+/// A random way for a text to go on. It is only a hint: the generator steps through it, and asks
+/// again if it is refused.
+pub(crate) struct Proposal<'a> {
+    pub dice: Dice<'a>,
+    pub text: Vec<u8>,
+    /// The offsets in `text` at which a part of it ends, in ascending order.
+    pub breaks: Vec<usize>,
+    /// Whether the whole text ends with it.
+    pub is_last: bool,
+    /// The length of the text before this proposal.
+    pub offset: usize,
+    /// The hard limit on the length of the whole text.
+    pub most_bytes: usize,
+    /// The target length of the whole text. From there on, only what is required is written.
+    pub due: usize,
+    /// Whether objects may get keys of which their schema says nothing.
+    pub has_strays: bool,
+    /// The goal of each open container, outermost first.
+    goals: Vec<Goal>,
+}
+
+/// How many of its optional members or repeats a part gets.
+#[derive(Clone, Copy, Eq, PartialEq)]
+pub(crate) enum Mood {
+    Fewest,
+    Some,
+    Most,
+}
+
+/// What was decided when a container or a rule began.
+#[derive(Clone, Copy)]
+pub(crate) struct Goal {
+    pub mood: Mood,
+    pub start: usize,
+    /// The length of the whole text at which this container or rule should end.
+    pub due: usize,
+    /// A seed that decides which optional keys it has, so that the answer is the same each time it
+    /// is asked.
+    pub salt: u16,
+}
+
+impl<'a> Proposal<'a> {
+    pub fn new(dice: Dice<'a>, most_bytes: usize) -> Self {
+        let (text, breaks, goals) = Default::default();
+        let (is_last, has_strays) = (false, false);
+        Proposal { dice, text, breaks, is_last, offset: 0, most_bytes, due: 0, has_strays, goals }
+    }
+
+    /// Starts a stretch of text that should end near the length `due`.
+    pub fn aim(&mut self, due: usize) {
+        (self.due, self.has_strays) = (due, self.dice.one_in(8));
+        self.forget_goals();
+    }
+
+    pub fn forget_goals(&mut self) {
+        self.goals.clear();
+    }
+
+    /// Empties the proposal, for a text that has `offset` bytes.
+    pub fn begin(&mut self, offset: usize) {
+        self.text.clear();
+        self.breaks.clear();
+        (self.offset, self.is_last) = (offset, false);
+    }
+
+    pub fn write(&mut self, bytes: &[u8]) {
+        self.text.extend_from_slice(bytes);
+    }
+
+    pub fn end_part(&mut self) {
+        self.breaks.push(self.text.len());
+    }
+
+    /// The length of the whole text.
+    pub fn position(&self) -> usize {
+        self.offset + self.text.len()
+    }
+
+    /// The bytes that are left under the limit.
+    pub fn room(&self) -> usize {
+        self.most_bytes.saturating_sub(self.position())
+    }
+
+    /// The bytes that are left before the length `due`.
+    pub fn spare(&self, due: usize) -> usize {
+        due.saturating_sub(self.position())
+    }
+
+    /// The goal of a part that begins here and may use some of `spare` bytes. It seldom gets them
+    /// all, so that later parts have their turn and recursion dies out.
+    pub fn new_goal(&mut self, spare: usize) -> Goal {
+        let share = (spare >> self.dice.one_of([2, 1, 0, 0])).max(spare.min(LEAST_SHARE));
+        let mood = match self.dice.below(8) {
+            0 => Mood::Fewest,
+            1 | 2 => Mood::Most,
+            _ => Mood::Some,
+        };
+        let (start, salt) = (self.position(), self.dice.below(1 << u16::BITS) as u16);
+        Goal { mood, start, due: start.saturating_add(share), salt }
+    }
+
+    /// Begins a container inside `depth` others.
+    pub fn open(&mut self, depth: u32) {
+        let due = self.due_at(depth);
+        let mut goal = self.new_goal(self.spare(due));
+        if depth == 0 {
+            goal.due = due;
+        }
+        self.goals.truncate(depth as usize);
+        self.goals.push(goal);
+    }
+
+    /// The goal of the container at `depth`, counted from 1. A container that was opened by a given
+    /// text, as in a mutation, gets its goal here.
+    pub fn goal(&mut self, depth: u32) -> Goal {
+        while self.goals.len() < depth as usize {
+            let goal = Goal { due: self.due, ..self.new_goal(0) };
+            self.goals.push(goal);
+        }
+        self.goals[depth as usize - 1]
+    }
+
+    /// The length that a value inside `depth` containers should end near.
+    pub fn due_at(&mut self, depth: u32) -> usize {
+        if depth == 0 { self.due } else { self.goal(depth).due }
+    }
+}
+
+/// What a mutation needs to know of a point in a text: how well it can be cut there, and how deep
+/// it is.
+#[derive(Clone, Copy)]
+pub(crate) struct Seam {
+    pub grain: Grain,
+    /// The open brackets and quotes, if the recogniser counts them.
+    pub level: u32,
+}
+
+impl Seam {
+    pub const FIXED: Seam = Seam { grain: Grain::Fixed, level: 0 };
+    pub const JOINT: Seam = Seam { grain: Grain::Joint, level: 0 };
+}
+
+/// How well a text can be cut at a point.
+#[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
+pub(crate) enum Grain {
+    /// Inside a character, a key or a constant.
+    Fixed,
+    /// Inside a free string or a number.
+    Loose,
+    /// Between parts.
+    Joint,
+}

@@ -1,0 +1,141 @@
+//! Typed values, regex matches and quotes from a model.
+
+mod integer_keys;
+mod pattern;
+mod places;
+mod scalars;
+mod typed;
+
+use std::ops::{ControlFlow, Range};
+
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+
+use super::quotes::Quotes;
+use super::{GenerateOptions, Generation, LanguageModel, Output, generate, model_failed};
+use crate::error::{Error, ErrorKind, Result};
+use crate::syntax::grammar::Grammar;
+use crate::syntax::options::GrammarOptions;
+pub use pattern::{Match, Pattern};
+
+/// Asks a model for one value at a time. The model sees the prompt and not the grammar, so the prompt
+/// should say what the answer holds.
+///
+/// ```
+/// # fn ask(model: impl maskwright::LanguageModel) -> maskwright::Result<()> {
+/// #[derive(serde::Deserialize, schemars::JsonSchema)]
+/// struct Person {
+///     name: String,
+///     age: u8,
+/// }
+///
+/// let mut extractor = maskwright::Extractor::new(model);
+/// let person: Person = extractor.extract("Give the name and age in JSON: Maria is 34.")?;
+/// # Ok(())
+/// # }
+/// ```
+#[derive(Debug)]
+#[must_use]
+pub struct Extractor<M> {
+    model: M,
+    options: GenerateOptions,
+    grammar_options: GrammarOptions,
+    last_output: Option<Output>,
+}
+
+/// A span of a document.
+#[derive(Clone, Debug, Eq, PartialEq)]
+#[non_exhaustive]
+pub struct Quote {
+    /// Its text.
+    pub text: String,
+    /// The bytes of the document at which it first stands.
+    pub range: Range<usize>,
+}
+
+impl<M: LanguageModel> Extractor<M> {
+    /// An extractor with the default options.
+    pub fn new(model: M) -> Self {
+        Extractor {
+            model,
+            options: GenerateOptions::new(),
+            grammar_options: GrammarOptions::new(),
+            last_output: None,
+        }
+    }
+
+    /// The sampling, the budget and the bans of each call.
+    pub fn options(mut self, options: GenerateOptions) -> Self {
+        self.options = options;
+        self
+    }
+
+    /// The whitespace, formats and limits of [`extract`](Self::extract).
+    pub fn grammar_options(mut self, options: GrammarOptions) -> Self {
+        self.grammar_options = options;
+        self
+    }
+
+    /// The model.
+    pub fn model(&self) -> &M {
+        &self.model
+    }
+
+    /// The model, to run it by hand.
+    pub fn model_mut(&mut self) -> &mut M {
+        &mut self.model
+    }
+
+    /// The output behind the latest answer, which says whether the budget shaped it.
+    pub fn last_output(&self) -> Option<&Output> {
+        self.last_output.as_ref()
+    }
+
+    /// The model's answer to `prompt`, as a `T`.
+    pub fn extract<T: JsonSchema + DeserializeOwned>(&mut self, prompt: &str) -> Result<T> {
+        self.extract_with(prompt, &self.grammar_options.clone())
+    }
+
+    /// Like [`extract`](Self::extract), with options for this call, such as a document's quotes.
+    pub fn extract_with<T: JsonSchema + DeserializeOwned>(
+        &mut self,
+        prompt: &str,
+        options: &GrammarOptions,
+    ) -> Result<T> {
+        let plain_ascii = options.plain_ascii.or(Some(true));
+        let options = &GrammarOptions { plain_ascii, ..options.clone() };
+        typed::parse(self.text(&Grammar::from_type::<T>(options)?, prompt)?)
+    }
+
+    /// The answer as a match of `pattern`, with its named groups.
+    pub fn regex(&mut self, pattern: &Pattern, prompt: &str) -> Result<Match> {
+        let text = self.text(pattern.grammar(), prompt)?;
+        pattern.whole_match(text).ok_or_else(|| mismatch("the regex does not match the output"))
+    }
+
+    /// The answer as one of `quotes`, with its offsets.
+    pub fn quote(&mut self, quotes: &Quotes, prompt: &str) -> Result<Quote> {
+        let text = self.text(quotes.grammar(), prompt)?;
+        let range = quotes.locate(text).ok_or_else(|| mismatch("the output is not a quote"))?;
+        Ok(Quote { text: text.into(), range })
+    }
+
+    /// The answer as a whole text of `grammar`.
+    pub fn text(&mut self, grammar: &Grammar, prompt: &str) -> Result<&str> {
+        self.last_output = None;
+        let grammar = grammar.compile(self.model.vocabulary())?;
+        let prompt = self.model.prompt(prompt).map_err(model_failed)?;
+        let generation = Generation::new(&grammar, &prompt, &self.options);
+        let output = generate(&mut self.model, generation, |_| ControlFlow::Continue(()))?;
+        let output = self.last_output.insert(output);
+        if !output.stop.is_complete() {
+            let cause = format!("the output was cut short after {} tokens", output.tokens.len());
+            return Err(Error::new(ErrorKind::Budget, cause));
+        }
+        Ok(&output.text)
+    }
+}
+
+fn mismatch(cause: &str) -> Error {
+    Error::new(ErrorKind::Unsupported, cause)
+}

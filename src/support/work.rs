@@ -1,0 +1,209 @@
+//! The work meter: what bounds the time of a call, and how a passed limit reaches the caller.
+//!
+//! A call runs on one thread, so the meter is the thread's. Every public call enters it through
+//! [`compile`] or [`step`]. Code below counts its work with [`spend`], and needs no handle for that.
+//! Nothing that a call builds holds the meter, so one request's limits never reach another.
+//!
+//! | Scope | Its allowance |
+//! | --- | --- |
+//! | [`compile`] | `compile_work`, for all stages together. A cancellation stops it |
+//! | [`expansion`] | What is left of `step_work` in this [`step`] |
+//! | [`part`] | A cap of its own, and the work also counts in the scope around it |
+//! | [`apart`] | A cap of its own, and the work counts nowhere else |
+//!
+//! A recogniser's step returns an `Option`, since a mask takes thousands of them and a refused byte
+//! is the usual answer. One that passes a limit calls [`fail`] and refuses. From then on the call's
+//! answers are void: nothing may be cached while [`has_failed`], and [`step`] returns the error.
+
+use std::cell::{Cell, RefCell};
+
+use super::cancel;
+use crate::error::{Error, Result};
+use crate::limits::Limits;
+
+/// The units between two looks at the cancellations: well under a millisecond.
+const PORTION: u64 = 1 << 13;
+
+/// The field of [`Limits`] that an allowance comes from, and what it means to pass it.
+type Cause = &'static (&'static str, &'static str);
+
+const COMPILE: Cause = &("compile_work", "the grammar takes too much work to compile");
+const PART: Cause = &("compile_work", "the pattern takes too much work to compile");
+const STEP: Cause = &("step_work", "this part of the grammar takes too much work to expand");
+
+#[derive(Clone, Copy, Eq, PartialEq)]
+enum Task {
+    None,
+    Compile,
+    Other,
+}
+
+#[derive(Clone, Copy)]
+struct Allowance {
+    task: Task,
+    cause: Cause,
+    limit: u64,
+    /// What is left beside [`AT_HAND`].
+    reserve: u64,
+}
+
+thread_local! {
+    static ALLOWANCE: Cell<Allowance> = const {
+        Cell::new(Allowance { task: Task::None, cause: STEP, limit: u64::MAX, reserve: u64::MAX })
+    };
+    /// The units that can be spent with one subtraction.
+    static AT_HAND: Cell<u64> = const { Cell::new(0) };
+    /// What the expansions of the current step have spent.
+    static STEP_SPENT: Cell<u64> = const { Cell::new(0) };
+    /// Whether [`FAILURE`] belongs to the current call. It is far cheaper to read.
+    static HAS_FAILED: Cell<bool> = const { Cell::new(false) };
+    static FAILURE: RefCell<Option<Error>> = const { RefCell::new(None) };
+}
+
+/// Returns what `run` has spent, too.
+#[inline]
+fn under<T>(allowance: Allowance, run: impl FnOnce() -> T) -> (T, u64) {
+    struct Outer(Allowance, u64);
+    impl Drop for Outer {
+        #[inline]
+        fn drop(&mut self) {
+            ALLOWANCE.set(self.0);
+            AT_HAND.set(self.1);
+        }
+    }
+    let at_hand = allowance.reserve.min(PORTION);
+    let inner = Allowance { reserve: allowance.reserve - at_hand, ..allowance };
+    let _outer = Outer(ALLOWANCE.replace(inner), AT_HAND.replace(at_hand));
+    (run(), allowance.reserve - left())
+}
+
+/// Runs a compile, or a stage of the one that is under way.
+pub(crate) fn compile<T>(limits: &Limits, run: impl FnOnce() -> Result<T>) -> Result<T> {
+    if ALLOWANCE.get().task != Task::None {
+        return run();
+    }
+    cancel::check()?;
+    let limit = limits.compile_work;
+    step(|| under(Allowance { task: Task::Compile, cause: COMPILE, limit, reserve: limit }, run).0)
+}
+
+/// Runs one call on a matcher. It fails if anything in it has called [`fail`].
+#[inline]
+pub(crate) fn step<T>(run: impl FnOnce() -> Result<T>) -> Result<T> {
+    STEP_SPENT.set(0);
+    HAS_FAILED.set(false);
+    let result = run();
+    take_failure().and(result)
+}
+
+/// Builds a part of a compiled grammar that this step is the first to need. No cancellation stops
+/// it. In a compile, each expansion is a step of its own.
+#[inline]
+pub(crate) fn expansion<T>(limits: &Limits, run: impl FnOnce() -> T) -> T {
+    if ALLOWANCE.get().task == Task::Compile {
+        STEP_SPENT.set(0);
+    }
+    let (limit, reserve) = (limits.step_work, limits.step_work.saturating_sub(STEP_SPENT.get()));
+    let (result, spent) = under(Allowance { task: Task::Other, cause: STEP, limit, reserve }, run);
+    STEP_SPENT.set(STEP_SPENT.get().saturating_add(spent));
+    result
+}
+
+/// Runs a part of the current task that may take at most `units`.
+pub(crate) fn part<T>(units: u64, run: impl FnOnce() -> T) -> T {
+    let mut allowance = Allowance { reserve: left(), ..ALLOWANCE.get() };
+    if units <= allowance.reserve {
+        allowance = Allowance { cause: PART, limit: units, reserve: units, ..allowance };
+    }
+    let (result, spent) = under(allowance, run);
+    charge(spent as usize);
+    result
+}
+
+/// Runs something that may take at most `units`, at no cost to the current task.
+pub(crate) fn apart<T>(units: u64, run: impl FnOnce() -> T) -> T {
+    under(Allowance { task: Task::Other, cause: STEP, limit: units, reserve: units }, run).0
+}
+
+/// Builds something of a bounded size that outlives the request, at no cost to that request.
+pub(crate) fn shared<T>(build: impl FnOnce() -> T) -> T {
+    apart(u64::MAX, build)
+}
+
+/// Fails once the allowance is used up or the compile is cancelled, and from then on.
+#[inline]
+pub(crate) fn spend(units: usize) -> Result<()> {
+    match AT_HAND.get().checked_sub(units as u64) {
+        Some(left) => AT_HAND.set(left),
+        None => draw(units as u64)?,
+    }
+    Ok(())
+}
+
+/// Counts work where there is no way to fail. The next [`spend`] does if this was too much.
+#[inline]
+pub(crate) fn charge(units: usize) {
+    _ = spend(units);
+}
+
+#[cold]
+fn draw(units: u64) -> Result<()> {
+    let (allowance, left) = (ALLOWANCE.get(), left().checked_sub(units));
+    let reserve = left.unwrap_or(0);
+    AT_HAND.set(0);
+    ALLOWANCE.set(Allowance { reserve, ..allowance });
+    if allowance.task == Task::Compile {
+        cancel::check()?;
+    }
+    let &(name, subject) = allowance.cause;
+    left.ok_or_else(|| Error::past_limit(name, allowance.limit, subject))?;
+    AT_HAND.set(reserve.min(PORTION));
+    ALLOWANCE.set(Allowance { reserve: reserve.saturating_sub(PORTION), ..allowance });
+    Ok(())
+}
+
+/// The units that can still be spent.
+#[inline]
+pub(crate) fn left() -> u64 {
+    ALLOWANCE.get().reserve.saturating_add(AT_HAND.get())
+}
+
+/// Makes the current call fail with `error`, unless it has failed already.
+#[cold]
+pub(crate) fn fail(error: Error) {
+    if !HAS_FAILED.replace(true) {
+        FAILURE.set(Some(error));
+    }
+}
+
+/// The value of `result`, or else the current call [fails](fail) with its error.
+#[inline]
+pub(crate) fn or_fail<T>(result: Result<T>) -> Option<T> {
+    result.map_err(fail).ok()
+}
+
+#[inline]
+pub(crate) fn has_failed() -> bool {
+    HAS_FAILED.get()
+}
+
+/// The error that the current call has failed with. The call can then go on as if it had not.
+#[inline]
+pub(crate) fn take_failure() -> Result<()> {
+    if HAS_FAILED.get() { take_stored_failure() } else { Ok(()) }
+}
+
+#[cold]
+fn take_stored_failure() -> Result<()> {
+    HAS_FAILED.set(false);
+    FAILURE.take().map_or(Ok(()), Err)
+}
+
+/// Runs a look ahead. A limit that it passes is no error until a real step meets it.
+pub(crate) fn look_ahead<T>(run: impl FnOnce() -> T) -> T {
+    let earlier = take_failure();
+    let result = run();
+    _ = take_failure();
+    or_fail(earlier);
+    result
+}

@@ -1,0 +1,189 @@
+//! The tree that every composed grammar is written in.
+
+use std::sync::Arc;
+
+use regex_syntax::hir::Hir;
+
+use super::marker::Marker;
+use crate::automata::regular::Language;
+use crate::error::{Error, ErrorKind, Place};
+use crate::syntax::rules::CfgSource;
+pub(crate) use crate::syntax::rules::SpanCount;
+use crate::syntax::schema::JsonSource;
+use crate::vocab::TokenId;
+
+/// A set of texts. Clones are one part, which is lowered once.
+#[derive(Clone)]
+pub(crate) struct Part(Arc<Node>);
+
+struct Node {
+    kind: Kind,
+    depth: usize,
+    /// Why no text fits, if that is known without a vocabulary.
+    conflict: Option<Error>,
+}
+
+pub(crate) enum Kind {
+    /// No text, for a reason that is worth a warning.
+    Nothing(Error),
+    Marker(Marker),
+    /// One token of the list, or if `is_negated` any other but a stop id.
+    Token {
+        listed: Vec<TokenRef>,
+        is_negated: bool,
+        place: Option<Place>,
+    },
+    Text {
+        text: FreeText,
+        max_chars: Option<u64>,
+        max_tokens: Option<u32>,
+    },
+    /// Free text in which each of `triggers` must be the beginning of a span's marker.
+    Triggered {
+        text: FreeText,
+        triggers: Vec<String>,
+        spans: Vec<Span>,
+        count: SpanCount,
+    },
+    /// One of the spans.
+    Spans(Vec<Span>),
+    /// Up to this many of JSON's whitespace characters.
+    Spaces(u16),
+    Language(Language),
+    /// A regex in which a control token's name means that token. Where it has none, it is `plain`.
+    MarkedRegex {
+        regex: Hir,
+        plain: Language,
+        pointer: String,
+    },
+    Rules(CfgSource),
+    /// Rules in whose literals a control token's name means that token.
+    MarkedRules(CfgSource),
+    /// A schema, and the pointer to it in the caller's text.
+    Schema(JsonSource, String),
+    Sequence(Vec<Part>),
+    Choice(Vec<Part>),
+    Repeat {
+        body: Part,
+        min: u64,
+        max: Option<u64>,
+    },
+}
+
+#[derive(Clone, Eq, Hash, PartialEq)]
+pub(crate) enum TokenRef {
+    Id(TokenId),
+    /// A control token's name, or the text of a whole token.
+    Name(String),
+}
+
+/// Any text without certain strings.
+#[derive(Clone, Default, Eq, Hash, PartialEq)]
+pub(crate) struct FreeText {
+    pub excludes: Vec<String>,
+    /// These are left out too, but a control token's name in one means only that token.
+    pub markers: Vec<String>,
+    /// It is also a text of this language, and then takes no control token.
+    pub within: Option<Language>,
+    /// Whether it may hold the control tokens that are neither left out nor stop ids.
+    pub takes_controls: bool,
+    /// A token that ends it, and so is left out.
+    pub end_token: Option<TokenRef>,
+}
+
+/// A marker and what follows it.
+pub(crate) type Span = (Marker, Part);
+
+impl Kind {
+    /// The token, if this is exactly one.
+    pub fn only_token(&self) -> Option<&TokenRef> {
+        match self {
+            Kind::Token { listed, is_negated: false, .. } if listed.len() == 1 => listed.first(),
+            _ => None,
+        }
+    }
+
+    pub fn parts(&self) -> Vec<&Part> {
+        match self {
+            Kind::Triggered { spans, .. } | Kind::Spans(spans) => {
+                spans.iter().map(|(_, part)| part).collect()
+            }
+            Kind::Sequence(parts) | Kind::Choice(parts) => parts.iter().collect(),
+            Kind::Repeat { body, .. } => vec![body],
+            _ => Vec::new(),
+        }
+    }
+}
+
+impl Part {
+    pub fn new(kind: Kind) -> Self {
+        let parts = kind.parts();
+        let first_conflict = || parts.iter().find_map(|part| part.conflict().cloned());
+        let conflict = match &kind {
+            Kind::Nothing(error) => Some(error.clone()),
+            Kind::Sequence(_) | Kind::Repeat { min: 1.., .. } => first_conflict(),
+            Kind::Choice(_) | Kind::Spans(_)
+                if parts.iter().all(|part| part.conflict().is_some()) =>
+            {
+                let no_branch = || Error::new(ErrorKind::Unsatisfiable, "a choice has no branch");
+                Some(first_conflict().unwrap_or_else(no_branch))
+            }
+            _ => None,
+        };
+        let depth = 1 + parts.iter().map(|part| part.depth()).max().unwrap_or(0);
+        Part(Arc::new(Node { kind, depth, conflict }))
+    }
+
+    pub fn marker(text: &str) -> Self {
+        Part::new(Kind::Marker(Marker::new(text)))
+    }
+
+    /// One of some markers.
+    pub fn markers(texts: &[String]) -> Self {
+        Part::new(Kind::Spans(
+            texts.iter().map(|text| (Marker::new(text), Part::sequence([]))).collect(),
+        ))
+    }
+
+    pub fn text(text: FreeText, max_tokens: Option<u32>) -> Self {
+        Part::new(Kind::Text { text, max_chars: None, max_tokens })
+    }
+
+    pub fn sequence(parts: impl IntoIterator<Item = Part>) -> Self {
+        Part::new(Kind::Sequence(parts.into_iter().collect()))
+    }
+
+    pub fn choice(parts: impl IntoIterator<Item = Part>) -> Self {
+        Part::new(Kind::Choice(parts.into_iter().collect()))
+    }
+
+    pub fn repeat(self, min: u64, max: Option<u64>) -> Self {
+        Part::new(Kind::Repeat { body: self, min, max })
+    }
+
+    pub fn optional(self) -> Self {
+        self.repeat(0, Some(1))
+    }
+
+    /// One or more of this, with `separator` between them.
+    pub fn separated_by(self, separator: Part) -> Self {
+        Part::sequence([self.clone(), Part::sequence([separator, self]).repeat(0, None)])
+    }
+
+    pub fn kind(&self) -> &Kind {
+        &self.0.kind
+    }
+
+    pub fn depth(&self) -> usize {
+        self.0.depth
+    }
+
+    pub fn conflict(&self) -> Option<&Error> {
+        self.0.conflict.as_ref()
+    }
+
+    /// The same for all clones, and for no other part that is alive.
+    pub fn id(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+}

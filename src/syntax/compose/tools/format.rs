@@ -1,0 +1,169 @@
+//! How one family of models writes reasoning, calls and answers.
+
+use std::sync::{Arc, OnceLock};
+
+use serde::Deserialize;
+
+use crate::automata::regular::{Language, parse_regex};
+use crate::error::{Error, ErrorKind, Result};
+use crate::limits::Limits;
+use crate::support::work;
+use crate::syntax::compose::input::{invalid, parse};
+use crate::syntax::compose::marker::Marker;
+use crate::syntax::compose::schemas::style_named;
+
+const HERMES: &str = include_str!("../../../../grammars/tools/hermes.json");
+const BUILT_IN: [(&str, &str); 5] = [
+    ("hermes", HERMES),
+    ("qwen3", HERMES),
+    ("qwen3-coder", include_str!("../../../../grammars/tools/qwen3-coder.json")),
+    ("llama3", include_str!("../../../../grammars/tools/llama3.json")),
+    ("harmony", include_str!("../../../../grammars/tools/harmony.json")),
+];
+
+const NAME: &str = "$NAME";
+const JSON_NAME: &str = "$JSON_NAME";
+
+/// The markers around a model's reasoning, tool calls and answer.
+///
+/// A format is a small JSON file. Those in `grammars/tools/` are built in, and are there to be
+/// copied and changed.
+#[derive(Clone, Debug, Eq, Hash, PartialEq)]
+pub struct ToolFormat(pub(super) Arc<Layout>);
+
+#[derive(Clone, Debug, Deserialize, Eq, Hash, PartialEq)]
+#[serde(deny_unknown_fields, expecting = "an object")]
+pub(super) struct Layout {
+    pub reasoning: Option<Block>,
+    /// A remark that may come before the calls, where those cannot stand in free text.
+    pub preamble: Option<Block>,
+    #[serde(default)]
+    pub triggers: Vec<String>,
+    /// The markers around all the calls of a turn, if they stand together at its end.
+    pub calls: Option<Block>,
+    pub call: Block,
+    pub before_arguments: Option<Spellings>,
+    pub arguments: String,
+    #[serde(default)]
+    pub separator: Spellings,
+    #[serde(default)]
+    pub answer: Block,
+    /// What a parser would misread in reasoning, a preamble or an answer.
+    pub text_excludes: Option<Excludes>,
+    /// What it would misread in an answer that also has calls.
+    pub mixed_excludes: Option<Excludes>,
+    /// What it would misread in a string of the arguments or of a response.
+    pub string_excludes: Option<Excludes>,
+}
+
+/// The texts in which none of a list of regexes has a match.
+#[derive(Clone, Debug, Deserialize, Eq, Hash, PartialEq)]
+#[serde(try_from = "Vec<String>")]
+pub(super) struct Excludes(pub Language);
+
+impl TryFrom<Vec<String>> for Excludes {
+    type Error = String;
+
+    fn try_from(regexes: Vec<String>) -> Result<Self, String> {
+        let limits = Limits::default();
+        let parsed = regexes.iter().map(|regex| {
+            parse_regex(regex, &limits).map_err(|error| error.about(format_args!("{regex:?}")))
+        });
+        let language = work::compile(&limits, || {
+            Language::avoiding(&parsed.collect::<Result<Vec<_>>>()?, &limits)
+        });
+        match language {
+            Ok(language) if language.matches("") => Ok(Excludes(language)),
+            Ok(_) => Err("an excluded regex cannot match the empty text".into()),
+            Err(error) => Err(error.cause().into()),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize, Eq, Hash, PartialEq)]
+#[serde(default, deny_unknown_fields, expecting = "an object")]
+pub(super) struct Block {
+    pub begin: Spellings,
+    pub end: Spellings,
+    /// What stands between the end and whatever comes next.
+    pub after: Spellings,
+}
+
+/// The texts that may stand at one place.
+#[derive(Clone, Debug, Deserialize, Eq, Hash, PartialEq)]
+#[serde(untagged, expecting = "expected a string or a list of strings")]
+pub(super) enum Spellings {
+    One(String),
+    Several(Vec<String>),
+}
+
+impl Default for Spellings {
+    fn default() -> Self {
+        Spellings::One(String::new())
+    }
+}
+
+impl Spellings {
+    pub fn all(&self) -> &[String] {
+        match self {
+            Spellings::One(only) => std::slice::from_ref(only),
+            Spellings::Several(all) => all,
+        }
+    }
+}
+
+impl ToolFormat {
+    /// The names that [`named`](Self::named) takes.
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        BUILT_IN.iter().map(|&(name, _)| name)
+    }
+
+    /// A built-in format: `hermes` or `qwen3`, `qwen3-coder`, `llama3` or `harmony`.
+    pub fn named(name: &str) -> Result<Self> {
+        static LOADED: [OnceLock<Result<ToolFormat>>; BUILT_IN.len()] =
+            [const { OnceLock::new() }; BUILT_IN.len()];
+        let Some(index) = BUILT_IN.iter().position(|&(known, _)| known == name) else {
+            let names = Self::names().collect::<Vec<_>>().join(", ");
+            let cause = format!("{name:?} is not a tool format; the built-in ones are {names}");
+            return Err(Error::new(ErrorKind::Argument, cause));
+        };
+        LOADED[index].get_or_init(|| work::shared(|| Self::from_json(BUILT_IN[index].1))).clone()
+    }
+
+    /// A format from the text of its file.
+    pub fn from_json(text: &str) -> Result<Self> {
+        let layout: Layout = parse(text, &Limits::default())?;
+        style_named(&layout.arguments).map_err(|error| invalid("/arguments", error.cause()))?;
+        if layout.triggers.iter().any(|trigger| trigger.is_empty() || has_name(trigger)) {
+            return Err(invalid("/triggers", "a trigger cannot be empty or hold the tool's name"));
+        }
+        for begin in layout.call.begin.all() {
+            let is_triggered = layout.triggers.iter().any(|trigger| begin.starts_with(trigger));
+            if !has_name(begin) {
+                return Err(invalid(
+                    "/call/begin",
+                    format!("{begin:?} has no {NAME} or {JSON_NAME}"),
+                ));
+            } else if !is_triggered && !layout.triggers.is_empty() && layout.calls.is_none() {
+                return Err(invalid("/call/begin", format!("{begin:?} begins with no trigger")));
+            }
+        }
+        Ok(ToolFormat(Arc::new(layout)))
+    }
+}
+
+fn has_name(template: &str) -> bool {
+    template.contains(NAME) || template.contains(JSON_NAME)
+}
+
+/// `template` with a tool's name in it. The name is never read as a control token or a placeholder.
+pub(super) fn with_name(template: &str, name: &str) -> Marker {
+    let (quoted, mut marker) = (serde_json::Value::from(name).to_string(), Marker::default());
+    for (index, stretch) in template.split(JSON_NAME).enumerate() {
+        marker = marker.then_plain(if index > 0 { &quoted } else { "" });
+        for (index, text) in stretch.split(NAME).enumerate() {
+            marker = marker.then_plain(if index > 0 { name } else { "" }).then(text);
+        }
+    }
+    marker
+}

@@ -1,0 +1,115 @@
+//! XGrammar's attributes of a rule, as in `name[lazy, max_tokens=8] ::= ...`.
+
+use std::collections::BTreeMap;
+
+use super::Reader;
+use crate::error::Result;
+use crate::support::stack::deeper;
+use crate::syntax::rules::Expr;
+
+/// These shape what XGrammar captures, and change no mask.
+const CAPTURE_COUNTS: [&str; 4] = [
+    "capture_hidden_suffix_bytes",
+    "capture_hidden_stop_bytes",
+    "capture_hidden_body_rule_id",
+    "capture_hidden_marker_rule_id",
+];
+
+/// The attributes that narrow a rule's texts.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) struct Attributes {
+    is_lazy: bool,
+    max_chars: Option<u64>,
+    max_tokens: Option<u64>,
+}
+
+/// The rules that are still to be narrowed, with their offsets. That needs their whole bodies, so
+/// it waits until all rules are read.
+pub(super) type Narrowings = BTreeMap<Expr, (Attributes, usize)>;
+
+impl Reader<'_> {
+    /// The attributes after a rule's name, if it has any.
+    pub(super) fn attributes(&mut self) -> Result<Attributes> {
+        let (mut attributes, mut seen) = (Attributes::default(), Vec::new());
+        while self.scanner.eat(if seen.is_empty() { "[" } else { "," }) {
+            self.scanner.blanks();
+            let (offset, key) = (self.scanner.offset, self.word());
+            self.scanner.blanks();
+            match key {
+                _ if seen.contains(&key) => {
+                    return Err(self.scanner.invalid(offset, format!("`{key}` is given twice")));
+                }
+                "lazy" => attributes.is_lazy = true,
+                "max_chars" => attributes.max_chars = Some(self.count()?),
+                "max_tokens" => attributes.max_tokens = Some(self.count()?),
+                "capture" if self.scanner.peek() != Some('=') => {}
+                "capture" | "stop_capture" => {
+                    self.scanner.expect("=")?;
+                    self.scanner.blanks();
+                    self.string()?;
+                }
+                _ if CAPTURE_COUNTS.contains(&key) => _ = self.count()?,
+                "temperature" => {
+                    let cause = "a mask cannot set the `temperature`: give it to the sampler";
+                    return Err(self.scanner.unsupported(offset, cause));
+                }
+                _ => {
+                    let cause = format!("`{key}` is not an attribute of a rule");
+                    return Err(self.scanner.invalid(offset, cause));
+                }
+            }
+            self.scanner.blanks();
+            seen.push(key);
+        }
+        if !seen.is_empty() {
+            self.scanner.expect("]")?;
+        }
+        Ok(attributes)
+    }
+
+    fn count(&mut self) -> Result<u64> {
+        self.scanner.expect("=")?;
+        self.scanner.number()?.ok_or_else(|| self.scanner.expected("a count"))
+    }
+
+    /// Applies the attributes of the rules that `user` is made of, innermost first.
+    pub(super) fn narrow_within(&mut self, user: Expr) -> Result<()> {
+        if self.narrowings.is_empty() {
+            return Ok(());
+        }
+        crate::support::work::spend(self.rules.count() / 8)?;
+        for rule in self.rules.reachable(user) {
+            let Some((attributes, offset)) = self.narrowings.remove(&rule) else { continue };
+            let body = self.rules.parts(rule)[0];
+            if self.rules.reachable(body).contains(&rule) {
+                let cause = "a rule with `lazy`, `max_chars` or `max_tokens` cannot contain itself";
+                return Err(self.scanner.unsupported(offset, cause));
+            }
+            deeper(|| self.narrow_within(body))?;
+            let narrowed = self.narrowed(body, attributes).map_err(|error| {
+                let cause = format!("with this rule's attributes: {}", error.cause());
+                error.with_cause(cause).at(self.scanner.place(offset))
+            })?;
+            self.rules.define(rule, narrowed);
+        }
+        Ok(())
+    }
+
+    fn narrowed(&mut self, body: Expr, attributes: Attributes) -> Result<Expr> {
+        let (rules, limits) = (&mut self.rules, self.scanner.limits);
+        let mut text = rules.without_rules(body)?;
+        if attributes.is_lazy {
+            text = rules.shortest(text, limits)?;
+        }
+        let max_tokens = attributes.max_tokens.map(|most| most.try_into().unwrap_or(u32::MAX));
+        let mut branches = Vec::new();
+        for language in rules.languages(text, limits)? {
+            let language = language.with_length(0, attributes.max_chars.unwrap_or(u64::MAX))?;
+            branches.push(match max_tokens {
+                Some(most) => rules.capped_text(language, most)?,
+                None => rules.text(language),
+            });
+        }
+        Ok(rules.choice(branches))
+    }
+}

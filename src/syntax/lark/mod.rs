@@ -1,0 +1,323 @@
+//! Reads Lark grammars.
+//!
+//! There is no lexer, so a terminal differs from a rule only in that nothing is ignored inside it.
+
+mod common;
+mod document;
+mod literals;
+mod piece;
+mod syntax;
+
+use std::collections::HashMap;
+
+use regex_syntax::hir::ClassUnicode;
+
+use super::options::GrammarOptions;
+use super::rules::CfgSource;
+use super::rules::{Expr, Rules};
+use super::scanner::{KnownTokens, Scanner, clean};
+use super::schema::JsonSource;
+use crate::automata::regular::class_of;
+use crate::error::{Error, ErrorKind, Place, Result};
+use crate::support::stack::deeper;
+use crate::support::work;
+use document::Document;
+use piece::{Piece, Pieces};
+use syntax::{Attributes, Definition, Item, Kind};
+
+/// The work of building one item.
+const ITEM_WORK: usize = 8;
+/// The work of setting up one `%json`, beside what its own compile spends.
+const SCHEMA_WORK: usize = 1000;
+
+pub(crate) fn read_lark(text: &str, options: &GrammarOptions) -> Result<CfgSource> {
+    let text = clean(text, &options.limits)?;
+    let mut scanner = Scanner::new(&text, &options.limits);
+    let document = Document::new(syntax::parse(&mut scanner)?, &scanner)?;
+    let start = document.definitions.get("start");
+    let offset =
+        start.ok_or_else(|| scanner.invalid(0, "there is no rule named `start`"))?[0].offset;
+    let mut builder = Builder {
+        scanner,
+        document: &document,
+        options,
+        rules: Rules::new(),
+        gap: Expr::EMPTY,
+        instances: HashMap::new(),
+        pending: Vec::new(),
+        terminals: HashMap::new(),
+        tokens: KnownTokens::default(),
+        schemas: HashMap::new(),
+        empty_schema: None,
+    };
+    let root = builder.root(offset)?;
+    let Builder { scanner, rules, empty_schema, .. } = builder;
+    scanner.finish(rules, root, offset).map_err(|error| match empty_schema {
+        Some(cause) if error.kind() == ErrorKind::Unsatisfiable => cause,
+        _ => error,
+    })
+}
+
+fn is_terminal(name: &str) -> bool {
+    name.trim_start_matches('_').starts_with(|c: char| c.is_ascii_uppercase())
+}
+
+/// The parameters of a template, and their arguments.
+type Scope<'a, 't> = (&'a [&'t str], &'a [Expr]);
+
+struct Builder<'d, 't> {
+    scanner: Scanner<'t>,
+    document: &'d Document<'t>,
+    options: &'d GrammarOptions,
+    rules: Rules,
+    /// The ignored text that may follow each terminal.
+    gap: Expr,
+    instances: HashMap<(&'t str, Vec<Expr>), Expr>,
+    /// The rules that are still to be defined, with their arguments.
+    pending: Vec<(Expr, &'d [Definition<'t>], Vec<Expr>)>,
+    /// `None` while a terminal is being built.
+    terminals: HashMap<&'t str, Option<Piece>>,
+    tokens: KnownTokens<'t>,
+    schemas: HashMap<&'t str, Expr>,
+    /// Why the first schema that no value satisfies is so.
+    empty_schema: Option<Error>,
+}
+
+impl<'d, 't> Builder<'d, 't> {
+    fn root(&mut self, offset: usize) -> Result<Expr> {
+        let ignored = self.document.ignored.iter().map(|item| self.terminal(item));
+        let ignored = ignored.collect::<Result<Vec<_>>>()?;
+        let ignored = self.rules.choice(ignored);
+        self.gap = self.rules.repeat(ignored, 0, self.document.ignores_once.then_some(1));
+        let start = self.instance("start", Vec::new(), offset)?;
+        while let Some((rule, definitions, arguments)) = self.pending.pop() {
+            let bodies = definitions.iter().map(|definition| self.body(definition, &arguments));
+            let bodies = bodies.collect::<Result<Vec<_>>>()?;
+            let body = self.rules.choice(bodies);
+            self.rules.define(rule, body);
+        }
+        Ok(if self.document.ignores_at_start {
+            self.rules.sequence([self.gap, start])
+        } else {
+            start
+        })
+    }
+
+    fn definitions(
+        &self,
+        name: &str,
+        arguments: usize,
+        offset: usize,
+    ) -> Result<&'d [Definition<'t>]> {
+        let Some(definitions) = self.document.definitions.get(name) else {
+            return Err(self.scanner.invalid(offset, format!("`{name}` is not defined")));
+        };
+        match definitions
+            .iter()
+            .map(|known| known.parameters.len())
+            .find(|&count| count != arguments)
+        {
+            Some(count) => Err(self
+                .scanner
+                .invalid(offset, format!("`{name}` takes {count} arguments, not {arguments}"))),
+            None => Ok(definitions),
+        }
+    }
+
+    fn instance(&mut self, name: &'t str, arguments: Vec<Expr>, offset: usize) -> Result<Expr> {
+        let key = (name, arguments);
+        if let Some(&known) = self.instances.get(&key) {
+            return Ok(known);
+        }
+        work::spend(4 * ITEM_WORK)?;
+        let (rule, definitions) =
+            (self.rules.declare(), self.definitions(name, key.1.len(), offset)?);
+        self.pending.push((rule, definitions, key.1.clone()));
+        self.instances.insert(key, rule);
+        Ok(rule)
+    }
+
+    /// Works on the rules, and gives an error the place at `offset`.
+    fn at<T>(&mut self, offset: usize, work: impl FnOnce(&mut Pieces) -> Result<T>) -> Result<T> {
+        let done = work(&mut Pieces { rules: &mut self.rules, limits: self.scanner.limits });
+        done.map_err(|error| error.at(self.scanner.place(offset)))
+    }
+
+    fn body(&mut self, definition: &Definition<'t>, arguments: &[Expr]) -> Result<Expr> {
+        let Attributes { is_lazy, suffix, max_tokens } = &definition.attributes;
+        if definition.attributes.is_empty() {
+            return self.in_rule(&definition.body, (&definition.parameters, arguments));
+        }
+        let body = self.terminal(&definition.body)?;
+        let suffix = suffix.as_ref().map_or(Ok(Expr::EMPTY), |suffix| self.terminal(suffix))?;
+        let text = self.at(definition.offset, |Pieces { rules, limits }| {
+            let mut text = rules.sequence([body, suffix]);
+            if *is_lazy || suffix != Expr::EMPTY {
+                text = rules.shortest(text, limits)?;
+            }
+            let Some(max_tokens) = *max_tokens else { return Ok(text) };
+            let languages = rules.languages(text, limits)?.into_iter();
+            let capped = languages.map(|language| rules.capped_text(language, max_tokens));
+            let capped = capped.collect::<Result<Vec<_>>>()?;
+            Ok(rules.choice(capped))
+        })?;
+        Ok(self.rules.sequence([text, self.gap]))
+    }
+
+    fn in_rule(&mut self, item: &Item<'t>, scope: Scope<'_, 't>) -> Result<Expr> {
+        work::spend(ITEM_WORK)?;
+        let mut all = |items: &[Item<'t>]| -> Result<Vec<Expr>> {
+            deeper(|| items.iter().map(|item| self.in_rule(item, scope)).collect())
+        };
+        let terminal = match &item.kind {
+            Kind::Sequence(parts) => return all(parts).map(|parts| self.rules.sequence(parts)),
+            Kind::Choice(branches) => {
+                return all(branches).map(|branches| self.rules.choice(branches));
+            }
+            Kind::Repeat(body, min, max) => {
+                let body = all(std::slice::from_ref(body))?[0];
+                return Ok(self.rules.repeat(body, *min, *max));
+            }
+            Kind::Name(name, _) if scope.0.contains(name) => {
+                return Ok(scope.1[scope.0.iter().take_while(|&known| known != name).count()]);
+            }
+            Kind::Name(name, arguments) if !is_terminal(name) => {
+                let arguments = all(arguments)?;
+                return self.instance(name, arguments, item.offset);
+            }
+            Kind::Token { set, end } => {
+                self.tokens.get(&self.scanner, (item.offset, *end), set.clone(), &mut self.rules)?
+            }
+            Kind::Json(schema) => self.schema(schema, item.offset)?,
+            _ => self.terminal(item)?,
+        };
+        Ok(if terminal == Expr::EMPTY {
+            terminal
+        } else {
+            self.rules.sequence([terminal, self.gap])
+        })
+    }
+
+    fn schema(&mut self, schema: &'t str, offset: usize) -> Result<Expr> {
+        if let Some(&known) = self.schemas.get(schema) {
+            return Ok(known);
+        }
+        work::spend(SCHEMA_WORK + schema.len())?;
+        let placed = |error: Error| match error.place() {
+            Some(inner @ Place::Pointer(_)) if error.kind() != ErrorKind::Limit => {
+                let cause = format!("in this schema, at {inner}: {}", error.cause());
+                Error::new(error.kind(), cause).at(self.scanner.place(offset))
+            }
+            _ => error.at(self.scanner.place(offset)),
+        };
+        let expr = match JsonSource::new(schema, self.options) {
+            Ok(source) => self.rules.embed(source),
+            Err(error) if error.kind() == ErrorKind::Unsatisfiable => {
+                self.empty_schema.get_or_insert_with(|| placed(error));
+                Expr::NOTHING
+            }
+            Err(error) => return Err(placed(error)),
+        };
+        self.schemas.insert(schema, expr);
+        Ok(expr)
+    }
+
+    fn terminal(&mut self, item: &Item<'t>) -> Result<Expr> {
+        let piece = self.piece(item)?;
+        self.at(item.offset, |pieces| pieces.finish(piece))
+    }
+
+    fn pieces(&mut self, items: &[Item<'t>]) -> Result<Vec<Piece>> {
+        deeper(|| items.iter().map(|item| self.piece(item)).collect())
+    }
+
+    fn piece(&mut self, item: &Item<'t>) -> Result<Piece> {
+        work::spend(ITEM_WORK)?;
+        let offset = item.offset;
+        match &item.kind {
+            Kind::Name(name, arguments) if is_terminal(name) && arguments.is_empty() => {
+                deeper(|| self.named_piece(name, offset))
+            }
+            Kind::Text { text, ignores_case } => {
+                work::spend(text.len() * if *ignores_case { ITEM_WORK } else { 0 })?;
+                Ok(Piece::fixed(if *ignores_case {
+                    self.in_any_case(text)
+                } else {
+                    self.rules.literal(text)
+                }))
+            }
+            &Kind::Range(first, last) => {
+                Ok(Piece::fixed(self.rules.chars(&class_of(&[(first, last)]))))
+            }
+            Kind::Regex { pattern, flags } => {
+                let hir = self.scanner.hir(offset, pattern, flags)?;
+                self.at(offset, |pieces| pieces.regex(&hir))
+            }
+            Kind::Sequence(parts) => {
+                self.pieces(parts).and_then(|all| self.at(offset, |pieces| pieces.sequence(all)))
+            }
+            Kind::Choice(branches) => {
+                self.pieces(branches).and_then(|all| self.at(offset, |pieces| pieces.choice(all)))
+            }
+            Kind::Repeat(body, min, max) => {
+                let body = deeper(|| self.piece(body))?;
+                self.at(offset, |pieces| pieces.repeat(body, *min, *max))
+            }
+            Kind::Both(all) => {
+                let first = deeper(|| self.terminal(&all[0]))?;
+                let both = all[1..].iter().try_fold(first, |left, item| {
+                    let right = deeper(|| self.terminal(item))?;
+                    self.at(offset, |Pieces { rules, limits }| {
+                        rules.intersection(left, right, limits)
+                    })
+                });
+                both.map(Piece::varying)
+            }
+            Kind::Not(inner) => {
+                let inner = deeper(|| self.terminal(inner))?;
+                self.at(offset, |Pieces { rules, limits }| rules.complement(inner, limits))
+                    .map(Piece::varying)
+            }
+            Kind::Name(..) | Kind::Token { .. } | Kind::Json(_) => {
+                let cause = "only strings, regexes and terminals can stand in a terminal, under `&` \
+                             or `~`, or in a rule with `lazy`, `suffix` or `max_tokens`";
+                Err(self.scanner.invalid(offset, cause))
+            }
+        }
+    }
+
+    fn named_piece(&mut self, name: &'t str, offset: usize) -> Result<Piece> {
+        if let Some(known) = self.terminals.get(name) {
+            let cause = || format!("the terminal `{name}` contains itself: only a rule can");
+            return known.ok_or_else(|| self.scanner.invalid(offset, cause()));
+        }
+        self.terminals.insert(name, None);
+        let mut bodies = Vec::new();
+        for Definition { attributes, body, offset, .. } in self.definitions(name, 0, offset)? {
+            if !attributes.is_empty() {
+                return Err(self.scanner.invalid(*offset, "only a rule can have attributes"));
+            }
+            bodies.push(self.piece(body)?);
+        }
+        let piece = match bodies[..] {
+            [only] => only,
+            _ => self.at(offset, |pieces| pieces.choice(bodies))?,
+        };
+        self.terminals.insert(name, Some(piece));
+        Ok(piece)
+    }
+
+    /// An ASCII letter stays ASCII, though Unicode also folds `ſ` to `s`.
+    fn in_any_case(&mut self, text: &str) -> Expr {
+        let cases = text.chars().map(|c| {
+            let mut class: ClassUnicode = class_of(&[(c, c)]);
+            class.case_fold_simple();
+            if c.is_ascii() {
+                class.intersect(&class_of(&[('\0', '\x7F')]));
+            }
+            self.rules.chars(&class)
+        });
+        let cases: Vec<_> = cases.collect();
+        self.rules.sequence(cases)
+    }
+}

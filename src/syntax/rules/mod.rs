@@ -1,0 +1,23 @@
+//! Context-free grammars, before they meet a vocabulary.
+//!
+//! A reader writes expressions into an `arena` of [`Rules`], and [`CfgSource`] makes them a grammar.
+//! `simplify` drops what can never end, and turns what recursion it can into `loops`. Then `lower`
+//! builds a `network` of automata, whose terminals are the regular parts that `merge` picks.
+
+mod arena;
+mod escaped;
+mod free_text;
+mod loops;
+mod lower;
+mod merge;
+pub(crate) mod network;
+mod regular;
+mod simplify;
+mod snapshot;
+mod source;
+mod tokens;
+
+pub(crate) use arena::{Expr, Rules};
+pub(crate) use free_text::{Atom, Search, SpanCount};
+pub(crate) use source::CfgSource;
+pub(crate) use tokens::{TokenName, TokenSet};

@@ -1,0 +1,44 @@
+//! Rules as a grammar.
+
+use std::sync::Arc;
+
+use super::arena::{Expr, Rules};
+use super::lower::lower;
+use super::network::Network;
+use super::simplify::simplify;
+use super::snapshot::Snapshot;
+use crate::error::{Error, ErrorKind, Result, Warning};
+use crate::limits::Limits;
+use crate::syntax::schema::JsonSource;
+
+pub(crate) struct CfgSource {
+    pub network: Arc<Network>,
+    pub limits: Limits,
+    written: Snapshot,
+}
+
+impl CfgSource {
+    /// The texts of `root`. The error for there being none has no place.
+    pub fn new(mut rules: Rules, root: Expr, limits: &Limits) -> Result<Self> {
+        let written = Snapshot::of(&rules, root);
+        let root = simplify(&mut rules, root)?;
+        if root == Expr::NOTHING {
+            let cause = "every way through it needs a part that matches nothing or never ends";
+            return Err(Error::new(ErrorKind::Unsatisfiable, cause));
+        }
+        Ok(CfgSource {
+            network: Arc::new(lower(rules, root, limits)?),
+            limits: limits.clone(),
+            written,
+        })
+    }
+
+    /// Its texts, as an expression of other rules. `literal` writes each of its literals there.
+    pub fn copy_into(&self, rules: &mut Rules, literal: impl Fn(&mut Rules, &str) -> Expr) -> Expr {
+        self.written.copy_into(rules, literal)
+    }
+
+    pub fn warnings(&self) -> Vec<Warning> {
+        self.network.embeds.iter().flat_map(JsonSource::warnings).collect()
+    }
+}

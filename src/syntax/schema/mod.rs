@@ -1,0 +1,16 @@
+//! JSON Schema, from its text to a normal form. It knows nothing of tokens.
+
+mod explain;
+mod read;
+pub(crate) mod shapes;
+mod solve;
+mod source;
+mod term;
+
+pub(crate) use explain::{unsatisfiable, warnings};
+#[cfg(feature = "fuzz")]
+pub(crate) use read::Misses;
+pub(crate) use read::{constant, read};
+pub(crate) use solve::{ArrayShape, DeriveBy, ObjectShape, Solver};
+pub(crate) use source::JsonSource;
+pub(crate) use term::{Name, Node, Term, Terms, Types, UNBOUNDED};

@@ -1,0 +1,98 @@
+//! Collects the keys and the constraints on items that a term mentions, on any of its branches.
+
+use rustc_hash::FxHashSet;
+
+use super::Solver;
+use crate::error::Result;
+use crate::support::work;
+use crate::syntax::schema::term::{Name, Node, Term, Types};
+
+#[derive(Default)]
+pub(super) struct Mentions {
+    /// Sorted by id, each once.
+    pub names: Vec<Name>,
+    /// The names that a closed object keeps.
+    pub declared: Vec<Name>,
+    /// The terms that select keys, such as the patterns of `patternProperties`.
+    pub key_sets: Vec<Term>,
+    /// Whether the schema says something of other keys, so that the object is not closed.
+    pub speaks_of_others: bool,
+    /// The terms that some item is tested against.
+    pub items: Vec<Term>,
+    pub unique: bool,
+}
+
+impl Solver {
+    pub(super) fn mentions(
+        &mut self,
+        parts: impl IntoIterator<Item = Term>,
+        kind: Types,
+    ) -> Result<Mentions> {
+        let mut found = Mentions::default();
+        let mut pending: Vec<Term> = parts.into_iter().collect();
+        let mut visited = FxHashSet::default();
+        while let Some(term) = pending.pop() {
+            let outcomes = self.outcomes(term);
+            if !outcomes.pass.meets(kind) || !outcomes.fail.meets(kind) {
+                continue;
+            }
+            let before = found.names.len();
+            match self.terms.node(term) {
+                Node::Properties(properties) => {
+                    found.names.extend(properties.declared().iter().map(|&(name, _)| name));
+                }
+                Node::Required(names) => found.names.extend_from_slice(names),
+                Node::Members { except, keys, .. } => {
+                    found.names.extend_from_slice(except);
+                    found.key_sets.extend((*keys != Term::ANY).then(|| term.part(*keys).meant()));
+                    found.speaks_of_others |= term.is_written();
+                }
+                Node::Items { prefix, rest } => {
+                    found.items.extend(prefix.iter().chain([rest]).map(|&item| term.part(item)));
+                }
+                &Node::Contains { item, .. } => found.items.push(self.sought(term, item)),
+                Node::Unique => found.unique = true,
+                _ if !visited.insert(term) => {}
+                Node::All(parts) | Node::AnyOf(parts) | Node::OneOf(parts) => {
+                    pending.extend(parts.iter().map(|&part| term.part(part)));
+                }
+                &Node::If { condition, then, otherwise } => {
+                    pending.extend([condition.meant(), then, otherwise].map(|p| term.part(p)));
+                }
+                _ => pending.extend(self.stand_in(term)),
+            }
+            if term.is_written() {
+                found.declared.extend_from_slice(&found.names[before..]);
+            }
+            work::spend(1 + found.names.len() - before)?;
+        }
+        for names in [&mut found.names, &mut found.declared] {
+            names.sort_unstable();
+            names.dedup();
+        }
+        for terms in [&mut found.key_sets, &mut found.items] {
+            terms.sort_unstable();
+            terms.dedup();
+        }
+        Ok(found)
+    }
+
+    /// Splits `whole` into the non-empty parts on which each of `tests` is all true or all false.
+    pub(super) fn cells(&mut self, whole: Term, tests: &[Term]) -> Result<Vec<Term>> {
+        let mut cells = vec![whole];
+        for &test in tests {
+            let mut finer = Vec::with_capacity(2 * cells.len());
+            for cell in cells {
+                let inside = self.terms.all([cell, test]);
+                let outside = self.terms.all([cell, test.not()]);
+                for part in [inside, outside] {
+                    if !self.is_empty(part)? {
+                        finer.push(part);
+                    }
+                }
+            }
+            cells = finer;
+        }
+        Ok(cells)
+    }
+}
