@@ -6,7 +6,7 @@
 
 use hashbrown::HashMap;
 
-use crate::engine::completion::Likeness;
+use crate::engine::completion::ClassKind;
 use crate::engine::recognizer::{AnyRecognizer, Checkpoint};
 use crate::support::work;
 
@@ -24,17 +24,17 @@ pub(super) struct Automaton {
     start: Checkpoint,
     ids: HashMap<Box<[u32]>, ClassId>,
     next: Vec<[ClassId; 256]>,
-    likenesses: Vec<Likeness>,
+    class_kinds: Vec<ClassKind>,
     words: Vec<u32>,
 }
 
 impl Automaton {
-    pub fn new(start: Checkpoint, class: &[u32], likeness: Likeness) -> Self {
+    pub fn new(start: Checkpoint, class: &[u32], class_kind: ClassKind) -> Self {
         Automaton {
             start,
             ids: HashMap::from_iter([(class.into(), 0)]),
             next: vec![[UNSEEN; 256]],
-            likenesses: vec![likeness],
+            class_kinds: vec![class_kind],
             words: Vec::new(),
         }
     }
@@ -78,7 +78,7 @@ impl Automaton {
         text: &[u8],
         byte: u8,
     ) -> ClassId {
-        let is_blurred = self.likenesses[from] == Likeness::Blurred;
+        let is_coarse = self.class_kinds[from] == ClassKind::Coarse;
         let after = self.state_after(recognizer, text).and_then(|at| recognizer.step(at, byte));
         // A step that passes a limit says nothing of the tokens that take it.
         if work::take_failure().is_err() {
@@ -87,10 +87,10 @@ impl Automaton {
         }
         self.words.clear();
         let next = match after.map(|at| recognizer.classify(at, &mut self.words)) {
-            None if is_blurred => return OUTSIDE,
+            None if is_coarse => return OUTSIDE,
             None => REFUSED,
-            Some(likeness @ Likeness::Blurred) => self.id(likeness),
-            Some(likeness @ Likeness::Run) if !is_blurred => self.id(likeness),
+            Some(class_kind @ ClassKind::Coarse) => self.id(class_kind),
+            Some(class_kind @ ClassKind::Exact) if !is_coarse => self.id(class_kind),
             Some(_) => OUTSIDE,
         };
         self.next[from][usize::from(byte)] = next;
@@ -98,14 +98,14 @@ impl Automaton {
     }
 
     /// The id of the class in `words`.
-    fn id(&mut self, likeness: Likeness) -> ClassId {
+    fn id(&mut self, class_kind: ClassKind) -> ClassId {
         match self.ids.get(self.words.as_slice()) {
             Some(&id) => id,
             None if self.next.len() == MOST_CLASSES => OUTSIDE,
             None => {
                 let id = self.next.len() as ClassId;
                 self.next.push([UNSEEN; 256]);
-                self.likenesses.push(likeness);
+                self.class_kinds.push(class_kind);
                 self.ids.insert(self.words.as_slice().into(), id);
                 id
             }

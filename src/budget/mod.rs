@@ -232,11 +232,11 @@ impl Budget {
         // Another plan replaces the current one only if it is shorter.
         let to_beat = if follows_plan { planned.len() - 1 } else { self.tokens_left(progress) };
         self.planner.failure = None;
-        let outlook = self.planner.plan_after(progress, token).unwrap_or_default();
+        let search = self.planner.plan_after(progress, token).unwrap_or_default();
         let ran_out = self.planner.ran_out_of_work();
         let failure = self.planner.failure.take().filter(|_| ran_out);
-        let mut plan = outlook.plan.filter(|plan| plan.len() < to_beat);
-        if plan.is_none() && !follows_plan && outlook.is_particular {
+        let mut plan = search.plan.filter(|plan| plan.len() < to_beat);
+        if plan.is_none() && !follows_plan && search.is_particular {
             plan = self.borrow_plan(progress, token)?;
         }
         if plan.is_none() && !follows_plan {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 
-use crate::engine::completion::{Ceiling, Completion, Likeness};
+use crate::engine::completion::{ClassKind, Completion, LengthBound};
 use crate::engine::progress::Progress;
 use crate::error::Error;
 use crate::support::work;
@@ -20,13 +20,13 @@ const PLAN_WORK: usize = 32;
 
 /// What the search for a plan has found.
 #[derive(Default)]
-pub(super) struct Outlook {
+pub(super) struct PlanSearch {
     pub plan: Option<Plan>,
     /// Whether other states of the same class may have other plans.
     pub is_particular: bool,
 }
 
-impl Outlook {
+impl PlanSearch {
     pub fn length(&self) -> Option<usize> {
         self.plan.as_ref().map(|plan| plan.len())
     }
@@ -66,7 +66,7 @@ impl Planner {
     /// An upper bound on the tokens of the plan after any one token.
     #[inline]
     pub fn bound(&self, progress: &mut Progress) -> Option<usize> {
-        let Ceiling { bytes, tokens } = progress.recognizer.completion_bound(progress.state)?;
+        let LengthBound { bytes, tokens } = progress.recognizer.completion_bound(progress.state)?;
         (bytes <= self.most_bytes && !self.lacks_a_byte)
             .then(|| if self.lacks_text { bytes } else { tokens } + 1)
     }
@@ -79,18 +79,18 @@ impl Planner {
         if progress.drops_space_now() {
             return self.work_out(progress).plan;
         }
-        self.outlook(progress).plan
+        self.search(progress).plan
     }
 
     /// `None` if `token` is not allowed.
-    pub fn plan_after(&mut self, progress: &mut Progress, token: TokenId) -> Option<Outlook> {
+    pub fn plan_after(&mut self, progress: &mut Progress, token: TokenId) -> Option<PlanSearch> {
         let position = progress.position();
-        let outlook = self.advance(progress, token).then(|| match progress.is_finished() {
-            true => Outlook { plan: Some(Plan::default()), is_particular: true },
-            false => self.outlook(progress),
+        let search = self.advance(progress, token).then(|| match progress.is_finished() {
+            true => PlanSearch { plan: Some(Plan::default()), is_particular: true },
+            false => self.search(progress),
         });
         progress.truncate(position);
-        outlook
+        search
     }
 
     /// Whether `plan` finishes the text after `token`.
@@ -105,42 +105,41 @@ impl Planner {
         accepted.map_err(|error| self.failure = Some(error)).unwrap_or(false)
     }
 
-    fn outlook(&mut self, progress: &mut Progress) -> Outlook {
+    fn search(&mut self, progress: &mut Progress) -> PlanSearch {
         self.class.clear();
-        let likeness = progress.recognizer.classify(progress.state, &mut self.class);
-        if likeness == Likeness::Unknown {
-            return Outlook { is_particular: true, ..self.work_out(progress) };
+        let class_kind = progress.recognizer.classify(progress.state, &mut self.class);
+        if class_kind == ClassKind::Unknown {
+            return PlanSearch { is_particular: true, ..self.work_out(progress) };
         }
         if let Some(plan) = self.by_class.get(self.class.as_slice()) {
-            return Outlook { plan: plan.clone(), is_particular: false };
+            return PlanSearch { plan: plan.clone(), is_particular: false };
         }
         let earlier = self.failure.take();
-        let mut outlook = self.work_out(progress);
+        let mut search = self.work_out(progress);
         // A step that has run out of work says nothing of the class, or of later steps.
-        outlook.is_particular |= self.ran_out_of_work();
+        search.is_particular |= self.ran_out_of_work();
         self.failure = self.failure.take().or(earlier);
-        if !outlook.is_particular {
+        if !search.is_particular {
             if self.words_kept > MOST_WORDS {
                 self.by_class.clear();
                 self.words_kept = 0;
             }
-            self.words_kept +=
-                self.class.len() + outlook.plan.as_ref().map_or(0, |plan| plan.len());
-            self.by_class.insert(self.class.as_slice().into(), outlook.plan.clone());
+            self.words_kept += self.class.len() + search.plan.as_ref().map_or(0, |plan| plan.len());
+            self.by_class.insert(self.class.as_slice().into(), search.plan.clone());
         }
-        outlook
+        search
     }
 
-    fn work_out(&mut self, progress: &mut Progress) -> Outlook {
+    fn work_out(&mut self, progress: &mut Progress) -> PlanSearch {
         if work::left() == 0 {
-            return Outlook { plan: None, is_particular: true };
+            return PlanSearch { plan: None, is_particular: true };
         }
         let mut completion = Completion::new(self.most_bytes);
         let is_found = progress.recognizer.complete(progress.state, &mut completion);
         work::charge(PLAN_WORK + completion.length());
         if let Err(error) = work::take_failure() {
             self.failure = Some(error);
-            return Outlook { plan: None, is_particular: completion.is_particular };
+            return PlanSearch { plan: None, is_particular: completion.is_particular };
         }
         // A first token that loses its space may have one to lose.
         let leads: &[&[u8]] = if progress.drops_space_now() { &[b"", b" "] } else { &[b""] };
@@ -148,7 +147,7 @@ impl Planner {
             let tokens = spell(progress, lead, &completion)?;
             self.replay(progress, tokens)
         });
-        Outlook {
+        PlanSearch {
             plan: plans.min_by_key(|plan| plan.len()),
             // A search that has used up the mask's work may have been cut short.
             is_particular: completion.is_particular || work::left() == 0,

@@ -20,7 +20,7 @@ use super::classes::{Automaton, ClassId, OUTSIDE, REFUSED};
 use super::plain::PlainTokens;
 use super::plans::{Plan, Planner};
 use crate::automata::regular::is_plain;
-use crate::engine::completion::Likeness;
+use crate::engine::completion::ClassKind;
 use crate::engine::progress::Progress;
 use crate::support::work;
 use crate::vocab::bits;
@@ -53,7 +53,7 @@ impl Findings {
         &mut self,
         progress: &mut Progress,
         planner: &mut Planner,
-        (class, likeness): (&[u32], Likeness),
+        (class, class_kind): (&[u32], ClassKind),
         room: usize,
         mask: &[u32],
     ) {
@@ -70,7 +70,7 @@ impl Findings {
             borrowed_plans: Vec::new(),
         };
         let mut judge = Judge {
-            automaton: Automaton::new(progress.state, class, likeness),
+            automaton: Automaton::new(progress.state, class, class_kind),
             progress,
             planner,
             vocabulary,
@@ -83,7 +83,7 @@ impl Findings {
         };
         judge.plain_tokens();
         judge.other_tokens();
-        judge.unsettle_rivals();
+        judge.unsettle_repeats();
         bits::unite(&mut self.unsettled, &whole_tokens);
         if work::left() == 0 {
             self.rooms = 0..0;
@@ -153,12 +153,12 @@ impl Judge<'_> {
     }
 
     fn try_plan(&mut self, token: TokenId) -> Option<bool> {
-        let outlook = self.planner.plan_after(self.progress, token)?;
-        let (length, rooms) = (outlook.length().unwrap_or(usize::MAX), &mut self.found.rooms);
-        if outlook.is_particular {
+        let search = self.planner.plan_after(self.progress, token)?;
+        let (length, rooms) = (search.length().unwrap_or(usize::MAX), &mut self.found.rooms);
+        if search.is_particular {
             *rooms = 0..0;
             let text = self.vocabulary.text(token).filter(|text| !is_likely_later(text))?;
-            match outlook.plan.filter(|_| length <= self.room) {
+            match search.plan.filter(|_| length <= self.room) {
                 Some(plan) if self.may_copy(&plan, text) => return None,
                 Some(plan) => self.found.borrowed_plans.push(plan),
                 None if self.doubts < MOST_DOUBTS => {
@@ -278,7 +278,7 @@ impl Judge<'_> {
     }
 
     /// Unsettles the tokens that could make the current string equal to one that a borrowed plan writes.
-    fn unsettle_rivals(&mut self) {
+    fn unsettle_repeats(&mut self) {
         let (vocabulary, trie) = (self.vocabulary, self.vocabulary.trie());
         let may_be_escaped = self.may_be_escaped();
         let Findings { borrowed_plans, unsettled, .. } = self.found;

@@ -5,7 +5,7 @@
 
 use super::plans::{Plan, Planner};
 use super::runs::Findings;
-use crate::engine::completion::Likeness;
+use crate::engine::completion::ClassKind;
 use crate::engine::progress::Progress;
 use crate::support::work;
 use crate::vocab::TokenId;
@@ -35,11 +35,11 @@ impl Survey {
         // An allowed stop token ends the text, whatever its bytes are.
         bits::clear_all(&mut self.unsettled, &progress.stops);
         self.class.clear();
-        let likeness = progress.recognizer.classify(progress.state, &mut self.class);
+        let class_kind = progress.recognizer.classify(progress.state, &mut self.class);
         let mut removed = 0;
-        if likeness >= Likeness::Blurred && !progress.drops_space_now() {
+        if class_kind >= ClassKind::Coarse && !progress.drops_space_now() {
             if !self.run.hold_for(&self.class, room) {
-                self.run.find(progress, planner, (&self.class, likeness), room, &self.unsettled);
+                self.run.find(progress, planner, (&self.class, class_kind), room, &self.unsettled);
             }
             let verdicts = self.run.unsettled.iter().zip(&self.run.too_long);
             for ((word, open), (unsettled, too_long)) in
@@ -53,11 +53,11 @@ impl Survey {
         let bound =
             cfg!(debug_assertions).then(|| work::shared(|| planner.bound(progress))).flatten();
         for token in bits::ones(&self.unsettled) {
-            let outlook = planner.plan_after(progress, token).unwrap_or_default();
-            let length = outlook.length();
+            let search = planner.plan_after(progress, token).unwrap_or_default();
+            let length = search.length();
             debug_assert!(length.zip(bound).is_none_or(|(length, bound)| length <= bound));
             let fits = length.is_some_and(|length| length <= room)
-                || outlook.is_particular && self.can_borrow(progress, planner, token);
+                || search.is_particular && self.can_borrow(progress, planner, token);
             if !fits {
                 bits::clear(mask, token);
                 removed = 1;

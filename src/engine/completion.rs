@@ -12,11 +12,11 @@ pub(crate) trait Completer: Recognizer {
     /// An upper bound on what [`complete`](Self::complete) writes after any one token from `at`, all
     /// of which tokens can spell. A budget with that much room checks nothing else, so the bound
     /// has to be certain, and `None` is the answer in any doubt.
-    fn completion_bound(&mut self, at: Self::State) -> Option<Ceiling>;
+    fn completion_bound(&mut self, at: Self::State) -> Option<LengthBound>;
 
     /// Appends the words that name the equivalence class of `at`, and says what the states of that
     /// class have in common. A budget finds one completion for them all.
-    fn classify(&mut self, at: Self::State, words: &mut Vec<u32>) -> Likeness;
+    fn classify(&mut self, at: Self::State, words: &mut Vec<u32>) -> ClassKind;
 
     /// Whether the class after a run of characters that JSON does not escape depends only on how many
     /// they are, as in a string with no more than a `maxLength`.
@@ -82,24 +82,24 @@ impl Completion {
 
 /// An upper bound on the length of a [`Completion`]. Each whole token counts as one in both numbers.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Ceiling {
+pub(crate) struct LengthBound {
     pub bytes: usize,
     /// For a request that can use every token of the vocabulary.
     pub tokens: usize,
 }
 
-impl Ceiling {
+impl LengthBound {
     /// The bound on so many bytes, which at worst take a token each.
     pub fn of(bytes: usize) -> Self {
-        Ceiling { bytes, tokens: bytes }
+        LengthBound { bytes, tokens: bytes }
     }
 
-    pub fn max(self, other: Ceiling) -> Self {
-        Ceiling { bytes: self.bytes.max(other.bytes), tokens: self.tokens.max(other.tokens) }
+    pub fn max(self, other: LengthBound) -> Self {
+        LengthBound { bytes: self.bytes.max(other.bytes), tokens: self.tokens.max(other.tokens) }
     }
 
     pub fn and(self, bytes: usize) -> Self {
-        Ceiling {
+        LengthBound {
             bytes: self.bytes.saturating_add(bytes),
             tokens: self.tokens.saturating_add(bytes),
         }
@@ -109,15 +109,15 @@ impl Ceiling {
 /// What the states of one equivalence class have in common. Each kind promises all that the one
 /// before it does.
 #[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
-pub(crate) enum Likeness {
+pub(crate) enum ClassKind {
     /// Nothing: the state has no class.
     Unknown,
     /// They have the same completion.
-    Ending,
+    SameCompletion,
     /// They may allow different bytes. But if a byte leads from one of them to a class of this kind,
     /// it leads to that class from each of them that allows it.
-    Blurred,
+    Coarse,
     /// They allow the same bytes, and each byte leads them to the same class. So the classes form an
     /// automaton. This is for the inside of a text, where most tokens are allowed.
-    Run,
+    Exact,
 }

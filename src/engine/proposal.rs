@@ -5,7 +5,7 @@
 //! parent has left, and once the text reaches that length, the container writes only what it must.
 
 use super::recognizer::Recognizer;
-use crate::support::dice::Dice;
+use crate::support::chooser::Chooser;
 
 /// Suggests how a text could go on.
 pub(crate) trait Proposer: Recognizer {
@@ -14,7 +14,7 @@ pub(crate) trait Proposer: Recognizer {
     fn propose(&mut self, at: Self::State, out: &mut Proposal);
 
     /// How well a mutation can cut a text at `at`.
-    fn seam(&mut self, at: Self::State) -> Seam;
+    fn cut_point(&mut self, at: Self::State) -> CutPoint;
 }
 
 /// A part gets at least this many bytes, if the part around it has them to spare.
@@ -23,7 +23,7 @@ const LEAST_SHARE: usize = 48;
 /// A random way for a text to go on. It is only a hint: the generator steps through it, and asks
 /// again if it is refused.
 pub(crate) struct Proposal<'a> {
-    pub dice: Dice<'a>,
+    pub rng: Chooser<'a>,
     pub text: Vec<u8>,
     /// The offsets in `text` at which a part of it ends, in ascending order.
     pub breaks: Vec<usize>,
@@ -36,14 +36,14 @@ pub(crate) struct Proposal<'a> {
     /// The target length of the whole text. From there on, only what is required is written.
     pub due: usize,
     /// Whether objects may get keys of which their schema says nothing.
-    pub has_strays: bool,
+    pub allows_undeclared_keys: bool,
     /// The goal of each open container, outermost first.
     goals: Vec<Goal>,
 }
 
 /// How many of its optional members or repeats a part gets.
 #[derive(Clone, Copy, Eq, PartialEq)]
-pub(crate) enum Mood {
+pub(crate) enum Fullness {
     Fewest,
     Some,
     Most,
@@ -52,7 +52,7 @@ pub(crate) enum Mood {
 /// What was decided when a container or a rule began.
 #[derive(Clone, Copy)]
 pub(crate) struct Goal {
-    pub mood: Mood,
+    pub fullness: Fullness,
     pub start: usize,
     /// The length of the whole text at which this container or rule should end.
     pub due: usize,
@@ -62,15 +62,25 @@ pub(crate) struct Goal {
 }
 
 impl<'a> Proposal<'a> {
-    pub fn new(dice: Dice<'a>, most_bytes: usize) -> Self {
+    pub fn new(rng: Chooser<'a>, most_bytes: usize) -> Self {
         let (text, breaks, goals) = Default::default();
-        let (is_last, has_strays) = (false, false);
-        Proposal { dice, text, breaks, is_last, offset: 0, most_bytes, due: 0, has_strays, goals }
+        let (is_last, allows_undeclared_keys) = (false, false);
+        Proposal {
+            rng,
+            text,
+            breaks,
+            is_last,
+            offset: 0,
+            most_bytes,
+            due: 0,
+            allows_undeclared_keys,
+            goals,
+        }
     }
 
     /// Starts a stretch of text that should end near the length `due`.
     pub fn aim(&mut self, due: usize) {
-        (self.due, self.has_strays) = (due, self.dice.one_in(8));
+        (self.due, self.allows_undeclared_keys) = (due, self.rng.one_in(8));
         self.forget_goals();
     }
 
@@ -111,14 +121,14 @@ impl<'a> Proposal<'a> {
     /// The goal of a part that begins here and may use some of `spare` bytes. It seldom gets them
     /// all, so that later parts have their turn and recursion dies out.
     pub fn new_goal(&mut self, spare: usize) -> Goal {
-        let share = (spare >> self.dice.one_of([2, 1, 0, 0])).max(spare.min(LEAST_SHARE));
-        let mood = match self.dice.below(8) {
-            0 => Mood::Fewest,
-            1 | 2 => Mood::Most,
-            _ => Mood::Some,
+        let share = (spare >> self.rng.one_of([2, 1, 0, 0])).max(spare.min(LEAST_SHARE));
+        let fullness = match self.rng.below(8) {
+            0 => Fullness::Fewest,
+            1 | 2 => Fullness::Most,
+            _ => Fullness::Some,
         };
-        let (start, salt) = (self.position(), self.dice.below(1 << u16::BITS) as u16);
-        Goal { mood, start, due: start.saturating_add(share), salt }
+        let (start, salt) = (self.position(), self.rng.below(1 << u16::BITS) as u16);
+        Goal { fullness, start, due: start.saturating_add(share), salt }
     }
 
     /// Begins a container inside `depth` others.
@@ -151,24 +161,24 @@ impl<'a> Proposal<'a> {
 /// What a mutation needs to know of a point in a text: how well it can be cut there, and how deep
 /// it is.
 #[derive(Clone, Copy)]
-pub(crate) struct Seam {
-    pub grain: Grain,
+pub(crate) struct CutPoint {
+    pub cut_kind: CutKind,
     /// The open brackets and quotes, if the recogniser counts them.
     pub level: u32,
 }
 
-impl Seam {
-    pub const FIXED: Seam = Seam { grain: Grain::Fixed, level: 0 };
-    pub const JOINT: Seam = Seam { grain: Grain::Joint, level: 0 };
+impl CutPoint {
+    pub const NEVER: CutPoint = CutPoint { cut_kind: CutKind::Never, level: 0 };
+    pub const BETWEEN_PARTS: CutPoint = CutPoint { cut_kind: CutKind::BetweenParts, level: 0 };
 }
 
 /// How well a text can be cut at a point.
 #[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
-pub(crate) enum Grain {
+pub(crate) enum CutKind {
     /// Inside a character, a key or a constant.
-    Fixed,
+    Never,
     /// Inside a free string or a number.
-    Loose,
+    InsideValue,
     /// Between parts.
-    Joint,
+    BetweenParts,
 }

@@ -10,9 +10,9 @@
 
 use dyn_clone::DynClone;
 
-use super::completion::{Ceiling, Completer, Completion, Likeness};
+use super::completion::{ClassKind, Completer, Completion, LengthBound};
 #[cfg(feature = "fuzz")]
-use super::proposal::{Proposal, Proposer, Seam};
+use super::proposal::{CutPoint, Proposal, Proposer};
 use crate::support::ByteSet;
 use crate::vocab::TokenId;
 
@@ -175,11 +175,11 @@ impl<R: Completer> Completer for Checkpoints<R> {
         self.ask(at, |inner, at| inner.complete(at, out))
     }
 
-    fn completion_bound(&mut self, at: Checkpoint) -> Option<Ceiling> {
+    fn completion_bound(&mut self, at: Checkpoint) -> Option<LengthBound> {
         self.ask(at, R::completion_bound)
     }
 
-    fn classify(&mut self, at: Checkpoint, words: &mut Vec<u32>) -> Likeness {
+    fn classify(&mut self, at: Checkpoint, words: &mut Vec<u32>) -> ClassKind {
         self.ask(at, |inner, at| inner.classify(at, words))
     }
 
@@ -194,7 +194,7 @@ impl<R: Proposer> Proposer for Checkpoints<R> {
         self.ask(at, |inner, at| inner.propose(at, out));
     }
 
-    fn seam(&mut self, at: Checkpoint) -> Seam {
-        self.ask(at, R::seam)
+    fn cut_point(&mut self, at: Checkpoint) -> CutPoint {
+        self.ask(at, R::cut_point)
     }
 }

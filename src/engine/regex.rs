@@ -7,10 +7,10 @@ use rustc_hash::FxHashSet;
 
 use super::Compiled;
 use super::bans::JsonStrings;
-use super::completion::{Ceiling, Completer, Completion, Likeness};
+use super::completion::{ClassKind, Completer, Completion, LengthBound};
 use super::masks::TextMasks;
 #[cfg(feature = "fuzz")]
-use super::proposal::{Proposal, Proposer, Seam};
+use super::proposal::{CutPoint, Proposal, Proposer};
 use super::recognizer::AnyRecognizer;
 use super::recognizer::Checkpoints;
 use super::recognizer::Recognizer;
@@ -51,7 +51,7 @@ pub(super) struct RegexRecognizer {
     vocabulary: Vocabulary,
     masks: Arc<TextMasks>,
     /// Found for the first budget.
-    ceiling: Arc<OnceLock<Option<Ceiling>>>,
+    bound: Arc<OnceLock<Option<LengthBound>>>,
 }
 
 impl Recognizer for RegexRecognizer {
@@ -110,27 +110,28 @@ impl Completer for RegexRecognizer {
         self.language.end_utf8(state, partial, &mut out.text, out.most_bytes).is_some()
     }
 
-    fn completion_bound(&mut self, _: Self::State) -> Option<Ceiling> {
+    fn completion_bound(&mut self, _: Self::State) -> Option<LengthBound> {
         let bytes = || self.vocabulary.longest_ending(&self.language);
-        *self.ceiling.get_or_init(|| bytes().map(Ceiling::of))
+        *self.bound.get_or_init(|| bytes().map(LengthBound::of))
     }
 
     fn counts_plain_chars(&mut self, (_, partial): Self::State) -> bool {
         partial.is_none() && self.language.bounds_only_length()
     }
 
-    fn classify(&mut self, (state, partial): Self::State, words: &mut Vec<u32>) -> Likeness {
+    fn classify(&mut self, (state, partial): Self::State, words: &mut Vec<u32>) -> ClassKind {
         words.extend(self.language.position_class(state, partial));
-        Likeness::Run
+        ClassKind::Exact
     }
 }
 
 #[cfg(feature = "fuzz")]
 impl Proposer for RegexRecognizer {
     fn propose(&mut self, (state, partial): Self::State, out: &mut Proposal) {
-        let room = crate::automata::regular::Room { spare: out.spare(out.due), most: out.room() };
+        let room =
+            crate::automata::regular::ByteLimits { spare: out.spare(out.due), most: out.room() };
         if partial.is_none()
-            && let Some(rest) = self.language.random_completion(state, &mut out.dice, room)
+            && let Some(rest) = self.language.random_completion(state, &mut out.rng, room)
         {
             out.breaks.extend(rest.char_indices().map(|(at, _)| at));
             out.write(rest.as_bytes());
@@ -138,8 +139,8 @@ impl Proposer for RegexRecognizer {
         }
     }
 
-    fn seam(&mut self, (_, partial): Self::State) -> Seam {
-        if partial.is_none() { Seam::JOINT } else { Seam::FIXED }
+    fn cut_point(&mut self, (_, partial): Self::State) -> CutPoint {
+        if partial.is_none() { CutPoint::BETWEEN_PARTS } else { CutPoint::NEVER }
     }
 }
 
@@ -149,8 +150,8 @@ impl RegexRecognizer {
         let (start, masks) = (language.start().ok_or_else(none)?, TextMasks::of(vocabulary));
         masks.prepare(vocabulary, Encoding::Utf8);
         let (language, vocabulary) = (language.clone(), vocabulary.clone());
-        let (cache_bytes, ceiling) = (limits.cache_bytes, Arc::default());
-        Ok(RegexRecognizer { language, start, cache_bytes, vocabulary, masks, ceiling })
+        let (cache_bytes, bound) = (limits.cache_bytes, Arc::default());
+        Ok(RegexRecognizer { language, start, cache_bytes, vocabulary, masks, bound })
     }
 
     /// Stores the masks of the nearest states, as far as the cache has room.

@@ -18,7 +18,7 @@ use rand::{Rng, SeedableRng};
 use crate::engine::completion::Completion;
 use crate::engine::{self, Compiled};
 use crate::error::{Error, ErrorKind, Result};
-use crate::support::dice::{Entropy, Seeded};
+use crate::support::chooser::{Entropy, Seeded};
 use crate::support::work;
 use crate::syntax::compose::Kind;
 use crate::syntax::grammar::Grammar;
@@ -177,7 +177,7 @@ impl TextGenerator {
     fn write_sample(&self, writer: &mut Writer) -> Result<String> {
         let (shortest, limit) = (self.shared.shortest, writer.proposal.most_bytes);
         let spare = limit.saturating_sub(shortest);
-        let due = shortest + writer.proposal.dice.size(LEAST_SPARE_BYTES, spare);
+        let due = shortest + writer.proposal.rng.size(LEAST_SPARE_BYTES, spare);
         writer.proposal.aim(due);
         writer.grow(|_| false);
         let finished = writer.finish();
@@ -214,10 +214,10 @@ impl TextGenerator {
             let mut writer = Writer::new(&**compiled, entropy, limit);
             let valid = self.write_sample(&mut writer)?;
             let found = match misses {
-                Some(misses) => misses.near(&valid, MISS_CHANGES, limit, &mut writer.proposal.dice),
+                Some(misses) => misses.near(&valid, MISS_CHANGES, limit, &mut writer.proposal.rng),
                 None => (0..MISS_CHANGES).find_map(|_| {
-                    let dice = &mut writer.proposal.dice;
-                    let text = typos::typo(&valid, attempt >= MISS_SAMPLES / 2, dice);
+                    let rng = &mut writer.proposal.rng;
+                    let text = typos::typo(&valid, attempt >= MISS_SAMPLES / 2, rng);
                     (text.len() <= limit && writer.refuses(text.as_bytes())).then_some(text)
                 }),
             };

@@ -19,8 +19,8 @@
 //! next one, `]`, would give `[1,3]`.
 
 use super::writer::Writer;
-use crate::engine::proposal::{Grain, Seam};
-use crate::support::dice::Dice;
+use crate::engine::proposal::{CutKind, CutPoint};
+use crate::support::chooser::Chooser;
 
 const ATTEMPTS: usize = 24;
 /// The most rests that are tried after each new part.
@@ -34,8 +34,8 @@ const LARGE_CHANGE: usize = 512;
 /// A text that was given, with what is known of the beginning that is valid.
 pub(super) struct Original<'t> {
     text: &'t [u8],
-    /// The seam at each offset, up to the first byte that is refused.
-    seams: Vec<Seam>,
+    /// The cut point at each offset, up to the first byte that is refused.
+    cut_points: Vec<CutPoint>,
     /// The offsets that lie between two parts.
     joints: Vec<usize>,
     is_valid: bool,
@@ -57,44 +57,54 @@ impl<'t> Original<'t> {
     /// Leaves `writer` at the end of what is valid.
     pub fn read(text: &'t [u8], writer: &mut Writer) -> Self {
         writer.text.clear();
-        let mut seams = Vec::with_capacity(text.len().min(writer.room()) + 1);
-        seams.push(Seam { grain: Grain::Joint, ..writer.seam() });
-        seams.extend(text.iter().map_while(|&byte| writer.push(&[byte]).then(|| writer.seam())));
-        let is_valid = seams.len() > text.len() && writer.is_complete();
+        let mut cut_points = Vec::with_capacity(text.len().min(writer.room()) + 1);
+        cut_points.push(CutPoint { cut_kind: CutKind::BetweenParts, ..writer.cut_point() });
+        cut_points.extend(
+            text.iter().map_while(|&byte| writer.push(&[byte]).then(|| writer.cut_point())),
+        );
+        let is_valid = cut_points.len() > text.len() && writer.is_complete();
         // That a number or a word has ended shows only in the byte after it.
-        for at in 0..seams.len() {
-            let is_last = seams.get(at + 1).is_none_or(|next| next.grain == Grain::Joint);
-            if seams[at].grain == Grain::Loose && is_last {
-                seams[at].grain = Grain::Joint;
+        for at in 0..cut_points.len() {
+            let is_last =
+                cut_points.get(at + 1).is_none_or(|next| next.cut_kind == CutKind::BetweenParts);
+            if cut_points[at].cut_kind == CutKind::InsideValue && is_last {
+                cut_points[at].cut_kind = CutKind::BetweenParts;
             }
         }
-        let joints = (0..seams.len()).filter(|&at| seams[at].grain == Grain::Joint).collect();
-        Original { text, seams, joints, is_valid }
+        let joints = (0..cut_points.len())
+            .filter(|&at| cut_points[at].cut_kind == CutKind::BetweenParts)
+            .collect();
+        Original { text, cut_points, joints, is_valid }
     }
 
     /// The last offset up to `at` where the text can be cut.
-    fn cut_before(&self, at: usize, grain: Grain) -> usize {
-        self.seams[..=at].iter().rposition(|seam| seam.grain >= grain).unwrap_or(0)
+    fn cut_before(&self, at: usize, cut_kind: CutKind) -> usize {
+        self.cut_points[..=at]
+            .iter()
+            .rposition(|cut_point| cut_point.cut_kind >= cut_kind)
+            .unwrap_or(0)
     }
 
     /// The offsets, from `from` on, of the rests that could follow a text at `level`: those inside
     /// the same brackets, and any past the valid beginning.
-    fn rests(&self, from: usize, level: u32, grain: Grain) -> impl Iterator<Item = usize> {
-        let known = (from..self.seams.len()).take_while(move |&at| self.seams[at].level >= level);
+    fn rests(&self, from: usize, level: u32, cut_kind: CutKind) -> impl Iterator<Item = usize> {
         let known =
-            known.filter(move |&at| self.seams[at].level == level && self.seams[at].grain >= grain);
-        known.chain(from.max(self.seams.len())..=self.text.len()).take(REJOIN_PLACES)
+            (from..self.cut_points.len()).take_while(move |&at| self.cut_points[at].level >= level);
+        let known = known.filter(move |&at| {
+            self.cut_points[at].level == level && self.cut_points[at].cut_kind >= cut_kind
+        });
+        known.chain(from.max(self.cut_points.len())..=self.text.len()).take(REJOIN_PLACES)
     }
 
     /// Of a few random joints, the one whose level and preceding bytes are most like those of
     /// `before`. A part that follows it is likely to fit after `before` too.
-    fn similar_joint(&self, before: &[u8], level: u32, dice: &mut Dice) -> Option<usize> {
+    fn similar_joint(&self, before: &[u8], level: u32, rng: &mut Chooser) -> Option<usize> {
         let similarity = |&at: &usize| {
             let pairs = self.text[..at].iter().rev().zip(before.iter().rev());
-            (self.seams[at].level == level, pairs.take(8).take_while(|(a, b)| a == b).count())
+            (self.cut_points[at].level == level, pairs.take(8).take_while(|(a, b)| a == b).count())
         };
-        let tried = 1 + dice.size(4, 64);
-        (0..tried).filter_map(|_| dice.pick(&self.joints)).max_by_key(similarity)
+        let tried = 1 + rng.size(4, 64);
+        (0..tried).filter_map(|_| rng.pick(&self.joints)).max_by_key(similarity)
     }
 }
 
@@ -104,11 +114,11 @@ pub(super) fn mutate(writer: &mut Writer, text: &[u8], donor: Option<&Original>)
     if !original.is_valid {
         return repair(writer, &original);
     }
-    let dice = &mut writer.proposal.dice;
-    let tolerance = dice.size(SMALL_CHANGE, text.len()).max(SMALL_CHANGE);
+    let rng = &mut writer.proposal.rng;
+    let tolerance = rng.size(SMALL_CHANGE, text.len()).max(SMALL_CHANGE);
     for attempt in 0..ATTEMPTS {
-        let dice = &mut writer.proposal.dice;
-        let edit = match dice.below(10) {
+        let rng = &mut writer.proposal.rng;
+        let edit = match rng.below(10) {
             _ if donor.is_some() && attempt < ATTEMPTS / 2 => Edit::Copy,
             0 | 1 => Edit::Tweak,
             2..6 => Edit::Replace,
@@ -116,9 +126,9 @@ pub(super) fn mutate(writer: &mut Writer, text: &[u8], donor: Option<&Original>)
             8 => Edit::Delete,
             _ => Edit::Copy,
         };
-        let cut = match matches!(edit, Edit::Tweak) || dice.one_in(5) {
-            true => original.cut_before(dice.below(text.len() + 1), Grain::Loose),
-            false => dice.pick(&original.joints)?,
+        let cut = match matches!(edit, Edit::Tweak) || rng.one_in(5) {
+            true => original.cut_before(rng.below(text.len() + 1), CutKind::InsideValue),
+            false => rng.pick(&original.joints)?,
         };
         let takes_any_change = attempt >= ATTEMPTS / 2;
         let mut change = Change { takes_any_change, ..Change::begin(writer, &original, cut) };
@@ -134,14 +144,15 @@ pub(super) fn mutate(writer: &mut Writer, text: &[u8], donor: Option<&Original>)
 
 /// Keeps the valid beginning of a text, and its end too if a small change bridges the fault.
 fn repair(writer: &mut Writer, original: &Original) -> Option<()> {
-    let fault = original.seams.len() - 1;
-    let cut = original.cut_before(fault, Grain::Loose);
+    let fault = original.cut_points.len() - 1;
+    let cut = original.cut_before(fault, CutKind::InsideValue);
     let has_rest = fault > 0 && fault < original.text.len();
     if has_rest && Change::begin(writer, original, cut).rejoin(writer, fault + 1) {
         return Some(());
     }
-    let mut change = Change::begin(writer, original, original.cut_before(cut, Grain::Joint));
-    let due = writer.text.len() + writer.proposal.dice.size(SMALL_CHANGE, LARGE_CHANGE);
+    let mut change =
+        Change::begin(writer, original, original.cut_before(cut, CutKind::BetweenParts));
+    let due = writer.text.len() + writer.proposal.rng.size(SMALL_CHANGE, LARGE_CHANGE);
     writer.proposal.aim(due);
     let has_rejoined = writer.grow(|writer| has_rest && change.rejoin(writer, fault));
     if has_rejoined { Some(()) } else { writer.finish() }
@@ -175,17 +186,18 @@ impl<'o> Change<'o> {
     }
 
     fn make(&mut self, writer: &mut Writer, edit: Edit, donor: &Original) -> bool {
-        let further = writer.proposal.dice.streak(4);
+        let further = writer.proposal.rng.streak(4);
         match edit {
             Edit::Tweak => {
-                let (adds, drops) = writer.proposal.dice.one_of([(true, 1), (true, 0), (false, 1)]);
-                let rests = self.original.rests(self.cut, writer.seam().level, Grain::Loose);
+                let (adds, drops) = writer.proposal.rng.one_of([(true, 1), (true, 0), (false, 1)]);
+                let rests =
+                    self.original.rests(self.cut, writer.cut_point().level, CutKind::InsideValue);
                 let rest = rests.take(2).nth(drops).map(|at| &self.original.text[at..]);
                 rest.is_some_and(|rest| (!adds || writer.push_any()) && writer.end_with(rest))
             }
             Edit::Delete => self.rejoin(writer, self.cut + 1 + further),
             Edit::Copy => {
-                let keeps = writer.proposal.dice.one_in(2);
+                let keeps = writer.proposal.rng.one_in(2);
                 self.copy(writer, donor, further).is_some()
                     && self.rejoin(writer, self.cut + usize::from(!keeps))
             }
@@ -198,16 +210,16 @@ impl<'o> Change<'o> {
     /// parts. After the next `insertions` parts only the whole rest is tried, so that nothing is
     /// dropped.
     fn rewrite(&mut self, writer: &mut Writer, mut further: usize, mut insertions: usize) -> bool {
-        let due = self.cut + writer.proposal.dice.size(SMALL_CHANGE, LARGE_CHANGE);
+        let due = self.cut + writer.proposal.rng.size(SMALL_CHANGE, LARGE_CHANGE);
         writer.proposal.aim(due);
-        writer.proposal.has_strays |= self.takes_any_change;
-        let Original { text, seams, .. } = self.original;
+        writer.proposal.allows_undeclared_keys |= self.takes_any_change;
+        let Original { text, cut_points, .. } = self.original;
         let has_rejoined = writer.grow(|writer| {
             if text[self.cut..].starts_with(&writer.text[self.cut..]) {
                 self.cut = writer.text.len();
                 return false;
             }
-            if writer.seam().level > seams[self.cut].level {
+            if writer.cut_point().level > cut_points[self.cut].level {
                 return false;
             }
             if further > 0 {
@@ -225,20 +237,20 @@ impl<'o> Change<'o> {
 
     /// Appends one part of `donor`, and `further` more.
     fn copy(&mut self, writer: &mut Writer, donor: &Original, further: usize) -> Option<()> {
-        let level = writer.seam().level;
-        let start = donor.similar_joint(&writer.text, level, &mut writer.proposal.dice)?;
-        let parts = further + writer.proposal.dice.below(3);
-        let ends = donor.rests(start + 1, donor.seams[start].level, Grain::Joint);
+        let level = writer.cut_point().level;
+        let start = donor.similar_joint(&writer.text, level, &mut writer.proposal.rng)?;
+        let parts = further + writer.proposal.rng.below(3);
+        let ends = donor.rests(start + 1, donor.cut_points[start].level, CutKind::BetweenParts);
         let end = ends.take(parts + 1).last()?;
         writer.push(&donor.text[start..end]).then_some(())
     }
 
     /// Ends the text with the longest rest that fits, from `from` on, unless that changes nothing.
     fn rejoin(&mut self, writer: &mut Writer, from: usize) -> bool {
-        let Original { text, seams, .. } = self.original;
-        let level = writer.seam().level;
-        let grain = seams[self.cut].grain.max(Grain::Loose);
-        self.original.rests(from, level, grain).any(|at| {
+        let Original { text, cut_points, .. } = self.original;
+        let level = writer.cut_point().level;
+        let cut_kind = cut_points[self.cut].cut_kind.max(CutKind::InsideValue);
+        self.original.rests(from, level, cut_kind).any(|at| {
             writer.steps < self.last_step
                 && writer.text != text[..at]
                 && writer.end_with(&text[at..])

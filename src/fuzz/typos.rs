@@ -1,22 +1,22 @@
 //! Small slips in a text of any kind.
 
-use crate::support::dice::Dice;
+use crate::support::chooser::Chooser;
 
 const FOREIGN_CHARS: [char; 16] =
     ['a', 'x', 'Z', '0', '9', ' ', '.', ',', '-', '_', '"', '(', '}', '@', '#', '€'];
 
 /// `text` with a character or a word changed. A line feed is inserted only if `may_break_lines`,
 /// since some readers ignore one, and it is awkward in a list of texts.
-pub(super) fn typo(text: &str, may_break_lines: bool, dice: &mut Dice) -> String {
+pub(super) fn typo(text: &str, may_break_lines: bool, rng: &mut Chooser) -> String {
     let mut chars: Vec<char> = text.chars().collect();
     let foreign = match may_break_lines {
-        true => dice.one_of(['\n', '\0', 'é']),
-        false if dice.one_in(2) => dice.one_of(FOREIGN_CHARS),
-        false => (b'!' + dice.below(94) as u8).into(),
+        true => rng.one_of(['\n', '\0', 'é']),
+        false if rng.one_in(2) => rng.one_of(FOREIGN_CHARS),
+        false => (b'!' + rng.below(94) as u8).into(),
     };
-    let at = if dice.one_in(8) { chars.len() } else { dice.below(chars.len()) };
+    let at = if rng.one_in(8) { chars.len() } else { rng.below(chars.len()) };
     let word = chars[at..].iter().take_while(|c| c.is_alphanumeric()).count();
-    match (chars.get(at).copied(), dice.below(8)) {
+    match (chars.get(at).copied(), rng.below(8)) {
         (None, _) | (_, 0) => chars.insert(at, foreign),
         (Some(c), 1) => chars.insert(at, c),
         (_, 2 | 3) => drop(chars.remove(at)),

@@ -6,10 +6,10 @@
 
 use crate::engine::Compiled;
 use crate::engine::completion::Completion;
-use crate::engine::proposal::{Grain, Proposal, Seam};
+use crate::engine::proposal::{CutKind, CutPoint, Proposal};
 use crate::engine::recognizer::{AnyRecognizer, Checkpoint};
 use crate::error::Error;
-use crate::support::dice::{Dice, Entropy};
+use crate::support::chooser::{Chooser, Entropy};
 use crate::support::work;
 
 /// After this many refused proposals in a row, the shortest completion takes a turn.
@@ -37,7 +37,7 @@ impl<'a> Writer<'a> {
     /// An empty text that may grow to `limit` bytes.
     pub fn new(compiled: &dyn Compiled, entropy: &'a mut dyn Entropy, limit: usize) -> Self {
         let recognizer = compiled.recognizer().0;
-        let proposal = Proposal::new(Dice::new(entropy), limit.min(Completion::MOST_BYTES));
+        let proposal = Proposal::new(Chooser::new(entropy), limit.min(Completion::MOST_BYTES));
         Writer { recognizer, error: None, text: Vec::new(), proposal, steps: 0 }
     }
 
@@ -56,8 +56,8 @@ impl<'a> Writer<'a> {
         self.ask(|recognizer, at, _| recognizer.is_complete(at)).unwrap_or(false)
     }
 
-    pub fn seam(&mut self) -> Seam {
-        self.ask(|recognizer, at, _| recognizer.seam(at)).unwrap_or(Seam::FIXED)
+    pub fn cut_point(&mut self) -> CutPoint {
+        self.ask(|recognizer, at, _| recognizer.cut_point(at)).unwrap_or(CutPoint::NEVER)
     }
 
     /// Whether `other` is invalid, however it is cut into tokens. This empties the text.
@@ -109,7 +109,7 @@ impl<'a> Writer<'a> {
     /// part. Returns whether it was `stop` that ended the growth.
     pub fn grow(&mut self, mut stop: impl FnMut(&mut Self) -> bool) -> bool {
         let mut refusals = 0;
-        while !self.proposal.dice.is_spent() {
+        while !self.proposal.rng.is_spent() {
             self.proposal.begin(self.text.len());
             if refusals < MOST_REFUSALS {
                 self.ask(|recognizer, at, proposal| recognizer.propose(at, proposal));
@@ -165,7 +165,7 @@ impl<'a> Writer<'a> {
             if !self.push(&[byte]) {
                 return None;
             }
-            if self.seam().grain == Grain::Joint {
+            if self.cut_point().cut_kind == CutKind::BetweenParts {
                 break;
             }
         }
@@ -178,7 +178,7 @@ impl<'a> Writer<'a> {
         let mut stride = 1;
         while !self.is_complete() {
             // A key or a character that was cut short is dropped, not completed.
-            while !self.text.is_empty() && self.seam().grain < Grain::Loose {
+            while !self.text.is_empty() && self.cut_point().cut_kind < CutKind::InsideValue {
                 self.text.pop();
             }
             if self.completion().is_some_and(|rest| self.end_with(&rest)) {
@@ -195,7 +195,7 @@ impl<'a> Writer<'a> {
         let next = self.ask(|recognizer, at, _| recognizer.next_bytes(at)).unwrap_or_default();
         let mut bytes: Vec<u8> = (b'!'..=b'~').filter(|&byte| next.contains(byte)).collect();
         while !bytes.is_empty() {
-            let byte = bytes.swap_remove(self.proposal.dice.below(bytes.len()));
+            let byte = bytes.swap_remove(self.proposal.rng.below(bytes.len()));
             if self.push(&[byte]) {
                 return true;
             }

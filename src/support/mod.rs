@@ -3,7 +3,7 @@
 mod byte_set;
 pub(crate) mod cancel;
 #[cfg(feature = "fuzz")]
-pub(crate) mod dice;
+pub(crate) mod chooser;
 pub(crate) mod memory;
 pub(crate) mod saved_text;
 pub(crate) mod stack;

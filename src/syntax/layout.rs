@@ -8,7 +8,7 @@ pub(crate) const SPACES: ByteSet = ByteSet::of(b" \t\n\r");
 
 /// What the caller chose about spellings.
 #[derive(Clone)]
-pub(crate) struct Style {
+pub(crate) struct Layout {
     /// The longest run of free whitespace.
     pub longest_run: u16,
     /// The whitespace that must follow a comma, and that which must follow a colon.
@@ -16,7 +16,7 @@ pub(crate) struct Style {
     pub escaped_constants: bool,
 }
 
-impl Style {
+impl Layout {
     pub fn new(options: &GrammarOptions) -> Result<Self> {
         let gap = |separator: &str, mark: char| {
             let gap = separator.strip_prefix(mark).map(str::as_bytes);
@@ -33,6 +33,6 @@ impl Style {
             Whitespace::Compact => (0, Default::default()),
             Whitespace::Separators { comma, colon } => (0, [gap(comma, ',')?, gap(colon, ':')?]),
         };
-        Ok(Style { longest_run, gaps, escaped_constants: options.escaped_constants })
+        Ok(Layout { longest_run, gaps, escaped_constants: options.escaped_constants })
     }
 }

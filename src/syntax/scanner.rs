@@ -6,7 +6,7 @@ use std::collections::HashMap;
 
 use super::rules::CfgSource;
 use super::rules::{Expr, Rules};
-use super::rules::{TokenName, TokenSet};
+use super::rules::{NamedTokens, TokenName};
 use crate::error::{Error, ErrorKind, Place, Result};
 use crate::limits::Limits;
 use crate::support::work;
@@ -164,7 +164,7 @@ impl<'t> Scanner<'t> {
     }
 
     /// `<name>`, `<[1,5-9]>`, `<[^1,5-9]>` or `<[*]>`.
-    pub fn token(&mut self, mut is_negated: bool) -> Result<TokenSet> {
+    pub fn token(&mut self, mut is_negated: bool) -> Result<NamedTokens> {
         let (start, mut names) = (self.offset, Vec::new());
         if self.eat("<[*]>") {
             is_negated = !is_negated;
@@ -189,7 +189,7 @@ impl<'t> Scanner<'t> {
             self.expect(">")?;
             names.push(TokenName::Name(self.text[start..self.offset].into()));
         }
-        Ok(if is_negated { TokenSet::except(names) } else { TokenSet::of(names) })
+        Ok(if is_negated { NamedTokens::except(names) } else { NamedTokens::of(names) })
     }
 
     pub fn token_id(&mut self) -> Result<u32> {
@@ -198,7 +198,7 @@ impl<'t> Scanner<'t> {
     }
 
     /// `set`, with its errors at `offset`.
-    pub fn placed(&self, set: TokenSet, offset: usize) -> Result<TokenSet> {
+    pub fn placed(&self, set: NamedTokens, offset: usize) -> Result<NamedTokens> {
         // Finding the place reads the text before it.
         work::spend(offset / 16)?;
         Ok(set.at(self.place(offset)))
@@ -223,7 +223,7 @@ impl<'t> KnownTokens<'t> {
         &mut self,
         scanner: &Scanner<'t>,
         (start, end): (usize, usize),
-        set: TokenSet,
+        set: NamedTokens,
         rules: &mut Rules,
     ) -> Result<Expr> {
         let spelling = &scanner.text[start..end];

@@ -98,9 +98,9 @@ impl Trie {
     /// Visits the nodes below `root`, depth first. `enter` gets a node and the state of its parent,
     /// and gives the node's own state, or `None` to pass over all that is below it.
     ///
-    /// The path is kept on the heap, so tokens of any length are safe. The walks that make most of a
-    /// cold mask recur instead, under [`descend`](crate::support::stack::descend), since they pick children
-    /// by a set of bytes or need a subtree's result, and are faster that way.
+    /// The path is kept on the heap, so tokens of any length are safe. The walks that make most of
+    /// a cold mask recur instead, under [`descend`](crate::support::stack::descend), since they
+    /// pick children by a set of bytes or need a subtree's result, and are faster that way.
     #[inline]
     pub fn walk<S: Copy>(
         &self,

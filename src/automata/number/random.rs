@@ -10,7 +10,7 @@ use super::grid::Grid;
 use super::interval::Cut;
 use super::rules::DIGIT_RUN;
 use super::set::NumberSet;
-use crate::support::dice::Dice;
+use crate::support::chooser::Chooser;
 
 /// Every reader of `f64` values gets a number with this many significant digits right.
 const SAFE_DIGITS: i32 = 15;
@@ -35,7 +35,7 @@ impl NumberSet {
     }
 
     /// The spelling of a random member. Bounds and the ends of machine types come often.
-    pub(crate) fn random(&self, dice: &mut Dice) -> Option<String> {
+    pub(crate) fn random(&self, rng: &mut Chooser) -> Option<String> {
         let mut weighted = SmallVec::<[_; 4]>::new();
         for (is_negative, side) in [false, true].into_iter().zip(&self.sides) {
             for grid in side.all_grids() {
@@ -44,23 +44,23 @@ impl NumberSet {
                 weighted.push((if is_negative { if_negative } else { 24 }, (is_negative, grid)));
             }
         }
-        let (is_negative, grid) = dice.weighted(&weighted)?;
+        let (is_negative, grid) = rng.weighted(&weighted)?;
         let sign = if is_negative { "-" } else { "" };
         let allowed = |magnitude: &str| {
             Some([sign, magnitude].concat()).filter(|text| self.allows(text.as_bytes()))
         };
         let spelled = |units: BigUint| allowed(&grid.spell(&units));
         let edges = if grid.decimals == 0 { INTEGER_EDGES } else { FRACTION_EDGES };
-        let wanted = match dice.below(8) {
+        let wanted = match rng.below(8) {
             0 => None,
             1 | 2 if grid.is_bounded() => spelled(grid.greatest()),
             // Validators divide in floating point, which fails for a large multiple.
-            3 if grid.sieve.is_none() => allowed(dice.pick(edges)?),
-            _ => grid.inside(dice).and_then(spelled),
+            3 if grid.sieve.is_none() => allowed(rng.pick(edges)?),
+            _ => grid.inside(rng).and_then(spelled),
         };
         let text = wanted.or_else(|| spelled(grid.least()))?;
         let whole = text.strip_suffix(".0").filter(|whole| self.allows(whole.as_bytes()));
-        Some(whole.filter(|_| !dice.one_in(4)).unwrap_or(&text).into())
+        Some(whole.filter(|_| !rng.one_in(4)).unwrap_or(&text).into())
     }
 }
 
@@ -97,16 +97,16 @@ impl Grid {
     }
 
     /// A member with few digits, which is more often near zero than far from it.
-    fn inside(&self, dice: &mut Dice) -> Option<BigUint> {
+    fn inside(&self, rng: &mut Chooser) -> Option<BigUint> {
         let (low, end) = self.ends();
         let width = &end - &low;
         let narrowness = self.decimals - (width.bits() * 3 / 10) as i32;
         let for_step = self.sieve().step.as_ref().map_or(0, |step| -step.exponent());
-        let written = narrowness.max(0) + 1 + dice.below(3) as i32;
+        let written = narrowness.max(0) + 1 + rng.below(3) as i32;
         let written = written.max(for_step).min(self.decimals);
         let stride = self.sieve().stride(ten_to(self.decimals - written), self.decimals);
-        let reach = dice.one_of([10, 100, 100, 1000, 10_000, 1 << 20, 1 << 30]);
-        let from = low + stride * dice.below(reach) % width;
+        let reach = rng.one_of([10, 100, 100, 1000, 10_000, 1 << 20, 1 << 30]);
+        let from = low + stride * rng.below(reach) % width;
         self.sieve().first(&from, &end, written, self.decimals)
     }
 

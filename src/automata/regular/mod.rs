@@ -10,7 +10,7 @@
 //! | Build the automaton | `nfa`, `subset`, `minimize`, `dfa`, `alphabet` |
 //! | Build one without a pattern | `literals`, `spans`, `join`, `formats` |
 //! | Read a text | `walk`, `window`, `partial` |
-//! | Write a text | `strings`, `ending`, `rivals`, `random` |
+//! | Write a text | `strings`, `ending`, `forbidden`, `random` |
 //!
 //! `regex-syntax` parses Rust's dialect and supplies the Unicode tables. The automata of
 //! `regex-automata` do not fit: they read bytes, have no general lookaround, and cannot be
@@ -23,6 +23,7 @@ mod ecma;
 mod encoding;
 mod ending;
 mod expr;
+mod forbidden;
 mod formats;
 mod hir;
 mod join;
@@ -36,7 +37,6 @@ mod partial;
 #[cfg(feature = "fuzz")]
 mod random;
 mod rewrite;
-mod rivals;
 mod spans;
 mod strings;
 mod subset;
@@ -50,13 +50,13 @@ pub(crate) use chars::{any_text, class_of, is_plain, run_of, scalar_range};
 pub(crate) use dfa::DEAD;
 pub(crate) use ecma::Flags as PatternFlags;
 pub(crate) use encoding::Encoding;
+pub(crate) use forbidden::{avoid_forbidden, first_outside};
 pub(crate) use formats::{Format, format, format_before_draft_7};
 pub(crate) use hir::{parse as parse_regex, parse_with_case};
 pub(crate) use language::Language;
 pub(crate) use partial::{Fed, Partial, Spelling};
 #[cfg(feature = "fuzz")]
-pub(crate) use random::Room;
-pub(crate) use rivals::{escape_rivals, first_outside};
+pub(crate) use random::ByteLimits;
 pub(crate) use walk::TextState;
 
 /// The upper bound of a length or a count that has none.

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::dfa::{DEAD, StateId};
 use super::{Language, TextState};
-use crate::support::dice::Dice;
+use crate::support::chooser::Chooser;
 
 /// What most characters are drawn from, so that strings can be read.
 const READABLE: &[u8] = b"aabcdeeefghiijklmnnoopqrrssttuuvwxyzAEMSZ0123459 ";
@@ -34,7 +34,7 @@ const fn ascii_range(first: u8, last: u8) -> u128 {
 
 /// How many bytes a string may have.
 #[derive(Clone, Copy)]
-pub(crate) struct Room {
+pub(crate) struct ByteLimits {
     /// The bytes that it should stay near. Only a language's longest string goes far past them.
     pub spare: usize,
     /// The hard limit.
@@ -43,7 +43,7 @@ pub(crate) struct Room {
 
 struct CharPicker<'a, 'd> {
     language: &'a Language,
-    dice: &'a mut Dice<'d>,
+    rng: &'a mut Chooser<'d>,
     /// Whether odd characters are mixed in.
     uses_odd: bool,
 }
@@ -54,31 +54,31 @@ impl Language {
     pub fn random_completion(
         &self,
         mut state: TextState,
-        dice: &mut Dice,
-        room: Room,
+        rng: &mut Chooser,
+        room: ByteLimits,
     ) -> Option<String> {
         if self.fewest_chars(state) > room.most as u64 {
             return None;
         }
         let longest = self.longest_completion(state);
         let is_longest = longest <= room.most as u64
-            && if longest <= SHORT { dice.one_in(6) } else { room.spare > 0 && dice.one_in(12) };
+            && if longest <= SHORT { rng.one_in(6) } else { room.spare > 0 && rng.one_in(12) };
 
-        let mut detours = match dice.below(24) {
+        let mut detours = match rng.below(24) {
             _ if is_longest => usize::MAX,
             0..3 => 0,
-            3 => dice.size(USUAL_DETOURS, room.spare),
-            _ => 1 + dice.below(USUAL_DETOURS),
+            3 => rng.size(USUAL_DETOURS, room.spare),
+            _ => 1 + rng.below(USUAL_DETOURS),
         };
-        let (uses_odd, mut text, mut is_hurried) = (dice.one_in(4), String::new(), false);
-        let mut picker = CharPicker { language: self, dice, uses_odd };
+        let (uses_odd, mut text, mut is_hurried) = (rng.one_in(4), String::new(), false);
+        let mut picker = CharPicker { language: self, rng, uses_odd };
         loop {
-            let may_stray = detours > 0 && !is_hurried && !picker.dice.is_spent();
+            let may_stray = detours > 0 && !is_hurried && !picker.rng.is_spent();
             let (fewest, most) = (self.fewest_chars(state), self.longest_completion(state));
             let odds = 1 + most.min(USUAL_DETOURS as u64) as usize;
-            let ends_early = |dice: &mut Dice| detours <= USUAL_DETOURS && dice.one_in(odds);
+            let ends_early = |rng: &mut Chooser| detours <= USUAL_DETOURS && rng.one_in(odds);
             let can_end = self.is_accepting(state);
-            if can_end && (!may_stray || text.len() >= room.most || ends_early(picker.dice)) {
+            if can_end && (!may_stray || text.len() >= room.most || ends_early(picker.rng)) {
                 return Some(text);
             }
             if text.len() >= room.most {
@@ -98,7 +98,7 @@ impl Language {
             detours = detours.saturating_sub((self.fewest_chars(next) >= fewest).into());
             // Optional whitespace would otherwise be most of a text.
             is_hurried =
-                quick.is_none() && !is_longest && c.is_ascii_whitespace() && !picker.dice.one_in(4);
+                quick.is_none() && !is_longest && c.is_ascii_whitespace() && !picker.rng.one_in(4);
             state = next;
         }
     }
@@ -108,10 +108,10 @@ impl CharPicker<'_, '_> {
     /// Guesses one character. In a wide class the guess usually fits, which saves listing all
     /// transitions.
     fn quick_step(&mut self, state: TextState) -> Option<(char, TextState)> {
-        let c = match self.dice.below(8) {
+        let c = match self.rng.below(8) {
             0 | 1 => return None,
-            2..5 if self.uses_odd => self.dice.pick(ODD)?,
-            _ => self.dice.pick(READABLE)?.into(),
+            2..5 if self.uses_odd => self.rng.pick(ODD)?,
+            _ => self.rng.pick(READABLE)?.into(),
         };
         Some((c, self.language.step(state, c)?))
     }
@@ -129,8 +129,8 @@ impl CharPicker<'_, '_> {
         let mut nexts: SmallVec<[_; 32]> = nexts.filter(|&next| fits(next)).collect();
         nexts.sort_unstable();
         nexts.dedup();
-        let next = self.dice.pick(&nexts)?;
-        let wide = self.uses_odd && !self.language.is_ascii() && self.dice.one_in(3);
+        let next = self.rng.pick(&nexts)?;
+        let wide = self.uses_odd && !self.language.is_ascii() && self.rng.one_in(3);
         let c = (wide.then(|| self.beyond_ascii(row, next.node())).flatten())
             .or_else(|| self.ascii(row, next.node()))
             .or_else(|| self.beyond_ascii(row, next.node()));
@@ -142,18 +142,18 @@ impl CharPicker<'_, '_> {
         let leads_there = |byte: u8| row[alphabet.class(byte.into()) as usize] == target;
         let all = (0..128).fold(0, |set, byte| set | u128::from(leads_there(byte)) << byte);
         let preferred = [all & ALPHANUMERIC, all & PRINTABLE, all];
-        let passed_over = if self.uses_odd { self.dice.below(preferred.len()) } else { 0 };
+        let passed_over = if self.uses_odd { self.rng.below(preferred.len()) } else { 0 };
         let mut set = preferred.into_iter().skip(passed_over).find(|&set| set != 0)?;
-        (0..self.dice.below(set.count_ones() as usize)).for_each(|_| set &= set - 1);
+        (0..self.rng.below(set.count_ones() as usize)).for_each(|_| set &= set - 1);
         char::from_u32(set.trailing_zeros())
     }
 
     fn beyond_ascii(&mut self, row: &[StateId], target: StateId) -> Option<char> {
         let all = self.language.table().alphabet.runs(0x80, char::MAX.into());
         let runs: SmallVec<[_; 8]> = all.filter(|run| row[run.2 as usize] == target).collect();
-        let (first, last, _) = self.dice.pick(&runs)?;
-        let inside = self.dice.below((last as usize - first as usize + 1).min(1 << 12));
+        let (first, last, _) = self.rng.pick(&runs)?;
+        let inside = self.rng.below((last as usize - first as usize + 1).min(1 << 12));
         let inside = char::from_u32(first as u32 + inside as u32).unwrap_or(first);
-        Some(self.dice.one_of([first, last, inside, inside]))
+        Some(self.rng.one_of([first, last, inside, inside]))
     }
 }

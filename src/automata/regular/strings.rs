@@ -9,7 +9,7 @@ use crate::support::work;
 
 /// The width of the beam search that pads a completion up to the minimum length.
 const BEAM: usize = 64;
-/// The most units of work that [`Language::has_plainly`] spends.
+/// The most units of work that [`Language::has_at_least`] spends.
 const SHORT_COUNT: usize = 1 << 16;
 
 impl Language {
@@ -21,7 +21,7 @@ impl Language {
 
     /// Whether there are at least `least` strings. It is also `false` if that takes long to find
     /// out.
-    pub fn has_plainly(&self, least: u64) -> bool {
+    pub fn has_at_least(&self, least: u64) -> bool {
         let mut left = SHORT_COUNT;
         let spend = |units| left.checked_sub(units).map(|less| left = less).ok_or(());
         let count = self.count_while(least, spend);

@@ -8,7 +8,7 @@
 use std::sync::Arc;
 
 use super::recognizer::{Banned, State, contradiction};
-use crate::engine::completion::{Ceiling, Completer, Completion, Input, Likeness};
+use crate::engine::completion::{ClassKind, Completer, Completion, Input, LengthBound};
 use crate::engine::recognizer::{Checkpoint, Recognizer};
 use crate::support::ByteSet;
 use crate::support::work;
@@ -52,7 +52,7 @@ impl Banned {
         let (mut inputs, mut path, mut at) = (Vec::new(), Vec::<Fork>::new(), from);
         let (mut longest, mut fewest_left) = (None, usize::MAX);
         self.scratch.clear();
-        let likeness = self.inner.classify(at.0, &mut self.scratch);
+        let class_kind = self.inner.classify(at.0, &mut self.scratch);
         for _ in 0..DETOURS {
             let room = out.most_bytes.saturating_sub(out.length() + inputs.len());
             let (mut rest, depth) = (Completion::new(room), path.len());
@@ -70,7 +70,7 @@ impl Banned {
                 fewest_left = fewest_left.min(left);
             }
             // Such a class shares the grammar's own completion, but not the other ways on.
-            out.is_particular |= likeness == Likeness::Ending;
+            out.is_particular |= class_kind == ClassKind::SameCompletion;
             at = self.detour(&mut path, &mut inputs)?;
         }
         None
@@ -145,7 +145,7 @@ impl Banned {
     /// The grammar's completion, if that begins with a quote and is the same for its whole class.
     fn closing(&mut self, at: Checkpoint) -> Option<Arc<Completion>> {
         self.scratch.clear();
-        (self.inner.classify(at, &mut self.scratch) == Likeness::Run).then_some(())?;
+        (self.inner.classify(at, &mut self.scratch) == ClassKind::Exact).then_some(())?;
         if let Some(known) = self.closings.get(self.scratch.as_slice()) {
             return known.clone();
         }
@@ -184,19 +184,19 @@ impl Completer for Banned {
     }
 
     /// A detour may hold any byte, and lead to another text that is as long but has more tokens.
-    fn completion_bound(&mut self, (at, _): State) -> Option<Ceiling> {
+    fn completion_bound(&mut self, (at, _): State) -> Option<LengthBound> {
         self.bans.0.has_common_bytes.then_some(())?;
-        Some(Ceiling::of(self.inner.completion_bound(at)?.bytes).and(DETOUR_BYTES))
+        Some(LengthBound::of(self.inner.completion_bound(at)?.bytes).and(DETOUR_BYTES))
     }
 
-    fn classify(&mut self, (at, watch): State, words: &mut Vec<u32>) -> Likeness {
+    fn classify(&mut self, (at, watch): State, words: &mut Vec<u32>) -> ClassKind {
         let has_many = self.bans.0.screen.has_many_strings;
         let is_shared = has_many && self.ends_alike((at, watch));
         let class = if is_shared { watch.without_strings(&self.bans.0.screen) } else { watch };
         words.extend(class.identity().into_iter().chain([is_shared.into()]));
-        let likeness = self.inner.classify(at, words);
+        let class_kind = self.inner.classify(at, words);
         // A shared class has forgotten what would decide the way from it to one that is not.
-        if is_shared { likeness.min(Likeness::Blurred) } else { likeness }
+        if is_shared { class_kind.min(ClassKind::Coarse) } else { class_kind }
     }
 
     fn counts_plain_chars(&mut self, at: State) -> bool {

@@ -104,8 +104,9 @@ impl BanList {
     }
 }
 
-/// A [`BanList`] ready for one vocabulary, to pass to [`MatcherOptions::bans`](crate::MatcherOptions::bans).
-/// Its clones share their stored masks, across grammars and threads.
+/// A [`BanList`] ready for one vocabulary, to pass to
+/// [`MatcherOptions::bans`](crate::MatcherOptions::bans). Its clones share their stored masks,
+/// across grammars and threads.
 #[derive(Clone)]
 pub struct Bans(Arc<Shared>);
 

@@ -11,9 +11,9 @@ use hashbrown::HashMap;
 
 use super::Bans;
 use super::watch::{JsonStrings, Region, Watch};
-use crate::engine::completion::{Completion, Input, Likeness};
+use crate::engine::completion::{ClassKind, Completion, Input};
 #[cfg(feature = "fuzz")]
-use crate::engine::proposal::{Proposal, Proposer, Seam};
+use crate::engine::proposal::{CutPoint, Proposal, Proposer};
 use crate::engine::recognizer::{AnyRecognizer, Checkpoint, Recognizer};
 use crate::error::{Error, ErrorKind};
 use crate::support::ByteSet;
@@ -154,7 +154,7 @@ impl Banned {
 
     fn class_of(&mut self, (at, watch): State) -> Option<Vec<u32>> {
         let mut words = watch.identity().to_vec();
-        (self.inner.classify(at, &mut words) != Likeness::Unknown).then_some(words)
+        (self.inner.classify(at, &mut words) != ClassKind::Unknown).then_some(words)
     }
 
     /// Takes `token` as `read` does, unless it is a trap that the mask at `from` leaves out.
@@ -244,7 +244,7 @@ impl Proposer for Banned {
         self.inner.propose(at, out);
     }
 
-    fn seam(&mut self, (at, _): State) -> Seam {
-        self.inner.seam(at)
+    fn cut_point(&mut self, (at, _): State) -> CutPoint {
+        self.inner.cut_point(at)
     }
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 
 use super::embed::{Guest, Prototype};
-use super::ending::Endings;
+use super::ending::ShortestEndings;
 use crate::error::Result;
 use crate::limits::Limits;
 use crate::support::work;
@@ -13,7 +13,7 @@ use crate::syntax::rules::network::Network;
 use crate::vocab::bits;
 use crate::vocab::{TokenId, Vocabulary};
 
-pub(super) struct Bound {
+pub(super) struct CompiledNetwork {
     pub network: Arc<Network>,
     pub vocabulary: Vocabulary,
     pub limits: Limits,
@@ -24,12 +24,12 @@ pub(super) struct Bound {
     /// The mask of all those tokens, or empty if the grammar names none.
     pub whole_tokens: Arc<[u32]>,
     /// Built for the first budget.
-    pub endings: OnceLock<Endings>,
+    pub endings: OnceLock<ShortestEndings>,
     /// An unused recogniser for each embedded source that has been needed.
     prototypes: Vec<Mutex<Option<Arc<Prototype>>>>,
 }
 
-impl Bound {
+impl CompiledNetwork {
     pub fn new(network: Arc<Network>, vocabulary: &Vocabulary, limits: &Limits) -> Result<Self> {
         let mut reserved = Vec::new();
         let masks = network.token_sets.iter().map(|set| {
@@ -44,7 +44,7 @@ impl Bound {
         bits::set_all(&mut whole_tokens, &reserved);
         let prototypes = network.embeds.iter().map(|_| Mutex::default()).collect();
         let (vocabulary, limits) = (vocabulary.clone(), limits.clone());
-        Ok(Bound {
+        Ok(CompiledNetwork {
             network,
             vocabulary,
             limits,
@@ -59,7 +59,7 @@ impl Bound {
     /// The same grammar, without what texts have added to it.
     pub fn afresh(&self) -> Self {
         self.network.embeds.iter().for_each(|source| source.shed());
-        Bound {
+        CompiledNetwork {
             network: Arc::new(self.network.unexpanded()),
             vocabulary: self.vocabulary.clone(),
             limits: self.limits.clone(),

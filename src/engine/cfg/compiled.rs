@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use parking_lot::RwLock;
 
-use super::bound::Bound;
+use super::bound::CompiledNetwork;
 use super::machine::CfgMachine;
 use super::masks::Masks;
 use crate::engine::Compiled;
@@ -25,7 +25,8 @@ pub(crate) struct CompiledRules {
 
 impl CompiledRules {
     pub fn new(source: &CfgSource, vocabulary: &Vocabulary) -> Result<Self> {
-        let masks = Masks::new(Bound::new(source.network.clone(), vocabulary, &source.limits)?);
+        let masks =
+            Masks::new(CompiledNetwork::new(source.network.clone(), vocabulary, &source.limits)?);
         let first = masks.memory_bytes();
         let most_bytes =
             first.saturating_add(masks.bound.limits.cache_bytes.max(first).saturating_mul(2));

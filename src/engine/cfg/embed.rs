@@ -9,7 +9,7 @@ use crate::vocab::Vocabulary;
 /// What every text that completes a guest must hold. It narrows the search for the tokens that run
 /// past the guest's end: inside `{"a": [1`, such a token has two of `]}`, the last at that end.
 #[derive(Clone, Copy)]
-pub(crate) struct Ending {
+pub(crate) struct GuestEnding {
     /// A superset of its last bytes.
     pub last: ByteSet,
     /// It holds at least this many of the `last` bytes.
@@ -22,39 +22,39 @@ pub(crate) struct Ending {
 pub(crate) trait Embeddable: Recognizer {
     /// Without an answer, every mask takes a walk over the tokens that `next_bytes` leads to, so
     /// give one wherever many bytes can come next.
-    fn ending(&mut self, at: Self::State) -> Option<Ending>;
+    fn ending(&mut self, at: Self::State) -> Option<GuestEnding>;
 }
 
 impl Embeddable for JsonMachine {
-    fn ending(&mut self, at: Self::State) -> Option<Ending> {
+    fn ending(&mut self, at: Self::State) -> Option<GuestEnding> {
         let holds = at.in_string().then_some(b'"');
         match at.depth() {
-            0 => holds.map(|quote| Ending { last: ByteSet::of(&[quote]), count: 1, holds }),
-            count => Some(Ending { last: ByteSet::of(b"]}"), count, holds }),
+            0 => holds.map(|quote| GuestEnding { last: ByteSet::of(&[quote]), count: 1, holds }),
+            count => Some(GuestEnding { last: ByteSet::of(b"]}"), count, holds }),
         }
     }
 }
 
 impl Embeddable for MarkupMachine {
-    fn ending(&mut self, at: Self::State) -> Option<Ending> {
+    fn ending(&mut self, at: Self::State) -> Option<GuestEnding> {
         let Some(needed) = self.stop_bytes_needed(at) else {
-            return Some(Ending { last: ByteSet::EMPTY, count: 1, holds: None });
+            return Some(GuestEnding { last: ByteSet::EMPTY, count: 1, holds: None });
         };
         let (markup, depth) = (self.markup(), self.depth(at));
         if markup.is_braced && depth > 0 {
             let holds = (needed > 0).then_some(b'>');
-            return Some(Ending { last: ByteSet::of(b"]}"), count: depth, holds });
+            return Some(GuestEnding { last: ByteSet::of(b"]}"), count: depth, holds });
         }
         let mut last = ByteSet::of(markup.stop.as_bytes());
         last |= ByteSet::of(b"</>");
         // Each count costs a search of the vocabulary, so they are few.
         let count = if needed >= 4 { 4 } else { 1 };
-        (needed > 0 || !markup.is_braced).then_some(Ending { last, count, holds: Some(b'>') })
+        (needed > 0 || !markup.is_braced).then_some(GuestEnding { last, count, holds: Some(b'>') })
     }
 }
 
 impl<R: Embeddable> Embeddable for Checkpoints<R> {
-    fn ending(&mut self, at: Checkpoint) -> Option<Ending> {
+    fn ending(&mut self, at: Checkpoint) -> Option<GuestEnding> {
         self.ask(at, R::ending)
     }
 }
@@ -105,8 +105,8 @@ impl Prototype {
     /// Whether what its clones share has grown so far that later texts should get a new one.
     pub fn is_overgrown(&self) -> bool {
         match self {
-            Prototype::Json(machine) => machine.has_overgrown_plan(),
-            Prototype::Markup(machine) => machine.has_overgrown_plan(),
+            Prototype::Json(machine) => machine.has_overgrown_shapes(),
+            Prototype::Markup(machine) => machine.has_overgrown_shapes(),
         }
     }
 }

@@ -20,13 +20,13 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::bound::Bound;
+use super::bound::CompiledNetwork;
 use super::embed::Guest;
-use super::ending::Point;
+use super::ending::ParsePoint;
 use super::masks::{Masks, Scratch};
 use super::stacks::{FrameId, Frames, OUTSIDE, Reduction, too_ambiguous};
 use super::thread::{Position, Thread};
-use crate::engine::completion::{Ceiling, Completer, Completion, Likeness};
+use crate::engine::completion::{ClassKind, Completer, Completion, LengthBound};
 use crate::engine::recognizer::Checkpoint;
 use crate::engine::recognizer::Recognizer;
 use crate::support::ByteSet;
@@ -78,7 +78,7 @@ impl Store {
 
     /// Ends the terminals that `next` can follow, and leaves the frames that it can go on in.
     #[inline]
-    fn reduce(&mut self, bound: &Bound, at: Cursor, next: Next) -> bool {
+    fn reduce(&mut self, bound: &CompiledNetwork, at: Cursor, next: Next) -> bool {
         let network = &*bound.network;
         self.reduction.completed.clear();
         self.reduction.opened.clear();
@@ -104,7 +104,7 @@ impl Store {
     #[inline]
     fn advance(
         &mut self,
-        bound: &Bound,
+        bound: &CompiledNetwork,
         from: Cursor,
         next: Next,
         own: impl Fn(&Terminal, Option<Position>) -> Option<Position>,
@@ -143,7 +143,7 @@ impl Store {
     }
 
     /// Puts a guest at its start into a slot that is free.
-    fn seat(&mut self, bound: &Bound, slot: usize, source: u32) {
+    fn seat(&mut self, bound: &CompiledNetwork, slot: usize, source: u32) {
         if self.sources.get(slot) == Some(&source) {
             self.guests[slot].start();
             return;
@@ -158,7 +158,7 @@ impl Store {
 
     /// The cursor for the threads from `first_thread` on, which lose their duplicates.
     #[inline]
-    fn cursor(&mut self, bound: &Bound, first_thread: u32, guests: u32) -> Cursor {
+    fn cursor(&mut self, bound: &CompiledNetwork, first_thread: u32, guests: u32) -> Cursor {
         let threads = &mut self.threads[first_thread as usize..];
         if threads.len() > 1 {
             threads.sort_unstable();
@@ -181,7 +181,7 @@ impl Store {
     }
 
     #[inline]
-    fn step(&mut self, bound: &Bound, from: Cursor, byte: u8) -> Option<Cursor> {
+    fn step(&mut self, bound: &CompiledNetwork, from: Cursor, byte: u8) -> Option<Cursor> {
         let own = |terminal: &Terminal, at: Option<Position>| {
             at.or_else(|| Position::start(terminal))?.step(terminal, byte)
         };
@@ -197,7 +197,7 @@ impl Store {
     /// A text token can be read by its bytes, and as a token that the grammar names. Both go on.
     fn step_text(
         &mut self,
-        bound: &Bound,
+        bound: &CompiledNetwork,
         from: Cursor,
         token: TokenId,
         text: &[u8],
@@ -226,7 +226,7 @@ impl Store {
         self.alive(both)
     }
 
-    fn step_whole(&mut self, bound: &Bound, from: Cursor, token: TokenId) -> Cursor {
+    fn step_whole(&mut self, bound: &CompiledNetwork, from: Cursor, token: TokenId) -> Cursor {
         let own = |terminal: &Terminal, at: Option<Position>| match (terminal, at) {
             (&Terminal::Tokens(set), None) => {
                 bits::get(&bound.token_masks[set as usize], token).then_some(Position::Done)
@@ -245,9 +245,9 @@ impl CfgMachine {
         CfgMachine { masks, store: Store::default(), scratch: Scratch::default() }
     }
 
-    pub(super) fn point(&mut self, at: Cursor) -> Point<'_> {
+    pub(super) fn point(&mut self, at: Cursor) -> ParsePoint<'_> {
         let Store { threads, frames, guests, .. } = &mut self.store;
-        Point { bound: &self.masks.bound, threads: &threads[at.threads()], frames, guests }
+        ParsePoint { bound: &self.masks.bound, threads: &threads[at.threads()], frames, guests }
     }
 }
 
@@ -359,16 +359,16 @@ impl Completer for CfgMachine {
         self.point(at).complete(out).is_some()
     }
 
-    fn completion_bound(&mut self, at: Cursor) -> Option<Ceiling> {
+    fn completion_bound(&mut self, at: Cursor) -> Option<LengthBound> {
         self.point(at).completion_bound()
     }
 
-    fn classify(&mut self, at: Cursor, words: &mut Vec<u32>) -> Likeness {
+    fn classify(&mut self, at: Cursor, words: &mut Vec<u32>) -> ClassKind {
         self.point(at).classify(words)
     }
 
     fn counts_plain_chars(&mut self, at: Cursor) -> bool {
-        let Point { threads, guests, .. } = self.point(at);
+        let ParsePoint { threads, guests, .. } = self.point(at);
         threads.iter().all(|thread| match thread.at {
             Position::Guest { slot, mark } => guests[slot as usize].counts_plain_chars(mark),
             _ => false,

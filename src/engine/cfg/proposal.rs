@@ -3,12 +3,12 @@
 
 use smallvec::SmallVec;
 
-use super::ending::Point;
+use super::ending::ParsePoint;
 use super::machine::{CfgMachine, Cursor};
 use super::stacks::OUTSIDE;
 use super::thread::{InText, Position, Thread};
-use crate::automata::regular::{Language, Room};
-use crate::engine::proposal::{Goal, Grain, Mood, Proposal, Proposer, Seam};
+use crate::automata::regular::{ByteLimits, Language};
+use crate::engine::proposal::{CutKind, CutPoint, Fullness, Goal, Proposal, Proposer};
 use crate::engine::recognizer::Checkpoint;
 use crate::syntax::rules::network::{Edge, Move, Network, StateId, Symbol, Terminal};
 
@@ -25,18 +25,18 @@ impl Proposer for CfgMachine {
         self.point(at).propose(out);
     }
 
-    fn seam(&mut self, at: Cursor) -> Seam {
-        self.point(at).seam()
+    fn cut_point(&mut self, at: Cursor) -> CutPoint {
+        self.point(at).cut_point()
     }
 }
 
 /// Each method gives `None` where the proposal stops short of the text's end.
-impl Point<'_> {
+impl ParsePoint<'_> {
     pub fn propose(&mut self, out: &mut Proposal) -> Option<()> {
         let (network, endings) = (&*self.bound.network, self.bound.endings());
         let in_guest = |thread: &&Thread| matches!(thread.at, Position::Guest { .. });
         let guests: SmallVec<[Thread; 4]> = self.threads.iter().filter(in_guest).copied().collect();
-        let thread = out.dice.pick(if guests.is_empty() { self.threads } else { &guests })?;
+        let thread = out.rng.pick(if guests.is_empty() { self.threads } else { &guests })?;
         self.finish_terminal(thread, out)?;
         let (mut symbol, mut frame) = (thread.terminal, thread.frame);
         for _ in 0..MOST_IDLE_STEPS {
@@ -50,9 +50,9 @@ impl Point<'_> {
                 let cost = |step: &Move| (step.is_call, endings.length(step.target));
                 moves = moves.iter().copied().min_by_key(cost).into_iter().collect();
             }
-            let step = out.dice.pick(&moves)?;
+            let step = out.rng.pick(&moves)?;
             if !step.is_call {
-                frame = out.dice.pick(self.frames.callers(frame))?;
+                frame = out.rng.pick(self.frames.callers(frame))?;
             }
             let goal = out.new_goal(out.spare(out.due));
             let goal = if frame == OUTSIDE { Goal { due: out.due, ..goal } } else { goal };
@@ -83,7 +83,7 @@ impl Point<'_> {
         let (mut pending, mut idle_steps) = (vec![(state, goal)], 0);
         while let Some((state, goal)) = pending.pop() {
             idle_steps += 1;
-            if idle_steps > MOST_IDLE_STEPS || out.room() == 0 || out.dice.is_spent() {
+            if idle_steps > MOST_IDLE_STEPS || out.room() == 0 || out.rng.is_spent() {
                 return None;
             }
             let Some((_, symbol, target)) = self.choose_edge(state, goal, out) else { continue };
@@ -119,22 +119,22 @@ impl Point<'_> {
             let own = symbol.map_or(0, |symbol| endings.symbol_length(network, symbol));
             let length = own.saturating_add(endings.length(target));
             ends_later |= symbol.is_none() && network.state(target).ends;
-            let weight = match goal.mood {
+            let weight = match goal.fullness {
                 // Optional spaces and comments would otherwise be most of a text.
                 _ if symbol.is_some_and(|symbol| may_be_padding(network, symbol))
                     && endings.length(target) == shortest =>
                 {
                     RARE
                 }
-                Mood::Fewest if symbol.is_none() && length == shortest => FAVOURED,
-                Mood::Most if symbol.is_some() => FAVOURED,
+                Fullness::Fewest if symbol.is_none() && length == shortest => FAVOURED,
+                Fullness::Most if symbol.is_some() => FAVOURED,
                 _ => USUAL,
             };
             options.extend((length <= spare.max(shortest)).then_some((weight, Some(edge))));
         }
         // A way to the end that has no text passes the later optional parts, and so is preferred.
         options.extend(can_end.then_some((if ends_later { RARE } else { USUAL }, None)));
-        out.dice.weighted(&options)?
+        out.rng.weighted(&options)?
     }
 
     fn write_terminal(&self, terminal: &Terminal, due: usize, out: &mut Proposal) -> Option<()> {
@@ -154,26 +154,26 @@ impl Point<'_> {
         Some(())
     }
 
-    pub fn seam(&mut self) -> Seam {
-        let mut seam = Seam::FIXED;
+    pub fn cut_point(&mut self) -> CutPoint {
+        let mut cut_point = CutPoint::NEVER;
         for thread in self.threads {
-            let grain = match (thread.at, self.bound.network.terminal(thread.terminal)) {
+            let cut_kind = match (thread.at, self.bound.network.terminal(thread.terminal)) {
                 (Position::Guest { slot, mark }, _) => {
-                    return self.guests[slot as usize].seam(mark);
+                    return self.guests[slot as usize].cut_point(mark);
                 }
                 (Position::Text(at), Terminal::Text { language, .. }) => {
                     match (at.partial().is_none(), language.longest_completion(at.state)) {
-                        (false, _) => Grain::Fixed,
-                        (true, 0) => Grain::Joint,
-                        (true, _) => Grain::Loose,
+                        (false, _) => CutKind::Never,
+                        (true, 0) => CutKind::BetweenParts,
+                        (true, _) => CutKind::InsideValue,
                     }
                 }
-                (Position::Done, _) => Grain::Joint,
-                _ => Grain::Fixed,
+                (Position::Done, _) => CutKind::BetweenParts,
+                _ => CutKind::Never,
             };
-            seam.grain = seam.grain.max(grain);
+            cut_point.cut_kind = cut_point.cut_kind.max(cut_kind);
         }
-        seam
+        cut_point
     }
 }
 
@@ -187,9 +187,9 @@ fn may_be_padding(network: &Network, symbol: Symbol) -> bool {
 }
 
 fn write_text(language: &Language, at: InText, due: usize, out: &mut Proposal) -> Option<()> {
-    let room = Room { spare: out.spare(due), most: out.room().min(at.tokens_left as usize) };
+    let room = ByteLimits { spare: out.spare(due), most: out.room().min(at.tokens_left as usize) };
     let text =
-        at.partial().is_none().then(|| language.random_completion(at.state, &mut out.dice, room));
+        at.partial().is_none().then(|| language.random_completion(at.state, &mut out.rng, room));
     out.write(text??.as_bytes());
     Some(())
 }

@@ -26,7 +26,7 @@ impl CompiledSchema {
 impl Compiled for CompiledSchema {
     fn recognizer(&self) -> (Box<dyn AnyRecognizer>, JsonStrings) {
         let mut machine = self.unused.read().clone();
-        if machine.has_overgrown_plan() {
+        if machine.has_overgrown_shapes() {
             machine = JsonMachine::new(&self.source, &self.vocabulary);
             *self.unused.write() = machine.clone();
         }

@@ -1,14 +1,14 @@
 //! Finishes a JSON text from a cursor.
 
-use super::spelling::{Cursor, Expect, Reader};
+use super::spelling::{Cursor, Expect, JsonReader};
 use super::values::{Endings, Stage};
-use crate::engine::completion::{Completion, Likeness};
+use crate::engine::completion::{ClassKind, Completion};
 
 /// The ASCII bytes that can go on with a half-written escape. Those that finish it soonest come
 /// first.
 const CHARACTER_BYTES: &[u8] = b"n\"\\/trbfu0123456789acde";
 
-impl Reader<'_> {
+impl JsonReader<'_> {
     pub fn complete(&mut self, endings: &Endings, at: &Cursor, out: &mut Completion) -> Option<()> {
         let mut at = self.after_word(at);
         while !at.partial.is_none() {
@@ -17,7 +17,7 @@ impl Reader<'_> {
             (byte, at) = bytes.find_map(|byte| Some((byte, self.step(&at, byte)?)))?;
             out.text.push(byte);
         }
-        for &byte in self.style.rest_of_gap(&at) {
+        for &byte in self.layout.rest_of_gap(&at) {
             at = self.step(&at, byte)?;
             out.text.push(byte);
         }
@@ -33,14 +33,14 @@ impl Reader<'_> {
         self.values(&at).complete(endings, stage, out)
     }
 
-    pub fn classify(&mut self, at: &Cursor, words: &mut Vec<u32>) -> Likeness {
+    pub fn classify(&mut self, at: &Cursor, words: &mut Vec<u32>) -> ClassKind {
         let at = self.after_word(at);
-        let gap = self.style.rest_of_gap(&at).len() as u32;
+        let gap = self.layout.rest_of_gap(&at).len() as u32;
         words.push(at.expect as u32 | gap << 8);
         match self.values(&at).classify(at.partial, words) {
-            None => Likeness::Unknown,
-            Some(()) if at.in_string() => Likeness::Run,
-            Some(()) => Likeness::Ending,
+            None => ClassKind::Unknown,
+            Some(()) if at.in_string() => ClassKind::Exact,
+            Some(()) => ClassKind::SameCompletion,
         }
     }
 

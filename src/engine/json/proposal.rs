@@ -1,25 +1,25 @@
 //! Random ways for a JSON text to go on. They have no whitespace but the style's own.
 
 use super::JsonMachine;
-use super::spelling::{Cursor, Expect, Reader};
+use super::spelling::{Cursor, Expect, JsonReader};
 use super::values::Sequel;
-use crate::engine::proposal::{Grain, Proposal, Proposer, Seam};
+use crate::engine::proposal::{CutKind, CutPoint, Proposal, Proposer};
 
 impl Proposer for JsonMachine {
     fn propose(&mut self, at: Cursor, out: &mut Proposal) {
         self.reader().propose(&at, out);
     }
 
-    fn seam(&mut self, at: Cursor) -> Seam {
-        self.reader().seam(&at)
+    fn cut_point(&mut self, at: Cursor) -> CutPoint {
+        self.reader().cut_point(&at)
     }
 }
 
-impl Reader<'_> {
+impl JsonReader<'_> {
     /// Proposes a scalar, a bracket, or a key with the marks around it.
     pub fn propose(&mut self, at: &Cursor, out: &mut Proposal) {
-        let (style, at) = (self.style, self.after_word(at));
-        let gap = style.rest_of_gap(&at);
+        let (layout, at) = (self.layout, self.after_word(at));
+        let gap = layout.rest_of_gap(&at);
         if !gap.is_empty() || !at.partial.is_none() {
             return out.write(gap);
         }
@@ -49,7 +49,7 @@ impl Reader<'_> {
                     Some(Sequel::More(key)) => {
                         if expect == Expect::CommaOrClose {
                             out.write(b",");
-                            out.write(&style.gaps[0]);
+                            out.write(&layout.gaps[0]);
                             out.end_part();
                         }
                         out.write(if expect == Expect::KeyChar { b"" } else { b"\"" });
@@ -62,14 +62,14 @@ impl Reader<'_> {
         }
     }
 
-    pub fn seam(&mut self, at: &Cursor) -> Seam {
-        let grain = match at.expect {
-            _ if !at.partial.is_none() => Grain::Fixed,
-            Expect::StringChar if self.values(at).has_text() => Grain::Loose,
-            Expect::Word if self.values(at).can_end_word() => Grain::Loose,
-            Expect::StringChar | Expect::Word | Expect::KeyChar | Expect::Colon => Grain::Fixed,
-            _ => Grain::Joint,
+    pub fn cut_point(&mut self, at: &Cursor) -> CutPoint {
+        let cut_kind = match at.expect {
+            _ if !at.partial.is_none() => CutKind::Never,
+            Expect::StringChar if self.values(at).has_text() => CutKind::InsideValue,
+            Expect::Word if self.values(at).can_end_word() => CutKind::InsideValue,
+            Expect::StringChar | Expect::Word | Expect::KeyChar | Expect::Colon => CutKind::Never,
+            _ => CutKind::BetweenParts,
         };
-        Seam { grain, level: at.depth() + u32::from(at.in_string()) }
+        CutPoint { cut_kind, level: at.depth() + u32::from(at.in_string()) }
     }
 }

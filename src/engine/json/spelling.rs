@@ -9,13 +9,13 @@ use smallvec::SmallVec;
 use super::values::{Chars, Position, Store, Thread, Values};
 use crate::automata::regular::{Fed, Partial, Spelling, is_plain};
 use crate::support::ByteSet;
-use crate::syntax::layout::{SPACES, Style};
-use crate::syntax::schema::shapes::Plan;
+use crate::syntax::layout::{Layout, SPACES};
+use crate::syntax::schema::shapes::Shapes;
 
 /// The bytes of numbers, null, true and false.
 pub(super) const WORD_BYTES: ByteSet = ByteSet::of(b"0123456789+-.Eaeflnrstu");
 
-impl Style {
+impl Layout {
     /// The whitespace that must come next.
     pub(super) fn rest_of_gap(&self, at: &Cursor) -> &[u8] {
         let gap = &self.gaps[usize::from(at.gap)];
@@ -68,21 +68,21 @@ impl Cursor {
 }
 
 /// Reads JSON text into a store.
-pub(super) struct Reader<'a> {
-    pub plan: &'a Plan,
-    pub style: &'a Style,
+pub(super) struct JsonReader<'a> {
+    pub shapes: &'a Shapes,
+    pub layout: &'a Layout,
     pub store: &'a mut Store,
 }
 
-impl Reader<'_> {
+impl JsonReader<'_> {
     pub fn start(&mut self) -> Cursor {
-        let position = Values::start(self.plan, self.store).suspend();
+        let position = Values::start(self.shapes, self.store).suspend();
         Cursor { position, expect: Expect::Value, gap: 0, run: 0, partial: Partial::NONE }
     }
 
     #[inline]
     pub fn values(&mut self, at: &Cursor) -> Values<'_> {
-        Values::resume(self.plan, self.store, at.position)
+        Values::resume(self.shapes, self.store, at.position)
     }
 
     pub fn is_complete(&mut self, at: &Cursor) -> bool {
@@ -95,7 +95,7 @@ impl Reader<'_> {
 
     #[inline]
     fn resume(&mut self, from: &Cursor) -> Transition<'_> {
-        Transition { style: self.style, at: *from, values: self.values(from) }
+        Transition { layout: self.layout, at: *from, values: self.values(from) }
     }
 
     #[inline]
@@ -167,7 +167,7 @@ impl Reader<'_> {
 
 /// A cursor while bytes are being applied to it.
 struct Transition<'a> {
-    style: &'a Style,
+    layout: &'a Layout,
     at: Cursor,
     values: Values<'a>,
 }
@@ -196,7 +196,7 @@ impl Transition<'_> {
                 if spelling.hides_ascii(c) {
                     self.values.drop_plain_texts()?;
                 }
-                let escaped = self.style.escaped_constants && !c.is_ascii();
+                let escaped = self.layout.escaped_constants && !c.is_ascii();
                 self.values.push_char(c, spelling == Spelling::Plain || escaped)
             }
             Fed::Pending(partial) => self.half_read(partial, byte),
@@ -224,7 +224,7 @@ impl Transition<'_> {
             return self.values.expect_char(partial, &chars);
         }
         let plain = if byte == b'\\' { ESCAPED } else { ESCAPED_IN_HEX };
-        let spelled = plain.iter().chain(self.style.escaped_constants.then_some(&NOT_ASCII));
+        let spelled = plain.iter().chain(self.layout.escaped_constants.then_some(&NOT_ASCII));
         let both = spelled.flat_map(|a| chars.iter().map(|b| (a.0.max(b.0), a.1.min(b.1))));
         let as_constant: SmallVec<[Chars; 8]> = both.filter(|c| c.0 <= c.1).collect();
         self.values.expect_char(partial, &as_constant)
@@ -239,15 +239,15 @@ impl Transition<'_> {
             self.values.end_word()?;
             self.at.expect = Expect::CommaOrClose;
         }
-        if self.style.longest_run == 0 && self.at.run > 0 {
-            let gap = &self.style.gaps[usize::from(self.at.gap)];
+        if self.layout.longest_run == 0 && self.at.run > 0 {
+            let gap = &self.layout.gaps[usize::from(self.at.gap)];
             let expected = gap[gap.len() - usize::from(self.at.run)];
             self.at.run -= 1;
             return (byte == expected).then_some(());
         }
         let inside = self.values.at.depth > 0;
         if SPACES.contains(byte) {
-            let fits = inside && self.at.run < self.style.longest_run;
+            let fits = inside && self.at.run < self.layout.longest_run;
             return fits.then(|| self.at.run += 1);
         }
         self.at.run = 0;
@@ -286,7 +286,7 @@ impl Transition<'_> {
     }
 
     fn begin_gap(&mut self, gap: u8) {
-        (self.at.gap, self.at.run) = (gap, self.style.gaps[usize::from(gap)].len() as u16);
+        (self.at.gap, self.at.run) = (gap, self.layout.gaps[usize::from(gap)].len() as u16);
     }
 
     fn begin_value(&mut self, byte: u8) -> Option<Expect> {

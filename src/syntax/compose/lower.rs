@@ -6,11 +6,11 @@ use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange, Hir, HirKind, Look};
 use rustc_hash::FxHashMap;
 
 use super::marker::Marker;
-use super::part::{FreeText, Kind, Part, Span, SpanCount, TokenRef};
+use super::part::{FreeText, Kind, MarkedPart, Part, SpanCount, TokenRef};
 use crate::error::{Error, ErrorKind, Place, Result};
 use crate::limits::Limits;
 use crate::support::stack::deeper;
-use crate::syntax::rules::{Atom, Expr, Rules, Search, TokenName, TokenSet};
+use crate::syntax::rules::{Atom, Expr, NamedTokens, Rules, Search, TokenName};
 use crate::vocab::{TokenId, Vocabulary};
 
 /// A span's marker, and what follows it.
@@ -51,7 +51,8 @@ impl<'a> Lowering<'a> {
                     &TokenRef::Id(id) => TokenName::Ids(id..=id),
                     TokenRef::Name(name) => TokenName::Name(name.clone()),
                 });
-                let set = if *is_negated { TokenSet::except(names) } else { TokenSet::of(names) };
+                let set =
+                    if *is_negated { NamedTokens::except(names) } else { NamedTokens::of(names) };
                 self.rules.token(set)
             }
             Kind::Token { listed, is_negated, place } => {
@@ -127,8 +128,8 @@ impl<'a> Lowering<'a> {
     fn token(&mut self, ids: Vec<TokenId>, is_negated: bool, place: Option<&Place>) -> Expr {
         *self.tokens.entry((ids, is_negated)).or_insert_with_key(|(ids, _)| {
             let names = ids.iter().map(|&id| TokenName::Ids(id..=id));
-            let set = if is_negated { TokenSet::except(names) } else { TokenSet::of(names) };
-            self.rules.token(place.into_iter().cloned().fold(set, TokenSet::at))
+            let set = if is_negated { NamedTokens::except(names) } else { NamedTokens::of(names) };
+            self.rules.token(place.into_iter().cloned().fold(set, NamedTokens::at))
         })
     }
 
@@ -175,13 +176,14 @@ impl<'a> Lowering<'a> {
         })
     }
 
-    fn branches(&mut self, spans: &[Span]) -> Result<Vec<Branch>> {
-        let branch = |(marker, rest): &Span| Ok((marker.atoms(self.vocabulary), self.lower(rest)?));
+    fn branches(&mut self, spans: &[MarkedPart]) -> Result<Vec<Branch>> {
+        let branch =
+            |(marker, rest): &MarkedPart| Ok((marker.atoms(self.vocabulary), self.lower(rest)?));
         spans.iter().map(branch).collect()
     }
 
     /// A span whose marker takes in the constants and single tokens that come right after it.
-    fn longest_branch(&mut self, (marker, rest): &Span) -> Result<Branch> {
+    fn longest_branch(&mut self, (marker, rest): &MarkedPart) -> Result<Branch> {
         const MOST_PARTS: usize = 16;
         let (mut atoms, mut pending) = (marker.atoms(self.vocabulary), vec![rest]);
         let size = self.vocabulary.map_or(0, Vocabulary::size);
@@ -265,7 +267,7 @@ impl<'a> Lowering<'a> {
         &mut self,
         text: &FreeText,
         triggers: &[String],
-        spans: &[Span],
+        spans: &[MarkedPart],
         count: SpanCount,
     ) -> Result<Expr> {
         let mut branches = self.branches(spans)?;

@@ -42,11 +42,11 @@ pub(crate) enum Kind {
     Triggered {
         text: FreeText,
         triggers: Vec<String>,
-        spans: Vec<Span>,
+        spans: Vec<MarkedPart>,
         count: SpanCount,
     },
     /// One of the spans.
-    Spans(Vec<Span>),
+    Spans(Vec<MarkedPart>),
     /// Up to this many of JSON's whitespace characters.
     Spaces(u16),
     Language(Language),
@@ -92,7 +92,7 @@ pub(crate) struct FreeText {
 }
 
 /// A marker and what follows it.
-pub(crate) type Span = (Marker, Part);
+pub(crate) type MarkedPart = (Marker, Part);
 
 impl Kind {
     /// The token, if this is exactly one.

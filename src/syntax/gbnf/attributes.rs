@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Reader;
+use super::GbnfReader;
 use crate::error::Result;
 use crate::support::stack::deeper;
 use crate::syntax::rules::Expr;
@@ -27,7 +27,7 @@ pub(super) struct Attributes {
 /// it waits until all rules are read.
 pub(super) type Narrowings = BTreeMap<Expr, (Attributes, usize)>;
 
-impl Reader<'_> {
+impl GbnfReader<'_> {
     /// The attributes after a rule's name, if it has any.
     pub(super) fn attributes(&mut self) -> Result<Attributes> {
         let (mut attributes, mut seen) = (Attributes::default(), Vec::new());

@@ -2,14 +2,14 @@
 
 use regex_syntax::hir::ClassUnicode;
 
-use super::{ELEMENT_WORK, Reader};
+use super::{ELEMENT_WORK, GbnfReader};
 use crate::automata::regular::{Language, PatternFlags, class_of, run_of};
 use crate::error::{Error, ErrorKind, Result};
 use crate::support::stack::deeper;
 use crate::support::work;
 use crate::syntax::rules::Expr;
 use crate::syntax::rules::{Atom, Search, SpanCount};
-use crate::syntax::rules::{TokenName, TokenSet};
+use crate::syntax::rules::{NamedTokens, TokenName};
 use crate::vocab::TokenId;
 
 pub(super) const MACROS: [&str; 6] =
@@ -88,7 +88,7 @@ impl Arguments<'_> {
     }
 }
 
-impl<'t> Reader<'t> {
+impl<'t> GbnfReader<'t> {
     /// The macro whose name begins at `start`, from its opening bracket on.
     pub(super) fn call(&mut self, name: &str, start: usize) -> Result<Expr> {
         let mut arguments = Arguments::default();
@@ -163,7 +163,7 @@ impl<'t> Reader<'t> {
 
     fn token(&mut self, ids: Vec<TokenId>, is_negated: bool, start: usize) -> Result<Expr> {
         let names = ids.into_iter().map(|id| TokenName::Ids(id..=id));
-        let set = if is_negated { TokenSet::except(names) } else { TokenSet::of(names) };
+        let set = if is_negated { NamedTokens::except(names) } else { NamedTokens::of(names) };
         self.scanner.placed(set, start).map(|set| self.rules.token(set))
     }
 

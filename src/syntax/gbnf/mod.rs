@@ -23,7 +23,7 @@ const ELEMENT_WORK: usize = 8;
 
 pub(crate) fn read_gbnf(text: &str, limits: &Limits) -> Result<CfgSource> {
     let text = clean(text, limits)?;
-    let mut reader = Reader {
+    let mut reader = GbnfReader {
         scanner: Scanner::new(&text, limits),
         rules: Rules::new(),
         names: HashMap::new(),
@@ -35,7 +35,7 @@ pub(crate) fn read_gbnf(text: &str, limits: &Limits) -> Result<CfgSource> {
     while reader.scanner.peek().is_some() {
         reader.rule()?;
     }
-    let Reader { scanner, names, .. } = &reader;
+    let GbnfReader { scanner, names, .. } = &reader;
     let undefined = names.iter().filter(|(_, name)| !name.is_defined);
     if let Some((text, name)) = undefined.min_by_key(|(_, name)| name.offset) {
         return Err(scanner.invalid(name.offset, format!("the rule `{text}` is not defined")));
@@ -80,7 +80,7 @@ struct Name {
     offset: usize,
 }
 
-struct Reader<'t> {
+struct GbnfReader<'t> {
     scanner: Scanner<'t>,
     rules: Rules,
     names: HashMap<&'t str, Name>,
@@ -89,7 +89,7 @@ struct Reader<'t> {
     narrowings: Narrowings,
 }
 
-impl<'t> Reader<'t> {
+impl<'t> GbnfReader<'t> {
     /// Line ends are space too: a rule ends where the next one begins.
     fn space(&mut self) {
         self.scanner.take_while(char::is_whitespace);

@@ -6,7 +6,7 @@ use serde::de::IgnoredAny;
 use crate::error::Result;
 use crate::support::stack::deeper;
 use crate::support::work;
-use crate::syntax::rules::TokenSet;
+use crate::syntax::rules::NamedTokens;
 use crate::syntax::scanner::Scanner;
 
 /// The work of reading one item.
@@ -30,7 +30,7 @@ pub(super) enum Kind<'t> {
         flags: &'t str,
     },
     Token {
-        set: TokenSet,
+        set: NamedTokens,
         end: usize,
     },
     Json(&'t str),

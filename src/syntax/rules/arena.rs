@@ -6,7 +6,7 @@ use std::sync::Arc;
 use regex_syntax::hir::ClassUnicode;
 
 use super::free_text::Atom;
-use super::tokens::{TokenName, TokenSet};
+use super::tokens::{NamedTokens, TokenName};
 use crate::automata::regular::Language;
 use crate::error::{Error, ErrorKind, Result};
 use crate::syntax::schema::JsonSource;
@@ -46,7 +46,7 @@ pub(super) enum Node {
 pub(crate) struct Rules {
     pub(super) nodes: Vec<Node>,
     pub(super) bodies: Vec<Expr>,
-    pub(super) token_sets: Vec<TokenSet>,
+    pub(super) token_sets: Vec<NamedTokens>,
     pub(super) embeds: Vec<JsonSource>,
     /// Whether a token stands for the text of its name.
     pub spells_tokens: bool,
@@ -148,7 +148,7 @@ impl Rules {
     }
 
     /// One whole token of `set`. Repeat it for a run of tokens with a cap.
-    pub fn token(&mut self, set: TokenSet) -> Expr {
+    pub fn token(&mut self, set: NamedTokens) -> Expr {
         if self.spells_tokens {
             let texts: Vec<_> = set.spellings().iter().map(|text| self.literal(text)).collect();
             return self.choice(texts);
@@ -166,7 +166,7 @@ impl Rules {
                 Atom::Control(id) => {
                     let known = self.single_tokens.get(&id).copied();
                     let token = known
-                        .unwrap_or_else(|| self.token(TokenSet::of([TokenName::Ids(id..=id)])));
+                        .unwrap_or_else(|| self.token(NamedTokens::of([TokenName::Ids(id..=id)])));
                     self.single_tokens.insert(id, token);
                     parts.extend([self.literal(&std::mem::take(&mut text)), token]);
                 }

@@ -16,7 +16,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use rustc_hash::FxHashMap;
 
 use super::arena::{Expr, Rules};
-use super::tokens::{TokenName, TokenSet};
+use super::tokens::{NamedTokens, TokenName};
 use crate::automata::regular::{DEAD, Language};
 use crate::error::Result;
 use crate::limits::Limits;
@@ -311,7 +311,7 @@ impl Rules {
 
     fn one_token(&mut self, ids: &[TokenId]) -> Expr {
         let runs = ids.chunk_by(|&id, &next| id + 1 == next);
-        self.token(TokenSet::of(runs.map(|run| TokenName::Ids(run[0]..=run[run.len() - 1]))))
+        self.token(NamedTokens::of(runs.map(|run| TokenName::Ids(run[0]..=run[run.len() - 1]))))
     }
 
     /// Free text with spans in it. Each span comes with the trigger that it begins with, which

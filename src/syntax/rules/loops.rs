@@ -16,7 +16,7 @@ use crate::support::work;
 pub(super) fn replace_recursion(rules: &mut Rules, root: Expr) -> Result<()> {
     let reachable = rules.reachable(root).into_iter();
     let recursive: Vec<_> = reachable.filter(|&e| matches!(rules.node(e), Node::Rule(_))).collect();
-    let mut solver = Solver { rules, status: FxHashMap::default() };
+    let mut solver = RecursionRewriter { rules, status: FxHashMap::default() };
     recursive.into_iter().try_for_each(|rule| solver.solve(rule).map(drop))
 }
 
@@ -35,12 +35,12 @@ struct Tails {
     rest: Expr,
 }
 
-struct Solver<'a> {
+struct RecursionRewriter<'a> {
     rules: &'a mut Rules,
     status: FxHashMap<Expr, Status>,
 }
 
-impl Solver<'_> {
+impl RecursionRewriter<'_> {
     fn solve(&mut self, rule: Expr) -> Result<Status> {
         if let Some(&status) = self.status.get(&rule) {
             return Ok(status);

@@ -20,4 +20,4 @@ mod tokens;
 pub(crate) use arena::{Expr, Rules};
 pub(crate) use free_text::{Atom, Search, SpanCount};
 pub(crate) use source::CfgSource;
-pub(crate) use tokens::{TokenName, TokenSet};
+pub(crate) use tokens::{NamedTokens, TokenName};

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rustc_hash::FxHashSet;
 
-use super::tokens::TokenSet;
+use super::tokens::NamedTokens;
 use crate::automata::regular::Language;
 use crate::support::ByteSet;
 use crate::support::memory;
@@ -142,7 +142,7 @@ impl Expansion {
 pub(crate) struct Network {
     pub terminals: Vec<Terminal>,
     pub states: Vec<State>,
-    pub token_sets: Vec<TokenSet>,
+    pub token_sets: Vec<NamedTokens>,
     pub embeds: Vec<JsonSource>,
     /// Sorted, so that the edges of a state are together.
     pub edges: Vec<Edge>,
@@ -159,7 +159,7 @@ impl Network {
     /// The state in which [`Symbol::BEGIN`] begins.
     pub const START: StateId = 0;
 
-    pub fn new(draft: Draft, token_sets: Vec<TokenSet>, embeds: Vec<JsonSource>) -> Self {
+    pub fn new(draft: Draft, token_sets: Vec<NamedTokens>, embeds: Vec<JsonSource>) -> Self {
         let Draft { terminals, mut edges, bounds, rule_of } = draft;
         edges.sort_unstable();
         let first: Vec<_> = terminals.iter().map(|terminal| first_of(terminal, &embeds)).collect();

@@ -109,7 +109,7 @@ impl Rules {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Progress {
+enum Visit {
     Unseen,
     Open,
     Done(Expr),
@@ -120,12 +120,12 @@ struct Inliner<'a> {
     rules: &'a mut Rules,
     /// What it does not cover is productive.
     is_productive: &'a [bool],
-    progress: Vec<Progress>,
+    progress: Vec<Visit>,
 }
 
 impl<'a> Inliner<'a> {
     fn new(rules: &'a mut Rules, is_productive: &'a [bool]) -> Self {
-        Inliner { progress: vec![Progress::Unseen; rules.nodes.len()], rules, is_productive }
+        Inliner { progress: vec![Visit::Unseen; rules.nodes.len()], rules, is_productive }
     }
 
     fn rewrite(&mut self, expr: Expr) -> Result<Expr> {
@@ -134,12 +134,12 @@ impl<'a> Inliner<'a> {
         }
         let node = self.rules.node(expr).clone();
         match (self.progress[expr.index()], &node) {
-            (Progress::Done(known), _) => return Ok(known),
-            (Progress::Open, Node::Rule(_)) => {
-                self.progress[expr.index()] = Progress::Done(expr);
+            (Visit::Done(known), _) => return Ok(known),
+            (Visit::Open, Node::Rule(_)) => {
+                self.progress[expr.index()] = Visit::Done(expr);
                 return Ok(expr);
             }
-            _ => self.progress[expr.index()] = Progress::Open,
+            _ => self.progress[expr.index()] = Visit::Open,
         }
         let mut parts = self.rules.parts(expr).to_vec();
         work::spend(NODE_WORK + parts.len())?;
@@ -150,14 +150,14 @@ impl<'a> Inliner<'a> {
             Node::Sequence(_) => self.rules.sequence(parts),
             Node::Choice(_) => self.rules.factored(parts)?,
             Node::Repeat { min, max, .. } => self.rules.repeat(parts[0], min, max),
-            Node::Rule(_) if self.progress[expr.index()] == Progress::Open => parts[0],
+            Node::Rule(_) if self.progress[expr.index()] == Visit::Open => parts[0],
             Node::Rule(_) => {
                 self.rules.define(expr, parts[0]);
                 expr
             }
             _ => expr,
         };
-        self.progress[expr.index()] = Progress::Done(rewritten);
+        self.progress[expr.index()] = Visit::Done(rewritten);
         Ok(rewritten)
     }
 }

@@ -1,13 +1,13 @@
 //! A grammar's rules, kept so that it can become a part of a larger grammar.
 
 use super::arena::{Expr, Node, Rules};
-use super::tokens::TokenSet;
+use super::tokens::NamedTokens;
 use crate::syntax::schema::JsonSource;
 
 pub(super) struct Snapshot {
     nodes: Vec<Node>,
     bodies: Vec<Expr>,
-    token_sets: Vec<TokenSet>,
+    token_sets: Vec<NamedTokens>,
     embeds: Vec<JsonSource>,
     root: Expr,
 }

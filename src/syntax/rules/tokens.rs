@@ -17,26 +17,26 @@ pub(crate) enum TokenName {
 
 /// The tokens that may stand at one place.
 #[derive(Clone, Debug)]
-pub(crate) struct TokenSet {
+pub(crate) struct NamedTokens {
     names: Vec<TokenName>,
     is_negated: bool,
     place: Option<Place>,
 }
 
-impl TokenSet {
+impl NamedTokens {
     /// These tokens. A stop id among them ends the text.
     pub fn of(names: impl IntoIterator<Item = TokenName>) -> Self {
-        TokenSet { names: names.into_iter().collect(), is_negated: false, place: None }
+        NamedTokens { names: names.into_iter().collect(), is_negated: false, place: None }
     }
 
     /// All text and control tokens but these and the stop ids.
     pub fn except(names: impl IntoIterator<Item = TokenName>) -> Self {
-        TokenSet { is_negated: true, ..Self::of(names) }
+        NamedTokens { is_negated: true, ..Self::of(names) }
     }
 
     /// Where an error about these tokens lies.
     pub fn at(self, place: Place) -> Self {
-        TokenSet { place: Some(place), ..self }
+        NamedTokens { place: Some(place), ..self }
     }
 
     /// How they are written where there is no vocabulary. Any other token is a letter or a digit,

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use parking_lot::{Mutex, RwLock};
 
-use super::shapes::Plan;
+use super::shapes::Shapes;
 use super::{Solver, Term, Types};
 use crate::error::{Error, ErrorKind, Place, Result, Warning};
 use crate::support::ByteSet;
 use crate::support::work;
-use crate::syntax::layout::Style;
+use crate::syntax::layout::Layout;
 use crate::syntax::options::GrammarOptions;
 use crate::syntax::schema;
 use crate::syntax::styles::Markup;
@@ -20,15 +20,15 @@ pub(crate) struct JsonSource(Arc<Inner>);
 struct Inner {
     text: Box<str>,
     options: GrammarOptions,
-    style: Style,
+    layout: Layout,
     /// Absent if the values are written as JSON.
     markup: Option<&'static Markup>,
-    plan: RwLock<Arc<Plan>>,
-    /// Held by the one thread that replaces an overgrown plan.
+    shapes: RwLock<Arc<Shapes>>,
+    /// Held by the one thread that replaces overgrown shapes.
     renewing: Mutex<()>,
 }
 
-fn plan(text: &str, options: &GrammarOptions) -> Result<Arc<Plan>> {
+fn shapes(text: &str, options: &GrammarOptions) -> Result<Arc<Shapes>> {
     let reading = schema::read(text, options)?;
     let mut solver = Solver::new(reading.terms, options);
     if solver.is_empty(reading.root)? {
@@ -41,7 +41,7 @@ fn plan(text: &str, options: &GrammarOptions) -> Result<Arc<Plan>> {
         let cause = "every object of this schema needs a key that the style cannot spell";
         return Err(Error::new(ErrorKind::Unsatisfiable, cause).at(Place::Pointer(String::new())));
     }
-    Plan::new(solver, root, options.plain_ascii == Some(true)).map(Arc::new)
+    Shapes::new(solver, root, options.plain_ascii == Some(true)).map(Arc::new)
 }
 
 fn objects(solver: &mut Solver, root: Term) -> Result<Term> {
@@ -67,9 +67,9 @@ impl JsonSource {
         markup: Option<&'static Markup>,
         options: &GrammarOptions,
     ) -> Result<Self> {
-        let (style, plan) = (Style::new(options)?, RwLock::new(plan(text, options)?));
+        let (layout, shapes) = (Layout::new(options)?, RwLock::new(shapes(text, options)?));
         let (text, options, renewing) = (text.into(), options.clone(), Mutex::new(()));
-        Ok(JsonSource(Arc::new(Inner { text, options, style, markup, plan, renewing })))
+        Ok(JsonSource(Arc::new(Inner { text, options, layout, markup, shapes, renewing })))
     }
 
     pub fn options(&self) -> &GrammarOptions {
@@ -87,14 +87,14 @@ impl JsonSource {
 
     /// Whether it is written as elements, and allows the object that has none.
     pub fn matches_empty(&self) -> bool {
-        let plan = self.current_plan();
-        let is_empty = |&id| plan.object(id).is_ok_and(|it| it.required == 0 && it.min == 0);
+        let shapes = self.current_shapes();
+        let is_empty = |&id| shapes.object(id).is_ok_and(|it| it.required == 0 && it.min == 0);
         self.markup().is_some_and(|markup| !markup.is_braced)
-            && plan.value(plan.root).objects.iter().any(is_empty)
+            && shapes.value(shapes.root).objects.iter().any(is_empty)
     }
 
-    pub fn style(&self) -> &Style {
-        &self.0.style
+    pub fn layout(&self) -> &Layout {
+        &self.0.layout
     }
 
     #[cfg(feature = "fuzz")]
@@ -103,29 +103,29 @@ impl JsonSource {
     }
 
     pub fn memory_bytes(&self) -> usize {
-        let Inner { text, options, plan, .. } = &*self.0;
-        size_of::<Inner>() + text.len() + options.heap_bytes() + plan.read().memory_bytes()
+        let Inner { text, options, shapes, .. } = &*self.0;
+        size_of::<Inner>() + text.len() + options.heap_bytes() + shapes.read().memory_bytes()
     }
 
-    /// The plan for new requests. One that earlier outputs have grown past the cache's limit is
-    /// left to the matchers that still use it.
-    pub fn current_plan(&self) -> Arc<Plan> {
-        self.renew_if(Plan::is_overgrown)
+    /// The shapes for new requests. Those that earlier outputs have grown past the cache's limit are
+    /// left to the matchers that still use them.
+    pub fn current_shapes(&self) -> Arc<Shapes> {
+        self.renew_if(Shapes::is_overgrown)
     }
 
-    /// Replaces the plan if outputs have added anything to it.
+    /// Replaces the shapes if outputs have added anything to them.
     pub fn shed(&self) {
-        self.renew_if(|plan| plan.added_bytes() > 0);
+        self.renew_if(|shapes| shapes.added_bytes() > 0);
     }
 
-    fn renew_if(&self, is_due: impl FnOnce(&Plan) -> bool) -> Arc<Plan> {
-        let current = self.0.plan.read().clone();
+    fn renew_if(&self, is_due: impl FnOnce(&Shapes) -> bool) -> Arc<Shapes> {
+        let current = self.0.shapes.read().clone();
         // The first compile has shown that this one ends within the limits.
         if is_due(&current)
             && let Some(_renewing) = self.0.renewing.try_lock()
-            && let Ok(fresh) = work::shared(|| plan(&self.0.text, &self.0.options))
+            && let Ok(fresh) = work::shared(|| shapes(&self.0.text, &self.0.options))
         {
-            *self.0.plan.write() = fresh.clone();
+            *self.0.shapes.write() = fresh.clone();
             return fresh;
         }
         current

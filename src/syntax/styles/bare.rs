@@ -19,18 +19,18 @@ impl BareValues {
     /// `None` if the schema has objects.
     pub fn new(schema: &str, markup: &Markup, options: &GrammarOptions) -> Result<Option<Self>> {
         let (json, limits) = (JsonSource::new(schema, options)?, &options.limits);
-        let plan = json.current_plan();
-        let root = plan.value(plan.root);
+        let shapes = json.current_shapes();
+        let root = shapes.value(shapes.root);
         if !root.objects.is_empty() {
             return Ok(None);
         }
         let listed = |id: LiteralsId| {
-            let literals = plan.literals(id);
+            let literals = shapes.literals(id);
             let texts = literals.all().indexes().flat_map(|at| str::from_utf8(literals.get(at)));
             Language::from_literals(texts, limits)
         };
         let mut strings = Vec::from_iter(root.constants.map(listed).transpose()?);
-        for text in root.texts.iter().map(|&text| plan.text(text)) {
+        for text in root.texts.iter().map(|&text| shapes.text(text)) {
             let excluded = text.excluded.map_or(Ok(Language::none()), listed)?;
             for allowed in excluded.complement(limits)? {
                 strings.push(text.language.intersect(&allowed, limits)?);

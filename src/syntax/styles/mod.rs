@@ -24,7 +24,7 @@ impl Markup {
         // Between braces, these would be read as a gap or as the object's end.
         let is_misread = |key: &str| key.starts_with([' ', '\t', '\n', '\r', '}']);
         if self.is_braced
-            && let Some(key) = source.current_plan().find_key(is_misread)
+            && let Some(key) = source.current_shapes().find_key(is_misread)
         {
             let cause = format!("the {} style cannot write the key {key:?}", self.name);
             return Err(Error::new(ErrorKind::Unsupported, cause).at(Place::Pointer(String::new())));

@@ -15,18 +15,18 @@ use std::collections::BinaryHeap;
 
 use rustc_hash::FxHashMap;
 
-use super::bound::Bound;
+use super::bound::CompiledNetwork;
 use super::embed::Guest;
 use super::stacks::{FrameId, Frames, OUTSIDE, Seen};
 use super::thread::{Position, Thread};
-use crate::engine::completion::{Ceiling, Completion, Likeness};
+use crate::engine::completion::{ClassKind, Completion, LengthBound};
 use crate::support::work;
 use crate::syntax::rules::network::{StateId, Symbol, Terminal};
-pub(super) use table::Endings;
+pub(super) use table::ShortestEndings;
 
 /// A point in the text.
-pub(super) struct Point<'a> {
-    pub bound: &'a Bound,
+pub(super) struct ParsePoint<'a> {
+    pub bound: &'a CompiledNetwork,
     pub threads: &'a [Thread],
     pub frames: &'a Frames,
     pub guests: &'a mut [Box<dyn Guest>],
@@ -41,13 +41,14 @@ struct Way {
     after: Option<(usize, StateId)>,
 }
 
-impl Bound {
-    pub(super) fn endings(&self) -> &Endings {
-        self.endings.get_or_init(|| work::look_ahead(|| work::shared(|| Endings::new(self))))
+impl CompiledNetwork {
+    pub(super) fn endings(&self) -> &ShortestEndings {
+        self.endings
+            .get_or_init(|| work::look_ahead(|| work::shared(|| ShortestEndings::new(self))))
     }
 }
 
-impl Point<'_> {
+impl ParsePoint<'_> {
     pub fn complete(&mut self, out: &mut Completion) -> Option<()> {
         let (network, endings) = (&*self.bound.network, self.bound.endings());
         let room = out.most_bytes.checked_sub(out.length())?;
@@ -110,7 +111,7 @@ impl Point<'_> {
     }
 
     /// Each byte of a token adds at most one frame to a stack.
-    pub fn completion_bound(&mut self) -> Option<Ceiling> {
+    pub fn completion_bound(&mut self) -> Option<LengthBound> {
         let endings = self.bound.endings();
         let mut terminal = endings.longest_terminal?;
         // A frame's callers are older than it is, so taking the newest first counts each once.
@@ -130,9 +131,9 @@ impl Point<'_> {
         Some(terminal.and(endings.longest_frame.checked_mul(frames)?).and(endings.longest_chain))
     }
 
-    pub fn classify(&mut self, words: &mut Vec<u32>) -> Likeness {
-        let (mut likeness, mut order, mut places) =
-            (Likeness::Run, Vec::new(), FxHashMap::default());
+    pub fn classify(&mut self, words: &mut Vec<u32>) -> ClassKind {
+        let (mut class_kind, mut order, mut places) =
+            (ClassKind::Exact, Vec::new(), FxHashMap::default());
         let mut place = |order: &mut Vec<FrameId>, frame: FrameId| match frame {
             OUTSIDE => u32::MAX,
             _ => *places.entry(frame).or_insert_with(|| {
@@ -150,7 +151,7 @@ impl Point<'_> {
                     words.push(at.tokens_left);
                 }
                 (Position::Guest { slot, mark }, _) => {
-                    likeness = likeness.min(self.guests[slot as usize].classify(mark, words));
+                    class_kind = class_kind.min(self.guests[slot as usize].classify(mark, words));
                 }
                 _ => words.push(u32::MAX),
             }
@@ -162,6 +163,6 @@ impl Point<'_> {
             words.extend(callers.iter().map(|&caller| place(&mut order, caller)));
             done += 1;
         }
-        likeness
+        class_kind
     }
 }

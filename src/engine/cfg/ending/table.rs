@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use crate::automata::regular::{Language, Partial};
-use crate::engine::cfg::bound::Bound;
-use crate::engine::completion::{Ceiling, Completion};
+use crate::engine::cfg::bound::CompiledNetwork;
+use crate::engine::completion::{Completion, LengthBound};
 use crate::engine::recognizer::Checkpoint;
 use crate::syntax::rules::network::{Network, StateId, Symbol, Terminal};
 use crate::vocab::bits;
@@ -13,13 +13,13 @@ use crate::vocab::bits;
 /// The length of what cannot be written.
 pub(super) const NEVER: usize = usize::MAX;
 
-pub(in crate::engine::cfg) struct Endings {
+pub(in crate::engine::cfg) struct ShortestEndings {
     /// A shortest text of each terminal.
     terminals: Vec<Option<Completion>>,
     /// For each state, the length of the rest of its rule and the edge that starts it.
     ways: Vec<(usize, Option<usize>)>,
     /// No terminal that is under way needs more, if that is known.
-    pub(super) longest_terminal: Option<Ceiling>,
+    pub(super) longest_terminal: Option<LengthBound>,
     /// No frame needs more for the rules that lead to recursion: the shortest way through it ends each
     /// rule once at most.
     pub(super) longest_frame: usize,
@@ -28,8 +28,8 @@ pub(in crate::engine::cfg) struct Endings {
     pub(super) longest_token: usize,
 }
 
-impl Endings {
-    pub fn new(bound: &Bound) -> Self {
+impl ShortestEndings {
+    pub fn new(bound: &CompiledNetwork) -> Self {
         let network = &*bound.network;
         let (terminals, mosts): (Vec<_>, Vec<_>) =
             network.terminals.iter().map(|terminal| measure(bound, terminal)).unzip();
@@ -39,12 +39,12 @@ impl Endings {
             longest[state.rule.index()] = longest[state.rule.index()].max(length);
         }
         let (longest_chain, longest_frame) = split_by_recursion(network, longest);
-        Endings {
+        ShortestEndings {
             terminals,
             ways,
             longest_terminal: mosts
                 .into_iter()
-                .try_fold(Ceiling::default(), |most, next| Some(next?.max(most))),
+                .try_fold(LengthBound::default(), |most, next| Some(next?.max(most))),
             longest_frame,
             longest_chain,
             longest_token: bound.vocabulary.coverage().longest_token,
@@ -107,25 +107,28 @@ fn split_by_recursion(network: &Network, mut needs: Vec<usize>) -> (usize, usize
 }
 
 /// A terminal's shortest text that is not empty, and the most that it needs once it has begun.
-fn measure(bound: &Bound, terminal: &Terminal) -> (Option<Completion>, Option<Ceiling>) {
+fn measure(
+    bound: &CompiledNetwork,
+    terminal: &Terminal,
+) -> (Option<Completion>, Option<LengthBound>) {
     let vocabulary = &bound.vocabulary;
     let mut out = Completion::new(Completion::MOST_BYTES);
     let (found, most) = match terminal {
         Terminal::Literal(text) => {
             out.text.extend_from_slice(text);
-            (Some(()), Some(Ceiling::of(text.len())))
+            (Some(()), Some(LengthBound::of(text.len())))
         }
         Terminal::Text { language, max_tokens } => {
             // A cap on tokens may cut the text off before its end.
             let is_sure = max_tokens.is_none() || language.most_chars() == 0;
             let most = vocabulary.longest_ending(language).filter(|_| is_sure);
-            (shortest_text(language, &mut out), most.map(Ceiling::of))
+            (shortest_text(language, &mut out), most.map(LengthBound::of))
         }
         &Terminal::Tokens(set) => {
             let tokens = bits::ones(&bound.token_masks[set as usize]);
             // A stop id would end the text there.
             let token = tokens.min_by_key(|token| vocabulary.eos_ids().contains(token));
-            (token.map(|token| out.tokens.push((0, token))), Some(Ceiling::default()))
+            (token.map(|token| out.tokens.push((0, token))), Some(LengthBound::default()))
         }
         &Terminal::Guest(source) => {
             let mut guest = bound.guest(source);

@@ -2,7 +2,7 @@
 
 use super::Found;
 use super::memo::{Answer, Memo, Question};
-use crate::engine::cfg::embed::{Ending, Guest};
+use crate::engine::cfg::embed::{Guest, GuestEnding};
 use crate::engine::masks::classes::{self, Classes, Subtrees};
 use crate::engine::recognizer::Checkpoint;
 use crate::support::ByteSet;
@@ -83,7 +83,7 @@ impl GuestWalk<'_> {
 fn paths<'m>(
     trie: &Trie,
     subtrees: &Subtrees,
-    ending: Ending,
+    ending: GuestEnding,
     follow: ByteSet,
     memo: &'m Memo,
 ) -> &'m [u32] {
@@ -93,7 +93,7 @@ fn paths<'m>(
     }
     description[16] = ending.count.min(subtrees.longest);
     description[17] = ending.holds.map_or(u32::MAX, u32::from);
-    let question = Question::Endings(memo.intern(&description));
+    let question = Question::ShortestEndings(memo.intern(&description));
     let answer = memo.answer(&question).unwrap_or_else(|| {
         let needed = [ending.last, follow].map(classes::of_bytes);
         let mut search = Search { trie, subtrees, follow, needed, paths: Vec::new() };
@@ -115,7 +115,7 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    fn below(&mut self, node: NodeId, missing: Ending, depth: u32) {
+    fn below(&mut self, node: NodeId, missing: GuestEnding, depth: u32) {
         let classes = self.subtrees.classes(node);
         let holds = missing.holds.map(classes::of_byte);
         if self.needed.into_iter().chain(holds).any(|needed| classes & needed == 0) {
@@ -128,7 +128,9 @@ impl Search<'_> {
             let holds = missing.holds.filter(|&held| held != byte);
             let start = self.paths.len();
             self.paths.extend([child, 0]);
-            descend(depth, || self.below(child, Ending { count, holds, ..missing }, depth + 1));
+            descend(depth, || {
+                self.below(child, GuestEnding { count, holds, ..missing }, depth + 1)
+            });
             self.paths[start + 1] = (self.paths.len() - start - 2) as u32;
             let is_followed = || {
                 self.trie.children(child).any(|next| self.follow.contains(self.trie.label(next)))

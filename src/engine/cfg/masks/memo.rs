@@ -22,7 +22,7 @@ pub(super) type ListId = u32;
 /// A set of tokens. Its list holds the number of its whole masks, their ids, and then the index
 /// and the bits of some more words.
 #[derive(Clone, Copy, Default, Eq, Ord, PartialEq, PartialOrd)]
-pub(super) struct Tokens(ListId);
+pub(super) struct TokenSetId(ListId);
 
 /// Points within tokens at which something can begin: before the bytes that lead to some nodes of
 /// the trie, and perhaps before every token.
@@ -46,7 +46,7 @@ impl Cuts {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Answer {
     /// Those that end inside the part.
-    pub tokens: Tokens,
+    pub tokens: TokenSetId,
     /// Where the part can end inside the others.
     pub exits: Cuts,
 }
@@ -64,7 +64,7 @@ pub(super) enum Question {
     /// The union of the whole masks in a list.
     Union(ListId),
     /// The paths on which a guest may end, for the description in a list. They are the `exits`.
-    Endings(ListId),
+    ShortestEndings(ListId),
 }
 
 pub(super) struct Memo {
@@ -156,7 +156,7 @@ impl Memo {
         self.mask_words / 8
     }
 
-    pub fn of_mask(&self, mask: &[u32]) -> Tokens {
+    pub fn of_mask(&self, mask: &[u32]) -> TokenSetId {
         let mut words = Vec::with_capacity(self.most_listed() + 16);
         for (start, block) in (0..).step_by(16).zip(mask.chunks(16)) {
             if block.iter().fold(0, |any, word| any | word) != 0 {
@@ -171,7 +171,7 @@ impl Memo {
         self.tokens(&[], &words)
     }
 
-    pub fn of_ids(&self, ids: &[TokenId]) -> Tokens {
+    pub fn of_ids(&self, ids: &[TokenId]) -> TokenSetId {
         if ids.len() > self.most_listed() / 2 {
             let mut mask = vec![0; self.mask_words];
             bits::set_all(&mut mask, ids);
@@ -180,21 +180,21 @@ impl Memo {
         self.tokens(&[], &merged(ids.iter().map(|id| [id / 32, 1 << (id % 32)]).collect()))
     }
 
-    fn tokens(&self, masks: &[ListId], words: &[[u32; 2]]) -> Tokens {
+    fn tokens(&self, masks: &[ListId], words: &[[u32; 2]]) -> TokenSetId {
         if masks.is_empty() && words.is_empty() {
-            return Tokens::default();
+            return TokenSetId::default();
         }
-        Tokens(self.intern(&[&[masks.len() as u32], masks, words.as_flattened()].concat()))
+        TokenSetId(self.intern(&[&[masks.len() as u32], masks, words.as_flattened()].concat()))
     }
 
     #[inline]
-    fn parts(&self, tokens: Tokens) -> (&[ListId], &[[u32; 2]]) {
+    fn parts(&self, tokens: TokenSetId) -> (&[ListId], &[[u32; 2]]) {
         let Some((&count, rest)) = self.list(tokens.0).split_first() else { return (&[], &[]) };
         let (masks, words) = rest.split_at(count as usize);
         (masks, words.as_chunks().0)
     }
 
-    pub fn unite(&self, all: Vec<Tokens>) -> Tokens {
+    pub fn unite(&self, all: Vec<TokenSetId>) -> TokenSetId {
         let all = distinct(all);
         if let [] | [_] = all[..] {
             return all.first().copied().unwrap_or_default();
@@ -235,7 +235,7 @@ impl Memo {
     #[inline]
     pub fn write(
         &self,
-        all: &[Tokens],
+        all: &[TokenSetId],
         mut adds: bool,
         written: &mut Vec<ListId>,
         mask: &mut [u32],

@@ -41,7 +41,7 @@ use std::sync::Arc;
 
 use parking_lot::RwLock;
 
-use super::bound::Bound;
+use super::bound::CompiledNetwork;
 use super::embed::Guest;
 use super::stacks::{FrameId, Frames, OUTSIDE, Seen, too_ambiguous};
 use super::thread::{Position, Thread};
@@ -52,8 +52,8 @@ use crate::syntax::rules::network::Symbol;
 use crate::vocab::bits;
 use crate::vocab::{NodeId, TokenId, Vocabulary};
 use guest::GuestWalk;
-use memo::{Answer, Cuts, ListId, Memo, Question, Tokens};
-use solve::Solver;
+use memo::{Answer, Cuts, ListId, Memo, Question, TokenSetId};
+use solve::AnswerSolver;
 
 /// Builds the tables that context-free grammars need of a vocabulary.
 pub(crate) fn prepare(vocabulary: &Vocabulary) {
@@ -61,7 +61,7 @@ pub(crate) fn prepare(vocabulary: &Vocabulary) {
 }
 
 pub(super) struct Masks {
-    pub bound: Bound,
+    pub bound: CompiledNetwork,
     subtrees: Arc<Subtrees>,
     texts: Arc<TextMasks>,
     opened_by: Box<[Classes; 256]>,
@@ -81,14 +81,14 @@ struct Found {
 pub(super) struct Scratch {
     pending: Vec<(Symbol, FrameId, Cuts)>,
     seen: Seen<(Symbol, FrameId, Cuts)>,
-    tokens: Vec<Tokens>,
+    tokens: Vec<TokenSetId>,
     written: Vec<ListId>,
     found: Found,
     guest_mask: Vec<u32>,
 }
 
 impl Masks {
-    pub fn new(bound: Bound) -> Self {
+    pub fn new(bound: CompiledNetwork) -> Self {
         Masks {
             subtrees: bound.vocabulary.table(Subtrees::new),
             texts: TextMasks::of(&bound.vocabulary),
@@ -140,10 +140,10 @@ impl Masks {
         scratch: &mut Scratch,
         mask: &mut [u32],
     ) -> Result<()> {
-        let Bound { network, limits, reserved, .. } = &self.bound;
+        let CompiledNetwork { network, limits, reserved, .. } = &self.bound;
         let Scratch { pending, seen, tokens, written, found, guest_mask } = scratch;
         let memo = &*self.memo();
-        let mut solver = Solver { masks: self, memo };
+        let mut solver = AnswerSolver { masks: self, memo };
         let mut has_guest = false;
         pending.clear();
         seen.clear();

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Masks;
 use super::memo::{Cuts, Question};
-use super::solve::Solver;
+use super::solve::AnswerSolver;
 use crate::automata::regular::Language;
 use crate::engine::cfg::thread::{InText, Position};
 use crate::error::Result;
@@ -19,10 +19,10 @@ const MOST_STATES: usize = 1024;
 impl Masks {
     /// Stops quietly once the work of a compile is done, or the memo is nearly full.
     pub fn precompute(&self) {
-        _ = self.visit(&mut Solver { masks: self, memo: &self.memo() });
+        _ = self.visit(&mut AnswerSolver { masks: self, memo: &self.memo() });
     }
 
-    fn visit(&self, solver: &mut Solver) -> Result<()> {
+    fn visit(&self, solver: &mut AnswerSolver) -> Result<()> {
         let network = &*self.bound.network;
         let memo = solver.memo;
         let has_room = || memo.bytes() < self.bound.limits.cache_bytes / 4 * 3;

@@ -20,12 +20,12 @@ use crate::vocab::{NodeId, Trie};
 /// The work of one answer, beyond its walks and lists.
 const ANSWER_WORK: usize = 32;
 
-pub(super) struct Solver<'a> {
+pub(super) struct AnswerSolver<'a> {
     pub masks: &'a Masks,
     pub memo: &'a Memo,
 }
 
-impl<'a> Solver<'a> {
+impl<'a> AnswerSolver<'a> {
     #[inline]
     pub fn ask(&mut self, question: Question) -> Result<Answer> {
         self.memo.answer(&question).map_or_else(|| self.solve(question), Ok)
@@ -60,7 +60,9 @@ impl<'a> Solver<'a> {
             Question::After(state, symbol, cuts) => {
                 self.after(state, vec![(symbol, cuts)], Vec::new())
             }
-            Question::Union(_) | Question::Endings(_) => unreachable!("their askers answer them"),
+            Question::Union(_) | Question::ShortestEndings(_) => {
+                unreachable!("their askers answer them")
+            }
         })?;
         let is_leaf = matches!(question, Question::Within(..) | Question::Terminal(..));
         let stored = if is_leaf { self.memo.bytes() - bytes } else { 0 };

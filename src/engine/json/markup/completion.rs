@@ -3,10 +3,10 @@
 use super::notation::{
     CLOSE, CONTROLS, FIRST_OPENER, KEY_CLOSE, KEY_OPEN, LEAVE, Markers, Unit, each,
 };
-use super::reader::{MarkupReader, Phase, Place};
+use super::reader::{MarkupCursor, MarkupReader, Phase};
 use super::strings::Pending;
 use crate::automata::regular::{Fed, Partial};
-use crate::engine::completion::{Ceiling, Completion, Likeness};
+use crate::engine::completion::{ClassKind, Completion, LengthBound};
 use crate::engine::json::spelling::{Cursor, Expect};
 use crate::engine::json::values::{self, Endings, TextSizer};
 use crate::support::work;
@@ -70,27 +70,27 @@ impl MarkupReader<'_> {
         &mut self,
         endings: &Endings,
         vocabulary: &Vocabulary,
-        at: Place,
-    ) -> Option<Ceiling> {
+        at: MarkupCursor,
+    ) -> Option<LengthBound> {
         if let Phase::Undecided(openers) = at.phase {
-            return each(openers).try_fold(Ceiling::default(), |most, opener| {
+            return each(openers).try_fold(LengthBound::default(), |most, opener| {
                 let Some(reading) = self.replay(at, opener) else { return Some(most) };
                 Some(most.max(self.completion_bound(endings, vocabulary, reading)?))
             });
         }
         let markup = self.notation.markup;
         let sizer = || TextSizer::new(vocabulary, Some(markup.markers()));
-        let ceiling = self.json.values(&at.json).completion_bound(endings, sizer)?;
+        let bound = self.json.values(&at.json).completion_bound(endings, sizer)?;
         // The names that are open, or that the token opens, are written again.
         let names = at.names.indexes().len() + at.held.indexes().len();
         let new_names = if markup.repeats_name { self.notation.reach.chars as usize } else { 0 };
-        Some(ceiling.and(names + new_names + markup.stop.len()))
+        Some(bound.and(names + new_names + markup.stop.len()))
     }
 
     pub fn complete(
         &mut self,
         endings: &Endings,
-        mut at: Place,
+        mut at: MarkupCursor,
         out: &mut Completion,
     ) -> Option<()> {
         let mut headway = Headway { shortest: usize::MAX, idle: 0 };
@@ -127,10 +127,10 @@ impl MarkupReader<'_> {
     fn next_piece(
         &mut self,
         endings: &Endings,
-        at: Place,
+        at: MarkupCursor,
         headway: &mut Headway,
         out: &mut Completion,
-    ) -> Option<(Place, Vec<Unit>)> {
+    ) -> Option<(MarkupCursor, Vec<Unit>)> {
         let notation = self.notation;
         let mut guide = |reader: &mut Self, json: Cursor| {
             let mut rest = Completion::new(out.most_bytes);
@@ -218,7 +218,7 @@ impl MarkupReader<'_> {
         each(markers).find(stands_for).unwrap_or(1 << markers.trailing_zeros())
     }
 
-    pub fn classify(&mut self, at: &Place, words: &mut Vec<u32>) -> Likeness {
+    pub fn classify(&mut self, at: &MarkupCursor, words: &mut Vec<u32>) -> ClassKind {
         words.extend(at.phase.identity());
         for span in [at.names, at.held] {
             words.push(span.end - span.start);

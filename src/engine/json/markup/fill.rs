@@ -5,8 +5,8 @@
 //! changes is stored under the identity of the place.
 
 use super::Shared;
-use super::notation::{CONTROLS, Span, each};
-use super::reader::{MarkupReader, Phase, Place};
+use super::notation::{CONTROLS, TextKind, each};
+use super::reader::{MarkupCursor, MarkupReader, Phase};
 use crate::automata::regular::Encoding;
 use crate::automata::regular::{Language, Partial};
 use crate::engine::json::values::{Head, Notes};
@@ -32,7 +32,7 @@ pub(super) struct Fill<'a> {
 }
 
 impl<'a> Fill<'a> {
-    pub fn fill(&mut self, at: Place, mask: &mut [u32]) {
+    pub fn fill(&mut self, at: MarkupCursor, mask: &mut [u32]) {
         if let Phase::Undecided(openers) = at.phase {
             let mut part = vec![0; mask.len()];
             mask.fill(0);
@@ -69,14 +69,14 @@ impl<'a> Fill<'a> {
     }
 
     /// Writes the tokens that stay in the texts under way, if there are any.
-    fn write_texts(&mut self, at: &Place, mask: &mut [u32]) -> Option<Span> {
-        let Shared { plan, texts, vocabulary, notation, .. } = self.shared;
+    fn write_texts(&mut self, at: &MarkupCursor, mask: &mut [u32]) -> Option<TextKind> {
+        let Shared { shapes, texts, vocabulary, notation, .. } = self.shared;
         let (span, json) = (self.reader.span(at)?, self.reader.in_span(at)?);
         let mut has_text = false;
         for thread in self.reader.json.values(&json).threads() {
             let Head::Text { text, state, .. } = thread.head else { continue };
-            let (language, quoted) = (&plan.text(text).language, plan.text(text).encoding);
-            let encoding = if span == Span::Quoted { quoted } else { Encoding::Utf8 };
+            let (language, quoted) = (&shapes.text(text).language, shapes.text(text).encoding);
+            let encoding = if span == TextKind::Quoted { quoted } else { Encoding::Utf8 };
             let how = if std::mem::replace(&mut has_text, true) { Write::Add } else { Write::Over };
             texts.write(
                 TokenReader { vocabulary, language, encoding },
@@ -86,7 +86,7 @@ impl<'a> Fill<'a> {
                 mask,
             );
         }
-        if has_text && span == Span::Key {
+        if has_text && span == TextKind::Key {
             self.narrow(mask, &notation.keys, json.partial);
         }
         has_text.then_some(span)
@@ -101,7 +101,7 @@ impl<'a> Fill<'a> {
         bits::intersect(mask, other);
     }
 
-    fn identify(&mut self, at: &Place) -> bool {
+    fn identify(&mut self, at: &MarkupCursor) -> bool {
         let (key, reach) = (&mut self.scratch.key, self.shared.notation.reach);
         key.clear();
         key.extend(at.phase.identity());
@@ -119,7 +119,7 @@ impl<'a> Fill<'a> {
         self.shared.vocabulary.trie()
     }
 
-    fn walk(&mut self, at: Place, span: Option<Span>, mask: &mut [u32]) {
+    fn walk(&mut self, at: MarkupCursor, span: Option<TextKind>, mask: &mut [u32]) {
         let Shared { notation, vocabulary, .. } = self.shared;
         for &token in &notation.controls {
             bits::set_if(mask, token, self.reader.step(at, CONTROLS + token).is_some());
@@ -145,7 +145,7 @@ impl<'a> Fill<'a> {
     }
 
     /// Allows the tokens below `node`, whose bytes lead to `at`, that fit.
-    fn below(&mut self, node: NodeId, at: Place, mask: &mut [u32]) {
+    fn below(&mut self, node: NodeId, at: MarkupCursor, mask: &mut [u32]) {
         let trie = self.trie();
         if trie.children(node).is_empty() {
             return;
@@ -156,7 +156,7 @@ impl<'a> Fill<'a> {
         }
     }
 
-    fn enter(&mut self, node: NodeId, from: Place, mask: &mut [u32]) {
+    fn enter(&mut self, node: NodeId, from: MarkupCursor, mask: &mut [u32]) {
         let trie = self.trie();
         if let Some(at) = self.reader.step(from, trie.label(node).into()) {
             bits::set_all(mask, trie.tokens(trie.own(node)));
@@ -170,7 +170,7 @@ impl<'a> Fill<'a> {
     }
 
     /// Decides afresh all tokens that go on from `node` with one of `bytes`.
-    fn exactly(&mut self, node: NodeId, at: Place, bytes: ByteSet, mask: &mut [u32]) {
+    fn exactly(&mut self, node: NodeId, at: MarkupCursor, bytes: ByteSet, mask: &mut [u32]) {
         let trie = self.trie();
         for child in trie.children(node).filter(|&child| bytes.contains(trie.label(child))) {
             self.forbid(child, mask);
@@ -178,8 +178,8 @@ impl<'a> Fill<'a> {
         }
     }
 
-    /// Corrects the tokens that go along a constant, a named key, a rival or a stop.
-    fn known(&mut self, node: NodeId, at: Place, span: Span, mask: &mut [u32]) {
+    /// Corrects the tokens that go along a constant, a named key, a forbidden string or a stop.
+    fn known(&mut self, node: NodeId, at: MarkupCursor, span: TextKind, mask: &mut [u32]) {
         let (trie, bytes) = (self.trie(), self.reader.known_bytes(&at));
         for child in trie.children(node).filter(|&child| bytes.contains(trie.label(child))) {
             let Some(next) = self.reader.step(at, trie.label(child).into()) else {
@@ -197,11 +197,11 @@ impl<'a> Fill<'a> {
 
     /// The tokens that begin with whitespace or a closing brace. Half of a vocabulary is words
     /// after one space, so those come from a stored mask where any key will do.
-    fn before_bare_key(&mut self, at: Place, mask: &mut [u32]) {
-        let Shared { notation, plan, strings, .. } = self.shared;
+    fn before_bare_key(&mut self, at: MarkupCursor, mask: &mut [u32]) {
+        let Shared { notation, shapes, strings, .. } = self.shared;
         let is_open = self.reader.in_span(&at).is_some_and(|json| {
             self.reader.json.values(&json).threads().iter().any(|thread| {
-                matches!(thread.head, Head::Text { text, .. } if plan.text(text).language == *strings)
+                matches!(thread.head, Head::Text { text, .. } if shapes.text(text).language == *strings)
             })
         });
         let mut marks = notation.not_in_keys;
@@ -213,7 +213,7 @@ impl<'a> Fill<'a> {
             self.narrow(&mut words, strings, Partial::NONE);
             self.narrow(&mut words, &notation.spaced_keys, Partial::NONE);
             bits::unite(mask, &words);
-            self.known(space, spaced, Span::Key, mask);
+            self.known(space, spaced, TextKind::Key, mask);
             self.exactly(space, spaced, marks, mask);
             marks.remove(b' ');
         }

@@ -14,32 +14,32 @@ mod strings;
 
 use std::sync::Arc;
 
-use super::spelling::Reader;
+use super::spelling::JsonReader;
 use super::values::{Endings, Store};
 use crate::automata::regular::Language;
-use crate::engine::completion::{Ceiling, Completer, Completion, Likeness};
+use crate::engine::completion::{ClassKind, Completer, Completion, LengthBound};
 use crate::engine::masks::{StateCache, TextMasks};
 use crate::engine::recognizer::Recognizer;
 use crate::error::Error;
 use crate::limits::Limits;
 use crate::support::ByteSet;
 use crate::support::work;
-use crate::syntax::layout::Style;
+use crate::syntax::layout::Layout;
 use crate::syntax::options::GrammarOptions;
 use crate::syntax::schema::JsonSource;
-use crate::syntax::schema::shapes::Plan;
+use crate::syntax::schema::shapes::Shapes;
 use crate::syntax::styles::Markup;
 use crate::vocab::{TokenId, Vocabulary};
 use completion::COMPLETION_WORK;
 use fill::{Fill, Scratch};
 use notation::{CONTROLS, Notation, Unit};
-use reader::{MarkupReader, Phase, Place};
+use reader::{MarkupCursor, MarkupReader, Phase};
 
 struct Shared {
     /// Whether some key is longer than in JSON, so that JSON's bound on a completion does not hold.
     has_entities: bool,
-    plan: Arc<Plan>,
-    style: Style,
+    shapes: Arc<Shapes>,
+    layout: Layout,
     notation: Arc<Notation>,
     strings: Language,
     longest_gap: u16,
@@ -65,9 +65,9 @@ impl MarkupMachine {
         let has_entity = |key: &str| key.bytes().any(|byte| markup.entity(byte).is_some());
         let shared = Arc::new(Shared {
             has_entities: !markup.entities.is_empty()
-                && source.current_plan().find_key(has_entity).is_some(),
-            plan: source.current_plan(),
-            style: source.style().clone(),
+                && source.current_shapes().find_key(has_entity).is_some(),
+            shapes: source.current_shapes(),
+            layout: source.layout().clone(),
             notation: Notation::of(markup, vocabulary),
             strings: strings.clone().unwrap_or_else(Language::any),
             longest_gap: source.options().longest_gap(),
@@ -75,7 +75,7 @@ impl MarkupMachine {
             vocabulary: vocabulary.clone(),
             texts: TextMasks::of(vocabulary),
             cache: StateCache::new(limits.cache_bytes),
-            endings: Endings::new(&source.style().gaps, limits.nesting, None),
+            endings: Endings::new(&source.layout().gaps, limits.nesting, None),
         });
         MarkupMachine {
             shared,
@@ -87,8 +87,8 @@ impl MarkupMachine {
 
     fn filler(&mut self) -> Fill<'_> {
         let MarkupMachine { shared, store, units, scratch } = self;
-        let Shared { plan, style, notation, strings, longest_gap, .. } = &**shared;
-        let json = Reader { plan, style, store };
+        let Shared { shapes, layout, notation, strings, longest_gap, .. } = &**shared;
+        let json = JsonReader { shapes, layout, store };
         let reader = MarkupReader { json, notation, strings, longest_gap: *longest_gap, units };
         Fill { shared, reader, scratch }
     }
@@ -103,7 +103,7 @@ impl MarkupMachine {
 
     /// The fewest bytes of the style's stop that a text token needs to complete the text from `at`.
     /// `None` if no text token can.
-    pub fn stop_bytes_needed(&mut self, at: Place) -> Option<usize> {
+    pub fn stop_bytes_needed(&mut self, at: MarkupCursor) -> Option<usize> {
         let needs_stop = !self.markup().is_braced || matches!(at.phase, Phase::Raw(_));
         if needs_stop { self.reader().closing_bytes(at) } else { Some(0) }
     }
@@ -115,44 +115,44 @@ impl MarkupMachine {
     }
 
     /// The number of open containers.
-    pub fn depth(&self, at: Place) -> u32 {
+    pub fn depth(&self, at: MarkupCursor) -> u32 {
         at.json.position.depth
     }
 
-    /// Whether earlier outputs have grown the plan past the cache's limit.
-    pub fn has_overgrown_plan(&self) -> bool {
-        self.shared.plan.is_overgrown()
+    /// Whether earlier outputs have grown the shapes past the cache's limit.
+    pub fn has_overgrown_shapes(&self) -> bool {
+        self.shared.shapes.is_overgrown()
     }
 
-    /// What its clones share, apart from the plan.
+    /// What its clones share, apart from the shapes.
     pub fn stored_bytes(&self) -> usize {
         size_of::<Shared>() + self.shared.cache.memory_bytes() + self.shared.endings.memory_bytes()
     }
 }
 
 impl Recognizer for MarkupMachine {
-    type State = Place;
+    type State = MarkupCursor;
 
-    fn start(&mut self) -> Place {
+    fn start(&mut self) -> MarkupCursor {
         self.reader().start()
     }
 
-    fn step(&mut self, from: Place, byte: u8) -> Option<Place> {
+    fn step(&mut self, from: MarkupCursor, byte: u8) -> Option<MarkupCursor> {
         self.reader().step(from, byte.into())
     }
 
-    fn step_control(&mut self, from: Place, token: TokenId) -> Option<Place> {
+    fn step_control(&mut self, from: MarkupCursor, token: TokenId) -> Option<MarkupCursor> {
         let is_named = self.shared.notation.controls.contains(&token);
         let next = is_named.then(|| self.reader().step(from, CONTROLS + token))??;
         Some(self.end_token(from, next))
     }
 
-    fn step_text(&mut self, from: Place, _: TokenId, text: &[u8]) -> Option<Place> {
+    fn step_text(&mut self, from: MarkupCursor, _: TokenId, text: &[u8]) -> Option<MarkupCursor> {
         let next = text.iter().try_fold(from, |at, &byte| self.step(at, byte))?;
         Some(self.end_token(from, next))
     }
 
-    fn end_token(&mut self, before: Place, after: Place) -> Place {
+    fn end_token(&mut self, before: MarkupCursor, after: MarkupCursor) -> MarkupCursor {
         let (nesting, mut reader) = (self.shared.limits.nesting, self.reader());
         let mut after = reader.settle(after);
         let mut values = reader.json.values(&after.json);
@@ -165,15 +165,15 @@ impl Recognizer for MarkupMachine {
         after
     }
 
-    fn is_complete(&mut self, at: Place) -> bool {
+    fn is_complete(&mut self, at: MarkupCursor) -> bool {
         self.reader().is_complete(at)
     }
 
-    fn next_bytes(&mut self, at: Place) -> ByteSet {
+    fn next_bytes(&mut self, at: MarkupCursor) -> ByteSet {
         self.reader().next_bytes(&at)
     }
 
-    fn takes_whole_token(&mut self, at: Place) -> bool {
+    fn takes_whole_token(&mut self, at: MarkupCursor) -> bool {
         let Fill { shared, mut reader, .. } = self.filler();
         shared.notation.controls.iter().any(|token| reader.step(at, CONTROLS + token).is_some())
     }
@@ -182,30 +182,30 @@ impl Recognizer for MarkupMachine {
         &[]
     }
 
-    fn fill(&mut self, at: Place, mask: &mut [u32]) {
+    fn fill(&mut self, at: MarkupCursor, mask: &mut [u32]) {
         self.filler().fill(at, mask);
     }
 }
 
 impl Completer for MarkupMachine {
-    fn complete(&mut self, at: Place, out: &mut Completion) -> bool {
+    fn complete(&mut self, at: MarkupCursor, out: &mut Completion) -> bool {
         let Fill { shared, mut reader, .. } = self.filler();
         work::part(COMPLETION_WORK, || reader.complete(&shared.endings, at, out)).is_some()
     }
 
-    fn completion_bound(&mut self, at: Place) -> Option<Ceiling> {
+    fn completion_bound(&mut self, at: MarkupCursor) -> Option<LengthBound> {
         let Fill { shared, mut reader, .. } = self.filler();
         reader
             .completion_bound(&shared.endings, &shared.vocabulary, at)
             .filter(|_| !shared.has_entities)
     }
 
-    fn classify(&mut self, at: Place, words: &mut Vec<u32>) -> Likeness {
+    fn classify(&mut self, at: MarkupCursor, words: &mut Vec<u32>) -> ClassKind {
         self.reader().classify(&at, words)
     }
 
     /// A plain character may begin the marker that ends a string.
-    fn counts_plain_chars(&mut self, _: Place) -> bool {
+    fn counts_plain_chars(&mut self, _: MarkupCursor) -> bool {
         false
     }
 }

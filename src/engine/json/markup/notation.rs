@@ -42,7 +42,7 @@ pub(super) fn is_space(unit: Unit) -> bool {
 
 /// The kinds of text that a value machine reads as a string.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Span {
+pub(super) enum TextKind {
     Raw,
     Key,
     Quoted,
@@ -59,7 +59,7 @@ pub(super) struct Notation {
     /// The undeclared keys, and those after one space.
     pub keys: Language,
     pub spaced_keys: Language,
-    /// For each [`Span`], the tokens that may begin to close it.
+    /// For each [`TextKind`], the tokens that may begin to close it.
     pub leavers: [Vec<TokenId>; 3],
     pub reach: Reach,
 }

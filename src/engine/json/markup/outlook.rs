@@ -1,7 +1,7 @@
 //! What can come next at a place, found without trying each byte.
 
-use super::notation::{CLOSE, CONTROLS, KEY_CLOSE, LEAVE, Span, Unit, each};
-use super::reader::{MarkupReader, Phase, Place};
+use super::notation::{CLOSE, CONTROLS, KEY_CLOSE, LEAVE, TextKind, Unit, each};
+use super::reader::{MarkupCursor, MarkupReader, Phase};
 use crate::engine::json::spelling::{Cursor, Expect};
 use crate::support::ByteSet;
 use crate::syntax::layout::SPACES;
@@ -12,22 +12,22 @@ fn add(bytes: &mut ByteSet, unit: Option<&Unit>) {
 
 impl MarkupReader<'_> {
     /// The kind of string that the next byte can be a part of.
-    pub fn span(&self, at: &Place) -> Option<Span> {
+    pub fn span(&self, at: &MarkupCursor) -> Option<TextKind> {
         match (at.phase, at.json.expect) {
-            (Phase::Raw(_), _) => Some(Span::Raw),
+            (Phase::Raw(_), _) => Some(TextKind::Raw),
             (Phase::Key { .. }, _) | (Phase::Braced, Expect::Key | Expect::KeyOrClose) => {
-                Some(Span::Key)
+                Some(TextKind::Key)
             }
             (Phase::Marker { alive, read }, _) => {
-                self.may_begin_key(alive, read).then_some(Span::Key)
+                self.may_begin_key(alive, read).then_some(TextKind::Key)
             }
-            (Phase::Json { .. }, _) => at.json.in_string().then_some(Span::Quoted),
+            (Phase::Json { .. }, _) => at.json.in_string().then_some(TextKind::Quoted),
             _ => None,
         }
     }
 
     /// The JSON reader's place in that string.
-    pub fn in_span(&mut self, at: &Place) -> Option<Cursor> {
+    pub fn in_span(&mut self, at: &MarkupCursor) -> Option<Cursor> {
         self.span(at)?;
         match at.phase {
             Phase::Raw(pending) => self.flushed(at.json, pending),
@@ -37,8 +37,8 @@ impl MarkupReader<'_> {
         }
     }
 
-    /// The bytes that go on with a constant, a named key, a rival or a stop.
-    pub fn known_bytes(&mut self, at: &Place) -> ByteSet {
+    /// The bytes that go on with a constant, a named key, a forbidden string or a stop.
+    pub fn known_bytes(&mut self, at: &MarkupCursor) -> ByteSet {
         let mut bytes = match self.in_span(at) {
             None => ByteSet::EMPTY,
             Some(json) if !json.partial.is_none() => return ByteSet::ALL,
@@ -54,9 +54,9 @@ impl MarkupReader<'_> {
     }
 
     /// A superset of the bytes that can come next.
-    pub fn next_bytes(&mut self, at: &Place) -> ByteSet {
+    pub fn next_bytes(&mut self, at: &MarkupCursor) -> ByteSet {
         let (notation, mut bytes) = (self.notation, ByteSet::EMPTY);
-        if matches!(self.span(at), Some(Span::Raw | Span::Key)) {
+        if matches!(self.span(at), Some(TextKind::Raw | TextKind::Key)) {
             bytes = self.known_bytes(at);
             if let Some(json) = self.in_span(at) {
                 bytes |= self.json.values(&json).next_text_bytes();
@@ -99,7 +99,7 @@ impl MarkupReader<'_> {
 
     /// How many units of an element's end must still come before the text can be complete. `None`
     /// if one of them is a control token.
-    pub fn closing_bytes(&mut self, at: Place) -> Option<usize> {
+    pub fn closing_bytes(&mut self, at: MarkupCursor) -> Option<usize> {
         let close = self.notation.units(CLOSE);
         let read = match at.phase {
             Phase::Marker { alive, read } if alive & (CLOSE | LEAVE) != 0 => read.into(),

@@ -3,24 +3,24 @@
 use super::MarkupMachine;
 use super::completion::unescaped;
 use super::notation::{CLOSE, END, KEY_CLOSE, KEY_OPEN, Unit, each};
-use super::reader::{MarkupReader, Phase, Place};
+use super::reader::{MarkupCursor, MarkupReader, Phase};
 use super::strings::Pending;
 use crate::engine::json::spelling::{Cursor, Expect};
-use crate::engine::proposal::{Grain, Proposal, Proposer, Seam};
+use crate::engine::proposal::{CutKind, CutPoint, Proposal, Proposer};
 
 impl Proposer for MarkupMachine {
-    fn propose(&mut self, at: Place, out: &mut Proposal) {
+    fn propose(&mut self, at: MarkupCursor, out: &mut Proposal) {
         self.reader().propose(at, out);
     }
 
-    fn seam(&mut self, at: Place) -> Seam {
-        self.reader().seam(&at)
+    fn cut_point(&mut self, at: MarkupCursor) -> CutPoint {
+        self.reader().cut_point(&at)
     }
 }
 
 impl MarkupReader<'_> {
     /// For a vocabulary without control tokens, in which every unit is a byte.
-    pub fn propose(&mut self, at: Place, out: &mut Proposal) {
+    pub fn propose(&mut self, at: MarkupCursor, out: &mut Proposal) {
         let units = self.random_piece(at, out).unwrap_or_default();
         out.text.extend(units.into_iter().filter_map(|unit| u8::try_from(unit).ok()));
     }
@@ -33,7 +33,7 @@ impl MarkupReader<'_> {
         out.text.split_off(start)
     }
 
-    fn random_piece(&mut self, at: Place, out: &mut Proposal) -> Option<Vec<Unit>> {
+    fn random_piece(&mut self, at: MarkupCursor, out: &mut Proposal) -> Option<Vec<Unit>> {
         let notation = self.notation;
         let bytes = |text: &[u8]| text.iter().map(|&byte| byte.into()).collect::<Vec<Unit>>();
         Some(match at.phase {
@@ -92,14 +92,16 @@ impl MarkupReader<'_> {
         })
     }
 
-    pub fn seam(&mut self, at: &Place) -> Seam {
-        let json = self.json.seam(&at.json);
-        let grain = match at.phase {
-            Phase::Marker { read: 0, .. } => Grain::Joint,
-            Phase::Undecided(_) if at.held.is_empty() => Grain::Joint,
-            Phase::Raw(Pending { read: 0, .. }) | Phase::Json { .. } | Phase::Braced => json.grain,
-            _ => Grain::Fixed,
+    pub fn cut_point(&mut self, at: &MarkupCursor) -> CutPoint {
+        let json = self.json.cut_point(&at.json);
+        let cut_kind = match at.phase {
+            Phase::Marker { read: 0, .. } => CutKind::BetweenParts,
+            Phase::Undecided(_) if at.held.is_empty() => CutKind::BetweenParts,
+            Phase::Raw(Pending { read: 0, .. }) | Phase::Json { .. } | Phase::Braced => {
+                json.cut_kind
+            }
+            _ => CutKind::Never,
         };
-        Seam { grain, ..json }
+        CutPoint { cut_kind, ..json }
     }
 }

@@ -6,7 +6,7 @@ use super::notation::{
 };
 use super::strings::Pending;
 use crate::automata::regular::Language;
-use crate::engine::json::spelling::{Cursor, Expect, Reader, WORD_BYTES};
+use crate::engine::json::spelling::{Cursor, Expect, JsonReader, WORD_BYTES};
 use crate::engine::json::values::{Head, Thread};
 use crate::support::ByteSet;
 use crate::syntax::schema::shapes::IndexRange;
@@ -14,7 +14,7 @@ use crate::syntax::styles::Content;
 
 /// A value that still fits several openers after this many bytes is read as the first of them.
 const LONGEST_UNDECIDED: u32 = 64;
-/// Follows each name in [`Place::names`].
+/// Follows each name in [`MarkupCursor::names`].
 const NAME_END: Unit = Unit::MAX;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -65,7 +65,7 @@ impl Phase {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Place {
+pub(crate) struct MarkupCursor {
     pub(super) json: Cursor,
     pub(super) phase: Phase,
     /// The whitespace so far before a marker or an element's JSON.
@@ -79,7 +79,7 @@ pub(crate) struct Place {
 }
 
 pub(super) struct MarkupReader<'a> {
-    pub json: Reader<'a>,
+    pub json: JsonReader<'a>,
     pub notation: &'a Notation,
     /// The strings that the style can write.
     pub strings: &'a Language,
@@ -88,19 +88,27 @@ pub(super) struct MarkupReader<'a> {
 }
 
 impl MarkupReader<'_> {
-    pub fn start(&mut self) -> Place {
+    pub fn start(&mut self) -> MarkupCursor {
         let (json, nothing) = (self.json.start(), IndexRange::default());
-        let at =
-            Place { json, phase: Phase::Braced, run: 0, closed: 0, names: nothing, held: nothing };
+        let at = MarkupCursor {
+            json,
+            phase: Phase::Braced,
+            run: 0,
+            closed: 0,
+            names: nothing,
+            held: nothing,
+        };
         if self.notation.markup.is_braced {
             return at;
         }
         // The schema has an object, so only a limit can stop this.
-        let stuck = Place { phase: Phase::Marker { alive: 0, read: 0 }, ..at };
-        self.emit(json, b"{").and_then(|json| self.between(Place { json, ..at })).unwrap_or(stuck)
+        let stuck = MarkupCursor { phase: Phase::Marker { alive: 0, read: 0 }, ..at };
+        self.emit(json, b"{")
+            .and_then(|json| self.between(MarkupCursor { json, ..at }))
+            .unwrap_or(stuck)
     }
 
-    pub fn is_complete(&mut self, at: Place) -> bool {
+    pub fn is_complete(&mut self, at: MarkupCursor) -> bool {
         match at.phase {
             Phase::Marker { alive, .. } => alive & END != 0,
             Phase::Braced => self.json.is_complete(&at.json),
@@ -111,7 +119,7 @@ impl MarkupReader<'_> {
         }
     }
 
-    pub fn step(&mut self, at: Place, unit: Unit) -> Option<Place> {
+    pub fn step(&mut self, at: MarkupCursor, unit: Unit) -> Option<MarkupCursor> {
         match at.phase {
             Phase::Marker { alive, read } => self.in_marker(at, alive, read, unit),
             Phase::Name => self.in_name(at, unit),
@@ -126,14 +134,14 @@ impl MarkupReader<'_> {
                 match alive.sum::<Markers>() {
                     0 => None,
                     only if only.is_power_of_two() => self.replay(at, only),
-                    several => Some(Place { phase: Phase::Undecided(several), ..at }),
+                    several => Some(MarkupCursor { phase: Phase::Undecided(several), ..at }),
                 }
             }
         }
     }
 
     /// Between tokens, settles a value that has been undecided to its end or for too long.
-    pub fn settle(&mut self, at: Place) -> Place {
+    pub fn settle(&mut self, at: MarkupCursor) -> MarkupCursor {
         let Phase::Undecided(openers) = at.phase else { return at };
         let first = 1 << openers.trailing_zeros();
         let is_due = at.held.end - at.held.start > LONGEST_UNDECIDED
@@ -147,9 +155,9 @@ impl MarkupReader<'_> {
     }
 
     /// An undecided value, read as the content of one opener.
-    pub fn replay(&mut self, at: Place, opener: Markers) -> Option<Place> {
+    pub fn replay(&mut self, at: MarkupCursor, opener: Markers) -> Option<MarkupCursor> {
         let held = IndexRange { start: at.held.end, ..at.held };
-        let start = self.open(Place { held, ..at }, opener)?;
+        let start = self.open(MarkupCursor { held, ..at }, opener)?;
         at.held.indexes().try_fold(start, |at, index| self.step(at, self.units[index as usize]))
     }
 
@@ -161,7 +169,7 @@ impl MarkupReader<'_> {
             .try_fold(json, |json, &byte| Some(Cursor { run: 0, ..self.json.step(&json, byte)? }))
     }
 
-    pub fn hold(&mut self, mut at: Place, unit: Unit) -> Place {
+    pub fn hold(&mut self, mut at: MarkupCursor, unit: Unit) -> MarkupCursor {
         self.units.truncate(at.held.end as usize);
         self.units.push(unit);
         at.held.end += 1;
@@ -169,15 +177,19 @@ impl MarkupReader<'_> {
     }
 
     /// Makes the held text the name of the innermost element.
-    pub fn push_name(&mut self, at: Place) -> Place {
+    pub fn push_name(&mut self, at: MarkupCursor) -> MarkupCursor {
         let ending = self.notation.units(KEY_CLOSE).iter().chain([&NAME_END]);
         let at = ending.fold(at, |at, &unit| self.hold(at, unit));
         self.units.extend_from_within(at.names.start as usize..at.names.end as usize);
         let end = self.units.len() as u32;
-        Place { names: IndexRange { end, ..at.held }, held: IndexRange { start: end, end }, ..at }
+        MarkupCursor {
+            names: IndexRange { end, ..at.held },
+            held: IndexRange { start: end, end },
+            ..at
+        }
     }
 
-    fn in_name(&mut self, mut at: Place, unit: Unit) -> Option<Place> {
+    fn in_name(&mut self, mut at: MarkupCursor, unit: Unit) -> Option<MarkupCursor> {
         (self.units[at.names.start as usize] == unit).then(|| at.names.start += 1)?;
         if self.units[at.names.start as usize] != NAME_END {
             return Some(at);
@@ -186,21 +198,27 @@ impl MarkupReader<'_> {
         self.between(at)
     }
 
-    fn in_gap(&self, at: Place) -> Option<Place> {
-        (at.run < self.longest_gap).then(|| Place { run: at.run + 1, ..at })
+    fn in_gap(&self, at: MarkupCursor) -> Option<MarkupCursor> {
+        (at.run < self.longest_gap).then(|| MarkupCursor { run: at.run + 1, ..at })
     }
 
-    pub fn in_marker(&mut self, at: Place, alive: Markers, read: u8, unit: Unit) -> Option<Place> {
+    pub fn in_marker(
+        &mut self,
+        at: MarkupCursor,
+        alive: Markers,
+        read: u8,
+        unit: Unit,
+    ) -> Option<MarkupCursor> {
         let notation = self.notation;
         if read == 0 && is_space(unit) && alive & notation.after_gap != 0 {
             let needs_item = at.json.expect == Expect::ItemOrClose && !notation.markup.pads_content;
             let alive = alive & if needs_item { ITEM_OPEN } else { notation.after_gap };
-            let at = Place { phase: Phase::Marker { alive, read }, ..at };
+            let at = MarkupCursor { phase: Phase::Marker { alive, read }, ..at };
             return self.in_gap(at).filter(|_| alive != 0);
         }
         let length = usize::from(read);
         let going = each(alive).filter(|&marker| notation.units(marker).get(length) == Some(&unit));
-        let (going, at) = (going.sum::<Markers>(), Place { run: 0, ..at });
+        let (going, at) = (going.sum::<Markers>(), MarkupCursor { run: 0, ..at });
         if going == 0 {
             let key =
                 self.may_begin_key(alive, read).then(|| self.after_marker(at, KEY_OPEN))??;
@@ -208,7 +226,7 @@ impl MarkupReader<'_> {
         } else if each(going).all(|marker| notation.units(marker).len() == length + 1) {
             self.after_marker(at, going)
         } else {
-            Some(Place { phase: Phase::Marker { alive: going, read: read + 1 }, ..at })
+            Some(MarkupCursor { phase: Phase::Marker { alive: going, read: read + 1 }, ..at })
         }
     }
 
@@ -217,12 +235,12 @@ impl MarkupReader<'_> {
         alive & KEY_OPEN != 0 && self.notation.units(KEY_OPEN).len() == usize::from(read)
     }
 
-    pub fn after_marker(&mut self, mut at: Place, markers: Markers) -> Option<Place> {
+    pub fn after_marker(&mut self, mut at: MarkupCursor, markers: Markers) -> Option<MarkupCursor> {
         let markup = self.notation.markup;
         match markers {
             KEY_OPEN => {
                 let json = self.begin_key(at.json)?;
-                Some(Place { json, phase: Phase::Key { is_empty: true }, ..at })
+                Some(MarkupCursor { json, phase: Phase::Key { is_empty: true }, ..at })
             }
             KEY_CLOSE => {
                 at.json = self.emit(at.json, b":")?;
@@ -245,12 +263,12 @@ impl MarkupReader<'_> {
             CLOSE => {
                 at.closed = at.closed.wrapping_add(1);
                 if markup.repeats_name {
-                    Some(Place { phase: Phase::Name, ..at })
+                    Some(MarkupCursor { phase: Phase::Name, ..at })
                 } else {
                     self.between(at)
                 }
             }
-            QUOTE => Some(Place { phase: Phase::Raw(Pending::NONE), ..at }),
+            QUOTE => Some(MarkupCursor { phase: Phase::Raw(Pending::NONE), ..at }),
             openers => self.after_openers(at, openers),
         }
     }
@@ -274,21 +292,25 @@ impl MarkupReader<'_> {
     }
 
     /// Between the elements of a container, where only markers that lead somewhere may begin.
-    fn between(&mut self, at: Place) -> Option<Place> {
+    fn between(&mut self, at: MarkupCursor) -> Option<MarkupCursor> {
         let more = match self.json.values(&at.json).in_object() {
             true => self.begin_key(at.json).map(|_| KEY_OPEN),
             false => self.begin_item(at.json).map(|_| ITEM_OPEN),
         };
         let end = if at.json.position.depth == 1 { END } else { LEAVE };
         let alive = more.unwrap_or(0) | self.end_container(at.json).map_or(0, |_| end);
-        (alive != 0).then_some(Place { phase: Phase::Marker { alive, read: 0 }, run: 0, ..at })
+        (alive != 0).then_some(MarkupCursor {
+            phase: Phase::Marker { alive, read: 0 },
+            run: 0,
+            ..at
+        })
     }
 
     fn content(&self, opener: Markers) -> Content {
         self.notation.markup.openers[(opener.trailing_zeros() - FIRST_OPENER) as usize].1
     }
 
-    fn before_value(&mut self, at: Place) -> Option<Place> {
+    fn before_value(&mut self, at: MarkupCursor) -> Option<MarkupCursor> {
         let openers = self.notation.markup.openers;
         let firsts = self.json.values(&at.json).first_bytes();
         let meets = |bytes: ByteSet| bytes.0.iter().zip(firsts.0).any(|(a, b)| a & b != 0);
@@ -302,11 +324,11 @@ impl MarkupReader<'_> {
         match fitting.sum() {
             0 => None,
             alive if openers[0].0.is_empty() => self.after_openers(at, alive),
-            alive => Some(Place { phase: Phase::Marker { alive, read: 0 }, ..at }),
+            alive => Some(MarkupCursor { phase: Phase::Marker { alive, read: 0 }, ..at }),
         }
     }
 
-    fn after_openers(&mut self, at: Place, openers: Markers) -> Option<Place> {
+    fn after_openers(&mut self, at: MarkupCursor, openers: Markers) -> Option<MarkupCursor> {
         if openers.is_power_of_two() {
             return self.open(at, openers);
         }
@@ -314,38 +336,44 @@ impl MarkupReader<'_> {
         let is_flat = self.notation.markup.item_open.is_empty();
         match each(openers).find(|&opener| self.content(opener) == Content::Raw) {
             Some(raw) if is_flat && self.takes_any_string(&at.json) => self.open(at, raw),
-            _ => Some(Place { phase: Phase::Undecided(openers), ..at }),
+            _ => Some(MarkupCursor { phase: Phase::Undecided(openers), ..at }),
         }
     }
 
     fn takes_any_string(&mut self, json: &Cursor) -> bool {
-        let (plan, strings) = (self.json.plan, self.strings);
+        let (shapes, strings) = (self.json.shapes, self.strings);
         self.json.values(json).threads().iter().all(|&Thread { head, .. }| {
             let Head::Value(value) = head else { return false };
-            let mut texts = plan.value(value).texts.iter().map(|&text| plan.text(text));
+            let mut texts = shapes.value(value).texts.iter().map(|&text| shapes.text(text));
             texts.any(|text| text.excluded.is_none() && text.language == *strings)
         })
     }
 
-    fn open(&mut self, at: Place, opener: Markers) -> Option<Place> {
+    fn open(&mut self, at: MarkupCursor, opener: Markers) -> Option<MarkupCursor> {
         let bracket = match self.content(opener) {
             Content::Raw => {
                 let is_fresh = self.notation.markup.trims_newline;
                 let phase = Phase::Raw(Pending { is_fresh, ..Pending::NONE });
-                return Some(Place { json: self.emit(at.json, b"\"")?, phase, ..at });
+                return Some(MarkupCursor { json: self.emit(at.json, b"\"")?, phase, ..at });
             }
             Content::Json(_) => {
                 let floor = at.json.position.depth;
-                return Some(Place { phase: Phase::Json { floor, opener }, ..at });
+                return Some(MarkupCursor { phase: Phase::Json { floor, opener }, ..at });
             }
             Content::Members => b"{",
             Content::Items => b"[",
         };
         let json = self.emit(at.json, bracket)?;
-        self.between(Place { json, ..at })
+        self.between(MarkupCursor { json, ..at })
     }
 
-    fn in_json(&mut self, at: Place, floor: u32, opener: Markers, unit: Unit) -> Option<Place> {
+    fn in_json(
+        &mut self,
+        at: MarkupCursor,
+        floor: u32,
+        opener: Markers,
+        unit: Unit,
+    ) -> Option<MarkupCursor> {
         let mut byte = u8::try_from(unit).ok();
         if at.json.position.depth == floor && at.json.expect == Expect::Value {
             if is_space(unit) && self.notation.markup.pads_content {
@@ -361,22 +389,22 @@ impl MarkupReader<'_> {
             values.end_word()?;
             let json =
                 Cursor { position: values.suspend(), expect: Expect::CommaOrClose, ..at.json };
-            return self.in_marker(Place { json, ..at }, CLOSE, 0, unit);
+            return self.in_marker(MarkupCursor { json, ..at }, CLOSE, 0, unit);
         }
         let json = self.json.step(&at.json, byte?)?;
         let has_ended = json.position.depth == floor && json.expect == Expect::CommaOrClose;
         let phase = if has_ended { Phase::Marker { alive: CLOSE, read: 0 } } else { at.phase };
-        Some(Place { json, phase, run: 0, ..at })
+        Some(MarkupCursor { json, phase, run: 0, ..at })
     }
 
-    pub fn in_braces(&mut self, at: Place, unit: Unit) -> Option<Place> {
-        let (at, expect) = (Place { phase: Phase::Braced, ..at }, at.json.expect);
+    pub fn in_braces(&mut self, at: MarkupCursor, unit: Unit) -> Option<MarkupCursor> {
+        let (at, expect) = (MarkupCursor { phase: Phase::Braced, ..at }, at.json.expect);
         let is_key = matches!(expect, Expect::Key | Expect::KeyOrClose)
             && !is_space(unit)
             && unit != Unit::from(b'}');
         if is_key || unit == self.notation.stop[0] {
             let json = self.json.step(&at.json, b'"')?;
-            let at = Place { json, ..at };
+            let at = MarkupCursor { json, ..at };
             return if is_key {
                 self.in_key(at, true, unit)
             } else {
@@ -384,6 +412,6 @@ impl MarkupReader<'_> {
             };
         }
         let byte = u8::try_from(unit).ok().filter(|&byte| byte != b'"')?;
-        Some(Place { json: self.json.step(&at.json, byte)?, ..at })
+        Some(MarkupCursor { json: self.json.step(&at.json, byte)?, ..at })
     }
 }

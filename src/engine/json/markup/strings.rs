@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::completion::unescaped;
 use super::notation::{CLOSE, KEY_CLOSE, Markers, Unit, each, is_space};
-use super::reader::{MarkupReader, Phase, Place};
+use super::reader::{MarkupCursor, MarkupReader, Phase};
 use crate::engine::json::spelling::Cursor;
 use crate::support::ByteSet;
 
@@ -46,7 +46,12 @@ impl MarkupReader<'_> {
         self.emit(json, &[b'\\', escape])
     }
 
-    pub fn in_key(&mut self, mut at: Place, is_empty: bool, unit: Unit) -> Option<Place> {
+    pub fn in_key(
+        &mut self,
+        mut at: MarkupCursor,
+        is_empty: bool,
+        unit: Unit,
+    ) -> Option<MarkupCursor> {
         let (notation, byte) = (self.notation, u8::try_from(unit).ok());
         let markup = notation.markup;
         if byte == Some(b'&') && !markup.entities.is_empty() {
@@ -73,7 +78,7 @@ impl MarkupReader<'_> {
             at.json = self.only_declared(at.json)?;
         }
         let json = self.push(at.json, unit)?;
-        let at = Place { json, phase: Phase::Key { is_empty: false }, ..at };
+        let at = MarkupCursor { json, phase: Phase::Key { is_empty: false }, ..at };
         Some(if markup.repeats_name { self.hold(at, unit) } else { at })
     }
 
@@ -84,12 +89,12 @@ impl MarkupReader<'_> {
         Some(Cursor { position: values.suspend(), ..json })
     }
 
-    fn begin_entity(&mut self, at: Place) -> Option<Place> {
+    fn begin_entity(&mut self, at: MarkupCursor) -> Option<MarkupCursor> {
         let (json, entities) = (self.only_declared(at.json)?, self.notation.markup.entities);
         let fitting =
             (0..).zip(entities).filter(|(_, entity)| self.push(json, entity.0.into()).is_some());
         let alive = fitting.map(|(index, _): (u32, _)| 1 << index).sum();
-        (alive != 0).then_some(Place { json, phase: Phase::Entity { alive, read: 1 }, ..at })
+        (alive != 0).then_some(MarkupCursor { json, phase: Phase::Entity { alive, read: 1 }, ..at })
     }
 
     /// What is left to read of the first of some entities.
@@ -98,15 +103,24 @@ impl MarkupReader<'_> {
         entity.bytes().skip(read.into()).map(Unit::from).collect()
     }
 
-    pub fn in_entity(&mut self, at: Place, alive: Markers, read: u8, unit: Unit) -> Option<Place> {
+    pub fn in_entity(
+        &mut self,
+        at: MarkupCursor,
+        alive: Markers,
+        read: u8,
+        unit: Unit,
+    ) -> Option<MarkupCursor> {
         // No two entities have the same letter after their ampersand.
         let only = each(alive).find(|&entity| self.rest_of_entity(entity, read)[0] == unit)?;
         let (byte, entity) = self.notation.markup.entities[only.trailing_zeros() as usize];
         if usize::from(read) + 1 < entity.len() {
-            return Some(Place { phase: Phase::Entity { alive: only, read: read + 1 }, ..at });
+            return Some(MarkupCursor {
+                phase: Phase::Entity { alive: only, read: read + 1 },
+                ..at
+            });
         }
         let json = self.push(at.json, byte.into())?;
-        Some(Place { json, phase: Phase::Key { is_empty: false }, ..at })
+        Some(MarkupCursor { json, phase: Phase::Key { is_empty: false }, ..at })
     }
 
     /// The rest of a key in JSON, as the style writes it.
@@ -141,9 +155,14 @@ impl MarkupReader<'_> {
         bytes
     }
 
-    pub fn in_raw(&mut self, at: Place, pending: Pending, unit: Unit) -> Option<Place> {
+    pub fn in_raw(
+        &mut self,
+        at: MarkupCursor,
+        pending: Pending,
+        unit: Unit,
+    ) -> Option<MarkupCursor> {
         let (stop, trims) = (&self.notation.stop, self.notation.markup.trims_newline);
-        let place = |json, pending| Place { json, phase: Phase::Raw(pending), ..at };
+        let place = |json, pending| MarkupCursor { json, phase: Phase::Raw(pending), ..at };
         if pending.is_fresh && unit == NEWLINE {
             return Some(place(at.json, Pending::NONE));
         }
@@ -161,7 +180,7 @@ impl MarkupReader<'_> {
             if stop.starts_with(ending) && !is_trimmed {
                 let closed = self.emit(json, b"\"");
                 if ending.len() == stop.len() {
-                    return self.after_raw(Place { json: closed?, ..at });
+                    return self.after_raw(MarkupCursor { json: closed?, ..at });
                 }
                 let pending = Pending { is_fresh: false, has_newline, read: ending.len() as u8 };
                 kept.get_or_insert(place(json, pending));
@@ -175,15 +194,15 @@ impl MarkupReader<'_> {
         kept.or(Some(place(json, Pending::NONE)))
     }
 
-    fn after_raw(&mut self, at: Place) -> Option<Place> {
+    fn after_raw(&mut self, at: MarkupCursor) -> Option<MarkupCursor> {
         let markup = self.notation.markup;
         if markup.is_braced {
-            Some(Place { phase: Phase::Braced, ..at })
+            Some(MarkupCursor { phase: Phase::Braced, ..at })
         } else if markup.after_stop.is_empty() {
             self.after_marker(at, CLOSE)
         } else {
             let read = self.notation.stop.len() as u8;
-            Some(Place { phase: Phase::Marker { alive: CLOSE, read }, ..at })
+            Some(MarkupCursor { phase: Phase::Marker { alive: CLOSE, read }, ..at })
         }
     }
 }

@@ -5,7 +5,7 @@ use super::skeleton::{Content, TrieKind};
 use super::walk::Walk;
 use super::{Scratch, Shared};
 use crate::automata::regular::TextState;
-use crate::engine::json::spelling::{Cursor, Reader};
+use crate::engine::json::spelling::{Cursor, JsonReader};
 use crate::engine::json::values::{Head, Notes, Thread};
 use crate::engine::masks::{TokenReader, Write};
 use crate::support::work;
@@ -33,7 +33,7 @@ enum Closers {
 
 pub(super) struct Fill<'a> {
     pub shared: &'a Shared,
-    pub reader: Reader<'a>,
+    pub reader: JsonReader<'a>,
     pub scratch: &'a mut Scratch,
     pub mask: &'a mut [u32],
 }
@@ -41,7 +41,7 @@ pub(super) struct Fill<'a> {
 impl<'a> Fill<'a> {
     /// Writes the mask of a position that is not in a string.
     pub fn outside(&mut self, at: &Cursor) {
-        let longest_run = self.reader.style.longest_run;
+        let longest_run = self.reader.layout.longest_run;
         // Skeletons take a run of whitespace as one byte, so its length is checked apart.
         let start = Cursor { run: if longest_run > 0 { 0 } else { at.run }, ..*at };
         self.find_runs(CacheKind::Outside, &start, None, |fill| {
@@ -62,14 +62,14 @@ impl<'a> Fill<'a> {
     /// Writes the mask of a position in a string: the union over its text threads, corrected for
     /// the strings that are known by name.
     pub fn in_string(&mut self, at: &Cursor) {
-        let Shared { plan, texts, skeletons, vocabulary, .. } = self.shared;
+        let Shared { shapes, texts, skeletons, vocabulary, .. } = self.shared;
         let (mut has_text, mut has_known) = (false, !at.partial.is_none());
         for index in 0..self.reader.values(at).threads().len() {
             let values = self.reader.values(at);
             let thread = values.threads()[index];
-            has_known |= !values.is_unrivalled(thread);
+            has_known |= !values.forbids_nothing(thread);
             let Head::Text { text, state, .. } = thread.head else { continue };
-            let text @ &Text { ref language, encoding, .. } = plan.text(text);
+            let text @ &Text { ref language, encoding, .. } = shapes.text(text);
             let closers = if at.partial.is_none() {
                 self.find_closers(at, thread, text, state)
             } else {
@@ -120,7 +120,8 @@ impl<'a> Fill<'a> {
         }
     }
 
-    /// Leaves in the scratch space the runs of the tokens that close a text, as if it had no rivals.
+    /// Leaves in the scratch space the runs of the tokens that close a text, as if it had no
+    /// forbidden strings.
     #[inline]
     fn find_closers(
         &mut self,

@@ -31,19 +31,19 @@ mod walk;
 
 use std::sync::Arc;
 
-use super::spelling::{Cursor, Reader};
+use super::spelling::{Cursor, JsonReader};
 use super::values::{Endings, Store, TextSizer};
-use crate::engine::completion::{Ceiling, Completer, Completion, Likeness};
+use crate::engine::completion::{ClassKind, Completer, Completion, LengthBound};
 use crate::engine::masks::{StateCache, TextMasks};
 use crate::engine::recognizer::Recognizer;
 use crate::error::Error;
 use crate::limits::Limits;
 use crate::support::ByteSet;
 use crate::support::work;
-use crate::syntax::layout::Style;
+use crate::syntax::layout::Layout;
 use crate::syntax::options::Whitespace;
 use crate::syntax::schema::JsonSource;
-use crate::syntax::schema::shapes::Plan;
+use crate::syntax::schema::shapes::Shapes;
 use crate::vocab::{TokenId, Vocabulary};
 use fill::Fill;
 use skeleton::Skeletons;
@@ -57,8 +57,8 @@ pub(crate) fn prepare(vocabulary: &Vocabulary) {
 
 /// What the matchers of one compiled schema share.
 pub(super) struct Shared {
-    plan: Arc<Plan>,
-    style: Style,
+    shapes: Arc<Shapes>,
+    layout: Layout,
     limits: Limits,
     vocabulary: Vocabulary,
     skeletons: Arc<Skeletons>,
@@ -85,26 +85,26 @@ pub(crate) struct JsonMachine {
 impl JsonMachine {
     /// A recogniser with an empty cache, which its clones share.
     pub fn new(source: &JsonSource, vocabulary: &Vocabulary) -> Self {
-        let (style, limits) = (source.style(), &source.options().limits);
+        let (layout, limits) = (source.layout(), &source.options().limits);
         let shared = Arc::new(Shared {
-            plan: source.current_plan(),
-            style: style.clone(),
+            shapes: source.current_shapes(),
+            layout: layout.clone(),
             limits: limits.clone(),
             vocabulary: vocabulary.clone(),
-            skeletons: Skeletons::of(vocabulary, style.longest_run),
+            skeletons: Skeletons::of(vocabulary, layout.longest_run),
             texts: TextMasks::of(vocabulary),
             cache: StateCache::new(limits.cache_bytes),
-            endings: Endings::new(&style.gaps, limits.nesting, Some(vocabulary)),
+            endings: Endings::new(&layout.gaps, limits.nesting, Some(vocabulary)),
         });
         JsonMachine { shared, store: Store::default(), scratch: Scratch::default() }
     }
 
-    /// Whether earlier outputs have grown the plan past the cache's limit.
-    pub(crate) fn has_overgrown_plan(&self) -> bool {
-        self.plan().is_overgrown()
+    /// Whether earlier outputs have grown the shapes past the cache's limit.
+    pub(crate) fn has_overgrown_shapes(&self) -> bool {
+        self.shapes().is_overgrown()
     }
 
-    /// What its clones share, apart from the plan.
+    /// What its clones share, apart from the shapes.
     pub(crate) fn stored_bytes(&self) -> usize {
         size_of::<Shared>() + self.shared.cache.memory_bytes() + self.shared.endings.memory_bytes()
     }
@@ -118,13 +118,17 @@ impl JsonMachine {
         Arc::strong_count(&self.shared) > 1
     }
 
-    pub(super) fn plan(&self) -> &Plan {
-        &self.shared.plan
+    pub(super) fn shapes(&self) -> &Shapes {
+        &self.shared.shapes
     }
 
     #[inline]
-    pub(super) fn reader(&mut self) -> Reader<'_> {
-        Reader { plan: &self.shared.plan, style: &self.shared.style, store: &mut self.store }
+    pub(super) fn reader(&mut self) -> JsonReader<'_> {
+        JsonReader {
+            shapes: &self.shared.shapes,
+            layout: &self.shared.layout,
+            store: &mut self.store,
+        }
     }
 }
 
@@ -181,7 +185,7 @@ impl Recognizer for JsonMachine {
 
     fn fill(&mut self, at: Cursor, mask: &mut [u32]) {
         let JsonMachine { shared, store, scratch } = self;
-        let reader = Reader { plan: &shared.plan, style: &shared.style, store };
+        let reader = JsonReader { shapes: &shared.shapes, layout: &shared.layout, store };
         let mut fill = Fill { shared, reader, scratch, mask };
         if at.in_string() { fill.in_string(&at) } else { fill.outside(&at) }
     }
@@ -190,19 +194,19 @@ impl Recognizer for JsonMachine {
 impl Completer for JsonMachine {
     fn complete(&mut self, at: Cursor, out: &mut Completion) -> bool {
         let JsonMachine { shared, store, .. } = self;
-        Reader { plan: &shared.plan, style: &shared.style, store }
+        JsonReader { shapes: &shared.shapes, layout: &shared.layout, store }
             .complete(&shared.endings, &at, out)
             .is_some()
     }
 
     #[inline]
-    fn completion_bound(&mut self, at: Cursor) -> Option<Ceiling> {
-        let Shared { plan, style, endings, vocabulary, .. } = &*self.shared;
-        let mut reader = Reader { plan, style, store: &mut self.store };
+    fn completion_bound(&mut self, at: Cursor) -> Option<LengthBound> {
+        let Shared { shapes, layout, endings, vocabulary, .. } = &*self.shared;
+        let mut reader = JsonReader { shapes, layout, store: &mut self.store };
         reader.values(&at).completion_bound(endings, || TextSizer::new(vocabulary, None))
     }
 
-    fn classify(&mut self, at: Cursor, words: &mut Vec<u32>) -> Likeness {
+    fn classify(&mut self, at: Cursor, words: &mut Vec<u32>) -> ClassKind {
         self.reader().classify(&at, words)
     }
 

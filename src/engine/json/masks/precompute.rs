@@ -24,7 +24,7 @@ pub(super) fn visit_states(machine: &mut JsonMachine) {
     while let Some(text) = pending.pop_front() {
         if work::spend(MASK_WORK + 2 * text.len()).is_err()
             || shared.cache.is_nearly_full()
-            || machine.has_overgrown_plan()
+            || machine.has_overgrown_shapes()
             || work::has_failed()
         {
             return;
@@ -60,7 +60,7 @@ fn bytes_to_follow(machine: &mut JsonMachine, at: &Cursor, text: &[u8]) -> ByteS
     }
     let bytes = machine.next_bytes(*at);
     let mut unwanted = ByteSet::EMPTY;
-    if !at.in_string() && machine.shared.style.longest_run > 0 {
+    if !at.in_string() && machine.shared.layout.longest_run > 0 {
         unwanted = SPACES;
     }
     let number = text.iter().rev().take_while(|&&byte| byte.is_ascii_digit() || byte == b'.');
@@ -76,12 +76,12 @@ fn bytes_to_follow(machine: &mut JsonMachine, at: &Cursor, text: &[u8]) -> ByteS
 /// one byte from each range that a language treats alike.
 fn bytes_of_texts(machine: &mut JsonMachine, at: &Cursor) -> ByteSet {
     let mut reader = machine.reader();
-    let (plan, mut values) = (reader.plan, reader.values(at));
+    let (shapes, mut values) = (reader.shapes, reader.values(at));
     let known = values.next_known_bytes(false);
     let mut bytes = ByteSet([known.0[0], known.0[1], 0, 0]);
     for thread in values.threads() {
         let Head::Text { text, .. } = thread.head else { continue };
-        for (first, last, _) in plan.text(text).language.table().alphabet.runs(0x20, 0x7E) {
+        for (first, last, _) in shapes.text(text).language.table().alphabet.runs(0x20, 0x7E) {
             let is_usual = |&byte: &u8| !known.contains(byte) && is_plain(byte);
             if let Some(byte) = (first as u8..=last as u8).find(is_usual) {
                 bytes.insert(byte);

@@ -4,13 +4,13 @@ use std::ops::Range;
 
 use super::runs::{self, Edit};
 use super::skeleton::{Skeletons, TrieKind, WIDE_QUOTE};
-use crate::engine::json::spelling::{Cursor, Expect, Reader};
+use crate::engine::json::spelling::{Cursor, Expect, JsonReader};
 use crate::support::ByteSet;
 use crate::support::stack::descend;
 use crate::vocab::{NodeId, Trie};
 
 pub(super) struct Walk<'a, 'r> {
-    pub reader: &'a mut Reader<'r>,
+    pub reader: &'a mut JsonReader<'r>,
     pub skeletons: &'a Skeletons,
     pub table: TrieKind,
     pub trie: &'a Trie,
@@ -100,16 +100,16 @@ impl Walk<'_, '_> {
             .then_some(last)
     }
 
-    /// The bytes that go on with a constant, a named key or a rival, in any spelling.
-    fn known_bytes(&mut self, at: &Cursor, all_rivals: bool) -> ByteSet {
+    /// The bytes that go on with a constant, a named key or a forbidden string, in any spelling.
+    fn known_bytes(&mut self, at: &Cursor, all_forbidden: bool) -> ByteSet {
         if !at.partial.is_none() {
             return ByteSet::ALL;
         }
-        let mut bytes = self.reader.values(at).next_known_bytes(all_rivals);
+        let mut bytes = self.reader.values(at).next_known_bytes(all_forbidden);
         let has_text = self.reader.values(at).has_text();
         // Constants are written without escapes where JSON allows it.
         let is_escaped = bytes.0[0] & (u64::from(u32::MAX) | 1 << b'"') != 0
-            || (self.reader.style.escaped_constants && bytes.0[2] | bytes.0[3] != 0);
+            || (self.reader.layout.escaped_constants && bytes.0[2] | bytes.0[3] != 0);
         if is_escaped || (has_text && bytes != ByteSet::EMPTY) {
             bytes.insert(b'\\');
         }
@@ -118,7 +118,7 @@ impl Walk<'_, '_> {
     }
 
     /// Corrects the tokens that stay in the string for what the masks of texts do not know: it adds
-    /// those of constants and named keys, and takes out those that lead only to rivals.
+    /// those of constants and named keys, and takes out those that lead only to forbidden strings.
     pub fn known_prefixes(&mut self, node: NodeId, at: &Cursor) {
         if self.trie.children(node).is_empty() {
             return;
@@ -146,7 +146,7 @@ impl Walk<'_, '_> {
         None
     }
 
-    /// Decides the tokens that close the string on a constant, a named key or a rival.
+    /// Decides the tokens that close the string on a constant, a named key or a forbidden string.
     pub fn known_ends(&mut self, node: NodeId, at: &Cursor) {
         if at.partial.is_none()
             && let Some(quote) = self.trie.child(node, b'"')

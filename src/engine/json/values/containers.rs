@@ -33,7 +33,7 @@ impl<'a> Values<'a> {
     #[inline]
     pub(super) fn object_of(&mut self, frame: FrameId) -> Option<&'a Object> {
         let Shape::Object(id) = self.frame(frame).shape else { return None };
-        work::or_fail(self.plan.object(id))
+        work::or_fail(self.shapes.object(id))
     }
 
     pub fn open(&mut self, object: bool) -> Option<()> {
@@ -41,7 +41,7 @@ impl<'a> Values<'a> {
         opened.clear();
         for &Thread { head, frame } in self.threads() {
             let Head::Value(value) = head else { continue };
-            let value = self.plan.value(value);
+            let value = self.shapes.value(value);
             if object {
                 opened.extend(value.objects.iter().map(|&id| (Shape::Object(id), frame)));
             } else {
@@ -58,7 +58,9 @@ impl<'a> Values<'a> {
             self.store.words.extend(alike.iter().map(|&(_, parent)| parent.0));
             let parents = IndexRange { start, end: self.store.words.len() as u32 };
             let missing = match shape {
-                Shape::Object(id) => self.plan.built_object(id).map_or(0, |object| object.required),
+                Shape::Object(id) => {
+                    self.shapes.built_object(id).map_or(0, |object| object.required)
+                }
                 _ => 0,
             };
             let (written, history) = (IndexRange::default(), History::EMPTY);
@@ -81,7 +83,7 @@ impl<'a> Values<'a> {
                     values.object_of(frame)?.can_close(values.store.progress(frame))
                 }
                 Shape::Array(id) | Shape::AfterItem(id, _) => {
-                    u64::from(count) >= values.plan.array(id).min
+                    u64::from(count) >= values.shapes.array(id).min
                 }
             };
             for index in parents.indexes().filter(|_| can_close) {
@@ -110,7 +112,7 @@ impl<'a> Values<'a> {
             frame.history = self.with_lexeme(frame.history, unread);
         }
         if let (Some(_), Shape::Object(shape)) = (&object.residual, frame.shape) {
-            for &(value, next) in work::or_fail(self.plan.member_edges(shape, member))?.iter() {
+            for &(value, next) in work::or_fail(self.shapes.member_edges(shape, member))?.iter() {
                 let next = self.add_frame(Frame { shape: Shape::Object(next), ..frame });
                 self.spawn(Head::Value(value), next);
             }
@@ -133,7 +135,7 @@ impl<'a> Values<'a> {
                 key.value.as_ref()?
             }
         };
-        let value = work::or_fail(self.plan.resolve(value))?;
+        let value = work::or_fail(self.shapes.resolve(value))?;
         let frame = self.add_frame(frame);
         self.spawn(Head::Value(value), frame)
     }
@@ -143,14 +145,14 @@ impl<'a> Values<'a> {
         self.advance(|values, Thread { frame: id, .. }| {
             let mut frame = *values.frame(id);
             let shape = frame.shape.array()?;
-            if u64::from(frame.count) >= values.plan.array(shape).max {
+            if u64::from(frame.count) >= values.shapes.array(shape).max {
                 return None;
             }
             let shape = match frame.shape {
                 Shape::AfterItem(_, start) => values.account_for_item(shape, start)?,
                 _ => shape,
             };
-            let array = values.plan.array(shape);
+            let array = values.shapes.array(shape);
             if array.max == 0 {
                 return None;
             }
@@ -167,7 +169,7 @@ impl<'a> Values<'a> {
                 }
                 Items::Residual { .. } => return values.follow_items(frame, shape, start),
             };
-            let item = work::or_fail(values.plan.resolve(item))?;
+            let item = work::or_fail(values.shapes.resolve(item))?;
             frame.count = counted(frame.count, array.last_count(), array.max);
             let is_set = matches!(array.items, Items::Set(_));
             let unchanged =
@@ -179,8 +181,8 @@ impl<'a> Values<'a> {
     }
 
     fn follow_items(&mut self, frame: Frame, shape: ArrayId, start: u32) -> Option<()> {
-        for &(value, next) in work::or_fail(self.plan.item_edges(shape))? {
-            let shape = match self.plan.array(next).items {
+        for &(value, next) in work::or_fail(self.shapes.item_edges(shape))? {
+            let shape = match self.shapes.array(next).items {
                 Items::Residual { compares: true, .. } => Shape::AfterItem(next, start),
                 _ => Shape::Array(next),
             };
@@ -197,7 +199,7 @@ impl<'a> Values<'a> {
         }
         self.store.notes.read_history = true;
         let item = std::str::from_utf8(&self.store.text[start as usize..]).ok()?;
-        work::or_fail(self.plan.after_item(shape, item))
+        work::or_fail(self.shapes.after_item(shape, item))
     }
 
     /// The strings that a string value in `frame` must differ from, if it is an item of a set.
@@ -205,7 +207,7 @@ impl<'a> Values<'a> {
     pub(super) fn set_history(&self, frame: FrameId) -> Option<History> {
         let frame = self.store.frames.get(frame.0 as usize)?;
         let Shape::AfterItem(array, _) = frame.shape else { return None };
-        matches!(self.plan.array(array).items, Items::Set(_)).then_some(frame.history)
+        matches!(self.shapes.array(array).items, Items::Set(_)).then_some(frame.history)
     }
 
     /// Goes on in `id` after a value whose text is the lexeme, which a set remembers.

@@ -33,7 +33,7 @@ impl Values<'_> {
         for &Thread { head, frame } in self.threads() {
             self.head_words(head, Some(reach), words);
             if let Head::Text { text, state, excluded, .. } = head {
-                let state = self.plan.text(text).language.canonical(state, reach.chars).to_bits();
+                let state = self.shapes.text(text).language.canonical(state, reach.chars).to_bits();
                 let length = self.lexeme_len() as u32;
                 let (start, length) =
                     if excluded.is_empty() { (u32::MAX, 0) } else { (excluded.start, length) };
@@ -59,7 +59,7 @@ impl Values<'_> {
             Head::NamedKey { span } => words.extend([5, span.start, length]),
             Head::Number(id) => {
                 match reach
-                    .and_then(|reach| self.plan.number(id).class(self.lexeme(), reach.digits))
+                    .and_then(|reach| self.shapes.number(id).class(self.lexeme(), reach.digits))
                 {
                     Some(class) => words.extend([6, id.0, class]),
                     None => {
@@ -106,7 +106,7 @@ impl Values<'_> {
         }
         let frame = self.frame(id);
         let (kind, shape, last, max) = match frame.shape {
-            Shape::Object(id) => match self.plan.built_object(id) {
+            Shape::Object(id) => match self.shapes.built_object(id) {
                 Some(object) => {
                     (0, id.0, object.min, object.max.saturating_sub(object.required.into()))
                 }
@@ -114,7 +114,7 @@ impl Values<'_> {
             },
             Shape::Array(id) | Shape::AfterItem(id, _) => {
                 let (array, kind) =
-                    (self.plan.array(id), 1 + u32::from(frame.shape != Shape::Array(id)));
+                    (self.shapes.array(id), 1 + u32::from(frame.shape != Shape::Array(id)));
                 (kind, id.0, array.last_count(), array.max)
             }
         };

@@ -77,10 +77,11 @@ impl Values<'_> {
     /// The integers that a value in `frame` must differ from, if it is an item of such a set.
     #[inline]
     pub(super) fn integer_history(&self, frame: FrameId) -> Option<History> {
-        let frame = self.store.frames.get(frame.0 as usize).filter(|_| self.plan.compares_items)?;
+        let frame =
+            self.store.frames.get(frame.0 as usize).filter(|_| self.shapes.compares_items)?;
         let Shape::AfterItem(array, _) = frame.shape else { return None };
-        let Items::Set(item) = &self.plan.array(array).items else { return None };
-        self.plan.built_value(item)?.is_integer.then_some(frame.history)
+        let Items::Set(item) = &self.shapes.array(array).items else { return None };
+        self.shapes.built_value(item)?.is_integer.then_some(frame.history)
     }
 
     /// That history, if it has any integer. An answer then depends on it.

@@ -37,7 +37,7 @@ mod words;
 
 use crate::automata::regular::TextState;
 use crate::syntax::schema::shapes::{
-    ArrayId, IndexRange, LiteralsId, NumberId, ObjectId, Plan, TextId, ValueId,
+    ArrayId, IndexRange, LiteralsId, NumberId, ObjectId, Shapes, TextId, ValueId,
 };
 pub(super) use ending::{Endings, Markers, Stage, TextSizer};
 use history::{History, HistoryNode};
@@ -124,7 +124,7 @@ pub(super) struct Store {
     history: Vec<HistoryNode>,
     /// The decoded text of every string and number.
     decoded: Vec<u8>,
-    /// The whole text, if the plan compares items.
+    /// The whole text, if the schema compares items.
     text: Vec<u8>,
     scratch: Vec<(Shape, FrameId)>,
     probe: String,
@@ -163,30 +163,30 @@ pub(super) struct Position {
 /// The machine at one position. Each event returns `None` if it is not allowed, after which the
 /// position is of no further use.
 pub(super) struct Values<'a> {
-    pub plan: &'a Plan,
+    pub shapes: &'a Shapes,
     pub store: &'a mut Store,
     pub at: Position,
 }
 
 impl<'a> Values<'a> {
     /// The machine before the top-level value.
-    pub fn start(plan: &'a Plan, store: &'a mut Store) -> Self {
-        let mut values = Values::resume(plan, store, Position::default());
-        values.store.threads.push(Thread { head: Head::Value(plan.root), frame: TOP });
+    pub fn start(shapes: &'a Shapes, store: &'a mut Store) -> Self {
+        let mut values = Values::resume(shapes, store, Position::default());
+        values.store.threads.push(Thread { head: Head::Value(shapes.root), frame: TOP });
         values.at.threads.end = 1;
         values
     }
 
     /// The machine at `at`. Positions that were reached from it are forgotten.
     #[inline]
-    pub fn resume(plan: &'a Plan, store: &'a mut Store, at: Position) -> Self {
+    pub fn resume(shapes: &'a Shapes, store: &'a mut Store, at: Position) -> Self {
         store.threads.truncate(at.threads.end as usize);
         store.frames.truncate(at.frames as usize);
         store.words.truncate(at.words as usize);
         store.history.truncate(at.history as usize);
         store.decoded.truncate(at.lexeme.end as usize);
         store.text.truncate(at.text as usize);
-        Values { plan, store, at }
+        Values { shapes, store, at }
     }
 
     #[inline]
@@ -203,7 +203,7 @@ impl<'a> Values<'a> {
     /// Records a byte of the text, once the events that it caused are done.
     #[inline]
     pub fn record(&mut self, byte: u8) {
-        if self.plan.compares_items {
+        if self.shapes.compares_items {
             self.store.text.push(byte);
         }
     }

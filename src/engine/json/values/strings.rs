@@ -7,7 +7,7 @@
 
 use super::history::History;
 use super::{FrameId, Head, IndexRange, Store, Thread, Values};
-use crate::automata::regular::{Partial, escape_rivals};
+use crate::automata::regular::{Partial, avoid_forbidden};
 use crate::support::ByteSet;
 use crate::syntax::schema::shapes::{Literals, LiteralsId, Member, Text, TextId, ValueId};
 
@@ -17,15 +17,15 @@ pub(crate) type Chars = (u32, u32);
 impl Store {
     /// The first string of `excluded` or of `history` that is not below `text`.
     #[inline]
-    pub(super) fn first_rival<'s>(
+    pub(super) fn first_forbidden<'s>(
         &'s self,
         excluded: Option<&'s Literals>,
         history: History,
         text: &[u8],
     ) -> Option<&'s [u8]> {
-        let rivals =
+        let forbidden =
             [excluded.and_then(|list| list.lower_bound(text)), self.lower_bound(history, text)];
-        rivals.into_iter().flatten().min()
+        forbidden.into_iter().flatten().min()
     }
 }
 
@@ -61,31 +61,31 @@ impl<'a> Values<'a> {
     }
 
     pub(super) fn spawn_strings(&mut self, value: ValueId, frame: FrameId) -> Option<()> {
-        let value = self.plan.value(value);
+        let value = self.shapes.value(value);
         for &text in &value.texts {
             self.spawn_text(text, None, frame);
         }
         let list = value.constants?;
-        let span = self.plan.literals(list).all();
+        let span = self.shapes.literals(list).all();
         self.has_constant(list, span, frame)
             .then(|| self.spawn(Head::Constant { list, span }, frame))?
     }
 
     fn spawn_text(&mut self, id: TextId, other: Option<u16>, frame: FrameId) -> Option<()> {
-        let text = self.plan.text(id);
+        let text = self.shapes.text(id);
         let state = text.language.start()?;
         let excluded =
-            text.excluded.map_or(IndexRange::default(), |list| self.plan.literals(list).all());
+            text.excluded.map_or(IndexRange::default(), |list| self.shapes.literals(list).all());
         let head = Head::Text { text: id, state, excluded, other };
-        let is_left = text.plentiful || self.escapes_rivals(Thread { head, frame }, 0, None);
+        let is_left = text.plentiful || self.avoids_forbidden(Thread { head, frame }, 0, None);
         is_left.then(|| self.spawn(head, frame))?
     }
 
     /// Whether a set in `frame` has some value left for its next item.
     pub(super) fn has_new_item(&mut self, id: ValueId, frame: FrameId) -> bool {
-        let (plan, value) = (self.plan, self.plan.value(id));
+        let (shapes, value) = (self.shapes, self.shapes.value(id));
         if value.is_integer {
-            return value.numbers.iter().any(|&id| self.has_new_integer(plan.number(id), frame));
+            return value.numbers.iter().any(|&id| self.has_new_integer(shapes.number(id), frame));
         }
         if value.first_bytes != ByteSet::of(b"\"") {
             return value.first_bytes != ByteSet::EMPTY;
@@ -113,24 +113,25 @@ impl<'a> Values<'a> {
         if span.is_empty() || !self.store.consult(history) {
             return !span.is_empty();
         }
-        let list = self.plan.literals(list);
+        let list = self.shapes.literals(list);
         span.indexes().any(|index| !self.store.has(history, list.get(index)))
     }
 
     /// Whether a text thread, of whose string `length` bytes are read, can still end as a string
     /// that is not forbidden. If `next` is given, the next character must be in it.
-    fn escapes_rivals(&mut self, thread: Thread, length: usize, next: Option<Chars>) -> bool {
+    fn avoids_forbidden(&mut self, thread: Thread, length: usize, next: Option<Chars>) -> bool {
         let Head::Text { text, state, excluded, .. } = thread.head else { return false };
-        let (text, history) = (self.plan.text(text), self.history_of(thread));
+        let (text, history) = (self.shapes.text(text), self.history_of(thread));
         if !self.store.consult(history) && excluded.is_empty() {
             return true;
         }
-        let excluded = text.excluded.map(|list| self.plan.literals(list));
+        let excluded = text.excluded.map(|list| self.shapes.literals(list));
         let mut probe = std::mem::take(&mut self.store.probe);
         probe.clear();
         probe.push_str(std::str::from_utf8(&self.lexeme()[..length]).unwrap_or_default());
-        let first_rival = |text: &[u8]| self.store.first_rival(excluded, history, text);
-        let escapes = escape_rivals(&text.language, state, &mut probe, next, first_rival).is_some();
+        let first_forbidden = |text: &[u8]| self.store.first_forbidden(excluded, history, text);
+        let escapes =
+            avoid_forbidden(&text.language, state, &mut probe, next, first_forbidden).is_some();
         self.store.probe = probe;
         self.store.notes.exhausted |= !escapes;
         escapes
@@ -138,7 +139,7 @@ impl<'a> Values<'a> {
 
     #[inline]
     pub(super) fn names_of(&mut self, frame: FrameId) -> Option<&'a Literals> {
-        Some(self.plan.literals(self.object_of(frame)?.names))
+        Some(self.shapes.literals(self.object_of(frame)?.names))
     }
 
     #[inline]
@@ -175,21 +176,25 @@ impl<'a> Values<'a> {
         self.advance(|values, Thread { mut head, frame }| {
             let alive = match &mut head {
                 Head::Text { text, state, excluded, .. } => {
-                    let text = values.plan.text(*text);
+                    let text = values.shapes.text(*text);
                     *state = chars.clone().try_fold(*state, |at, c| text.language.step(at, c))?;
                     if !excluded.is_empty() {
-                        let list = values.plan.literals(text.excluded?);
+                        let list = values.shapes.literals(text.excluded?);
                         *excluded = list.with_bytes(*excluded, depth, bytes);
                     }
                     text.language.is_open_ended()
-                        || values.escapes_rivals(Thread { head, frame }, values.lexeme_len(), None)
+                        || values.avoids_forbidden(
+                            Thread { head, frame },
+                            values.lexeme_len(),
+                            None,
+                        )
                 }
                 Head::NamedKey { span } if as_constant => {
                     *span = values.names_of(frame)?.with_bytes(*span, depth, bytes);
                     values.has_key(*span, frame)
                 }
                 Head::Constant { list, span } if as_constant => {
-                    *span = values.plan.literals(*list).with_bytes(*span, depth, bytes);
+                    *span = values.shapes.literals(*list).with_bytes(*span, depth, bytes);
                     values.has_constant(*list, *span, frame)
                 }
                 _ => false,
@@ -205,11 +210,11 @@ impl<'a> Values<'a> {
         self.advance(|values, thread @ Thread { head, frame }| {
             let alive = match head {
                 Head::Text { text, state, .. } => {
-                    let Text { language, encoding, .. } = values.plan.text(text);
+                    let Text { language, encoding, .. } = values.shapes.text(text);
                     encoding.can_become(partial, |low, high| {
                         language.next_char(state, low, high).is_some()
                             && (language.is_open_ended()
-                                || values.escapes_rivals(thread, depth, Some((low, high))))
+                                || values.avoids_forbidden(thread, depth, Some((low, high))))
                     })
                 }
                 Head::NamedKey { span } => {
@@ -219,7 +224,7 @@ impl<'a> Values<'a> {
                     spans.any(|span| values.has_key(span, frame))
                 }
                 Head::Constant { list, span } => as_constant.iter().any(|&(low, high)| {
-                    let span = values.plan.literals(list).with_char_in(span, depth, low, high);
+                    let span = values.shapes.literals(list).with_char_in(span, depth, low, high);
                     values.has_constant(list, span, frame)
                 }),
                 _ => false,
@@ -239,15 +244,15 @@ impl<'a> Values<'a> {
     #[cold]
     pub fn drop_plain_texts(&mut self) -> Option<()> {
         self.advance(|values, Thread { head, frame }| match head {
-            Head::Text { text, .. } if values.plan.text(text).is_plain() => None,
+            Head::Text { text, .. } if values.shapes.text(text).is_plain() => None,
             _ => values.spawn(head, frame),
         })
     }
 
-    /// Whether the string so far is a rival of a text.
-    fn is_rival(&mut self, thread: Thread) -> bool {
+    /// Whether the string so far is one that a text thread forbids.
+    fn is_forbidden(&mut self, thread: Thread) -> bool {
         let Head::Text { text, excluded, .. } = thread.head else { return false };
-        let list = self.plan.text(text).excluded.map(|list| self.plan.literals(list));
+        let list = self.shapes.text(text).excluded.map(|list| self.shapes.literals(list));
         let history = self.history_of(thread);
         list.is_some_and(|list| list.complete(excluded, self.lexeme_len()).is_some())
             || (self.store.consult(history) && self.store.has(history, self.lexeme()))
@@ -259,13 +264,13 @@ impl<'a> Values<'a> {
         let only = |index: u32| IndexRange { start: index, end: index + 1 };
         match thread.head {
             Head::Text { text, state, .. } => {
-                self.plan.text(text).language.is_accepting(state) && !self.is_rival(thread)
+                self.shapes.text(text).language.is_accepting(state) && !self.is_forbidden(thread)
             }
             Head::NamedKey { span } => {
                 (self.names_of(frame).and_then(|names| names.complete(span, depth)))
                     .is_some_and(|index| self.has_key(only(index), frame))
             }
-            Head::Constant { list, span } => (self.plan.literals(list).complete(span, depth))
+            Head::Constant { list, span } => (self.shapes.literals(list).complete(span, depth))
                 .is_some_and(|index| self.has_constant(list, only(index), frame)),
             _ => false,
         }
@@ -291,7 +296,7 @@ impl<'a> Values<'a> {
             Head::Text { text, other, .. } => (text, other?.into()),
             _ => return None,
         };
-        if object.residual.is_none() || self.plan.text(text).plentiful {
+        if object.residual.is_none() || self.shapes.text(text).plentiful {
             return self.after_key(frame, Member::Other(index, None), unread);
         }
         self.store.notes.needed_unread |= unread;
@@ -304,14 +309,14 @@ impl<'a> Values<'a> {
         self.advance(|values, thread| {
             values.can_end(thread).then(|| values.finish_value(thread.frame))?
         })?;
-        for index in self.at.threads.indexes().filter(|_| self.plan.compares_items) {
+        for index in self.at.threads.indexes().filter(|_| self.shapes.compares_items) {
             let frame = self.store.threads[index as usize].frame;
             self.store.threads[index as usize].frame = self.remember_item(frame, false);
         }
         Some(())
     }
 
-    /// Ends the string of one text thread without reading it, as if it were no rival. What follows
+    /// Ends the string of one text thread without reading it, as if it were not forbidden. What follows
     /// is then the same for every token that closes the string.
     pub fn end_unread(&mut self, thread: Thread) -> Option<()> {
         self.store.notes.unread_end = self.store.text.len() as u32 + 1;
@@ -324,32 +329,32 @@ impl<'a> Values<'a> {
         self.advance(|_, _| None)
     }
 
-    /// Whether the string so far is all of some constant, named key or rival.
+    /// Whether the string so far is all of some constant, named key or forbidden string.
     pub fn is_known_string(&mut self) -> bool {
         self.at.threads.indexes().any(|index| {
             let thread = self.store.threads[index as usize];
             if let Head::Text { .. } = thread.head {
-                self.is_rival(thread)
+                self.is_forbidden(thread)
             } else {
                 self.can_end(thread)
             }
         })
     }
 
-    /// The bytes that follow the string so far in some constant or named key, and in some rival:
-    /// of any text if `all_rivals`, or else of those that could run out of strings.
-    pub fn next_known_bytes(&mut self, all_rivals: bool) -> ByteSet {
+    /// The bytes that follow the string so far in some constant or named key, and in some forbidden
+    /// string: of any text if `all_forbidden`, or else of those that could run out of strings.
+    pub fn next_known_bytes(&mut self, all_forbidden: bool) -> ByteSet {
         let (mut bytes, depth) = (ByteSet::EMPTY, self.lexeme_len());
         let mut add = |byte: u8| bytes.insert(byte);
         for index in self.at.threads.indexes() {
             let thread = self.store.threads[index as usize];
             match thread.head {
                 Head::Constant { list, span } => {
-                    self.plan.literals(list).each_next_byte(span, depth, &mut add)
+                    self.shapes.literals(list).each_next_byte(span, depth, &mut add)
                 }
                 Head::NamedKey { span } => {
                     let Some(object) = self.object_of(thread.frame) else { continue };
-                    let names = self.plan.literals(object.names);
+                    let names = self.shapes.literals(object.names);
                     let progress = self.store.progress(thread.frame);
                     if object.wide.is_none() {
                         let allowed = object.allowed(progress, span);
@@ -364,12 +369,12 @@ impl<'a> Values<'a> {
                     });
                 }
                 Head::Text { text, excluded, .. } => {
-                    let (text, history) = (self.plan.text(text), self.history_of(thread));
-                    if !all_rivals && text.language.is_open_ended() {
+                    let (text, history) = (self.shapes.text(text), self.history_of(thread));
+                    if !all_forbidden && text.language.is_open_ended() {
                         continue;
                     }
                     if let Some(list) = text.excluded {
-                        self.plan.literals(list).each_next_byte(excluded, depth, &mut add);
+                        self.shapes.literals(list).each_next_byte(excluded, depth, &mut add);
                     }
                     if self.store.consult(history) {
                         self.store.each_byte_after(history, self.lexeme(), &mut add);
@@ -388,7 +393,7 @@ impl<'a> Values<'a> {
 
     /// Whether the thread is a text with nothing to avoid.
     #[inline]
-    pub fn is_unrivalled(&self, thread: Thread) -> bool {
+    pub fn forbids_nothing(&self, thread: Thread) -> bool {
         matches!(thread.head, Head::Text { excluded, .. } if excluded.is_empty())
             && self.history_of(thread) == History::EMPTY
     }
@@ -398,11 +403,11 @@ impl<'a> Values<'a> {
     pub fn free_run(&self) -> u64 {
         let run = |&thread: &Thread| {
             let Head::Text { text, state, .. } = thread.head else { return 0 };
-            let text @ Text { language, .. } = self.plan.text(text);
+            let text @ Text { language, .. } = self.shapes.text(text);
             let run = if text.is_plain() { 0 } else { language.free_run(state) };
             // The last three characters are held back. They make more strings than an output can
             // have used up, so no dead end comes before them.
-            if language.is_open_ended() || self.is_unrivalled(thread) {
+            if language.is_open_ended() || self.forbids_nothing(thread) {
                 run
             } else {
                 run.saturating_sub(3)
@@ -417,7 +422,7 @@ impl<'a> Values<'a> {
         let mut bytes = ByteSet::EMPTY;
         for thread in self.threads() {
             if let Head::Text { text, state, .. } = thread.head {
-                bytes |= self.plan.text(text).language.next_bytes(state);
+                bytes |= self.shapes.text(text).language.next_bytes(state);
             }
         }
         bytes

@@ -23,7 +23,7 @@ impl Values<'_> {
         self.extend_lexeme(&[byte]);
         self.advance(|values, Thread { head, frame }| {
             let Head::Value(value) = head else { return None };
-            let value = values.plan.value(value);
+            let value = values.shapes.value(value);
             if let Some((kind, _)) = keyword(byte) {
                 let is_allowed = value.keywords?.meets(kind);
                 return is_allowed.then(|| values.spawn(Head::Keyword(byte), frame))?;
@@ -34,7 +34,7 @@ impl Values<'_> {
                 }
             }
             let list = value.numerals?;
-            let numerals = values.plan.literals(list);
+            let numerals = values.shapes.literals(list);
             let span = numerals.with_byte(numerals.all(), 0, byte);
             (!span.is_empty()).then(|| values.spawn(Head::Numeral { list, span }, frame))?
         })
@@ -49,7 +49,7 @@ impl Values<'_> {
                 Head::Keyword(first) => keyword(*first)?.1.get(depth) == Some(&byte),
                 Head::Number(number) => values.allows_number(*number, frame),
                 Head::Numeral { list, span } => {
-                    *span = values.plan.literals(*list).with_byte(*span, depth, byte);
+                    *span = values.shapes.literals(*list).with_byte(*span, depth, byte);
                     !span.is_empty()
                 }
                 _ => false,
@@ -60,7 +60,7 @@ impl Values<'_> {
 
     #[inline]
     fn allows_number(&mut self, number: NumberId, frame: FrameId) -> bool {
-        let numbers = self.plan.number(number);
+        let numbers = self.shapes.number(number);
         numbers.allows_prefix(self.lexeme()) && self.can_become_new(numbers, frame)
     }
 
@@ -68,7 +68,7 @@ impl Values<'_> {
         self.advance(|values, thread| {
             values.word_is_whole(thread).then(|| values.finish_value(thread.frame))?
         })?;
-        for index in self.at.threads.indexes().filter(|_| self.plan.compares_items) {
+        for index in self.at.threads.indexes().filter(|_| self.shapes.compares_items) {
             let frame = self.store.threads[index as usize].frame;
             self.store.threads[index as usize].frame = self.after_word(frame);
         }
@@ -90,10 +90,10 @@ impl Values<'_> {
                 keyword(first).is_some_and(|(_, word)| word.len() == self.lexeme_len())
             }
             Head::Number(number) => {
-                self.plan.number(number).allows(self.lexeme()) && !self.is_repeat(frame)
+                self.shapes.number(number).allows(self.lexeme()) && !self.is_repeat(frame)
             }
             Head::Numeral { list, span } => {
-                self.plan.literals(list).complete(span, self.lexeme_len()).is_some()
+                self.shapes.literals(list).complete(span, self.lexeme_len()).is_some()
             }
             _ => false,
         }
@@ -111,7 +111,9 @@ impl Values<'_> {
                     }
                 }
                 Head::Numeral { list, span } => {
-                    self.plan.literals(list).each_next_byte(span, depth, |byte| bytes.insert(byte));
+                    self.shapes
+                        .literals(list)
+                        .each_next_byte(span, depth, |byte| bytes.insert(byte));
                 }
                 _ => bytes |= NUMBER_BYTES,
             }
@@ -124,7 +126,7 @@ impl Values<'_> {
         self.at.threads.indexes().fold((0, 0), |(sure, most), index| {
             let Thread { head, frame } = self.store.threads[index as usize];
             let Head::Number(number) = head else { return (sure, u32::MAX) };
-            let run = self.plan.number(number).digit_run(self.lexeme());
+            let run = self.shapes.number(number).digit_run(self.lexeme());
             (if self.may_run_out(run.0, frame) { sure } else { sure.max(run.0) }, most.max(run.1))
         })
     }
@@ -135,7 +137,7 @@ impl Values<'_> {
         let mut bytes = ByteSet::EMPTY;
         for thread in self.threads() {
             if let Head::Value(value) = thread.head {
-                bytes |= self.plan.value(value).first_bytes;
+                bytes |= self.shapes.value(value).first_bytes;
             }
         }
         bytes

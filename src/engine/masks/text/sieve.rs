@@ -1,15 +1,17 @@
 //! Deciding most tokens 32 at a time, for states that allow many.
 //!
-//! The [`Index`] gives the mask of the tokens that have some character first, second, or later. Tokens are
-//! grouped by the state that their first two characters lead to. That state's [`SuffixBounds`] then decide a
-//! token by its length and the set of its later characters, which takes a few ANDs of masks. Only the
-//! tokens that this leaves in doubt are run through the automaton.
+//! The [`Index`] gives the mask of the tokens that have some character first, second, or later.
+//! Tokens are grouped by the state that their first two characters lead to. That state's
+//! [`SuffixBounds`] then decide a token by its length and the set of its later characters, which
+//! takes a few ANDs of masks. Only the tokens that this leaves in doubt are run through the
+//! automaton.
 //!
 //! A set of tokens may be inexact only towards doubt: no token is allowed or refused on a guess.
 //!
-//! At the start of `[A-Z][a-z]*( [a-z]+)?`, the tokens that begin with a capital and a small letter are one
-//! group. `Hello` has only small letters later, so it is allowed with thousands like it. `HeLLo` has a
-//! capital, which can never come, so it is refused. `He is` has a space, and is tried by itself.
+//! At the start of `[A-Z][a-z]*( [a-z]+)?`, the tokens that begin with a capital and a small letter
+//! are one group. `Hello` has only small letters later, so it is allowed with thousands like it.
+//! `HeLLo` has a capital, which can never come, so it is refused. `He is` has a space, and is tried
+//! by itself.
 
 use std::ops::Range;
 

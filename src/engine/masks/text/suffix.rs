@@ -1,8 +1,8 @@
 //! What can be said of a text after some state from its length and the set of its characters alone.
 //!
-//! After the `@` of `[a-z]+@[a-z]{1,8}\.com`, a text with a digit is refused, and so is one of more than
-//! 12 characters. One of letters alone is allowed up to 8 characters, and refused beyond. That leaves only
-//! the texts with a dot to be tried.
+//! After the `@` of `[a-z]+@[a-z]{1,8}\.com`, a text with a digit is refused, and so is one of more
+//! than 12 characters. One of letters alone is allowed up to 8 characters, and refused beyond. That
+//! leaves only the texts with a dot to be tried.
 
 use smallvec::{SmallVec, smallvec};
 

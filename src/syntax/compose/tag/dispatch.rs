@@ -9,7 +9,7 @@ use super::{Ends, TagReader, other_token, required, token_part, token_ref, token
 use crate::error::Result;
 use crate::syntax::compose::input::invalid;
 use crate::syntax::compose::marker::Marker;
-use crate::syntax::compose::part::{Kind, Part, Span, SpanCount, TokenRef};
+use crate::syntax::compose::part::{Kind, MarkedPart, Part, SpanCount, TokenRef};
 
 #[derive(Clone)]
 enum Begin {
@@ -26,7 +26,7 @@ pub(super) struct Tag {
 }
 
 impl Tag {
-    fn span(self) -> Span {
+    fn span(self) -> MarkedPart {
         match self.begin {
             Begin::Text(text) => (Marker::new(&text), self.rest),
             Begin::Token(token) => {

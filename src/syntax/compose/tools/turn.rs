@@ -8,7 +8,7 @@ use crate::automata::regular::Language;
 use crate::error::{Error, ErrorKind, Result};
 use crate::syntax::compose::free_text::FreeTexts;
 use crate::syntax::compose::marker::Marker;
-use crate::syntax::compose::part::{FreeText, Kind, Part, Span, SpanCount};
+use crate::syntax::compose::part::{FreeText, Kind, MarkedPart, Part, SpanCount};
 use crate::syntax::compose::schemas::{schema_part, style_named};
 use crate::syntax::grammar::Grammar;
 use crate::syntax::options::GrammarOptions;
@@ -103,7 +103,7 @@ impl Turn<'_> {
     }
 
     /// Each way to begin each call that may be made, with its arguments and its end.
-    fn spans(&self) -> Result<Vec<Span>> {
+    fn spans(&self) -> Result<Vec<MarkedPart>> {
         let Layout { call, before_arguments, arguments, .. } = self.layout;
         let tools = self.choice.select(read_tools(&self.tools.list, &self.options.limits)?)?;
         let (style, free_texts) = (style_named(arguments)?, &mut FreeTexts::default());
@@ -138,7 +138,7 @@ impl Turn<'_> {
     }
 
     /// Free text that may have these calls in it.
-    fn mixed_answer(&self, spans: Vec<Span>, count: SpanCount) -> Result<Part> {
+    fn mixed_answer(&self, spans: Vec<MarkedPart>, count: SpanCount) -> Result<Part> {
         let Some(Excludes(mixable)) = &self.layout.mixed_excludes else {
             return self.free_answer(None, spans, count);
         };
@@ -154,7 +154,7 @@ impl Turn<'_> {
     fn free_answer(
         &self,
         within: Option<&Language>,
-        spans: Vec<Span>,
+        spans: Vec<MarkedPart>,
         count: SpanCount,
     ) -> Result<Part> {
         let Layout { answer, reasoning, triggers, .. } = self.layout;

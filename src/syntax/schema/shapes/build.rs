@@ -191,7 +191,7 @@ impl Builder {
         excluded: Option<LiteralsId>,
     ) -> TextId {
         self.solver.terms.weigh(&language);
-        let plentiful = language.is_open_ended() || language.has_plainly(PLENTY);
+        let plentiful = language.is_open_ended() || language.has_at_least(PLENTY);
         let is_plain = has_pattern && self.plain_ascii;
         let encoding = if is_plain { Encoding::PlainJsonString } else { Encoding::JsonString };
         TextId(tables.texts.push(Text { language, encoding, excluded, plentiful }) as u32)

@@ -47,7 +47,8 @@ macro_rules! ids {
 
 ids!(ValueId, ObjectId, ArrayId, TextId, NumberId, LiteralsId);
 
-/// A compile pays for the memory of each plan, since tools and tags can have any number of them.
+/// A compile pays for the memory of each schema's shapes, since tools and tags can have any number
+/// of them.
 const BYTES_PER_UNIT: usize = 16;
 
 /// The alternatives for one value. None of them is a dead end.
@@ -165,7 +166,7 @@ impl Tables {
     }
 }
 
-pub(crate) struct Plan {
+pub(crate) struct Shapes {
     tables: Tables,
     builder: Mutex<Builder>,
     pub root: ValueId,
@@ -177,7 +178,7 @@ pub(crate) struct Plan {
     bytes: AtomicUsize,
 }
 
-impl Plan {
+impl Shapes {
     pub fn new(solver: Solver, root: Term, plain_ascii: bool) -> Result<Self> {
         let (tables, compares_items) = (Tables::default(), solver.terms.has_unique());
         let mut builder = Builder::new(solver, plain_ascii);
@@ -185,7 +186,7 @@ impl Plan {
         let (limits, first_bytes) = (builder.solver.limits.clone(), Self::weigh(&builder, &tables));
         work::spend(first_bytes / BYTES_PER_UNIT)?;
         let (builder, bytes) = (Mutex::new(builder), AtomicUsize::new(first_bytes));
-        Ok(Plan { tables, builder, root, compares_items, limits, first_bytes, bytes })
+        Ok(Shapes { tables, builder, root, compares_items, limits, first_bytes, bytes })
     }
 
     fn weigh(builder: &Builder, tables: &Tables) -> usize {
@@ -205,7 +206,7 @@ impl Plan {
         self.memory_bytes().saturating_sub(self.first_bytes)
     }
 
-    /// Whether outputs have added so much that later ones should get a new plan. A large schema
+    /// Whether outputs have added so much that later ones should get new shapes. A large schema
     /// may add twice its own size, or every request would compile it again.
     pub fn is_overgrown(&self) -> bool {
         self.added_bytes() > self.limits.cache_bytes.max(2 * self.first_bytes)

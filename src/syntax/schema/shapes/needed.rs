@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 use std::collections::VecDeque;
 
-use super::{Object, Plan};
+use super::{Object, Shapes};
 use crate::error::Result;
 use crate::syntax::schema::{Name, Solver, Term};
 
@@ -23,7 +23,7 @@ pub(crate) struct NeededKeys {
     pub members: usize,
 }
 
-impl Plan {
+impl Shapes {
     pub fn needs(&self, object: &Object) -> Result<NeededKeys> {
         let Some((residual, names)) = &object.residual else { return Ok(NeededKeys::default()) };
         let writable = (0..).zip(&object.keys).filter(|(_, key)| key.value.is_some());

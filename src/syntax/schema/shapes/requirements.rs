@@ -99,16 +99,16 @@ fn spelled_bytes(terms: &Terms, name: Name) -> Count {
 }
 
 /// A bound on the rest of a string, without its quotes. The string may have to differ from another
-/// of up to `rival` bytes. A shortest match of several patterns visits no state of their product
+/// of up to `other` bytes. A shortest match of several patterns visits no state of their product
 /// automaton twice, so the product of their sizes bounds its length.
-fn string_bytes(terms: &Terms, atoms: &[Term], mut rival: Count) -> Count {
+fn string_bytes(terms: &Terms, atoms: &[Term], mut other: Count) -> Count {
     let (mut constant, mut min) = (Saturating(0), Saturating(0));
     let (mut states, mut patterns, mut farthest, mut is_free) = (Saturating(1), 0, None, true);
     for &atom in atoms {
         match terms.node(atom) {
             Node::Strings(names) => {
                 let longest = names.iter().map(|&name| spelled_bytes(terms, name)).max();
-                let known = if atom.is_negated() { &mut rival } else { &mut constant };
+                let known = if atom.is_negated() { &mut other } else { &mut constant };
                 *known = longest.unwrap_or_default().max(*known);
             }
             &Node::Length { min: low, max } => min = min.max(fewest(atom, low, max)),
@@ -125,7 +125,7 @@ fn string_bytes(terms: &Terms, atoms: &[Term], mut rival: Count) -> Count {
     constant.max(match is_free {
         true => min + Saturating(FREE_LETTERS),
         false => {
-            rival + (min + farthest.map_or(states, count) + Saturating(1)) * Saturating(ESCAPE)
+            other + (min + farthest.map_or(states, count) + Saturating(1)) * Saturating(ESCAPE)
         }
     })
 }

@@ -21,7 +21,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::requirements::{ESCAPE, Requirements};
-use super::{ArrayId, Items, LazyValue, ObjectId, Plan};
+use super::{ArrayId, Items, LazyValue, ObjectId, Shapes};
 use crate::support::stack::deeper;
 use crate::support::work;
 use crate::syntax::schema::{Term, Terms};
@@ -40,7 +40,7 @@ pub(crate) struct TermBound {
     /// All that the member or item under way can need.
     pub inner: usize,
     /// How many keys may have to differ from an earlier one.
-    pub rivals: usize,
+    pub forbidden: usize,
 }
 
 /// Identifies a *group*: all the terms that can apply to one value, on any branch.
@@ -141,13 +141,13 @@ impl TermBounder<'_> {
             (requirements.failures * longest_failing).min(failing) + requirements.members * longest;
         if requirements.items.0 > 0 {
             let item = self.least(requirements.item)?;
-            let rivals = if requirements.is_unique { requirements.items.0 - 1 } else { 0 };
-            let bytes = match rivals {
+            let forbidden = if requirements.is_unique { requirements.items.0 - 1 } else { 0 };
+            let bytes = match forbidden {
                 0 => item.any,
-                _ => self.distinct(requirements.item, rivals, 0)?,
+                _ => self.distinct(requirements.item, forbidden, 0)?,
             };
             array += requirements.items * (bytes + Saturating(1));
-            depth = depth.max(item.depth.checked_add(rivals.try_into().ok()?)?.checked_add(1)?);
+            depth = depth.max(item.depth.checked_add(forbidden.try_into().ok()?)?.checked_add(1)?);
         }
         Some(MinimalValue { object, array, any: object.max(array).max(requirements.scalar), depth })
     }
@@ -200,18 +200,18 @@ impl TermBounder<'_> {
         Some(bytes + items * path)
     }
 
-    /// A bound on a value that differs from `rivals` other values, which are minimal below
+    /// A bound on a value that differs from `forbidden` other values, which are minimal below
     /// `brackets` levels. Differing from one of them takes one path down to a difference, and each
     /// such path is at most one level deeper than the one before.
-    fn distinct(&mut self, group: GroupId, rivals: usize, brackets: u32) -> Option<Bytes> {
+    fn distinct(&mut self, group: GroupId, forbidden: usize, brackets: u32) -> Option<Bytes> {
         const MOST_LEVELS: usize = 128;
-        let levels = rivals.saturating_add((brackets + self.least(group)?.depth) as usize);
+        let levels = forbidden.saturating_add((brackets + self.least(group)?.depth) as usize);
         let path = self.within(group, (levels <= MOST_LEVELS).then_some(levels as u32)?, false)?;
-        Some((path + Saturating(ESCAPE)) * Saturating(rivals + 1))
+        Some((path + Saturating(ESCAPE)) * Saturating(forbidden + 1))
     }
 }
 
-impl Plan {
+impl Shapes {
     fn with_bounder<T>(
         &self,
         term: Term,
@@ -233,13 +233,13 @@ impl Plan {
         };
         self.with_bounder(residual, |bounder, group| {
             let requirements = bounder.requirements(group)?;
-            let rivals = if requirements.has_key_patterns {
+            let forbidden = if requirements.has_key_patterns {
                 requirements.members.0.checked_add(1)?
             } else {
                 0
             };
             let inner = bounder.in_member(&requirements, brackets, true)?.0;
-            Some(TermBound { own: bounder.least(group)?.object.0, inner, rivals })
+            Some(TermBound { own: bounder.least(group)?.object.0, inner, forbidden })
         })
     }
 
@@ -249,7 +249,7 @@ impl Plan {
         self.with_bounder(residual, |bounder, group| {
             let requirements = bounder.requirements(group)?;
             let inner = bounder.in_item(&requirements, brackets, true)?.0;
-            Some(TermBound { own: bounder.least(group)?.array.0, inner, rivals: 0 })
+            Some(TermBound { own: bounder.least(group)?.array.0, inner, forbidden: 0 })
         })
     }
 
@@ -257,8 +257,8 @@ impl Plan {
     /// one that the next token begins, and from those that the completion adds.
     pub fn distinct_item(&self, item: &LazyValue, min: u64, brackets: u32) -> Option<usize> {
         self.with_bounder(item.term, |bounder, group| {
-            let rivals = min.saturating_sub(1).max(1).try_into().ok()?;
-            let differing = bounder.distinct(group, rivals, brackets)?;
+            let forbidden = min.saturating_sub(1).max(1).try_into().ok()?;
+            let differing = bounder.distinct(group, forbidden, brackets)?;
             Some(differing.max(bounder.within(group, brackets, true)?).0)
         })
     }

@@ -33,7 +33,7 @@ use smallvec::SmallVec;
 use super::shape_bounds::{FULL_REACH, ShapeBound, ShapeBounder, ShapeRef};
 use super::sizer::{Size, TextSizer};
 use super::{Endings, Writer};
-use crate::engine::completion::Ceiling;
+use crate::engine::completion::LengthBound;
 use crate::engine::json::values::{FrameId, Head, Shape, TOP, Thread, Values};
 use crate::support::work;
 
@@ -49,7 +49,7 @@ impl Values<'_> {
         self,
         endings: &Endings,
         sizer: impl FnOnce() -> Option<TextSizer>,
-    ) -> Option<Ceiling> {
+    ) -> Option<LengthBound> {
         let sizer = endings.sizer.get_or_init(sizer).as_ref()?;
         let size = loop {
             let bounds = endings.bounds.read();
@@ -58,7 +58,7 @@ impl Values<'_> {
                 Err(missing) => missing,
             };
             drop(bounds);
-            let values = Values { plan: self.plan, store: self.store, at: self.at };
+            let values = Values { shapes: self.shapes, store: self.store, at: self.at };
             // A shape that passes a limit gets no bound. That is no error until a step needs the
             // shape.
             work::look_ahead(|| {
@@ -66,16 +66,16 @@ impl Values<'_> {
             });
         };
         let gaps: usize = endings.separators.iter().map(|separator| separator.len()).sum();
-        let rivals = (size.rivals as usize).saturating_mul(self.longest_rival());
+        let forbidden = (size.forbidden as usize).saturating_mul(self.longest_forbidden());
         let Size { bytes, tokens, .. } =
-            size + sizer.scalar(rivals.saturating_add(SLACK + gaps)) + sizer.part_markers();
-        (bytes < u32::MAX).then_some(Ceiling { bytes: bytes as usize, tokens: tokens as usize })
+            size + sizer.scalar(forbidden.saturating_add(SLACK + gaps)) + sizer.part_markers();
+        (bytes < u32::MAX).then_some(LengthBound { bytes: bytes as usize, tokens: tokens as usize })
     }
 
     /// An upper bound on the length of the earlier strings that a completion may have to differ
     /// from. The string under way counts if it will be remembered.
     #[inline]
-    fn longest_rival(&self) -> usize {
+    fn longest_forbidden(&self) -> usize {
         let is_remembered = |thread: &Thread| match thread.head {
             Head::Text { other, .. } => other.is_some() || self.set_history(thread.frame).is_some(),
             _ => false,
@@ -136,7 +136,7 @@ impl Values<'_> {
             Head::Text { text, .. } => Some(ShapeRef::Text(text)),
             Head::NamedKey { span } => {
                 let Shape::Object(id) = self.frame(thread.frame).shape else { return None };
-                let names = self.plan.literals(self.plan.table_object(id)?.names);
+                let names = self.shapes.literals(self.shapes.table_object(id)?.names);
                 Some(ShapeRef::Key(id, names.complete(span, self.lexeme_len())?))
             }
         }

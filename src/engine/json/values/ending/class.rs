@@ -68,11 +68,11 @@ impl Values<'_> {
     pub fn counts_chars(&self) -> bool {
         self.threads().iter().all(|&thread| {
             let Head::Text { text, excluded, .. } = thread.head else { return false };
-            let rival = self.store.lower_bound(self.history_of(thread), self.lexeme());
-            self.plan.text(text).language.bounds_only_length()
-                && !self.plan.text(text).is_plain()
+            let taken = self.store.lower_bound(self.history_of(thread), self.lexeme());
+            self.shapes.text(text).language.bounds_only_length()
+                && !self.shapes.text(text).is_plain()
                 && excluded.is_empty()
-                && rival.is_none_or(|rival| !rival.starts_with(self.lexeme()))
+                && taken.is_none_or(|taken| !taken.starts_with(self.lexeme()))
         })
     }
 
@@ -83,22 +83,22 @@ impl Values<'_> {
             Head::NamedKey { .. } => words.push(half_read),
             Head::Constant { .. } => {
                 words.push(half_read);
-                self.classify_rivals(thread, partial, words)?;
+                self.classify_forbidden(thread, partial, words)?;
             }
             Head::Text { text, state, excluded, .. } => {
-                words.extend(self.plan.text(text).language.position_class(state, partial));
+                words.extend(self.shapes.text(text).language.position_class(state, partial));
                 let goes_on = |list| {
-                    let (list, depth) = (self.plan.literals(list), self.lexeme_len());
+                    let (list, depth) = (self.shapes.literals(list), self.lexeme_len());
                     let mut ranges = partial.ranges().into_iter().filter(|(low, high)| low <= high);
                     ranges.any(|(low, high)| {
                         !list.with_char_in(excluded, depth, low, high).is_empty()
                     })
                 };
                 let is_excluded = !excluded.is_empty()
-                    && (partial.is_none() || self.plan.text(text).excluded.is_some_and(goes_on));
-                let has_rivals = self.classify_rivals(thread, partial, words)? || is_excluded;
-                let is_narrowed = self.plan.text(text).encoding.narrows(partial);
-                words.push(if has_rivals || is_narrowed { half_read } else { u32::MAX });
+                    && (partial.is_none() || self.shapes.text(text).excluded.is_some_and(goes_on));
+                let has_forbidden = self.classify_forbidden(thread, partial, words)? || is_excluded;
+                let is_narrowed = self.shapes.text(text).encoding.narrows(partial);
+                words.push(if has_forbidden || is_narrowed { half_read } else { u32::MAX });
                 words.extend(if is_excluded { [excluded.start, length] } else { [u32::MAX, 0] });
             }
             _ => {}
@@ -108,7 +108,7 @@ impl Values<'_> {
 
     /// Appends the rest of each earlier string that starts with the string under way, and says
     /// whether there is any.
-    fn classify_rivals(
+    fn classify_forbidden(
         &self,
         thread: Thread,
         partial: Partial,
@@ -116,7 +116,7 @@ impl Values<'_> {
     ) -> Option<bool> {
         let (history, so_far, start) = (self.history_of(thread), self.lexeme(), words.len());
         let mut next = self.store.lower_bound(history, so_far);
-        while let Some(rest) = next.and_then(|rival| rival.strip_prefix(so_far)) {
+        while let Some(rest) = next.and_then(|taken| taken.strip_prefix(so_far)) {
             if words.len() > MOST_WORDS {
                 return None;
             }

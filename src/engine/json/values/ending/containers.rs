@@ -42,7 +42,7 @@ impl Writer<'_> {
                     self.new_member(frame)?
                 }
                 Shape::Array(id) | Shape::AfterItem(id, _) => {
-                    match self.values.plan.array(id).min.saturating_sub(count) {
+                    match self.values.shapes.array(id).min.saturating_sub(count) {
                         0 => return self.write(b"]"),
                         missing if missing > self.room() as u64 / 2 => return None,
                         _ => self.item(frame, stage == Stage::Value)?,
@@ -111,7 +111,7 @@ impl Writer<'_> {
     fn needs(&mut self, id: ObjectId, object: &Object) -> Option<Arc<NeededKeys>> {
         let known = self.endings.needs.read().get(&id).cloned();
         known.or_else(|| {
-            let needs = work::or_fail(self.values.plan.needs(object))?;
+            let needs = work::or_fail(self.values.shapes.needs(object))?;
             Some(self.endings.needs.write().entry(id).or_insert(needs.into()).clone())
         })
     }
@@ -148,7 +148,7 @@ impl Writer<'_> {
             self.restore(mark);
             return rest;
         }
-        let names = self.values.plan.literals(object.names);
+        let names = self.values.shapes.literals(object.names);
         let bytes = |&at: &u32| names.get(object.keys[at as usize].rank).len() + MEMBER_BYTES;
         let needs = self.needs(id, object)?;
         let names_bytes =
@@ -184,17 +184,17 @@ impl Writer<'_> {
 
     /// The fewest bytes of items that satisfy a residual, as if items could repeat.
     fn items_to_come(&mut self, start: ArrayId) -> Option<usize> {
-        let plan = self.values.plan;
+        let shapes = self.values.shapes;
         let (mut pending, mut seen) =
             (BinaryHeap::from([Reverse((0, start))]), FxHashSet::default());
         while let Some(Reverse((bytes, id))) = pending.pop() {
-            if plan.array(id).min == 0 || seen.len() == MOST_VISITS {
+            if shapes.array(id).min == 0 || seen.len() == MOST_VISITS {
                 return Some(bytes);
             }
             if !seen.insert(id) {
                 continue;
             }
-            for &(value, next) in work::or_fail(plan.item_edges(id))? {
+            for &(value, next) in work::or_fail(shapes.item_edges(id))? {
                 let item = self.shortest(value, self.room().saturating_sub(bytes));
                 pending.extend(item.map(|item| Reverse((bytes + item.len() + 1, next))));
             }

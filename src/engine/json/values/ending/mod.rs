@@ -34,7 +34,7 @@ pub(crate) use sizer::{Markers, TextSizer};
 
 type Threads = SmallVec<[Thread; 4]>;
 
-/// What is known of a plan's short texts, shared by its matchers.
+/// What is known of a schema's short texts, shared by its matchers.
 pub(crate) struct Endings {
     /// A comma and a colon, each with the whitespace that must follow it.
     separators: [Box<[u8]>; 2],
@@ -168,13 +168,13 @@ impl<'a> Writer<'a> {
     }
 
     fn checkpoint(&mut self) -> Checkpoint {
-        let Values { plan, store, at } = &mut self.values;
-        Checkpoint(Values { plan, store, at: *at }.suspend(), self.text.len(), self.numbered)
+        let Values { shapes, store, at } = &mut self.values;
+        Checkpoint(Values { shapes, store, at: *at }.suspend(), self.text.len(), self.numbered)
     }
 
     fn restore(&mut self, Checkpoint(at, length, numbered): Checkpoint) {
         self.numbered = numbered;
-        self.values.at = Values::resume(self.values.plan, self.values.store, at).at;
+        self.values.at = Values::resume(self.values.shapes, self.values.store, at).at;
         self.text.truncate(length);
     }
 
@@ -265,7 +265,7 @@ impl<'a> Writer<'a> {
     fn value(&mut self, id: ValueId, frame: FrameId) -> Option<FrameId> {
         if let Some(history) = self.values.integer_history(frame) {
             self.values.begin_lexeme();
-            return self.new_integer(&self.values.plan.value(id).numbers, history, frame);
+            return self.new_integer(&self.values.shapes.value(id).numbers, history, frame);
         }
         let text = self.shortest(id, self.room())?;
         let Some(history) = self.values.set_history(frame).filter(|_| text.starts_with(b"\""))
@@ -327,8 +327,8 @@ impl<'a> Writer<'a> {
 
     /// The text of another alternative, up to about twice as long as `shortest`, that has fewer tokens.
     fn fewer_tokens(&mut self, id: ValueId, shortest: &[u8]) -> Option<Vec<u8>> {
-        let (plan, endings) = (self.values.plan, self.endings);
-        let value = plan.value(id);
+        let (shapes, endings) = (self.values.shapes, self.endings);
+        let value = shapes.value(id);
         let has_word =
             value.keywords.is_some() || value.numerals.is_some() || !value.numbers.is_empty();
         let alternatives = usize::from(has_word)
@@ -337,8 +337,8 @@ impl<'a> Writer<'a> {
             + value.arrays.len()
             + value.objects.len();
         // The bound of a value with a residual counts on its text having the fewest bytes.
-        let is_table = |&id| plan.table_object(id).is_some();
-        let is_residual = |&id| matches!(plan.array(id).items, Items::Residual { .. });
+        let is_table = |&id| shapes.table_object(id).is_some();
+        let is_residual = |&id| matches!(shapes.array(id).items, Items::Residual { .. });
         if alternatives < 2
             || !value.objects.iter().all(is_table)
             || value.arrays.iter().any(is_residual)
@@ -371,8 +371,8 @@ impl<'a> Writer<'a> {
         with_strings: bool,
         mut visit: impl FnMut(&[u8]) -> usize,
     ) {
-        let (plan, mut store) = (self.values.plan, Store::default());
-        let values = Values::start(plan, &mut store);
+        let (shapes, mut store) = (self.values.shapes, Store::default());
+        let values = Values::start(shapes, &mut store);
         values.store.threads[0].head = Head::Value(id);
         let (depth, provisional) = (self.depth + 1, self.provisional.clone());
         let mut writer = Writer { depth, provisional, ..Writer::new(values, self.endings, limit) };
@@ -380,7 +380,7 @@ impl<'a> Writer<'a> {
         if writer.word(id).is_some() {
             writer.limit = visit(&writer.text);
         }
-        let first_bytes = plan.value(id).first_bytes;
+        let first_bytes = shapes.value(id).first_bytes;
         for first in (*b"\"[{").into_iter().skip(usize::from(!with_strings)) {
             writer.restore(start);
             let begun = first_bytes.contains(first).then(|| match first {

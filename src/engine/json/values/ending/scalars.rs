@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::Writer;
-use crate::automata::regular::{TextState, escape_rivals, is_plain};
+use crate::automata::regular::{TextState, avoid_forbidden, is_plain};
 use crate::engine::json::values::history::History;
 use crate::engine::json::values::words::keyword;
 use crate::engine::json::values::{FrameId, Head, Thread};
@@ -13,7 +13,7 @@ use crate::syntax::schema::shapes::{IndexRange, Literals, NumberId, Text, TextId
 /// The letters that make a string differ from the forbidden ones.
 const LETTERS: &[u8; 62] = b"abcdefghijklmnopqrstuvwxyz0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
 /// The search for a string of a pattern takes about as long as writing this many bytes.
-const RIVALS_WORK: usize = 64;
+const FORBIDDEN_WORK: usize = 64;
 /// Finding that one numbered string is taken takes about as long as writing this many bytes.
 const TRY_WORK: usize = 8;
 
@@ -44,13 +44,13 @@ fn shortest_of(list: &Literals, span: IndexRange) -> Option<&[u8]> {
 impl Writer<'_> {
     /// Writes the shortest number or keyword of a value.
     pub(super) fn word(&mut self, id: ValueId) -> Option<()> {
-        let (plan, value) = (self.values.plan, self.values.plan.value(id));
+        let (shapes, value) = (self.values.shapes, self.values.shapes.value(id));
         let numbers = value.numbers.iter().map(|&number| {
             let mut text = Vec::new();
-            plan.number(number).shortest_completion(b"", &mut text);
+            shapes.number(number).shortest_completion(b"", &mut text);
             Cow::from(text)
         });
-        let numerals = value.numerals.map(|list| plan.literals(list));
+        let numerals = value.numerals.map(|list| shapes.literals(list));
         let numeral = numerals.and_then(|list| shortest_of(list, list.all()));
         let keywords = (*b"ntf").into_iter().filter_map(keyword);
         let keywords =
@@ -61,15 +61,15 @@ impl Writer<'_> {
 
     /// Writes the rest of a word, and gives the frame that goes on after it.
     pub(super) fn end_word(&mut self, Thread { head, frame }: Thread) -> Option<FrameId> {
-        let (plan, length, mut rest) = (self.values.plan, self.values.lexeme_len(), Vec::new());
+        let (shapes, length, mut rest) = (self.values.shapes, self.values.lexeme_len(), Vec::new());
         match head {
             Head::Keyword(first) => rest.extend(&keyword(first)?.1[length..]),
             Head::Numeral { list, span } => {
-                rest.extend(&shortest_of(plan.literals(list), span)?[length..])
+                rest.extend(&shortest_of(shapes.literals(list), span)?[length..])
             }
             Head::Number(number) => match self.values.integer_history(frame) {
                 Some(history) => return self.new_integer(&[number], history, frame),
-                None => plan.number(number).shortest_completion(self.values.lexeme(), &mut rest),
+                None => shapes.number(number).shortest_completion(self.values.lexeme(), &mut rest),
             },
             _ => return None,
         }
@@ -86,7 +86,7 @@ impl Writer<'_> {
         self.values.store.consult(history);
         let values = &mut self.values;
         let wholes = numbers.iter().filter_map(|&id| {
-            values.store.shortest_new_integer(history, values.plan.number(id), values.lexeme())
+            values.store.shortest_new_integer(history, values.shapes.number(id), values.lexeme())
         });
         let rest = wholes.min_by_key(Vec::len)?.split_off(values.lexeme_len());
         self.write(&rest)?;
@@ -96,24 +96,24 @@ impl Writer<'_> {
 
     /// Writes the rest of a string and its quote. A named key's span must start with that key.
     pub(super) fn end_string(&mut self, thread: Thread) -> Option<()> {
-        let (plan, length) = (self.values.plan, self.values.lexeme_len());
+        let (shapes, length) = (self.values.shapes, self.values.lexeme_len());
         let history = self.values.history_of(thread);
         let rest: Cow<[u8]> = match thread.head {
             Head::NamedKey { span } => {
                 self.values.names_of(thread.frame)?.get(span.start)[length..].into()
             }
             Head::Constant { list, span } => {
-                let constants = span.indexes().map(|index| plan.literals(list).get(index));
+                let constants = span.indexes().map(|index| shapes.literals(list).get(index));
                 let unused = constants.filter(|constant| !self.values.store.has(history, constant));
                 let rests = unused.map(|constant| &constant[length..]);
                 rests.min_by_key(|rest| escaped(rest).len())?.into()
             }
             Head::Text { text: id, state, excluded, .. } => {
-                let text = plan.text(id);
+                let text = shapes.text(id);
                 let rest = if excluded.is_empty() && history == History::EMPTY {
                     self.rest_of_text(text, state, String::new())
                 } else {
-                    self.rest_among_rivals(id, state, history)
+                    self.rest_among_forbidden(id, state, history)
                 };
                 rest?.into_bytes().into()
             }
@@ -135,16 +135,16 @@ impl Writer<'_> {
         Some(start)
     }
 
-    fn rest_among_rivals(
+    fn rest_among_forbidden(
         &mut self,
         id: TextId,
         state: TextState,
         history: History,
     ) -> Option<String> {
-        let text = self.values.plan.text(id);
+        let text = self.values.shapes.text(id);
         let (language, store) = (&text.language, &*self.values.store);
-        let excluded = text.excluded.map(|list| self.values.plan.literals(list));
-        let first_rival = |text: &[u8]| store.first_rival(excluded, history, text);
+        let excluded = text.excluded.map(|list| self.values.shapes.literals(list));
+        let first_forbidden = |text: &[u8]| store.first_forbidden(excluded, history, text);
         let so_far = std::str::from_utf8(self.values.lexeme()).ok()?;
         let tries = if language.is_any() { usize::MAX } else { LETTERS.len() };
         let earlier = self.numbered.filter(|&(known, _)| known == id && so_far.is_empty());
@@ -158,15 +158,15 @@ impl Writer<'_> {
         });
         let is_new = |rest: &String| {
             let whole = [so_far, rest].concat();
-            first_rival(whole.as_bytes()) != Some(whole.as_bytes())
+            first_forbidden(whole.as_bytes()) != Some(whole.as_bytes())
         };
         let rest = readable.find(is_new).or_else(|| {
             let mut whole = so_far.to_owned();
-            let state = escape_rivals(language, state, &mut whole, None, first_rival)?;
+            let state = avoid_forbidden(language, state, &mut whole, None, first_forbidden)?;
             self.rest_of_text(text, state, whole.split_off(so_far.len()))
         });
         self.numbered = so_far.is_empty().then_some((id, tried));
-        work::charge(if language.is_any() { TRY_WORK * (tried - first) } else { RIVALS_WORK });
+        work::charge(if language.is_any() { TRY_WORK * (tried - first) } else { FORBIDDEN_WORK });
         rest
     }
 }

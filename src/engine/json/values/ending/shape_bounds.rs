@@ -111,43 +111,43 @@ impl ShapeBounder<'_> {
     }
 
     fn measure(&mut self, part: ShapeRef) -> Option<ShapeBound> {
-        let (plan, most) = (self.writer.values.plan, self.sizer.reach.brackets);
+        let (shapes, most) = (self.writer.values.shapes, self.sizer.reach.brackets);
         Some(ShapeBound::of(match part {
             ShapeRef::Object(id, brackets) => {
                 let brackets = brackets.min(most);
-                return match plan.table_object(id) {
+                return match shapes.table_object(id) {
                     Some(object) => self.object(object, brackets),
-                    None => Some(self.term_bound(plan.object_bound(id, brackets)?)),
+                    None => Some(self.term_bound(shapes.object_bound(id, brackets)?)),
                 };
             }
             ShapeRef::Array(id, brackets) => return self.array(id, brackets.min(most)),
             ShapeRef::Value(id, brackets) => self.value(id, brackets.min(most)),
             ShapeRef::Whole(id) => self.whole(id)?,
             ShapeRef::Key(id, rank) => {
-                let object = plan.built_object(id)?;
+                let object = shapes.built_object(id)?;
                 let key = &object.keys[object.positions[rank as usize] as usize];
                 key.value.as_ref().map_or(Some(Size::NONE), |value| self.within(value, most))?
             }
-            ShapeRef::Text(id) => self.text(id, plan.text(id).excluded.map(|_| 0), 0),
+            ShapeRef::Text(id) => self.text(id, shapes.text(id).excluded.map(|_| 0), 0),
             ShapeRef::Literals(list) => self.sizer.scalar(self.longest_of(Some(list)) + 2),
-            ShapeRef::Number(id) => self.sizer.scalar(plan.number(id).most_bytes()),
+            ShapeRef::Number(id) => self.sizer.scalar(shapes.number(id).most_bytes()),
         }))
     }
 
     fn resolve(&mut self, lazy: &LazyValue) -> Option<ValueId> {
-        self.writer.values.plan.resolve(lazy).ok()
+        self.writer.values.shapes.resolve(lazy).ok()
     }
 
     /// A bound on the text that the writer gives a whole value.
     fn whole(&mut self, id: ValueId) -> Option<Size> {
-        let plan = self.writer.values.plan;
-        let value = plan.value(id);
+        let shapes = self.writer.values.shapes;
+        let value = shapes.value(id);
         if value.first_bytes == ByteSet::EMPTY {
             return Some(Size::NONE);
         }
         // The shortest text is no longer than that of one alternative.
-        let objects = value.objects.iter().filter_map(|&id| plan.object_bound(id, 0));
-        let arrays = value.arrays.iter().filter_map(|&id| plan.array_bound(id, 0));
+        let objects = value.objects.iter().filter_map(|&id| shapes.object_bound(id, 0));
+        let arrays = value.arrays.iter().filter_map(|&id| shapes.array_bound(id, 0));
         match objects.chain(arrays).map(|term_bound| term_bound.own).min() {
             Some(bytes) => Some(self.unknown(bytes)),
             None => Some(self.sizer.text(&self.writer.shortest(id, LONGEST_VALUE)?)),
@@ -162,9 +162,9 @@ impl ShapeBounder<'_> {
         self.sizer.unknown(bytes) + gaps
     }
 
-    fn term_bound(&self, TermBound { own, inner, rivals }: TermBound) -> ShapeBound {
-        let rival = Size { rivals: ESCAPE as u32, ..self.earlier_in_token() };
-        let fixed = self.unknown(own) + rival * rivals as u64;
+    fn term_bound(&self, TermBound { own, inner, forbidden }: TermBound) -> ShapeBound {
+        let taken = Size { forbidden: ESCAPE as u32, ..self.earlier_in_token() };
+        let fixed = self.unknown(own) + taken * forbidden as u64;
         ShapeBound { fixed, ..ShapeBound::of(self.unknown(inner)) }
     }
 
@@ -181,7 +181,7 @@ impl ShapeBounder<'_> {
     }
 
     fn value(&mut self, id: ValueId, brackets: u32) -> Size {
-        let value = self.writer.values.plan.value(id);
+        let value = self.writer.values.shapes.value(id);
         let lists = value.numerals.into_iter().chain(value.constants).map(ShapeRef::Literals);
         let numbers = value.numbers.iter().map(|&id| ShapeRef::Number(id));
         let texts = value.texts.iter().map(|&id| ShapeRef::Text(id));
@@ -195,14 +195,14 @@ impl ShapeBounder<'_> {
     }
 
     fn object(&mut self, object: &Object, brackets: u32) -> Option<ShapeBound> {
-        let (sizer, plan) = (self.sizer, self.writer.values.plan);
+        let (sizer, shapes) = (self.sizer, self.writer.values.shapes);
         let [comma, colon] = &self.writer.endings.separators;
         let marks = sizer.scalar(comma.len() + colon.len() + 2) + sizer.part_markers();
         let mut required = vec![Size::NONE; object.ordered as usize + 1];
         let (mut each, mut inner) = (Size::NONE, Size::NONE);
         for (position, key) in object.keys.iter().enumerate() {
             let Some(lazy) = &key.value else { continue };
-            let (name, value) = (plan.literals(object.names).get(key.rank), self.resolve(lazy)?);
+            let (name, value) = (shapes.literals(object.names).get(key.rank), self.resolve(lazy)?);
             let (spelled, whole) = (escaped(name), self.most_in(ShapeRef::Whole(value)));
             if key.required {
                 let start = [comma, &b"\""[..], &spelled, b"\"", colon].concat();
@@ -234,9 +234,9 @@ impl ShapeBounder<'_> {
     }
 
     fn array(&mut self, id: ArrayId, brackets: u32) -> Option<ShapeBound> {
-        let (sizer, plan) = (self.sizer, self.writer.values.plan);
+        let (sizer, shapes) = (self.sizer, self.writer.values.shapes);
         let comma = sizer.scalar(self.writer.endings.separators[0].len()) + sizer.part_markers();
-        let (array, mut each, mut inner) = (plan.array(id), Size::NONE, Size::NONE);
+        let (array, mut each, mut inner) = (shapes.array(id), Size::NONE, Size::NONE);
         match &array.items {
             Items::Positions { prefix, rest } => {
                 for (position, lazy) in (0..array.max).zip(prefix.iter().chain([rest])) {
@@ -248,21 +248,22 @@ impl ShapeBounder<'_> {
                 }
             }
             Items::Set(lazy) => {
-                let item = plan.value(self.resolve(lazy)?);
+                let item = shapes.value(self.resolve(lazy)?);
                 let constant = self.longest_of(item.constants);
                 let texts =
                     item.texts.iter().map(|&text| self.text(text, Some(constant), array.min));
                 each = texts.fold(sizer.scalar(constant + 2), Size::max);
                 if item.is_integer {
-                    let longest = item.numbers.iter().map(|&id| plan.number(id).most_bytes()).max();
+                    let longest =
+                        item.numbers.iter().map(|&id| shapes.number(id).most_bytes()).max();
                     each = sizer.scalar(longest.unwrap_or(0) + DIGITS_TO_DIFFER);
                 } else if item.first_bytes != ByteSet::of(b"\"") {
-                    each = each.max(self.unknown(plan.distinct_item(lazy, array.min, brackets)?));
+                    each = each.max(self.unknown(shapes.distinct_item(lazy, array.min, brackets)?));
                 }
                 inner = each;
             }
             Items::Residual { .. } => {
-                return Some(self.term_bound(plan.array_bound(id, brackets)?));
+                return Some(self.term_bound(shapes.array_bound(id, brackets)?));
             }
         }
         let (fixed, min) = (sizer.scalar(1) + sizer.part_markers(), array.min);
@@ -274,18 +275,18 @@ impl ShapeBounder<'_> {
         })
     }
 
-    /// A bound on a string and its quotes. `rival_constant` is `None` if no string is forbidden.
+    /// A bound on a string and its quotes. `forbidden_constant` is `None` if no string is forbidden.
     /// Otherwise the forbidden ones include constants up to that length, and up to `siblings`
     /// strings that the same completion writes.
-    fn text(&self, id: TextId, rival_constant: Option<usize>, siblings: u64) -> Size {
-        let (sizer, text) = (self.sizer, self.writer.values.plan.text(id));
+    fn text(&self, id: TextId, forbidden_constant: Option<usize>, siblings: u64) -> Size {
+        let (sizer, text) = (self.sizer, self.writer.values.shapes.text(id));
         let width = |c: char| escaped(c.encode_utf8(&mut [0; 4]).as_bytes()).len();
         let widest = || text.language.completion_chars().map(width).max().unwrap_or(0);
         let shortest = match text.language.most_chars() {
             0 => Size::NONE,
             chars => sizer.scalar(widest()) * chars,
         };
-        let inside = match rival_constant {
+        let inside = match forbidden_constant {
             None => shortest,
             Some(_) if text.language.is_any() => sizer.scalar(FREE_LETTERS),
             Some(_) if text.language.lengths().1 <= FEW_CHARS => {
@@ -294,9 +295,9 @@ impl ShapeBounder<'_> {
             // At worst the string follows one forbidden string to its end, and then differs from it
             // by one character.
             Some(constant) => {
-                let rivals = if text.language.has_char_below(' ') { ESCAPE as u32 } else { 2 };
+                let forbidden = if text.language.has_char_below(' ') { ESCAPE as u32 } else { 2 };
                 let known = sizer.scalar(constant.max(self.longest_of(text.excluded)));
-                let earlier = Size { rivals, ..known.max(self.earlier_in_token()) };
+                let earlier = Size { forbidden, ..known.max(self.earlier_in_token()) };
                 earlier + (shortest + sizer.scalar(ESCAPE)) * siblings.saturating_add(1)
             }
         };
@@ -304,7 +305,9 @@ impl ShapeBounder<'_> {
     }
 
     fn longest_of(&self, list: Option<LiteralsId>) -> usize {
-        let Some(list) = list.map(|list| self.writer.values.plan.literals(list)) else { return 0 };
+        let Some(list) = list.map(|list| self.writer.values.shapes.literals(list)) else {
+            return 0;
+        };
         list.all().indexes().map(|index| escaped(list.get(index)).len()).max().unwrap_or(0)
     }
 }

@@ -20,19 +20,19 @@ pub(super) struct Size {
     pub tokens: u32,
     /// The text may have to repeat an earlier key or item in order to differ from it. It needs this
     /// many more bytes for each byte of the longest such string, which only a request knows.
-    pub rivals: u32,
+    pub forbidden: u32,
 }
 
 impl Size {
-    pub const NONE: Size = Size { bytes: 0, tokens: 0, rivals: 0 };
-    pub const UNBOUNDED: Size = Size { bytes: u32::MAX, tokens: u32::MAX, rivals: 0 };
+    pub const NONE: Size = Size { bytes: 0, tokens: 0, forbidden: 0 };
+    pub const UNBOUNDED: Size = Size { bytes: u32::MAX, tokens: u32::MAX, forbidden: 0 };
 
     #[inline]
     fn zip(self, other: Size, join: impl Fn(u32, u32) -> u32) -> Size {
         Size {
             bytes: join(self.bytes, other.bytes),
             tokens: join(self.tokens, other.tokens),
-            rivals: join(self.rivals, other.rivals),
+            forbidden: join(self.forbidden, other.forbidden),
         }
     }
 
@@ -57,7 +57,7 @@ impl Mul<u64> for Size {
     #[inline]
     fn mul(self, times: u64) -> Size {
         let times = times.try_into().unwrap_or(u32::MAX);
-        self.zip(Size { bytes: times, tokens: times, rivals: times }, u32::saturating_mul)
+        self.zip(Size { bytes: times, tokens: times, forbidden: times }, u32::saturating_mul)
     }
 }
 
@@ -141,7 +141,7 @@ impl TextSizer {
     /// A text that may take a token for each byte.
     fn bytewise(bytes: usize) -> Size {
         let bytes = bytes.try_into().unwrap_or(u32::MAX);
-        Size { bytes, tokens: bytes, rivals: 0 }
+        Size { bytes, tokens: bytes, forbidden: 0 }
     }
 
     /// A bound on `bytes` bytes of a key or a scalar.

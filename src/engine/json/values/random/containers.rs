@@ -6,8 +6,8 @@ use smallvec::SmallVec;
 
 use super::strings;
 use crate::engine::json::values::Values;
-use crate::engine::proposal::{Goal, Mood, Proposal};
-use crate::syntax::schema::shapes::{Items, Object, OtherKeys, Plan};
+use crate::engine::proposal::{Fullness, Goal, Proposal};
+use crate::syntax::schema::shapes::{Items, Object, OtherKeys, Shapes};
 
 /// Guesses at the bytes of a member and of an item, to spread the spare bytes with.
 const MEMBER_BYTES: usize = 24;
@@ -20,21 +20,21 @@ pub(crate) enum Sequel<T> {
     More(T),
 }
 
-fn is_described(plan: &Plan, others: &OtherKeys) -> bool {
-    !others.value.is_any() || !plan.text(others.text).language.is_any()
+fn is_described(shapes: &Shapes, others: &OtherKeys) -> bool {
+    !others.value.is_any() || !shapes.text(others.text).language.is_any()
 }
 
 /// Whether the schema says anything of the keys that have no name, or of their values.
-pub(super) fn describes_others(plan: &Plan, object: &Object) -> bool {
-    object.others.iter().any(|others| is_described(plan, others))
+pub(super) fn describes_others(shapes: &Shapes, object: &Object) -> bool {
+    object.others.iter().any(|others| is_described(shapes, others))
 }
 
 /// Whether an object gets the optional key `name`, if `spare` bytes are left for `keys` keys.
 fn wants(goal: Goal, spare: usize, keys: usize, name: &[u8]) -> bool {
-    let chance = match goal.mood {
-        Mood::Fewest => return false,
-        Mood::Most => return true,
-        Mood::Some => (spare as f64 / (MEMBER_BYTES * keys) as f64).min(0.55),
+    let chance = match goal.fullness {
+        Fullness::Fewest => return false,
+        Fullness::Most => return true,
+        Fullness::Some => (spare as f64 / (MEMBER_BYTES * keys) as f64).min(0.55),
     };
     let mix = |seed: u64, &byte: &u8| seed.wrapping_mul(257).wrapping_add(byte.into());
     let seed = name.iter().fold(goal.salt.into(), mix);
@@ -43,8 +43,8 @@ fn wants(goal: Goal, spare: usize, keys: usize, name: &[u8]) -> bool {
 
 impl Values<'_> {
     pub fn choose_item(&mut self, is_first: bool, out: &mut Proposal) -> Option<Sequel<()>> {
-        let frame = self.frame(out.dice.pick(self.threads())?.frame);
-        let array = self.plan.array(frame.shape.array()?);
+        let frame = self.frame(out.rng.pick(self.threads())?.frame);
+        let array = self.shapes.array(frame.shape.array()?);
         let (count, goal) = (frame.count.into(), out.goal(self.at.depth));
         let is_overdue = out.spare(goal.due) == 0;
         if count < array.min {
@@ -60,16 +60,16 @@ impl Values<'_> {
         let can_fill = missing <= out.room() as u64 / ITEM_BYTES
             && (array.max <= FEW_ITEMS || goal.salt.is_multiple_of(3))
             && goal.due > goal.start;
-        let goes_on = match goal.mood {
+        let goes_on = match goal.fullness {
             _ if missing == 0 => false,
-            Mood::Fewest => false,
-            Mood::Most if can_fill => true,
+            Fullness::Fewest => false,
+            Fullness::Most if can_fill => true,
             _ if is_overdue => false,
-            _ if count < positions => !out.dice.one_in(8),
-            _ if positions > 0 && has_any_rest => out.has_strays && out.dice.one_in(3),
+            _ if count < positions => !out.rng.one_in(8),
+            _ if positions > 0 && has_any_rest => out.allows_undeclared_keys && out.rng.one_in(3),
             _ if is_first => true,
-            Mood::Most => out.dice.chance(3, 4),
-            Mood::Some => out.dice.one_in(2),
+            Fullness::Most => out.rng.chance(3, 4),
+            Fullness::Some => out.rng.one_in(2),
         };
         Some(if goes_on { Sequel::More(()) } else { Sequel::Close })
     }
@@ -77,9 +77,9 @@ impl Values<'_> {
     /// Chooses between closing the object and a next key, which is spelled from after its opening
     /// quote. `None` leaves the choice to the shortest completion.
     pub fn choose_key(&mut self, may_close: bool, out: &mut Proposal) -> Option<Sequel<Vec<u8>>> {
-        let frame = out.dice.pick(self.threads())?.frame;
-        let (plan, object, goal) = (self.plan, self.object_of(frame)?, out.goal(self.at.depth));
-        let (progress, names) = (self.store.progress(frame), plan.literals(object.names));
+        let frame = out.rng.pick(self.threads())?.frame;
+        let (shapes, object, goal) = (self.shapes, self.object_of(frame)?, out.goal(self.at.depth));
+        let (progress, names) = (self.store.progress(frame), shapes.literals(object.names));
         let is_overdue = out.spare(goal.due) == 0;
         if is_overdue && self.threads().len() > 1 {
             return None;
@@ -97,21 +97,21 @@ impl Values<'_> {
             Some(first) if first < object.ordered => return named(first),
             Some(first) => {
                 let unordered: SmallVec<[u32; 32]> = [first].into_iter().chain(wanted).collect();
-                return named(out.dice.pick(&unordered)?);
+                return named(out.rng.pick(&unordered)?);
             }
             None => {}
         }
 
         let has_others = !object.others.is_empty() && object.allows_others(progress);
         let has_names = object.keys.iter().any(|key| key.value.is_some());
-        let are_meant = !has_names || describes_others(plan, object);
+        let are_meant = !has_names || describes_others(shapes, object);
         let takes_other = has_others
             && !is_overdue
-            && match goal.mood {
-                Mood::Fewest => false,
-                _ if !are_meant => out.has_strays && out.dice.one_in(3),
-                Mood::Most => out.dice.chance(3, 4),
-                Mood::Some => out.dice.chance(3, 5),
+            && match goal.fullness {
+                Fullness::Fewest => false,
+                _ if !are_meant => out.allows_undeclared_keys && out.rng.one_in(3),
+                Fullness::Most => out.rng.chance(3, 4),
+                Fullness::Some => out.rng.chance(3, 5),
             };
         if !takes_other {
             if may_close && object.can_close(progress) {
@@ -120,15 +120,15 @@ impl Values<'_> {
             if is_overdue {
                 return None;
             }
-            if let Some(position) = out.dice.pick(&allowed.collect::<Vec<_>>()) {
+            if let Some(position) = out.rng.pick(&allowed.collect::<Vec<_>>()) {
                 return named(position);
             }
         }
         let weighted = object.others.iter().map(|others| {
-            (if is_described(plan, others) { super::DESCRIBED } else { 1 }, others.text)
+            (if is_described(shapes, others) { super::DESCRIBED } else { 1 }, others.text)
         });
-        let text = out.dice.weighted(&weighted.collect::<SmallVec<[_; 4]>>())?;
-        let text = plan.text(text);
+        let text = out.rng.weighted(&weighted.collect::<SmallVec<[_; 4]>>())?;
+        let text = shapes.text(text);
         strings::free(text, text.language.start()?, 0, out).map(Sequel::More)
     }
 }

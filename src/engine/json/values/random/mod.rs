@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::{Head, Values};
 use crate::engine::proposal::Proposal;
-use crate::syntax::schema::shapes::{Items, LiteralsId, NumberId, Plan, TextId, Value, ValueId};
+use crate::syntax::schema::shapes::{Items, LiteralsId, NumberId, Shapes, TextId, Value, ValueId};
 use crate::syntax::schema::{Types, UNBOUNDED};
 pub(crate) use containers::Sequel;
 
@@ -35,14 +35,14 @@ type Starts = SmallVec<[(usize, Start); 8]>;
 impl Values<'_> {
     /// Proposes a whole scalar, or an opening bracket.
     pub fn propose_value(&mut self, out: &mut Proposal) {
-        let (plan, mut seen, mut starts) =
-            (self.plan, SmallVec::<[ValueId; 4]>::new(), Starts::new());
+        let (shapes, mut seen, mut starts) =
+            (self.shapes, SmallVec::<[ValueId; 4]>::new(), Starts::new());
         for thread in self.threads() {
             if let Head::Value(id) = thread.head
                 && !seen.contains(&id)
             {
                 seen.push(id);
-                add_starts(plan, plan.value(id), &mut starts);
+                add_starts(shapes, shapes.value(id), &mut starts);
             }
         }
         let due = out.due_at(self.at.depth);
@@ -50,17 +50,17 @@ impl Values<'_> {
             starts.retain(|start| !matches!(start.1, Start::Bracket(_)));
         }
         let literal = |list, out: &mut Proposal| {
-            let list = plan.literals(list);
-            list.get(out.dice.below(list.all().end as usize) as u32)
+            let list = shapes.literals(list);
+            list.get(out.rng.below(list.all().end as usize) as u32)
         };
-        match out.dice.weighted(&starts) {
+        match out.rng.weighted(&starts) {
             Some(Start::Keyword(word)) => out.write(word.as_bytes()),
             Some(Start::Numeral(list)) => {
                 let numeral = literal(list, out);
                 out.write(numeral);
             }
             Some(Start::Number(id)) => {
-                let number = plan.number(id).random(&mut out.dice);
+                let number = shapes.number(id).random(&mut out.rng);
                 out.write(number.unwrap_or_default().as_bytes());
             }
             Some(Start::Constant(list)) => {
@@ -69,7 +69,7 @@ impl Values<'_> {
                 out.write(&constant);
             }
             Some(Start::Text(id)) => {
-                let text = plan.text(id);
+                let text = shapes.text(id);
                 let start = text.language.start();
                 if let Some(text) = start.and_then(|at| strings::free(text, at, due, out)) {
                     out.write(b"\"");
@@ -85,7 +85,7 @@ impl Values<'_> {
     }
 }
 
-fn add_starts(plan: &Plan, value: &Value, starts: &mut Starts) {
+fn add_starts(shapes: &Shapes, value: &Value, starts: &mut Starts) {
     let has = |kind| value.keywords.is_some_and(|all| all.meets(kind));
     let types = [
         has(Types::NULL),
@@ -104,7 +104,7 @@ fn add_starts(plan: &Plan, value: &Value, starts: &mut Starts) {
             add(1, &|| false, Start::Keyword(word));
         }
     }
-    let count = |list| (plan.literals(list).all().end as usize).min(MOST_CONSTANTS);
+    let count = |list| (shapes.literals(list).all().end as usize).min(MOST_CONSTANTS);
     if let Some(list) = value.numerals {
         add(count(list), &|| true, Start::Numeral(list));
     }
@@ -112,19 +112,20 @@ fn add_starts(plan: &Plan, value: &Value, starts: &mut Starts) {
         add(count(list), &|| true, Start::Constant(list));
     }
     for &id in &value.numbers {
-        add(TYPE, &|| plan.number(id).is_constrained(), Start::Number(id));
+        add(TYPE, &|| shapes.number(id).is_constrained(), Start::Number(id));
     }
     for &id in &value.texts {
-        add(TYPE, &|| !plan.text(id).language.is_any(), Start::Text(id));
+        add(TYPE, &|| !shapes.text(id).language.is_any(), Start::Text(id));
     }
-    for array in value.arrays.iter().map(|&id| plan.array(id)) {
+    for array in value.arrays.iter().map(|&id| shapes.array(id)) {
         let has_any_items = matches!(&array.items,
             Items::Positions { prefix, rest } if prefix.is_empty() && rest.is_any());
         let is_described = || !has_any_items || array.min > 0 || array.max != UNBOUNDED;
         add(TYPE, &is_described, Start::Bracket(b'['));
     }
-    for object in value.objects.iter().filter_map(|&id| plan.built_object(id)) {
-        let is_described = || !object.keys.is_empty() || containers::describes_others(plan, object);
+    for object in value.objects.iter().filter_map(|&id| shapes.built_object(id)) {
+        let is_described =
+            || !object.keys.is_empty() || containers::describes_others(shapes, object);
         add(TYPE, &is_described, Start::Bracket(b'{'));
     }
 }

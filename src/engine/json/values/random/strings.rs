@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use crate::automata::regular::{Room, TextState};
+use crate::automata::regular::{ByteLimits, TextState};
 use crate::engine::json::values::ending::escaped;
 use crate::engine::json::values::{Head, Values};
 use crate::engine::proposal::Proposal;
@@ -15,13 +15,13 @@ impl Values<'_> {
     }
 
     pub fn propose_rest_of_string(&mut self, out: &mut Proposal) {
-        let rest = match out.dice.pick(self.threads()).map(|thread| thread.head) {
+        let rest = match out.rng.pick(self.threads()).map(|thread| thread.head) {
             Some(Head::Constant { list, span }) => {
-                let index = span.start + out.dice.below(span.indexes().len()) as u32;
-                Some(constant(&self.plan.literals(list).get(index)[self.lexeme_len()..]))
+                let index = span.start + out.rng.below(span.indexes().len()) as u32;
+                Some(constant(&self.shapes.literals(list).get(index)[self.lexeme_len()..]))
             }
             Some(Head::Text { text, state, .. }) => {
-                free(self.plan.text(text), state, out.due_at(self.at.depth), out)
+                free(self.shapes.text(text), state, out.due_at(self.at.depth), out)
             }
             _ => None,
         };
@@ -40,10 +40,10 @@ pub(super) fn free(
     due: usize,
     out: &mut Proposal,
 ) -> Option<Vec<u8>> {
-    let room = Room { spare: out.spare(due), most: out.room() };
+    let room = ByteLimits { spare: out.spare(due), most: out.room() };
     let is_plain = text.is_plain();
-    let text = text.language.random_completion(state, &mut out.dice, room)?;
-    let is_escaped = out.dice.one_in(if text.is_ascii() { 24 } else { 3 });
+    let text = text.language.random_completion(state, &mut out.rng, room)?;
+    let is_escaped = out.rng.one_in(if text.is_ascii() { 24 } else { 3 });
     let mut spelled = Vec::with_capacity(text.len() + 1);
     for c in text.chars() {
         match c {
@@ -51,7 +51,7 @@ pub(super) fn free(
             '\u{85}' | '\u{2028}' | '\u{2029}' => write_in_hex(c, &mut spelled),
             '/' if is_escaped => spelled.extend(b"\\/"),
             ' '..='~' if is_plain => write_plain(c, &mut spelled),
-            _ if is_escaped && (!c.is_ascii() || out.dice.one_in(4)) => {
+            _ if is_escaped && (!c.is_ascii() || out.rng.one_in(4)) => {
                 write_in_hex(c, &mut spelled)
             }
             _ => write_plain(c, &mut spelled),

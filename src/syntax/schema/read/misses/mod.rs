@@ -12,7 +12,7 @@ use super::json::{Document, Kind, Value, ValueId};
 use super::read;
 use crate::error::Result;
 use crate::limits::Limits;
-use crate::support::dice::Dice;
+use crate::support::chooser::Chooser;
 use crate::support::stack::deeper;
 use crate::syntax::options::GrammarOptions;
 use crate::syntax::schema::term::{Term, Terms};
@@ -43,7 +43,7 @@ impl Misses {
         valid: &str,
         tries: usize,
         most_bytes: usize,
-        dice: &mut Dice,
+        rng: &mut Chooser,
     ) -> Option<String> {
         let document = Document::parse(valid, "", DOCUMENT, &self.limits).ok()?;
         let (terms, root) = &self.without_formats;
@@ -60,12 +60,12 @@ impl Misses {
             }
         }
         (0..tries).find_map(|_| {
-            let alike = by_keyword.get(dice.below(by_keyword.len()))?;
-            let check = dice.pick(alike)?;
+            let alike = by_keyword.get(rng.below(by_keyword.len()))?;
+            let check = rng.pick(alike)?;
             let value = find(document.root(), check.value)?;
-            let edited = edits::overturn(terms, check, value, most_bytes, dice);
+            let edited = edits::overturn(terms, check, value, most_bytes, rng);
             // A keyword may reject every value of its type, so that no valid value has that type.
-            let edited = edited.or_else(|| dice.one_in(8).then(|| edits::stranger(dice)))?;
+            let edited = edited.or_else(|| rng.one_in(8).then(|| edits::stranger(rng)))?;
             let mut text = String::new();
             write(document.root(), Some((check.value, &edited)), &mut text);
             (text.len() <= most_bytes && self.is_invalid(&text)).then_some(text)

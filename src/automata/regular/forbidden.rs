@@ -1,31 +1,33 @@
 //! Finds a string of a language that is not in a given list, such as a key that an object does not
 //! have yet.
 //!
-//! The strings to avoid are called *rivals*. A depth-first search tries characters in ascending
-//! order, and stops as soon as its text is a prefix of no rival, since any completion will then do.
-//! For `[a-z]+` with the rivals `a` and `aa`, it tries `a`, `aa` and `aaa`.
+//! The strings to avoid are called *forbidden strings*. A depth-first search tries characters in
+//! ascending order, and stops as soon as its text is a prefix of no forbidden string, since any
+//! completion will then do. For `[a-z]+` with the forbidden strings `a` and `aa`, it tries `a`,
+//! `aa` and `aaa`.
 
 use super::{Language, TextState};
 
 const ALL_CHARS: (u32, u32) = (0, char::MAX as u32);
 
-/// Extends `text`, which leads to `state`, until either no rival starts with it, or it is a string
-/// of the language and not a rival. Returns the state there. If `first` is given, at least one
-/// character is added, and the first lies in that range.
+/// Extends `text`, which leads to `state`, until either no forbidden string starts with it, or it
+/// is a string of the language and not a forbidden string. Returns the state there. If `first` is
+/// given, at least one character is added, and the first lies in that range.
 ///
-/// `first_rival` gives the least rival that does not sort before a text. The search goes deeper
-/// only along rivals, so their total length bounds its work.
-pub(crate) fn escape_rivals<'a>(
+/// `first_forbidden` gives the least forbidden string that does not sort before a text. The search
+/// goes deeper only along forbidden strings, so their total length bounds its work.
+pub(crate) fn avoid_forbidden<'a>(
     language: &Language,
     state: TextState,
     text: &mut String,
     first: Option<(u32, u32)>,
-    first_rival: impl Fn(&[u8]) -> Option<&'a [u8]>,
+    first_forbidden: impl Fn(&[u8]) -> Option<&'a [u8]>,
 ) -> Option<TextState> {
     let is_clear = |text: &str, state: TextState, may_end: bool| {
-        let rival = first_rival(text.as_bytes()).filter(|rival| rival.starts_with(text.as_bytes()));
-        rival
-            .is_none_or(|rival| may_end && rival.len() > text.len() && language.is_accepting(state))
+        let taken =
+            first_forbidden(text.as_bytes()).filter(|taken| taken.starts_with(text.as_bytes()));
+        taken
+            .is_none_or(|taken| may_end && taken.len() > text.len() && language.is_accepting(state))
     };
     if is_clear(text, state, first.is_none()) {
         return Some(state);
@@ -53,12 +55,12 @@ pub(crate) fn escape_rivals<'a>(
 
 /// Some string of `language` that is not among the sorted `excluded`.
 pub(crate) fn first_outside(language: &Language, excluded: &[&str]) -> Option<String> {
-    let first_rival = |text: &[u8]| {
-        let index = excluded.partition_point(|rival| rival.as_bytes() < text);
-        excluded.get(index).map(|rival| rival.as_bytes())
+    let first_forbidden = |text: &[u8]| {
+        let index = excluded.partition_point(|taken| taken.as_bytes() < text);
+        excluded.get(index).map(|taken| taken.as_bytes())
     };
     let mut text = String::new();
-    let state = escape_rivals(language, language.start()?, &mut text, None, first_rival)?;
+    let state = avoid_forbidden(language, language.start()?, &mut text, None, first_forbidden)?;
     language.shortest_completion(state, &mut text);
     Some(text)
 }

@@ -25,14 +25,14 @@ impl Entropy for Unstructured<'_> {
 
 /// Draws random choices. Once the entropy is used up, every number is 0 and every chance fails, so
 /// callers make that the choice that ends a text soonest.
-pub(crate) struct Dice<'a> {
+pub(crate) struct Chooser<'a> {
     entropy: &'a mut dyn Entropy,
     is_spent: bool,
 }
 
-impl<'a> Dice<'a> {
+impl<'a> Chooser<'a> {
     pub fn new(entropy: &'a mut dyn Entropy) -> Self {
-        Dice { entropy, is_spent: false }
+        Chooser { entropy, is_spent: false }
     }
 
     pub fn is_spent(&self) -> bool {
