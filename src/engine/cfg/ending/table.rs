@@ -56,6 +56,7 @@ impl ShortestEndings {
     }
 
     /// The length of a shortest text of a terminal or a rule.
+    #[cfg(feature = "fuzz")]
     pub fn symbol_length(&self, network: &Network, symbol: Symbol) -> usize {
         match symbol.is_rule() {
             true => self.length(network.starts[symbol.index()]),

@@ -8,6 +8,7 @@ mod arrays;
 mod constant;
 mod coverage;
 mod draft;
+#[cfg(feature = "fuzz")]
 mod evaluate;
 mod format;
 mod json;
@@ -28,6 +29,7 @@ mod wrappers;
 
 use self::json::{Document, Value};
 use self::library::Library;
+#[cfg(feature = "fuzz")]
 pub(crate) use self::misses::Misses;
 use self::reader::SchemaReader;
 use super::term::{Name, Term, Terms};

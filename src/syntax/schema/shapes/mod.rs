@@ -33,7 +33,9 @@ use build::Builder;
 pub(crate) use build::Member;
 pub(crate) use literals::{IndexRange, Literals};
 pub(crate) use needed::NeededKeys;
-pub(crate) use object::{Object, ObjectProgress, OtherKeys};
+#[cfg(feature = "fuzz")]
+pub(crate) use object::OtherKeys;
+pub(crate) use object::{Object, ObjectProgress};
 pub(crate) use requirements::{ESCAPE, FREE_LETTERS};
 pub(crate) use term_bounds::TermBound;
 pub(crate) use wide::Written;
@@ -83,6 +85,7 @@ impl LazyValue {
     }
 
     /// Whether the schema says nothing of it.
+    #[cfg(feature = "fuzz")]
     pub fn is_any(&self) -> bool {
         self.term == Term::ANY
     }

@@ -28,6 +28,7 @@ use crate::support::stack::deeper;
 use crate::support::work;
 use crate::syntax::schema::shapes::{Items, NeededKeys, ObjectId, TextId, ValueId};
 use crate::vocab::Vocabulary;
+#[cfg(feature = "fuzz")]
 pub(super) use scalars::escaped;
 use shape_bounds::{ShapeBound, ShapeRef};
 pub(crate) use sizer::{Markers, TextSizer};
