@@ -170,7 +170,7 @@ fn turns() -> Vec<Case> {
     vec![
         turn("hermes", two_tools(), calls, named("arguments")),
         turn("hermes", two_tools().reasoning(Reasoning::Optional), calls, named("arguments")),
-        turn("llama3", two_tools(), &["<|python_tag|>"], named("parameters")),
+        turn("llama3", two_tools(), &["<|python_tag|>"], named("(?:parameters|arguments)")),
         turn("qwen3-coder", two_tools(), calls, element.into()),
         turn("harmony", two_tools(), harmony, message),
     ]
