@@ -63,9 +63,8 @@ class LogitsProcessor(transformers.LogitsProcessor):
             raise ArgumentError("the grammars must be compiled for one Vocabulary")
         drop = vocabulary.drops_leading_space if drop_leading_space is None else drop_leading_space
         self._starts = [one.matcher(max_tokens, bans, drop_leading_space=drop) for one in grammars]
-        self._only_end = np.zeros(vocabulary.mask_words, dtype=np.int32)
-        for token in vocabulary.eos_token_ids:
-            self._only_end.view(np.uint32)[token // 32] |= np.uint32(1 << token % 32)
+        self._only_end = allocate_bitmask(1, vocabulary)
+        vocabulary._native.fill_eos_bitmask(self._only_end, 0)
         self._trackers = _Trackers()
 
     def reset(self) -> None:

@@ -138,6 +138,14 @@ impl Vocabulary {
         &self.0.eos
     }
 
+    /// Overwrites `mask` with the mask that allows end-of-sequence alone, as far as it has words for
+    /// those ids. It is for a row of a batch that has failed or stopped, and must still draw a token.
+    pub fn fill_eos_mask(&self, mask: &mut [u32]) {
+        mask.fill(0);
+        let fitting = self.0.eos.partition_point(|&id| (id as usize / 32) < mask.len());
+        bits::set_all(mask, &self.0.eos[..fitting]);
+    }
+
     /// Whether the tokenizer's decoder drops the first token's leading space, as SentencePiece's
     /// does. Pass it to
     /// [`MatcherOptions::drop_leading_space`](crate::MatcherOptions::drop_leading_space) when the

@@ -96,12 +96,7 @@ static struct llama_sampler *wrap(mw_matcher *matcher);
 
 static void allow_only_the_end(struct state *state) {
     mw_vocabulary *vocabulary = mw_matcher_vocabulary(state->matcher);
-    size_t size = mw_vocabulary_size(vocabulary), count = 0;
-    uint32_t *ids = allocate(size, sizeof *ids);
-    mw_vocabulary_eos_ids(vocabulary, ids, size, &count);
-    memset(state->mask, 0, state->words * sizeof *state->mask);
-    for (size_t i = 0; i < count; i++) state->mask[ids[i] / 32] |= UINT32_C(1) << ids[i] % 32;
-    free(ids);
+    mw_vocabulary_fill_eos_mask(vocabulary, state->mask, state->words);
     mw_vocabulary_free(vocabulary);
 }
 

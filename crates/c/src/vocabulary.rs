@@ -173,6 +173,21 @@ pub unsafe extern "C" fn mw_vocabulary_eos_ids(
     })
 }
 
+/// Writes the mask that allows end-of-sequence alone, for a row that has failed and must still draw.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mw_vocabulary_fill_eos_mask(
+    vocabulary: Option<&mw_vocabulary>,
+    mask: *mut u32,
+    words: usize,
+) -> mw_status {
+    status(|| {
+        // SAFETY: the caller vouches for the buffer.
+        let mask = unsafe { buffer(mask, words, "mask") }?;
+        given(vocabulary, "vocabulary")?.0.fill_eos_mask(mask);
+        Ok(())
+    })
+}
+
 /// Points `bytes` at a token's text, which has no NUL after it and lasts as long as `vocabulary`.
 /// The length is 0 for a token that is not text.
 #[unsafe(no_mangle)]

@@ -7,6 +7,7 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyString};
 
+use crate::array::Rows;
 use crate::errors::detached;
 use crate::numbers::{token_id, token_ids, within};
 
@@ -76,6 +77,11 @@ impl Vocabulary {
 
     fn eos_ids(&self) -> &[TokenId] {
         self.0.eos_ids()
+    }
+
+    fn fill_eos_bitmask(&self, bitmask: &Bound<'_, PyAny>, row: usize) -> PyResult<()> {
+        self.0.fill_eos_mask(Rows::bitmask(bitmask)?.row_mut(row)?);
+        Ok(())
     }
 
     fn drops_leading_space(&self) -> bool {

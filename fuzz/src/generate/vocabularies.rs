@@ -31,24 +31,49 @@ const MARKERS: [&str; 14] = [
     "]<]minimax[>[<",
 ];
 
+/// The parts of the styles' and the tool formats' markers that real vocabularies have as control tokens.
+const CONTROL_MARKERS: [&str; 15] = [
+    "<|\"|>",
+    "｜DSML｜",
+    "]<]minimax[>[",
+    "<|open|>",
+    "<|sep|>",
+    "<|close|>",
+    "<arg_key>",
+    "</arg_key>",
+    "<arg_value>",
+    "</arg_value>",
+    "</parameter>",
+    "</cofl:value>",
+    "<tool_call>",
+    "</tool_call>",
+    "</think>",
+];
+
 /// Every byte, tokens that cross JSON's boundaries, markers, and control tokens.
 pub static FIXED: LazyLock<Vocabulary> = LazyLock::new(|| {
     let json = crossing_tokens();
     let words = (257..json.size() as TokenId).filter_map(|token| json.text(token));
     let words = words.chain(MARKERS.map(str::as_bytes)).map(<[u8]>::to_vec);
-    with_controls((0..=255).map(|byte| vec![byte]).chain(words), 0)
+    with_controls((0..=255).map(|byte| vec![byte]).chain(words), &[], 0)
 });
 
 /// The control tokens come first, so that a grammar can name them by id.
-fn with_controls(texts: impl Iterator<Item = Vec<u8>>, unused: usize) -> Vocabulary {
+fn with_controls(
+    texts: impl Iterator<Item = Vec<u8>>,
+    markers: &[&str],
+    unused: usize,
+) -> Vocabulary {
     let controls = CONTROLS.map(|name| Token::Control(name.into())).into_iter();
     let unused = std::iter::repeat_n(Token::Unused, unused);
-    Vocabulary::new(controls.chain(texts.map(Token::Text)).chain(unused), &[0, 1]).unwrap()
+    let markers = markers.iter().map(|&name| Token::Control(name.into()));
+    Vocabulary::new(controls.chain(texts.map(Token::Text)).chain(unused).chain(markers), &[0, 1])
+        .unwrap()
 }
 
 /// Pieces of the grammar's own texts, some of them damaged or joined, and single bytes: all, or only
-/// those of the texts.
-pub fn pieces(grammar: &Grammar, choices: &mut Choices) -> Result<Vocabulary> {
+/// those of the texts. If the caller `names_tokens`, markers may be control tokens.
+pub fn pieces(grammar: &Grammar, names_tokens: bool, choices: &mut Choices) -> Result<Vocabulary> {
     let (mut matcher, mut text) = (grammar.compile(&FIXED)?.matcher(), b" a\"".to_vec());
     for _ in 0..30 {
         let token = pick(&Vec::from_iter(matcher.mask()?.allowed()), &FIXED, choices);
@@ -75,9 +100,12 @@ pub fn pieces(grammar: &Grammar, choices: &mut Choices) -> Result<Vocabulary> {
     });
     let (has_every_byte, unused) = (choices.one_in(2), choices.one_of(&[0, 0, 700]));
     let bytes = (0..=255).filter(|byte| has_every_byte || text.contains(byte));
-    let vocabulary = with_controls(bytes.map(|byte| vec![byte]).chain(words.clone()), unused);
+    let markers = if names_tokens && choices.one_in(2) { &CONTROL_MARKERS[..] } else { &[] };
+    let vocabulary =
+        with_controls(bytes.map(|byte| vec![byte]).chain(words.clone()), markers, unused);
     let words = Vec::from_iter(words.iter().map(|word| format!("b\"{}\"", word.escape_ascii())));
-    let first = vocabulary.size() - unused - words.len();
+    let first = vocabulary.size() - markers.len() - unused - words.len();
+    note(format_args!("control markers {markers:?}"));
     note(format_args!("every byte {has_every_byte}, from {first}: {}", words.join(", ")));
     Ok(vocabulary)
 }

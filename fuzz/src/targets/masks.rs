@@ -15,7 +15,9 @@ const STEPS: usize = 24;
 pub fn masks(_: &[u8], choices: &mut Choices) -> Result<()> {
     let names_tokens = choices.one_in(3);
     let Some(grammar) = unless_refused(grammar(choices, names_tokens))? else { return Ok(()) };
-    let Some(vocabulary) = unless_refused(pieces(&grammar, choices))? else { return Ok(()) };
+    let Some(vocabulary) = unless_refused(pieces(&grammar, names_tokens, choices))? else {
+        return Ok(());
+    };
     let compiled = grammar.compile(&vocabulary)?;
     note("compiled");
     if choices.one_in(16) {

@@ -33,7 +33,8 @@ struct Beam {
 pub fn operations(_: &[u8], choices: &mut Choices) -> Result<()> {
     let (has_bans, has_budget) = (choices.one_in(3), choices.one_in(3));
     let Some(grammar) = unless_refused(grammar(choices, true))? else { return Ok(()) };
-    let vocabulary = if choices.one_in(2) { pieces(&grammar, choices) } else { Ok(FIXED.clone()) };
+    let vocabulary =
+        if choices.one_in(2) { pieces(&grammar, true, choices) } else { Ok(FIXED.clone()) };
     let Some(vocabulary) = unless_refused(vocabulary)? else { return Ok(()) };
     let Some(compiled) = unless_refused(grammar.compile(&vocabulary))? else { return Ok(()) };
     note("compiled");

@@ -6,8 +6,6 @@ import logging
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from .. import Error, Matcher
 
 if TYPE_CHECKING:
@@ -26,10 +24,7 @@ def fill(matcher: Matcher, bitmask: torch.Tensor, row: int) -> None:
         matcher.fill_bitmask(bitmask, row)
     except Error as error:
         logger.error("Maskwright cannot go on with a request: %s", error)
-        words = bitmask.numpy().view(np.uint32)[row]
-        words[:] = 0
-        for token in matcher.vocabulary.eos_token_ids:
-            words[token // 32] |= 1 << token % 32
+        matcher.vocabulary._native.fill_eos_bitmask(bitmask, row)
 
 
 def accept_all(matcher: Matcher, tokens: Sequence[int]) -> bool:

@@ -97,16 +97,16 @@ impl Prototype {
     /// What its clones share, apart from what its source counts.
     pub fn stored_bytes(&self) -> usize {
         match self {
-            Prototype::Json(machine) => machine.stored_bytes(),
-            Prototype::Markup(machine) => machine.stored_bytes(),
+            Prototype::Json(machine) => machine.shared.stored_bytes(),
+            Prototype::Markup(machine) => machine.shared.stored_bytes(),
         }
     }
 
     /// Whether what its clones share has grown so far that later texts should get a new one.
     pub fn is_overgrown(&self) -> bool {
         match self {
-            Prototype::Json(machine) => machine.has_overgrown_shapes(),
-            Prototype::Markup(machine) => machine.has_overgrown_shapes(),
+            Prototype::Json(machine) => machine.shared.shapes.is_overgrown(),
+            Prototype::Markup(machine) => machine.shared.shapes.is_overgrown(),
         }
     }
 }

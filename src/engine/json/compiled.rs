@@ -1,5 +1,7 @@
 //! A schema joined with a vocabulary.
 
+use std::sync::Arc;
+
 use parking_lot::RwLock;
 
 use super::JsonMachine;
@@ -26,7 +28,7 @@ impl CompiledSchema {
 impl Compiled for CompiledSchema {
     fn recognizer(&self) -> (Box<dyn AnyRecognizer>, JsonStrings) {
         let mut machine = self.unused.read().clone();
-        if machine.has_overgrown_shapes() {
+        if machine.shared.shapes.is_overgrown() {
             machine = JsonMachine::new(&self.source, &self.vocabulary);
             *self.unused.write() = machine.clone();
         }
@@ -39,10 +41,10 @@ impl Compiled for CompiledSchema {
     }
 
     fn memory_bytes(&self) -> usize {
-        size_of::<Self>() + self.source.memory_bytes() + self.unused.read().stored_bytes()
+        size_of::<Self>() + self.source.memory_bytes() + self.unused.read().shared.stored_bytes()
     }
 
     fn can_grow(&self) -> bool {
-        self.unused.read().has_clones()
+        Arc::strong_count(&self.unused.read().shared) > 1
     }
 }

@@ -7,6 +7,7 @@ mod markup;
 mod masks;
 #[cfg(feature = "fuzz")]
 mod proposal;
+mod shared;
 mod spelling;
 mod values;
 

@@ -44,8 +44,8 @@ pub(crate) fn of_byte(byte: u8) -> Classes {
     OF_BYTE[byte as usize]
 }
 
-pub(crate) fn of_bytes(mut bytes: ByteSet) -> Classes {
-    std::iter::from_fn(|| bytes.pop()).fold(0, |classes, byte| classes | of_byte(byte))
+pub(crate) fn of_bytes(bytes: ByteSet) -> Classes {
+    bytes.iter().fold(0, |classes, byte| classes | of_byte(byte))
 }
 
 /// The classes in which every character leads from the automaton's state `node` back to it.

@@ -67,6 +67,14 @@ impl Rules {
         }
     }
 
+    /// A copy that will only be read, and so needs no table of equal expressions.
+    pub(super) fn frozen(&mut self) -> Self {
+        let ids = std::mem::take(&mut self.ids);
+        let copy = self.clone();
+        self.ids = ids;
+        copy
+    }
+
     pub(super) fn intern(&mut self, node: Node) -> Expr {
         const INTERN_WORK: usize = 20;
         crate::support::work::charge(INTERN_WORK);

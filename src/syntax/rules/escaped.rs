@@ -5,7 +5,6 @@
 use regex_syntax::hir::{Class, ClassUnicode, Hir};
 
 use super::arena::{Node, Rules};
-use super::snapshot::Snapshot;
 use super::source::CfgSource;
 use crate::automata::regular::{Language, class_of};
 use crate::error::{Error, ErrorKind, Result};
@@ -34,7 +33,7 @@ impl CfgSource {
         }
         // `rules` still finds its nodes by their old contents, so they move to a new arena.
         let mut escaped = Rules::new();
-        let root = Snapshot::of(&rules, root).copy_into(&mut escaped, Rules::literal);
+        let root = rules.copy_into(root, &mut escaped, Rules::literal);
         CfgSource::new(escaped, root, &self.limits)
     }
 }

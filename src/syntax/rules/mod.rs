@@ -5,6 +5,7 @@
 //! builds a `network` of automata, whose terminals are the regular parts that `merge` picks.
 
 mod arena;
+mod copy;
 mod escaped;
 mod free_text;
 mod loops;
@@ -13,7 +14,6 @@ mod merge;
 pub(crate) mod network;
 mod regular;
 mod simplify;
-mod snapshot;
 mod source;
 mod tokens;
 

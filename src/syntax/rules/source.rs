@@ -6,7 +6,6 @@ use super::arena::{Expr, Rules};
 use super::lower::lower;
 use super::network::Network;
 use super::simplify::simplify;
-use super::snapshot::Snapshot;
 use crate::error::{Error, ErrorKind, Result, Warning};
 use crate::limits::Limits;
 use crate::syntax::schema::JsonSource;
@@ -14,13 +13,14 @@ use crate::syntax::schema::JsonSource;
 pub(crate) struct CfgSource {
     pub network: Arc<Network>,
     pub limits: Limits,
-    written: Snapshot,
+    /// The rules as they were written, and their root.
+    written: (Rules, Expr),
 }
 
 impl CfgSource {
     /// The texts of `root`. The error for there being none has no place.
     pub fn new(mut rules: Rules, root: Expr, limits: &Limits) -> Result<Self> {
-        let written = Snapshot::of(&rules, root);
+        let written = (rules.frozen(), root);
         let root = simplify(&mut rules, root)?;
         if root == Expr::NOTHING {
             let cause = "every way through it needs a part that matches nothing or never ends";
@@ -35,7 +35,7 @@ impl CfgSource {
 
     /// Its texts, as an expression of other rules. `literal` writes each of its literals there.
     pub fn copy_into(&self, rules: &mut Rules, literal: impl Fn(&mut Rules, &str) -> Expr) -> Expr {
-        self.written.copy_into(rules, literal)
+        self.written.0.copy_into(self.written.1, rules, literal)
     }
 
     pub fn warnings(&self) -> Vec<Warning> {

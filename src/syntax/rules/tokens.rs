@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use crate::error::{Error, ErrorKind, Place, Result};
 use crate::vocab::bits;
-use crate::vocab::{TokenId, Trie, Vocabulary};
+use crate::vocab::{TokenId, Vocabulary};
 
 /// Some tokens, named before the vocabulary is known.
 #[derive(Clone, Debug)]
@@ -81,9 +81,9 @@ impl NamedTokens {
         let used = vocabulary.table(UsedIds::new);
         mask.iter_mut().zip(&used.0).for_each(|(word, used)| *word = (*word ^ flip) & used);
         if self.is_negated {
-            vocabulary.eos_ids().iter().for_each(|&id| bits::clear(&mut mask, id));
+            bits::clear_all(&mut mask, vocabulary.eos_ids());
         }
-        if mask.iter().all(|&word| word == 0) {
+        if bits::is_empty(&mask) {
             return Err(self.fault(ErrorKind::Unsatisfiable, "no token of the vocabulary fits"));
         }
         Ok(mask)
@@ -99,8 +99,9 @@ impl NamedTokens {
         let mut ids: Vec<_> = controls.map(|(id, _)| id).collect();
         if ids.is_empty() {
             let trie = vocabulary.trie();
-            let node = name.bytes().try_fold(Trie::ROOT, |node, byte| trie.child(node, byte));
-            ids.extend(node.map_or(&[][..], |node| trie.tokens(trie.own(node))));
+            ids.extend(
+                trie.find(name.as_bytes()).map_or(&[][..], |node| trie.tokens(trie.own(node))),
+            );
             // Text cannot be written without the tokens of single bytes.
             reserved.extend(ids.iter().filter(|_| name.len() > 1));
         }

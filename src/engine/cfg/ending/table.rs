@@ -136,8 +136,8 @@ fn measure(
             let most = guest.completion_bound(Checkpoint::START);
             let mut start = Some(Checkpoint::START);
             if guest.is_complete(Checkpoint::START) {
-                let mut bytes = guest.next_bytes(Checkpoint::START);
-                start = std::iter::from_fn(|| bytes.pop()).find_map(|byte| {
+                let bytes = guest.next_bytes(Checkpoint::START);
+                start = bytes.iter().find_map(|byte| {
                     guest.step(Checkpoint::START, byte).inspect(|_| out.text.push(byte))
                 });
             }

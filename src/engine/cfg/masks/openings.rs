@@ -24,8 +24,8 @@ fn used_by(terminal: &Terminal) -> Classes {
 pub(super) fn opened_by(network: &Network) -> Box<[Classes; 256]> {
     let mut opened = Box::new([0; 256]);
     for (index, terminal) in (0..).zip(&network.terminals) {
-        let (mut first, used) = (network.first(Symbol::terminal(index)).bytes, used_by(terminal));
-        std::iter::from_fn(|| first.pop()).for_each(|byte| opened[byte as usize] |= used);
+        let (first, used) = (network.first(Symbol::terminal(index)).bytes, used_by(terminal));
+        first.iter().for_each(|byte| opened[byte as usize] |= used);
     }
     opened
 }

@@ -70,7 +70,8 @@ impl<'a> Fill<'a> {
 
     /// Writes the tokens that stay in the texts under way, if there are any.
     fn write_texts(&mut self, at: &MarkupCursor, mask: &mut [u32]) -> Option<TextKind> {
-        let Shared { shapes, texts, vocabulary, notation, .. } = self.shared;
+        let (Shared { shapes, texts, vocabulary, .. }, notation) =
+            (self.shared, self.reader.notation);
         let (span, json) = (self.reader.span(at)?, self.reader.in_span(at)?);
         let mut has_text = false;
         for thread in self.reader.json.values(&json).threads() {
@@ -102,7 +103,7 @@ impl<'a> Fill<'a> {
     }
 
     fn identify(&mut self, at: &MarkupCursor) -> bool {
-        let (key, reach) = (&mut self.scratch.key, self.shared.notation.reach);
+        let (key, reach) = (&mut self.scratch.key, self.reader.notation.reach);
         key.clear();
         key.extend(at.phase.identity());
         key.extend(at.json.identity());
@@ -120,7 +121,7 @@ impl<'a> Fill<'a> {
     }
 
     fn walk(&mut self, at: MarkupCursor, span: Option<TextKind>, mask: &mut [u32]) {
-        let Shared { notation, vocabulary, .. } = self.shared;
+        let (vocabulary, notation) = (&self.shared.vocabulary, self.reader.notation);
         for &token in &notation.controls {
             bits::set_if(mask, token, self.reader.step(at, CONTROLS + token).is_some());
         }
@@ -166,7 +167,7 @@ impl<'a> Fill<'a> {
 
     fn forbid(&self, node: NodeId, mask: &mut [u32]) {
         let trie = self.trie();
-        trie.tokens(trie.subtree(node)).iter().for_each(|&token| bits::clear(mask, token));
+        bits::clear_all(mask, trie.tokens(trie.subtree(node)));
     }
 
     /// Decides afresh all tokens that go on from `node` with one of `bytes`.
@@ -198,7 +199,8 @@ impl<'a> Fill<'a> {
     /// The tokens that begin with whitespace or a closing brace. Half of a vocabulary is words
     /// after one space, so those come from a stored mask where any key will do.
     fn before_bare_key(&mut self, at: MarkupCursor, mask: &mut [u32]) {
-        let Shared { notation, shapes, strings, .. } = self.shared;
+        let MarkupReader { notation, strings, .. } = self.reader;
+        let shapes = &self.shared.shapes;
         let is_open = self.reader.in_span(&at).is_some_and(|json| {
             self.reader.json.values(&json).threads().iter().any(|thread| {
                 matches!(thread.head, Head::Text { text, .. } if shapes.text(text).language == *strings)

@@ -14,20 +14,13 @@ mod strings;
 
 use std::sync::Arc;
 
-use super::spelling::JsonReader;
-use super::values::{Endings, Store};
+use super::values::Store;
 use crate::automata::regular::Language;
 use crate::engine::completion::{ClassKind, Completer, Completion, LengthBound};
-use crate::engine::masks::{StateCache, TextMasks};
 use crate::engine::recognizer::Recognizer;
-use crate::error::Error;
-use crate::limits::Limits;
 use crate::support::ByteSet;
 use crate::support::work;
-use crate::syntax::layout::Layout;
-use crate::syntax::options::GrammarOptions;
 use crate::syntax::schema::JsonSource;
-use crate::syntax::schema::shapes::Shapes;
 use crate::syntax::styles::Markup;
 use crate::vocab::{TokenId, Vocabulary};
 use completion::COMPLETION_WORK;
@@ -35,24 +28,19 @@ use fill::{Fill, Scratch};
 use notation::{CONTROLS, Notation, Unit};
 use reader::{MarkupCursor, MarkupReader, Phase};
 
-struct Shared {
-    /// Whether some key is longer than in JSON, so that JSON's bound on a completion does not hold.
-    has_entities: bool,
-    shapes: Arc<Shapes>,
-    layout: Layout,
+type Shared = super::shared::Shared<MarkupTables>;
+
+pub(crate) struct MarkupTables {
     notation: Arc<Notation>,
     strings: Language,
     longest_gap: u16,
-    limits: Limits,
-    vocabulary: Vocabulary,
-    texts: Arc<TextMasks>,
-    cache: StateCache,
-    endings: Endings,
+    /// Whether some key is longer than in JSON, so that JSON's bound on a completion does not hold.
+    has_entities: bool,
 }
 
 #[derive(Clone)]
 pub(crate) struct MarkupMachine {
-    shared: Arc<Shared>,
+    pub shared: Arc<Shared>,
     store: Store,
     units: Vec<Unit>,
     scratch: Scratch,
@@ -61,34 +49,22 @@ pub(crate) struct MarkupMachine {
 impl MarkupMachine {
     /// A recogniser with an empty cache, which its clones share.
     pub fn new(source: &JsonSource, markup: &'static Markup, vocabulary: &Vocabulary) -> Self {
-        let GrammarOptions { strings, limits, .. } = source.options();
         let has_entity = |key: &str| key.bytes().any(|byte| markup.entity(byte).is_some());
-        let shared = Arc::new(Shared {
+        let tables = MarkupTables {
+            notation: Notation::of(markup, vocabulary),
+            strings: source.options().strings.clone().unwrap_or_else(Language::any),
+            longest_gap: source.options().longest_gap(),
             has_entities: !markup.entities.is_empty()
                 && source.current_shapes().find_key(has_entity).is_some(),
-            shapes: source.current_shapes(),
-            layout: source.layout().clone(),
-            notation: Notation::of(markup, vocabulary),
-            strings: strings.clone().unwrap_or_else(Language::any),
-            longest_gap: source.options().longest_gap(),
-            limits: limits.clone(),
-            vocabulary: vocabulary.clone(),
-            texts: TextMasks::of(vocabulary),
-            cache: StateCache::new(limits.cache_bytes),
-            endings: Endings::new(&source.layout().gaps, limits.nesting, None),
-        });
-        MarkupMachine {
-            shared,
-            store: Store::default(),
-            units: Vec::new(),
-            scratch: Scratch::default(),
-        }
+        };
+        let (store, units, scratch) = Default::default();
+        MarkupMachine { shared: Shared::new(source, vocabulary, tables), store, units, scratch }
     }
 
     fn filler(&mut self) -> Fill<'_> {
         let MarkupMachine { shared, store, units, scratch } = self;
-        let Shared { shapes, layout, notation, strings, longest_gap, .. } = &**shared;
-        let json = JsonReader { shapes, layout, store };
+        let (json, MarkupTables { notation, strings, longest_gap, .. }) =
+            (shared.reader(store), &shared.tables);
         let reader = MarkupReader { json, notation, strings, longest_gap: *longest_gap, units };
         Fill { shared, reader, scratch }
     }
@@ -98,7 +74,7 @@ impl MarkupMachine {
     }
 
     pub fn markup(&self) -> &'static Markup {
-        self.shared.notation.markup
+        self.shared.tables.notation.markup
     }
 
     /// The fewest bytes of the style's stop that a text token needs to complete the text from `at`.
@@ -118,16 +94,6 @@ impl MarkupMachine {
     pub fn depth(&self, at: MarkupCursor) -> u32 {
         at.json.position.depth
     }
-
-    /// Whether earlier outputs have grown the shapes past the cache's limit.
-    pub fn has_overgrown_shapes(&self) -> bool {
-        self.shared.shapes.is_overgrown()
-    }
-
-    /// What its clones share, apart from the shapes.
-    pub fn stored_bytes(&self) -> usize {
-        size_of::<Shared>() + self.shared.cache.memory_bytes() + self.shared.endings.memory_bytes()
-    }
 }
 
 impl Recognizer for MarkupMachine {
@@ -142,7 +108,7 @@ impl Recognizer for MarkupMachine {
     }
 
     fn step_control(&mut self, from: MarkupCursor, token: TokenId) -> Option<MarkupCursor> {
-        let is_named = self.shared.notation.controls.contains(&token);
+        let is_named = self.shared.tables.notation.controls.contains(&token);
         let next = is_named.then(|| self.reader().step(from, CONTROLS + token))??;
         Some(self.end_token(from, next))
     }
@@ -153,16 +119,11 @@ impl Recognizer for MarkupMachine {
     }
 
     fn end_token(&mut self, before: MarkupCursor, after: MarkupCursor) -> MarkupCursor {
-        let (nesting, mut reader) = (self.shared.limits.nesting, self.reader());
-        let mut after = reader.settle(after);
-        let mut values = reader.json.values(&after.json);
-        values.compact(before.json.position);
-        after.json.position = values.suspend();
-        if after.json.position.depth as usize > nesting {
-            let subject = "the output is nested too deeply";
-            work::fail(Error::past_limit("nesting", nesting, subject));
+        let after = self.reader().settle(after);
+        MarkupCursor {
+            json: self.shared.end_token(&mut self.store, before.json, after.json),
+            ..after
         }
-        after
     }
 
     fn is_complete(&mut self, at: MarkupCursor) -> bool {
@@ -174,8 +135,8 @@ impl Recognizer for MarkupMachine {
     }
 
     fn takes_whole_token(&mut self, at: MarkupCursor) -> bool {
-        let Fill { shared, mut reader, .. } = self.filler();
-        shared.notation.controls.iter().any(|token| reader.step(at, CONTROLS + token).is_some())
+        let mut reader = self.reader();
+        reader.notation.controls.iter().any(|token| reader.step(at, CONTROLS + token).is_some())
     }
 
     fn whole_tokens(&self) -> &[u32] {
@@ -197,7 +158,7 @@ impl Completer for MarkupMachine {
         let Fill { shared, mut reader, .. } = self.filler();
         reader
             .completion_bound(&shared.endings, &shared.vocabulary, at)
-            .filter(|_| !shared.has_entities)
+            .filter(|_| !shared.tables.has_entities)
     }
 
     fn classify(&mut self, at: MarkupCursor, words: &mut Vec<u32>) -> ClassKind {

@@ -47,11 +47,11 @@ impl<'a> Fill<'a> {
         self.find_runs(CacheKind::Outside, &start, None, |fill| {
             fill.walk(TrieKind::Outside).all(Trie::ROOT, &start)
         });
-        if !self.shared.skeletons.before_digits.write(&mut self.scratch.runs, self.mask) {
+        if !self.shared.tables.before_digits.write(&mut self.scratch.runs, self.mask) {
             self.mask.fill(0);
         }
         self.apply(at, |_| true);
-        let too_long = self.shared.skeletons.leading_runs.iter();
+        let too_long = self.shared.tables.leading_runs.iter();
         for &(_, token) in
             too_long.take_while(|&&(run, _)| run > longest_run.saturating_sub(at.run))
         {
@@ -62,7 +62,7 @@ impl<'a> Fill<'a> {
     /// Writes the mask of a position in a string: the union over its text threads, corrected for
     /// the strings that are known by name.
     pub fn in_string(&mut self, at: &Cursor) {
-        let Shared { shapes, texts, skeletons, vocabulary, .. } = self.shared;
+        let Shared { shapes, texts, tables: skeletons, vocabulary, .. } = self.shared;
         let (mut has_text, mut has_known) = (false, !at.partial.is_none());
         for index in 0..self.reader.values(at).threads().len() {
             let values = self.reader.values(at);
@@ -110,7 +110,7 @@ impl<'a> Fill<'a> {
     /// Finds the runs for constants, named keys and forbidden strings, and for the tokens that
     /// close the string after finishing a half-written character.
     fn walk_known(&mut self, at: &Cursor) {
-        if self.reader.values(at).free_run() < self.shared.skeletons.reach.chars.into() {
+        if self.reader.values(at).free_run() < self.shared.tables.reach.chars.into() {
             self.walk(TrieKind::All).known_prefixes(Trie::ROOT, at);
         }
         if at.partial.is_none() {
@@ -135,7 +135,7 @@ impl<'a> Fill<'a> {
             self.find_runs(CacheKind::Tails, at, Some(thread), |fill| {
                 match fill.reader.close_unread(at, thread) {
                     _ if fill.reader.store.notes.needed_unread => {
-                        let all = fill.shared.skeletons.content_at.len() as u32;
+                        let all = fill.shared.tables.content_at.len() as u32;
                         runs::push(&mut fill.scratch.runs, Edit::Try, TrieKind::Tails, 0..all);
                     }
                     Some(closed) => fill.walk(TrieKind::Tails).all(Trie::ROOT, &closed),
@@ -150,7 +150,7 @@ impl<'a> Fill<'a> {
     #[inline]
     fn closers(&mut self, text: &Text, state: TextState) -> Closers {
         let (language, is_plain) = (&text.language, text.is_plain());
-        let (skeletons, ends) = (&*self.shared.skeletons, &mut self.scratch.ends);
+        let (skeletons, ends) = (&*self.shared.tables, &mut self.scratch.ends);
         ends.clear();
         match (language.bounds_only_length() && !is_plain).then(|| language.lengths_left(state)) {
             Some(left) if *left.start() == 0 && *left.end() >= skeletons.longest_content => {
@@ -173,7 +173,7 @@ impl<'a> Fill<'a> {
     }
 
     fn walk(&mut self, table: TrieKind) -> Walk<'_, 'a> {
-        let Shared { skeletons, vocabulary, .. } = self.shared;
+        let Shared { tables: skeletons, vocabulary, .. } = self.shared;
         let (trie, runs) = (skeletons.trie(table, vocabulary), &mut self.scratch.runs);
         Walk { reader: &mut self.reader, skeletons, table, trie, runs, depth: 0 }
     }
@@ -189,7 +189,7 @@ impl<'a> Fill<'a> {
         walk: impl FnOnce(&mut Self),
     ) {
         let Scratch { key, runs, .. } = self.scratch;
-        let (values, reach) = (self.reader.values(at), self.shared.skeletons.reach);
+        let (values, reach) = (self.reader.values(at), self.shared.tables.reach);
         key.clear();
         runs.clear();
         key.push(part as u32);
@@ -212,7 +212,7 @@ impl<'a> Fill<'a> {
     /// Applies the runs in the scratch space, at the positions that `keep` picks.
     #[inline]
     fn apply(&mut self, at: &Cursor, keep: impl Fn(u32) -> bool) {
-        let Shared { skeletons, vocabulary, .. } = self.shared;
+        let Shared { tables: skeletons, vocabulary, .. } = self.shared;
         for (edit, table, positions) in runs::iter(&self.scratch.runs) {
             let tokens = skeletons.trie(table, vocabulary).tokens(positions.clone());
             let tokens = positions.zip(tokens.iter().copied());

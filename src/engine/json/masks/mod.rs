@@ -32,18 +32,12 @@ mod walk;
 use std::sync::Arc;
 
 use super::spelling::{Cursor, JsonReader};
-use super::values::{Endings, Store, TextSizer};
+use super::values::{Store, TextSizer};
 use crate::engine::completion::{ClassKind, Completer, Completion, LengthBound};
-use crate::engine::masks::{StateCache, TextMasks};
 use crate::engine::recognizer::Recognizer;
-use crate::error::Error;
-use crate::limits::Limits;
 use crate::support::ByteSet;
-use crate::support::work;
-use crate::syntax::layout::Layout;
 use crate::syntax::options::Whitespace;
 use crate::syntax::schema::JsonSource;
-use crate::syntax::schema::shapes::Shapes;
 use crate::vocab::{TokenId, Vocabulary};
 use fill::Fill;
 use skeleton::Skeletons;
@@ -55,17 +49,7 @@ pub(crate) fn prepare(vocabulary: &Vocabulary) {
     }
 }
 
-/// What the matchers of one compiled schema share.
-pub(super) struct Shared {
-    shapes: Arc<Shapes>,
-    layout: Layout,
-    limits: Limits,
-    vocabulary: Vocabulary,
-    skeletons: Arc<Skeletons>,
-    texts: Arc<TextMasks>,
-    cache: StateCache,
-    endings: Endings,
-}
+type Shared = super::shared::Shared<Arc<Skeletons>>;
 
 #[derive(Clone, Default)]
 struct Scratch {
@@ -77,7 +61,7 @@ struct Scratch {
 
 #[derive(Clone)]
 pub(crate) struct JsonMachine {
-    shared: Arc<Shared>,
+    pub shared: Arc<Shared>,
     store: Store,
     scratch: Scratch,
 }
@@ -85,28 +69,9 @@ pub(crate) struct JsonMachine {
 impl JsonMachine {
     /// A recogniser with an empty cache, which its clones share.
     pub fn new(source: &JsonSource, vocabulary: &Vocabulary) -> Self {
-        let (layout, limits) = (source.layout(), &source.options().limits);
-        let shared = Arc::new(Shared {
-            shapes: source.current_shapes(),
-            layout: layout.clone(),
-            limits: limits.clone(),
-            vocabulary: vocabulary.clone(),
-            skeletons: Skeletons::of(vocabulary, layout.longest_run),
-            texts: TextMasks::of(vocabulary),
-            cache: StateCache::new(limits.cache_bytes),
-            endings: Endings::new(&layout.gaps, limits.nesting, Some(vocabulary)),
-        });
+        let skeletons = Skeletons::of(vocabulary, source.layout().longest_run);
+        let shared = Shared::new(source, vocabulary, skeletons);
         JsonMachine { shared, store: Store::default(), scratch: Scratch::default() }
-    }
-
-    /// Whether earlier outputs have grown the shapes past the cache's limit.
-    pub(crate) fn has_overgrown_shapes(&self) -> bool {
-        self.shapes().is_overgrown()
-    }
-
-    /// What its clones share, apart from the shapes.
-    pub(crate) fn stored_bytes(&self) -> usize {
-        size_of::<Shared>() + self.shared.cache.memory_bytes() + self.shared.endings.memory_bytes()
     }
 
     /// Stores the masks of the nearest states, as far as the cache has room.
@@ -114,21 +79,9 @@ impl JsonMachine {
         precompute::visit_states(self);
     }
 
-    pub(super) fn has_clones(&self) -> bool {
-        Arc::strong_count(&self.shared) > 1
-    }
-
-    pub(super) fn shapes(&self) -> &Shapes {
-        &self.shared.shapes
-    }
-
     #[inline]
     pub(super) fn reader(&mut self) -> JsonReader<'_> {
-        JsonReader {
-            shapes: &self.shared.shapes,
-            layout: &self.shared.layout,
-            store: &mut self.store,
-        }
+        self.shared.reader(&mut self.store)
     }
 }
 
@@ -156,14 +109,7 @@ impl Recognizer for JsonMachine {
 
     #[inline]
     fn end_token(&mut self, before: Cursor, after: Cursor) -> Cursor {
-        let nesting = self.shared.limits.nesting;
-        if after.position.depth as usize > nesting {
-            work::fail(Error::past_limit("nesting", nesting, "the output is nested too deeply"));
-        }
-        let mut reader = self.reader();
-        let mut values = reader.values(&after);
-        values.compact(before.position);
-        Cursor { position: values.suspend(), ..after }
+        self.shared.end_token(&mut self.store, before, after)
     }
 
     #[inline]
@@ -185,8 +131,7 @@ impl Recognizer for JsonMachine {
 
     fn fill(&mut self, at: Cursor, mask: &mut [u32]) {
         let JsonMachine { shared, store, scratch } = self;
-        let reader = JsonReader { shapes: &shared.shapes, layout: &shared.layout, store };
-        let mut fill = Fill { shared, reader, scratch, mask };
+        let mut fill = Fill { shared, reader: shared.reader(store), scratch, mask };
         if at.in_string() { fill.in_string(&at) } else { fill.outside(&at) }
     }
 }
@@ -194,15 +139,13 @@ impl Recognizer for JsonMachine {
 impl Completer for JsonMachine {
     fn complete(&mut self, at: Cursor, out: &mut Completion) -> bool {
         let JsonMachine { shared, store, .. } = self;
-        JsonReader { shapes: &shared.shapes, layout: &shared.layout, store }
-            .complete(&shared.endings, &at, out)
-            .is_some()
+        shared.reader(store).complete(&shared.endings, &at, out).is_some()
     }
 
     #[inline]
     fn completion_bound(&mut self, at: Cursor) -> Option<LengthBound> {
-        let Shared { shapes, layout, endings, vocabulary, .. } = &*self.shared;
-        let mut reader = JsonReader { shapes, layout, store: &mut self.store };
+        let Shared { endings, vocabulary, .. } = &*self.shared;
+        let mut reader = self.shared.reader(&mut self.store);
         reader.values(&at).completion_bound(endings, || TextSizer::new(vocabulary, None))
     }
 

@@ -24,7 +24,7 @@ pub(super) fn visit_states(machine: &mut JsonMachine) {
     while let Some(text) = pending.pop_front() {
         if work::spend(MASK_WORK + 2 * text.len()).is_err()
             || shared.cache.is_nearly_full()
-            || machine.has_overgrown_shapes()
+            || shared.shapes.is_overgrown()
             || work::has_failed()
         {
             return;
@@ -42,7 +42,7 @@ pub(super) fn visit_states(machine: &mut JsonMachine) {
             }
             let mut identity = next.identity().to_vec();
             let values =
-                machine.reader().values(&next).identify(shared.skeletons.reach, &mut identity);
+                machine.reader().values(&next).identify(shared.tables.reach, &mut identity);
             work::charge(identity.len());
             if values.is_some() && known.insert(identity) {
                 pending.push_back([&text[..], &[byte]].concat());

@@ -36,29 +36,29 @@ pub(super) enum TrieKind {
 /// What a token holds before the quote that closes its string.
 #[derive(Clone, Default, Eq, Ord, PartialEq, PartialOrd)]
 pub(super) struct Content {
-    pub decoded: String,
+    pub(super) decoded: String,
     /// Whether it writes some printable ASCII as `\uXXXX`.
-    pub hides_ascii: bool,
+    pub(super) hides_ascii: bool,
 }
 
-pub(super) struct Skeletons {
+pub(crate) struct Skeletons {
     tries: [Trie; 4],
     /// For each node of [`TrieKind::Outside`], the height of its subtree if that holds only digits.
-    pub digit_heights: Vec<Option<u8>>,
+    pub(super) digit_heights: Vec<Option<u8>>,
     /// In ascending order.
-    pub contents: Vec<Content>,
+    pub(super) contents: Vec<Content>,
     /// The length of each of `contents`, in characters.
-    pub content_lengths: Vec<u64>,
+    pub(super) content_lengths: Vec<u64>,
     /// For each position of [`TrieKind::Tails`], its token's index in `contents`.
-    pub content_at: Vec<u32>,
-    pub longest_content: u64,
+    pub(super) content_at: Vec<u32>,
+    pub(super) longest_content: u64,
     /// The most characters that a token writes into a string that it opens and stays in.
-    pub longest_stay: u64,
+    pub(super) longest_stay: u64,
     /// The tokens of [`TrieKind::Outside`] that start with whitespace, by falling length of that run.
-    pub leading_runs: Vec<(u16, TokenId)>,
-    pub reach: Reach,
-    pub before_digits: Preset,
-    pub in_any_string: Preset,
+    pub(super) leading_runs: Vec<(u16, TokenId)>,
+    pub(super) reach: Reach,
+    pub(super) before_digits: Preset,
+    pub(super) in_any_string: Preset,
 }
 
 /// The skeletons for each longest run of whitespace in use.
@@ -162,7 +162,7 @@ impl Skeletons {
     }
 
     #[inline]
-    pub fn trie<'a>(&'a self, table: TrieKind, vocabulary: &'a Vocabulary) -> &'a Trie {
+    pub(super) fn trie<'a>(&'a self, table: TrieKind, vocabulary: &'a Vocabulary) -> &'a Trie {
         self.tries.get(table as usize).unwrap_or_else(|| vocabulary.trie())
     }
 }

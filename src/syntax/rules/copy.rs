@@ -1,31 +1,15 @@
-//! A grammar's rules, kept so that it can become a part of a larger grammar.
+//! Makes one grammar's rules a part of another's.
 
 use super::arena::{Expr, Node, Rules};
-use super::tokens::NamedTokens;
-use crate::syntax::schema::JsonSource;
 
-pub(super) struct Snapshot {
-    nodes: Vec<Node>,
-    bodies: Vec<Expr>,
-    token_sets: Vec<NamedTokens>,
-    embeds: Vec<JsonSource>,
-    root: Expr,
-}
-
-impl Snapshot {
-    pub fn of(rules: &Rules, root: Expr) -> Self {
-        let (nodes, bodies) = (rules.nodes.clone(), rules.bodies.clone());
-        Snapshot {
-            nodes,
-            bodies,
-            token_sets: rules.token_sets.clone(),
-            embeds: rules.embeds.clone(),
-            root,
-        }
-    }
-
-    /// Writes every node into `rules`, and returns the root there. `literal` writes the literals.
-    pub fn copy_into(&self, rules: &mut Rules, literal: impl Fn(&mut Rules, &str) -> Expr) -> Expr {
+impl Rules {
+    /// Writes every node into `rules`, and returns `root` there. `literal` writes the literals.
+    pub(super) fn copy_into(
+        &self,
+        root: Expr,
+        rules: &mut Rules,
+        literal: impl Fn(&mut Rules, &str) -> Expr,
+    ) -> Expr {
         let (mut copies, mut declared) = (Vec::<Expr>::with_capacity(self.nodes.len()), Vec::new());
         for node in &self.nodes {
             let copy = |part: &Expr| copies[part.index()];
@@ -46,6 +30,6 @@ impl Snapshot {
             copies.push(made);
         }
         declared.into_iter().for_each(|(rule, body)| rules.define(rule, copies[body.index()]));
-        copies[self.root.index()]
+        copies[root.index()]
     }
 }
