@@ -1,7 +1,44 @@
 //! Structured output for language models.
 //!
-//! A [`Grammar`] and a [`Vocabulary`] make a [`CompiledGrammar`]. Each request takes a [`Matcher`]
-//! from it, which gives the mask of the tokens that may come next.
+//! A [`Grammar`] and a [`Vocabulary`] make a [`CompiledGrammar`]. Each request takes a [`Matcher`] from
+//! it, which gives the mask of the tokens that may come next. A [`Sampler`] draws one of those.
+//!
+//! ```
+//! use maskwright::{Grammar, MatcherOptions, Sampler, SamplerOptions, Token, Vocabulary};
+//!
+//! // A real one comes from `Vocabulary::from_file`.
+//! let tokens = ["[", "]", ",", "true", "false", "<eos>"].map(|text| Token::Text(text.into()));
+//! let vocabulary = Vocabulary::new(tokens, &[5])?;
+//! let schema = r#"{"type": "array", "items": {"type": "boolean"}, "minItems": 2}"#;
+//! let compiled = Grammar::from_json_schema(schema)?.compile(&vocabulary)?;
+//!
+//! let mut matcher = compiled.matcher_with(&MatcherOptions::new().max_tokens(10))?;
+//! let (mut sampler, mut text) = (Sampler::new(&SamplerOptions::new().seed(1), &[])?, Vec::new());
+//! while !matcher.is_finished() {
+//!     let logits = [0.0; 6]; // from your model
+//!     let token = sampler.sample(&logits, Some(matcher.mask()?.words()))?;
+//!     matcher.accept_token(token)?;
+//!     sampler.accept(token);
+//!     text.extend_from_slice(vocabulary.text(token).unwrap_or_default());
+//! }
+//! assert!(serde_json::from_slice::<Vec<bool>>(&text).is_ok_and(|list| list.len() >= 2));
+//! # Ok::<(), maskwright::Error>(())
+//! ```
+//!
+//! # Errors
+//!
+//! No input makes a call panic. An [`Error`] has a [kind](ErrorKind), a cause and, where there is one, the
+//! [`Place`] in the grammar. A grammar that cannot be enforced, or that no text satisfies, is refused when
+//! it is made. Time and memory are bounded by [`Limits`].
+//!
+//! # Features
+//!
+//! Both are on by default.
+//!
+//! | Feature | What it adds |
+//! | --- | --- |
+//! | `generate` | The loop over a model: `generate`, `Extractor` and `Quotes` |
+//! | `fuzz` | `TextGenerator`, which writes random texts of a grammar |
 
 mod automata;
 mod budget;

@@ -215,3 +215,13 @@ fn a_file_of_ranks_grows_to_hold_end_of_sequence() {
     assert_eq!(Vocabulary::from_file(&path, &[]).unwrap().eos_ids(), [2]);
     assert_eq!(Vocabulary::from_file(&path, &[7]).unwrap().size(), 8);
 }
+
+#[test]
+fn the_mask_of_the_ends_fills_any_number_of_words() {
+    let vocabulary =
+        Vocabulary::new((0..70).map(|byte| Token::Text(vec![byte])), &[1, 65]).unwrap();
+    let (mut padded, mut short) = ([u32::MAX; 4], [u32::MAX; 2]);
+    vocabulary.fill_eos_mask(&mut padded);
+    vocabulary.fill_eos_mask(&mut short);
+    assert_eq!((padded, short), ([2, 0, 2, 0], [2, 0]));
+}

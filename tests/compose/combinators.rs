@@ -120,3 +120,20 @@ fn shared_parts_do_not_multiply_and_depth_is_bounded() {
     );
     assert_eq!((0..600).try_fold(first, double).unwrap_err().limit(), Some("nesting"));
 }
+
+#[test]
+fn the_whole_keeps_the_limits_that_its_parts_have_changed() {
+    let part = |nesting| {
+        let mut limits = maskwright::Limits::default();
+        limits.nesting = nesting;
+        Grammar::from_regex_with("a", &maskwright::GrammarOptions::new().limits(limits)).unwrap()
+    };
+    let depth_of_refusal = |grammar: Grammar| {
+        let wrap = |inner: &Grammar| Grammar::sequence([Grammar::literal("b"), inner.clone()]).ok();
+        std::iter::successors(Some(grammar), wrap).count()
+    };
+    assert_eq!(depth_of_refusal(part(9)), 9);
+    assert_eq!(depth_of_refusal(part(600)), 600);
+    assert_eq!(depth_of_refusal(part(9).repeat(0, None).unwrap()), 8);
+    assert_eq!(depth_of_refusal(Grammar::choice([part(4), part(10)]).unwrap()), 9);
+}
