@@ -80,7 +80,7 @@ impl Engine for Maskwright<'_> {
     type Matcher = Matcher;
 
     fn compile(&mut self, case: &Case) -> Result<CompiledGrammar, Stop> {
-        let grammar = case.build(&self.overrides);
+        let grammar = case.build(self.overrides);
         let compiled =
             grammar.and_then(|grammar| Ok(grammar.compile(self.tokenizer.vocabulary())?));
         let compiled =
