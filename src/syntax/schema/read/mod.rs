@@ -8,7 +8,7 @@ mod arrays;
 mod constant;
 mod coverage;
 mod draft;
-#[cfg(feature = "fuzz")]
+#[cfg(any(feature = "fuzz", test))]
 mod evaluate;
 mod format;
 mod json;
