@@ -4,8 +4,8 @@ mod byte_set;
 pub(crate) mod cancel;
 #[cfg(feature = "fuzz")]
 pub(crate) mod chooser;
+pub(crate) mod json_text;
 pub(crate) mod memory;
-pub(crate) mod saved_text;
 pub(crate) mod stack;
 pub(crate) mod work;
 

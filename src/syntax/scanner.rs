@@ -14,7 +14,7 @@ use crate::support::work;
 /// A grammar without a byte-order mark, and with LF alone at the ends of its lines.
 pub(super) fn clean<'t>(text: &'t str, limits: &Limits) -> Result<Cow<'t, str>> {
     limits.check_grammar_bytes(text.len())?;
-    let text = crate::support::saved_text::without_bom(text);
+    let text = crate::support::json_text::without_bom(text);
     Ok(if text.contains('\r') {
         text.replace("\r\n", "\n").replace('\r', "\n").into()
     } else {

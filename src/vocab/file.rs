@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::listing::Listing;
 use super::{TokenId, Vocabulary, fault, tiktoken, tokenizer_json};
 use crate::error::{Error, ErrorKind, Result};
-use crate::support::saved_text::without_bom;
+use crate::support::json_text::without_bom;
 
 /// Where a Hugging Face model names its end-of-sequence tokens. The first place that has one wins,
 /// as in transformers: a fine-tuned model often keeps its base model's id in `config.json`.

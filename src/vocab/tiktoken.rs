@@ -5,7 +5,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use super::listing::Listing;
 use super::{Token, TokenId, Vocabulary, fault};
 use crate::error::{Place, Result};
-use crate::support::saved_text::without_bom;
+use crate::support::json_text::without_bom;
 
 impl Vocabulary {
     /// A vocabulary from tiktoken's ranks: one token a line, as its bytes in base64 and its id.

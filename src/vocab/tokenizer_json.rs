@@ -10,7 +10,7 @@ use super::decoder::{Decoder, Normaliser};
 use super::listing::Listing;
 use super::{Token, TokenId, Vocabulary, fault};
 use crate::error::Result;
-use crate::support::saved_text::without_bom;
+use crate::support::json_text::without_bom;
 
 #[derive(Deserialize)]
 #[serde(expecting = "a tokenizer")]

@@ -9,6 +9,7 @@ use serde_json::json;
 use super::places::places;
 use super::{integer_keys, scalars};
 use crate::error::{Error, ErrorKind, Result};
+use crate::support::json_text::depth;
 use crate::syntax::grammar::Grammar;
 use crate::syntax::options::GrammarOptions;
 
@@ -53,22 +54,6 @@ pub(super) fn parse<T: DeserializeOwned>(json: &str) -> Result<T> {
         value => value.map_err(|e| Error::from_source(ErrorKind::Unsupported, e)),
     };
     value.map_err(|error| error.about("the type refuses a value that its schema allows"))
-}
-
-/// The most brackets that are open at once in a JSON text.
-fn depth(json: &str) -> usize {
-    let (mut open, mut most, mut in_string, mut escaped) = (0usize, 0, false, false);
-    for byte in json.bytes() {
-        match byte {
-            b'"' if !escaped => in_string = !in_string,
-            b'[' | b'{' if !in_string => open += 1,
-            b']' | b'}' if !in_string => open = open.saturating_sub(1),
-            _ => {}
-        }
-        escaped = byte == b'\\' && !escaped;
-        most = most.max(open);
-    }
-    most
 }
 
 /// `serde_json` reads an integer key as it is written, without decoding its escapes.

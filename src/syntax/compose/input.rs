@@ -2,7 +2,7 @@
 
 use crate::error::{Error, ErrorKind, Place, Result};
 use crate::limits::Limits;
-use crate::support::saved_text::{self, without_bom};
+use crate::support::json_text::{self, without_bom};
 
 /// `serde_json`'s fixed bound, which does not count the levels inside a schema.
 const DEEPEST: usize = 128;
@@ -14,9 +14,12 @@ pub(super) fn invalid(pointer: &str, cause: impl Into<String>) -> Error {
 pub(super) fn parse<'t, T: serde::Deserialize<'t>>(text: &'t str, limits: &Limits) -> Result<T> {
     limits.check_grammar_bytes(text.len())?;
     let text = without_bom(text);
+    if json_text::depth(text) > limits.nesting.saturating_add(DEEPEST) {
+        return Err(Error::past_limit("nesting", limits.nesting, "the JSON is nested too deeply"));
+    }
     let parsed = stacker::maybe_grow(1 << 20, 4 << 20, || serde_json::from_str(text));
     parsed.map_err(|error| {
-        let (offset, cause) = saved_text::locate(text, &error);
+        let (offset, cause) = json_text::locate(text, &error);
         let error = match &*cause {
             "recursion limit exceeded" => Error::new(
                 ErrorKind::Limit,

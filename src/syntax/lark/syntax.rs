@@ -388,7 +388,7 @@ impl<'t> Parser<'_, 't> {
         let mut values = serde_json::Deserializer::from_str(rest).into_iter();
         let value =
             values.next().ok_or_else(|| self.scanner.expected("JSON"))?.map_err(|error| {
-                let (within, cause) = crate::support::saved_text::locate(rest, &error);
+                let (within, cause) = crate::support::json_text::locate(rest, &error);
                 self.scanner.invalid(self.scanner.offset + within, format!("in JSON: {cause}"))
             })?;
         self.scanner.offset += values.byte_offset();

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use crate::error::{Error, ErrorKind, Place, Result};
 use crate::limits::Limits;
-use crate::support::saved_text;
+use crate::support::json_text;
 use crate::support::work;
 pub(super) use value::{Value, ValueId};
 
@@ -70,7 +70,7 @@ impl<'t> Document<'t> {
             return Err(Error::past_limit("grammar_bytes", most, "the schema is too long"));
         }
         let mut document = Document {
-            text: saved_text::without_bom(text),
+            text: json_text::without_bom(text),
             decoded: String::new(),
             entries: Vec::with_capacity((text.len() / 16).min(1 << 16) + 4),
             root: 0,
@@ -277,7 +277,7 @@ impl<'t> Document<'t> {
 #[cold]
 fn syntax_error(text: &str, uri: &str, error: JiterError) -> Error {
     let subject = if uri.is_empty() { "the text" } else { uri };
-    let (offset, cause) = saved_text::reword(text, error.index, &error.error_type.to_string());
+    let (offset, cause) = json_text::reword(text, error.index, &error.error_type.to_string());
     Error::new(ErrorKind::Invalid, format!("{subject} is not JSON: {cause}"))
         .at(Place::in_text(text, offset))
 }

@@ -1,4 +1,4 @@
-//! What the readers of texts that people save have in common.
+//! What the readers of JSON, and of other texts that people save, have in common.
 
 /// `text` without the byte-order mark that some editors put first.
 pub(crate) fn without_bom(text: &str) -> &str {
@@ -23,4 +23,20 @@ pub(crate) fn reword(text: &str, offset: usize, cause: &str) -> (usize, String) 
         }
         _ => (offset, cause.into()),
     }
+}
+
+/// The most brackets that are open at once in a JSON text.
+pub(crate) fn depth(json: &str) -> usize {
+    let (mut open, mut most, mut in_string, mut escaped) = (0usize, 0, false, false);
+    for byte in json.bytes() {
+        match byte {
+            b'"' if !escaped => in_string = !in_string,
+            b'[' | b'{' if !in_string => open += 1,
+            b']' | b'}' if !in_string => open = open.saturating_sub(1),
+            _ => {}
+        }
+        escaped = byte == b'\\' && !escaped;
+        most = most.max(open);
+    }
+    most
 }
