@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::index::{Index, Symbol};
 use crate::automata::regular::Encoding;
-use crate::automata::regular::{Fed, Partial, Spelling};
+use crate::automata::regular::{Fed, Partial, Spelling, is_plain};
 use crate::vocab::bits;
 use crate::vocab::{TokenId, Vocabulary};
 
@@ -45,6 +45,11 @@ enum Decoded {
 fn decode(text: &[u8], encoding: Encoding, chars: &mut Vec<u32>) -> Option<Decoded> {
     let (mut partial, mut kind) = (Partial::NONE, Decoded::Whole);
     for &byte in text {
+        // Most bytes are plain ASCII, which every encoding writes as it is.
+        if partial.is_none() && byte.is_ascii() && is_plain(byte) {
+            chars.push(byte.into());
+            continue;
+        }
         partial = match encoding.feed(partial, byte) {
             Fed::Char(c, spelling) => {
                 chars.push(c.into());
