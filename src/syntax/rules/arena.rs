@@ -42,7 +42,6 @@ pub(super) enum Node {
 }
 
 /// An arena of expressions, in which equal ones are one.
-#[derive(Clone)]
 pub(crate) struct Rules {
     pub(super) nodes: Vec<Node>,
     pub(super) bodies: Vec<Expr>,
@@ -68,11 +67,10 @@ impl Rules {
     }
 
     /// A copy that will only be read, and so needs no table of equal expressions.
-    pub(super) fn frozen(&mut self) -> Self {
-        let ids = std::mem::take(&mut self.ids);
-        let copy = self.clone();
-        self.ids = ids;
-        copy
+    pub(super) fn frozen(&self) -> Self {
+        let (nodes, bodies) = (self.nodes.clone(), self.bodies.clone());
+        let (token_sets, embeds) = (self.token_sets.clone(), self.embeds.clone());
+        Rules { nodes, bodies, token_sets, embeds, ..Rules::new() }
     }
 
     pub(super) fn intern(&mut self, node: Node) -> Expr {
