@@ -244,6 +244,11 @@ mw_status mw_vocabulary_eos_ids(const struct mw_vocabulary *vocabulary,
                                 size_t capacity,
                                 size_t *count);
 
+// Writes the mask that allows end-of-sequence alone, for a row that has failed and must still draw.
+mw_status mw_vocabulary_fill_eos_mask(const struct mw_vocabulary *vocabulary,
+                                      uint32_t *mask,
+                                      size_t words);
+
 // Points `bytes` at a token's text, which has no NUL after it and lasts as long as `vocabulary`.
 // The length is 0 for a token that is not text.
 mw_status mw_vocabulary_text(const struct mw_vocabulary *vocabulary,
