@@ -101,7 +101,7 @@ impl Planner {
     }
 
     fn advance(&mut self, progress: &mut Progress, token: TokenId) -> bool {
-        let accepted = progress.accept(token);
+        let accepted = progress.accept_in_plan(token);
         accepted.map_err(|error| self.failure = Some(error)).unwrap_or(false)
     }
 

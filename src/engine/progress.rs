@@ -154,6 +154,27 @@ impl Progress {
     #[inline]
     pub fn accept(&mut self, token: TokenId) -> Result<bool> {
         let after = self.after(token);
+        self.advance(token, after)
+    }
+
+    /// Like [`accept`](Self::accept), for a token after which the caller finishes the text. That shows
+    /// it to be no trap, so a text token is read by its bytes, which spares the bans' search for one.
+    pub fn accept_in_plan(&mut self, token: TokenId) -> Result<bool> {
+        let is_plain_step = self.bans.is_some()
+            && self.is_usable(token)
+            && !self.is_finished()
+            && !self.drops_space_now()
+            && !bits::get(self.recognizer.whole_tokens(), token);
+        let Some(text) = self.vocabulary.text(token).filter(|_| is_plain_step) else {
+            return self.accept(token);
+        };
+        let end = text.iter().try_fold(self.state, |at, &byte| self.recognizer.step(at, byte));
+        let after = end.map(|end| (self.recognizer.end_token(self.state, end), false));
+        self.advance(token, after)
+    }
+
+    #[inline]
+    fn advance(&mut self, token: TokenId, after: Option<(Checkpoint, bool)>) -> Result<bool> {
         work::take_failure()?;
         let Some((state, ends)) = after else { return Ok(false) };
         if ends {

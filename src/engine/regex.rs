@@ -88,8 +88,7 @@ impl Recognizer for RegexRecognizer {
     }
 
     fn next_bytes(&mut self, (state, partial): Self::State) -> ByteSet {
-        const CONTINUATIONS: ByteSet = ByteSet([0, 0, u64::MAX, 0]);
-        if partial.is_none() { self.language.next_bytes(state) } else { CONTINUATIONS }
+        if partial.is_none() { self.language.next_bytes(state) } else { ByteSet::CONTINUATIONS }
     }
 
     fn takes_whole_token(&mut self, _: Self::State) -> bool {

@@ -8,6 +8,8 @@ pub(crate) struct ByteSet(pub [u64; 4]);
 impl ByteSet {
     pub const EMPTY: Self = ByteSet([0; 4]);
     pub const ALL: Self = ByteSet([u64::MAX; 4]);
+    /// The bytes that go on with a UTF-8 character.
+    pub const CONTINUATIONS: Self = ByteSet([0, 0, u64::MAX, 0]);
 
     pub const fn of(bytes: &[u8]) -> Self {
         let (mut set, mut index) = (Self::EMPTY, 0);

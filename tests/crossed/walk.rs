@@ -159,8 +159,9 @@ impl<'a> Walk<'a> {
             self.description += &format!(", a budget of {:?}", self.budget);
         }
         let mut matcher = self.matcher(bans, self.budget).unwrap();
-        let mut with_far_ban = self.matcher(Some(&self.bans.with_far_ban), self.budget).ok();
-        assert!(with_far_ban.is_some(), "a far ban refuses the budget");
+        let has_twin = self.random.random();
+        let twin = || self.matcher(Some(&self.bans.with_far_ban), self.budget).unwrap();
+        let mut with_far_ban = bool::then(has_twin, twin);
         let mut without_budget = self.matcher(bans, None).unwrap();
         let mut forced = VecDeque::new();
         while !matcher.is_finished() && self.tokens.len() < self.budget.unwrap_or(MOST_TOKENS) {

@@ -125,7 +125,8 @@ impl Banned {
     }
 
     fn has_way_on(&mut self, at: State, steps_left: &mut usize) -> bool {
-        let bytes = self.next_bytes(at);
+        let is_inside = at.1.is_inside_a_character();
+        let bytes = if is_inside { ByteSet::CONTINUATIONS } else { self.next_bytes(at) };
         let is_open = bytes.len() > OPEN_BYTES && at.1.is_between_characters();
         if is_open || *steps_left == 0 || self.is_complete(at) {
             return true;
