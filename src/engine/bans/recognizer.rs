@@ -107,15 +107,18 @@ impl Banned {
         Some((next?, watch))
     }
 
-    /// A superset of the tokens that can come next as a whole.
+    /// The tokens that the grammar takes next as a whole, up to one more than [`FEW_TOKENS`].
     pub(super) fn next_whole_tokens(&mut self, at: Checkpoint) -> Vec<TokenId> {
         if !self.inner.takes_whole_token(at) {
             return Vec::new();
         }
         let vocabulary = &self.bans.0.vocabulary;
-        let named = bits::ones(self.inner.whole_tokens());
+        let mut mask = vec![0; vocabulary.mask_words()];
+        self.inner.fill(at, &mut mask);
         let controls = vocabulary.controls().map(|(token, _)| token);
-        controls.chain(named.filter(|&token| vocabulary.text(token).is_some())).collect()
+        let named = bits::ones(self.inner.whole_tokens());
+        let all = controls.chain(named.filter(|&token| vocabulary.text(token).is_some()));
+        all.filter(|&token| bits::get(&mask, token)).take(FEW_TOKENS as usize + 1).collect()
     }
 
     /// Whether everything after `token`, which has led to `after`, is shown to run into a ban.
@@ -146,11 +149,13 @@ impl Banned {
                 return true;
             }
         }
-        self.next_whole_tokens(at.0).into_iter().any(|token| {
-            let ends = self.bans.0.vocabulary.eos_ids().contains(&token);
-            let next = self.after(at, Input::Token(token));
-            next.is_some_and(|next| ends || self.has_way_on(next, steps_left))
-        })
+        let tokens = self.next_whole_tokens(at.0);
+        tokens.len() > FEW_TOKENS as usize
+            || tokens.into_iter().any(|token| {
+                let ends = self.bans.0.vocabulary.eos_ids().contains(&token);
+                let next = self.after(at, Input::Token(token));
+                next.is_some_and(|next| ends || self.has_way_on(next, steps_left))
+            })
     }
 
     fn class_of(&mut self, (at, watch): State) -> Option<Vec<u32>> {
