@@ -105,6 +105,15 @@ fn a_key_that_nearly_is_a_keyword_is_a_warning() {
 }
 
 #[test]
+fn a_property_outside_properties_is_a_warning() {
+    let found = warnings(&json!({"items": {"type": "object", "n": {"type": "integer"}}}));
+    assert_eq!(
+        found,
+        ["at /items/n: `n` is ignored; if it is a property, put it under `properties`"]
+    );
+}
+
+#[test]
 fn annotations_and_unrelated_keys_stay_quiet() {
     for schema in [
         json!({}),

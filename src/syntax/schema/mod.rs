@@ -10,7 +10,7 @@ mod term;
 pub(crate) use explain::{unsatisfiable, warnings};
 #[cfg(feature = "fuzz")]
 pub(crate) use read::Misses;
-pub(crate) use read::{constant, read};
+pub(crate) use read::{constant, is_type_name, read};
 pub(crate) use solve::{ArrayShape, DeriveBy, ObjectShape, Solver};
 pub(crate) use source::JsonSource;
 pub(crate) use term::{Name, Node, Term, Terms, Types, UNBOUNDED};

@@ -1,4 +1,4 @@
-//! Reads a list of tools in the form of OpenAI, Anthropic, MCP or Gemini.
+//! Reads a list of tools in the form of OpenAI, Anthropic, MCP, Gemini or Bedrock.
 //!
 //! The forms differ only in their keys, so each entry is read by the keys that it has. A schema under
 //! a key that we do not know would go unenforced, and is therefore an error.
@@ -14,11 +14,15 @@ use super::json::{Fields, Json, is_key};
 use crate::error::{Error, ErrorKind, Place, Result};
 use crate::limits::Limits;
 use crate::syntax::compose::input::invalid;
+use crate::syntax::schema::is_type_name;
 
 /// A function without a schema takes no arguments.
 const NO_PARAMETERS: &str =
     r#"{"type": "object", "properties": {}, "additionalProperties": false}"#;
 const SCHEMA_KEYS: [&str; 3] = ["parameters", "input_schema", "parameters_json_schema"];
+/// Whatever one of these holds is meant to describe the arguments.
+const ARGUMENT_KEYS: [&str; 6] =
+    ["parameters", "input_schema", "parameter_definitions", "params", "arguments", "args"];
 /// These may hold a schema, or anything at all, but say nothing of a call.
 const DESCRIPTIVE_KEYS: [&str; 6] =
     ["output_schema", "response", "response_json_schema", "input_examples", "annotations", "_meta"];
@@ -115,7 +119,8 @@ impl<'a> List<'a> {
                 self.gemini_entry(fields)
             }
             None | Some("function" | "custom") => {
-                if let Some(definition) = fields.take(wrapper) {
+                if let Some(definition) = fields.take(wrapper).or_else(|| fields.take("tool_spec"))
+                {
                     refuse_stray_schemas(&fields)?;
                     fields = definition.fields()?;
                 }
@@ -137,6 +142,10 @@ impl<'a> List<'a> {
             Some("tool_search") if fields.rest.iter().any(|(key, _)| key == "parameters") => {
                 let input = input_of(&mut fields, false)?;
                 self.add("tool_search".into(), namespace, input, fields)
+            }
+            Some(kind) if is_nearly(kind, &["function", "custom", "namespace"]) => {
+                let cause = format!("the type {kind:?} is not `function`, `custom` or `namespace`");
+                Err(invalid(&entry.at, cause))
             }
             Some(kind) => {
                 let name = fields.take_string("name")?.unwrap_or_else(|| kind.into());
@@ -212,18 +221,35 @@ fn input_of<'a>(fields: &mut Fields<'a>, is_custom: bool) -> Result<Input<'a>> {
             Err(invalid(&format.at, "only a custom tool without a schema can have a `format`"))
         }
         ([], None) => Ok(Input::Arguments(NO_PARAMETERS.into(), fields.at.clone())),
-        ([schema], None) => Ok(Input::Arguments(schema.text.into(), schema.at.clone())),
+        ([schema], None) => {
+            // Bedrock puts the schema under the single key `json`.
+            let fields =
+                schema.at.ends_with("/inputSchema").then(|| schema.fields().ok()).flatten();
+            let inner = fields.filter(|it| it.rest.len() == 1).and_then(|mut it| it.take("json"));
+            let Json { text, at } = inner.unwrap_or_else(|| schema.clone());
+            Ok(Input::Arguments(text.into(), at))
+        }
         ([first, second, ..], None) => {
             Err(invalid(&second.at, format!("the tool already has a schema, at {}", first.at)))
         }
     }
 }
 
+/// Whether `word` is one of `names`, but for its case and a slip or, in a long name, two.
+fn is_nearly(word: &str, names: &[&str]) -> bool {
+    const LONGEST: usize = 32;
+    let is_near =
+        |name: &&str| strsim::osa_distance(&word.to_lowercase(), name) <= (name.len() / 5).min(2);
+    word.len() <= LONGEST && names.iter().any(is_near)
+}
+
 fn refuse_stray_schemas(fields: &Fields) -> Result<()> {
     for (key, value) in &fields.rest {
         let is_descriptive =
             key.starts_with("x-") || DESCRIPTIVE_KEYS.iter().any(|name| is_key(key, name));
-        if !is_descriptive && looks_like_schema(value) {
+        let is_meant_as_schema =
+            value.text.starts_with(['{', '[']) && is_nearly(key, &ARGUMENT_KEYS);
+        if !is_descriptive && (is_meant_as_schema || looks_like_schema(value)) {
             let cause = format!(
                 "`{key}` holds what looks like a schema, but would not be enforced; a tool has \
                  one schema, in `parameters`, `input_schema` or `inputSchema` beside its name"
@@ -246,10 +272,12 @@ fn looks_like_schema(value: &Json) -> bool {
 }
 
 fn has_keyword(value: &Json) -> bool {
-    const TYPES: [&str; 7] = ["object", "dict", "array", "string", "integer", "number", "boolean"];
     let Ok(fields) = value.fields() else { return false };
     fields.rest.iter().any(|(key, value)| match key.as_str() {
-        "type" => value.string().is_ok_and(|name| TYPES.contains(&&*name.to_ascii_lowercase())),
+        // Settings such as `{"type": "text"}` and `{"type": "any"}` are common, and are no schemas.
+        "type" => value
+            .string()
+            .is_ok_and(|name| is_type_name(&name) && !matches!(&*name, "text" | "any" | "none")),
         "properties" => value.text.starts_with('{'),
         "anyOf" | "oneOf" | "allOf" | "enum" | "required" => value.text.starts_with('['),
         "$ref" | "$schema" => true,

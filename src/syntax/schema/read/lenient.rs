@@ -38,6 +38,11 @@ fn foreign_type(name: &str) -> Option<(Types, &'static str)> {
     })
 }
 
+/// Whether `name` is a type's, in JSON Schema or in a language that clients write their schemas in.
+pub(crate) fn is_type_name(name: &str) -> bool {
+    foreign_type(name).is_some()
+}
+
 pub(super) fn is_foreign(root: Value) -> bool {
     let name = root.get("type").and_then(Value::as_str);
     name.is_some_and(|name| standard_type(name).is_none() && foreign_type(name).is_some())

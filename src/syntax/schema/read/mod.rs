@@ -28,6 +28,7 @@ mod unknown_keys;
 mod wrappers;
 
 use self::json::{Document, Value};
+pub(crate) use self::lenient::is_type_name;
 use self::library::Library;
 #[cfg(feature = "fuzz")]
 pub(crate) use self::misses::Misses;

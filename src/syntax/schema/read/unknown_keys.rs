@@ -1,7 +1,8 @@
 //! Warnings for keys that are no keywords, where the author probably took them for some.
 //!
 //! The specification ignores every unknown key, and real schemas have many on purpose. So a key is
-//! reported only if it nearly is a keyword, or if the whole schema allows any value.
+//! reported only if it nearly is a keyword, if it seems to be a property outside `properties`, or if
+//! the whole schema allows any value.
 
 use super::draft::Keyword;
 use super::json::{Kind, Value};
@@ -89,6 +90,14 @@ fn is_short_slip(name: &str, written: &str) -> bool {
     name.len() > 3 && (is_shuffled || name.starts_with(written) || written.starts_with(name))
 }
 
+/// Whether `member` seems to be a property of an object whose `properties` was forgotten.
+fn is_stray_property(schema: Value, member: Value) -> bool {
+    schema.get("type").and_then(Value::as_str) == Some("object")
+        && schema.get("properties").is_none()
+        && !is_usual(member.key())
+        && looks_like_a_schema(member)
+}
+
 /// Where the schema seems to be, if `root` is a wrapper or an OpenAPI file.
 pub(super) fn likely_place(root: Value) -> Option<String> {
     if let Some(schemas) = openapi_schemas(root) {
@@ -109,6 +118,11 @@ impl SchemaReader<'_> {
         if let Some(keyword) = intended(schema, member) {
             let key = member.key();
             self.warn(member, || format!("`{key}` is ignored; did you mean `{keyword}`?"));
+        } else if is_stray_property(schema, member) {
+            let key = member.key();
+            self.warn(member, || {
+                format!("`{key}` is ignored; if it is a property, put it under `properties`")
+            });
         }
     }
 
