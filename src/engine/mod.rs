@@ -1,7 +1,7 @@
 //! The recognisers, which follow a text through a grammar and make its masks.
 //!
 //! `recognizer` is their interface, and `regex`, `json` and `cfg` are the three kinds. `bans` wraps
-//! any of them, and `progress` feeds one whole tokens.
+//! any of them, and `progress` takes one through an output token by token.
 
 pub(crate) mod bans;
 mod cfg;

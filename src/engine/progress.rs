@@ -1,4 +1,5 @@
-//! A recogniser that is fed whole tokens: end-of-sequence, stop tokens, and the way back.
+//! Takes a recogniser through an output token by token, and adds end-of-sequence, stop tokens and
+//! rollback.
 
 use super::bans::{Banned, Bans, JsonStrings};
 use super::recognizer::{AnyRecognizer, Checkpoint, Checkpoints};
@@ -12,7 +13,7 @@ use crate::vocab::{TokenId, Trie, Vocabulary};
 pub(crate) struct Progress {
     pub recognizer: Box<dyn AnyRecognizer>,
     pub vocabulary: Vocabulary,
-    /// It follows each of `tokens` that the recogniser has read, which leaves out end-of-sequence.
+    /// The state after `tokens`. The recogniser does not read a token that ends a complete text.
     pub state: Checkpoint,
     tokens: Vec<TokenId>,
     /// The position of the token that ended the text.
@@ -157,8 +158,8 @@ impl Progress {
         self.advance(token, after)
     }
 
-    /// Like [`accept`](Self::accept), for a token after which the caller finishes the text. That shows
-    /// it to be no trap, so a text token is read by its bytes, which spares the bans' search for one.
+    /// Like [`accept`](Self::accept), for a caller that goes on to finish the text. That proves the
+    /// token to be no trap, so a text token is read by its bytes, which skips the bans' check for traps.
     pub fn accept_in_plan(&mut self, token: TokenId) -> Result<bool> {
         let is_plain_step = self.bans.is_some()
             && self.is_usable(token)

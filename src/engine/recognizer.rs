@@ -22,8 +22,9 @@ use crate::vocab::TokenId;
 /// it, and any call on a state invalidates the states that were reached from it. After `a` and `b`
 /// have led from `s0` to `s1` and `s2`, a step from `s1` leaves `s0` and `s1` valid, and `s2` not.
 ///
-/// Every state that a step returns can still be completed, and `None` means that the byte or token
-/// is refused. A call that passes a limit tells the [work meter](crate::support::work::fail).
+/// Every state that a step returns can still be completed, unless bans are in the way. `None` means
+/// that the byte or token is refused. A call that passes a limit tells the
+/// [work meter](crate::support::work::fail).
 pub(crate) trait Recognizer: Send + Sync + 'static {
     type State: Copy + Send + Sync;
 
@@ -75,15 +76,15 @@ impl<R: Completer + Proposer + Clone> AnyRecognizer for Checkpoints<R> {}
 
 dyn_clone::clone_trait_object!(AnyRecognizer);
 
-/// A state's position on a stack of states. A step from position `n` leads to `n + 1`, so after `n`
-/// whole tokens a text is at position `n`.
+/// A state's position on a stack of states. A step from position `n` leads to `n + 1`, and the end of
+/// a token frees the states inside it. So after `n` tokens a text is at position `n`.
 #[derive(Clone, Copy, Eq, Hash, Ord, PartialEq, PartialOrd)]
 pub(crate) struct Checkpoint(u32);
 
 impl Checkpoint {
     pub const START: Checkpoint = Checkpoint(0);
 
-    /// The state after so many whole tokens.
+    /// The state after so many tokens.
     #[inline]
     pub fn after(tokens: usize) -> Self {
         Checkpoint(tokens as u32)

@@ -183,7 +183,7 @@ impl Completer for Banned {
         false
     }
 
-    /// A detour may hold any byte, and lead to another text that is as long but has more tokens.
+    /// It counts a token for each byte, since a detour may lead to a text that is spelled less well.
     fn completion_bound(&mut self, (at, _): State) -> Option<LengthBound> {
         self.bans.0.has_common_bytes.then_some(())?;
         Some(LengthBound::of(self.inner.completion_bound(at)?.bytes).and(DETOUR_BYTES))

@@ -142,7 +142,7 @@ impl Store {
         self.cursor(bound, from.end_thread, guests)
     }
 
-    /// Puts a guest at its start into a slot that is free.
+    /// Puts a guest of `source`, at its start, into a slot that is free.
     fn seat(&mut self, bound: &CompiledNetwork, slot: usize, source: u32) {
         if self.sources.get(slot) == Some(&source) {
             self.guests[slot].start();

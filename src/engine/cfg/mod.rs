@@ -2,7 +2,8 @@
 //!
 //! The `machine` follows a network with a `thread` for each terminal under way and a graph of
 //! `stacks`. `masks` reads both, and so does `ending`, which finishes a text. A schema is a terminal
-//! with a recogniser of its own, which `embed` calls a guest.
+//! with a recogniser of its own, which `embed` calls a guest. `bound` holds the network once it is
+//! bound to a vocabulary.
 
 mod bound;
 mod compiled;

@@ -5,8 +5,9 @@
 //! finds the shortest completion. After `[[1`, that is no more of the number, `]` for the inner list and
 //! `]` for the outer.
 //!
-//! The bound adds the most that a terminal can need, and for each frame the most that a frame can need.
-//! It counts one more frame for each byte of the longest token, since it has to hold after any token.
+//! The bound is the sum of the most that a terminal can need, the most that a chain of rules without
+//! recursion can need, and for each frame the most that the other rules can need. It counts one more
+//! frame for each byte of the longest token, since it has to hold after any token.
 
 mod table;
 

@@ -19,12 +19,13 @@
 //!
 //! # Example
 //!
-//! Take `list: "[" NUMBER ("," NUMBER)* "]"` in `start: list ";"`, after the text `[1`.
+//! Take `list: "[" NUMBER ("," NUMBER)* "]"` in `start: list ";"`, after the text `[1`. A bar
+//! marks a cut.
 //!
 //! | Question | Tokens that end inside | Cuts passed down |
 //! | --- | --- | --- |
-//! | The rest of `NUMBER` | `2`, `23` | The front of every token, and `2|,` |
-//! | The rest of `list`, from those cuts | `,`, `,4`, `2,`, `]` | `]|;` |
+//! | The rest of `NUMBER` | `2`, `23` | The front of every token, and `2\|,` |
+//! | The rest of `list`, from those cuts | `,`, `,4`, `2,`, `]` | `]\|;` |
 //! | The rest of `start`, from that cut | `];` | None |
 //!
 //! The mask is the union of the middle column. `solve` works out an answer that is new, with the walks in

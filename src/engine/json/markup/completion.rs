@@ -15,12 +15,13 @@ use crate::vocab::Vocabulary;
 
 /// What is tried where a style cannot spell JSON's choice, such as an empty key.
 const OTHER_BYTES: &[u8] = b"0tnf[{a\n";
-/// Each piece takes a completion of all the rest, so the work grows with the square of the length.
+/// The most work for one completion. Each piece takes a JSON completion of all the rest, so the work
+/// grows with the square of the length.
 pub(super) const COMPLETION_WORK: u64 = 1 << 26;
 
 /// Whether the pieces bring the end nearer, which they may not where a style departs from JSON.
 struct Headway {
-    /// The shortest JSON completion so far, and how many have come since.
+    /// The length of the shortest JSON completion so far, and how many have come since.
     shortest: usize,
     idle: usize,
 }
@@ -52,6 +53,7 @@ pub(super) fn unescaped(json: &[u8]) -> Vec<Unit> {
 }
 
 impl Markup {
+    /// The most bytes that the style's markers add to each piece of JSON.
     fn markers(&self) -> values::Markers {
         let opener = self.openers.iter().map(|(opener, _)| opener.len()).max().unwrap_or(0);
         let open = self.key_open.len().max(self.item_open.len()) + self.key_close.len() + opener;

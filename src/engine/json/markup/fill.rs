@@ -1,8 +1,9 @@
 //! The masks of a style.
 //!
 //! In a string or a key, a mask starts as the vocabulary's mask for its language. A walk then
-//! decides the few tokens that this may have wrong, and elsewhere it finds all tokens. What the walk
-//! changes is stored under the identity of the place.
+//! decides the few tokens that this may have wrong: those that leave the string, or follow a known
+//! one. Elsewhere the walk finds all tokens. The bits that it flips are stored under the state's
+//! identity.
 
 use super::Shared;
 use super::notation::{CONTROLS, TextKind, each};
@@ -68,7 +69,8 @@ impl<'a> Fill<'a> {
         }
     }
 
-    /// Writes the tokens that stay in the texts under way, if there are any.
+    /// Writes the tokens that stay in the strings under way, and returns their kind. `None` if no
+    /// string of a language is under way, and then nothing is written.
     fn write_texts(&mut self, at: &MarkupCursor, mask: &mut [u32]) -> Option<TextKind> {
         let (Shared { shapes, texts, vocabulary, .. }, notation) =
             (self.shared, self.reader.notation);
@@ -102,6 +104,7 @@ impl<'a> Fill<'a> {
         bits::intersect(mask, other);
     }
 
+    /// Writes the state's identity into the scratch key, and says whether it has one.
     fn identify(&mut self, at: &MarkupCursor) -> bool {
         let (key, reach) = (&mut self.scratch.key, self.reader.notation.reach);
         key.clear();
@@ -120,6 +123,7 @@ impl<'a> Fill<'a> {
         self.shared.vocabulary.trie()
     }
 
+    /// Corrects the mask that [`write_texts`](Self::write_texts) has begun.
     fn walk(&mut self, at: MarkupCursor, span: Option<TextKind>, mask: &mut [u32]) {
         let (vocabulary, notation) = (&self.shared.vocabulary, self.reader.notation);
         for &token in &notation.controls {
@@ -196,8 +200,9 @@ impl<'a> Fill<'a> {
         }
     }
 
-    /// The tokens that begin with whitespace or a closing brace. Half of a vocabulary is words
-    /// after one space, so those come from a stored mask where any key will do.
+    /// Before a key of a braced style, decides the tokens that begin with whitespace or punctuation.
+    /// Half of a vocabulary is words after one space, so where any key will do, those come from a
+    /// stored mask.
     fn before_bare_key(&mut self, at: MarkupCursor, mask: &mut [u32]) {
         let MarkupReader { notation, strings, .. } = self.reader;
         let shapes = &self.shared.shapes;

@@ -1,7 +1,32 @@
-//! The XML-like and Gemma spellings of a schema's values.
+//! The recogniser for a schema whose values are written in a style: XML-like, or Gemma's.
 //!
-//! A [`Markup`] describes a style. The `reader` turns its text into JSON's, so every keyword holds
-//! as it does there.
+//! A [`Markup`] describes a style. The `reader` translates its text into JSON as it comes, and gives
+//! that to the JSON reader, so every keyword holds as it does there. Completions and random texts go
+//! the other way: they are JSON's, spelled in the style.
+//!
+//! An *element* is a member or an item with the markers around it. Its *opener* is the marker before
+//! the value, which says how the value is written and may be empty. A *raw* string has no quotes or
+//! escapes, and ends at the style's *stop*. A *braced* style has JSON's brackets and no elements.
+//!
+//! # Invariants
+//!
+//! - The JSON reader is never given text that may have to be taken back. What could be the beginning
+//!   of a stop is *pending*, and a value that still fits several openers is *held*.
+//! - The reader steps on *units*, which are bytes or control tokens, since a marker may hold both.
+//!
+//! # Example
+//!
+//! In Qwen's style, for an object whose `city` is a string:
+//!
+//! | Text | What the JSON reader is given |
+//! | --- | --- |
+//! | None yet | `{` |
+//! | `<parameter=city>` | `"city":"` |
+//! | `Paris` | `Paris` |
+//! | `</param` | Nothing, since it is pending |
+//! | `eter>` | `"` |
+//!
+//! The text is then complete if the JSON reader would take `}`.
 
 mod completion;
 mod fill;
@@ -32,7 +57,9 @@ type Shared = super::shared::Shared<MarkupTables>;
 
 pub(crate) struct MarkupTables {
     notation: Arc<Notation>,
+    /// The strings that the style can write.
     strings: Language,
+    /// The longest run of whitespace before a marker.
     longest_gap: u16,
     /// Whether some key is longer than in JSON, so that JSON's bound on a completion does not hold.
     has_entities: bool,
@@ -42,6 +69,7 @@ pub(crate) struct MarkupTables {
 pub(crate) struct MarkupMachine {
     pub shared: Arc<Shared>,
     store: Store,
+    /// The text that the `names` and `held` of a [`MarkupCursor`] point into.
     units: Vec<Unit>,
     scratch: Scratch,
 }

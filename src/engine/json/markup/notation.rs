@@ -10,7 +10,7 @@ use crate::syntax::styles::{MARKUPS, Markup};
 use crate::syntax::styles::{keys_after, not_in_keys};
 use crate::vocab::{Piece, TokenId, Vocabulary};
 
-/// A byte, or a control token's id above [`CONTROLS`].
+/// A byte, or [`CONTROLS`] plus the id of a control token.
 pub(super) type Unit = u32;
 pub(super) const CONTROLS: Unit = 256;
 
@@ -22,7 +22,7 @@ pub(super) const KEY_CLOSE: Markers = 1 << 1;
 pub(super) const ITEM_OPEN: Markers = 1 << 2;
 /// The end of an element whose content is complete.
 pub(super) const CLOSE: Markers = 1 << 3;
-/// The end of an element, which also ends the elements in it.
+/// The end of an element that holds other elements. It closes their container too.
 pub(super) const LEAVE: Markers = 1 << 4;
 /// The opening quote of a braced style.
 pub(super) const QUOTE: Markers = 1 << 5;
@@ -40,27 +40,33 @@ pub(super) fn is_space(unit: Unit) -> bool {
     u8::try_from(unit).is_ok_and(|byte| SPACES.contains(byte))
 }
 
-/// The kinds of text that a value machine reads as a string.
+/// The kinds of text that the JSON reader is given as a string.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum TextKind {
+    /// A value without quotes or escapes.
     Raw,
     Key,
+    /// A string or key inside an element's JSON.
     Quoted,
 }
 
+/// A style's markers as units of one vocabulary, and the tables that its masks need.
 pub(super) struct Notation {
     pub markup: &'static Markup,
+    /// The text of each marker, in the order of their bits.
     markers: Vec<Vec<Unit>>,
     pub stop: Vec<Unit>,
     /// The markers that whitespace may come before.
     pub after_gap: Markers,
+    /// The control tokens in the markers.
     pub controls: Vec<TokenId>,
     pub not_in_keys: ByteSet,
-    /// The undeclared keys, and those after one space.
+    /// The keys that need no declaration, and the same with one space before them.
     pub keys: Language,
     pub spaced_keys: Language,
     /// For each [`TextKind`], the tokens that may begin to close it.
     pub leavers: [Vec<TokenId>; 3],
+    /// How much of a state one token can see, which is all that a mask's identity holds.
     pub reach: Reach,
 }
 
@@ -139,7 +145,8 @@ fn reach(markup: &Markup, vocabulary: &Vocabulary) -> Reach {
         vocabulary.texts().map(|(_, text)| count(text)).max().unwrap_or(0) as u32
     };
     let longest = vocabulary.texts().map(|(_, text)| text.len()).max().unwrap_or(0);
-    // Every marker that ends or begins a member has a `>`, and each is tried one event ahead.
+    // Every marker that ends or begins a member has a `>`. After one, the reader also tries a comma
+    // and a bracket to see which markers can follow, so the counts have some to spare.
     Reach {
         closing_brackets: most(b"]}>") + 2,
         commas: most(b",>\"") + 2,

@@ -1,4 +1,4 @@
-//! What can come next at a place, found without trying each byte.
+//! What can come next in a style's text, found without trying each byte.
 
 use super::notation::{CLOSE, CONTROLS, KEY_CLOSE, LEAVE, TextKind, Unit, each};
 use super::reader::{MarkupCursor, MarkupReader, Phase};

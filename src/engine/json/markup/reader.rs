@@ -12,14 +12,15 @@ use crate::support::ByteSet;
 use crate::syntax::schema::shapes::IndexRange;
 use crate::syntax::styles::Content;
 
-/// A value that still fits several openers after this many bytes is read as the first of them.
+/// A value that still fits several openers after this many units is read as the first of them.
 const LONGEST_UNDECIDED: u32 = 64;
 /// Follows each name in [`MarkupCursor::names`].
 const NAME_END: Unit = Unit::MAX;
 
+/// Which part of the style's text comes next.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Phase {
-    /// `read` units into each of some markers.
+    /// `read` units into a marker, which can still be any of those that are `alive`.
     Marker {
         alive: Markers,
         read: u8,
@@ -34,6 +35,7 @@ pub(super) enum Phase {
         alive: Markers,
         read: u8,
     },
+    /// In a raw string.
     Raw(Pending),
     /// In an element's JSON, whose container is at depth `floor`.
     Json {
@@ -64,11 +66,12 @@ impl Phase {
     }
 }
 
+/// A point in the text: the JSON reader's, and what only the style knows.
 #[derive(Clone, Copy)]
 pub(crate) struct MarkupCursor {
     pub(super) json: Cursor,
     pub(super) phase: Phase,
-    /// The whitespace so far before a marker or an element's JSON.
+    /// The length of the whitespace so far before a marker or an element's JSON.
     pub(super) run: u16,
     /// The number of elements that have ended, wrapping around.
     pub(super) closed: u8,
@@ -140,7 +143,8 @@ impl MarkupReader<'_> {
         }
     }
 
-    /// Between tokens, settles a value that has been undecided to its end or for too long.
+    /// Between tokens, reads an undecided value as the first of its openers, if the value has ended or
+    /// has been held for too long.
     pub fn settle(&mut self, at: MarkupCursor) -> MarkupCursor {
         let Phase::Undecided(openers) = at.phase else { return at };
         let first = 1 << openers.trailing_zeros();
@@ -169,6 +173,7 @@ impl MarkupReader<'_> {
             .try_fold(json, |json, &byte| Some(Cursor { run: 0, ..self.json.step(&json, byte)? }))
     }
 
+    /// Adds `unit` to the held text.
     pub fn hold(&mut self, mut at: MarkupCursor, unit: Unit) -> MarkupCursor {
         self.units.truncate(at.held.end as usize);
         self.units.push(unit);
@@ -235,6 +240,7 @@ impl MarkupReader<'_> {
         alive & KEY_OPEN != 0 && self.notation.units(KEY_OPEN).len() == usize::from(read)
     }
 
+    /// Acts on a marker that is complete. Only openers can be several at once.
     pub fn after_marker(&mut self, mut at: MarkupCursor, markers: Markers) -> Option<MarkupCursor> {
         let markup = self.notation.markup;
         match markers {
@@ -310,6 +316,7 @@ impl MarkupReader<'_> {
         self.notation.markup.openers[(opener.trailing_zeros() - FIRST_OPENER) as usize].1
     }
 
+    /// After a key or the start of an item, where the openers that some value fits can come.
     fn before_value(&mut self, at: MarkupCursor) -> Option<MarkupCursor> {
         let openers = self.notation.markup.openers;
         let firsts = self.json.values(&at.json).first_bytes();
@@ -349,6 +356,7 @@ impl MarkupReader<'_> {
         })
     }
 
+    /// Begins a value as the content of one opener.
     fn open(&mut self, at: MarkupCursor, opener: Markers) -> Option<MarkupCursor> {
         let bracket = match self.content(opener) {
             Content::Raw => {

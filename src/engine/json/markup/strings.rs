@@ -16,6 +16,7 @@ const NEWLINE: Unit = b'\n' as Unit;
 pub(super) struct Pending {
     /// Nothing has been read, and a line feed would be trimmed.
     pub is_fresh: bool,
+    /// A line feed is pending, which is trimmed if the stop follows it.
     pub has_newline: bool,
     /// The units of the stop so far.
     pub read: u8,
@@ -132,6 +133,7 @@ impl MarkupReader<'_> {
         unescaped(json).into_iter().flat_map(spell).collect()
     }
 
+    /// The units that are pending.
     fn text_of(&self, pending: Pending) -> SmallVec<[Unit; 32]> {
         let stop = self.notation.stop[..pending.read.into()].iter().copied();
         pending.has_newline.then_some(NEWLINE).into_iter().chain(stop).collect()

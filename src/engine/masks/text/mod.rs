@@ -1,6 +1,6 @@
 //! The masks of the tokens that stay inside a regular language.
 //!
-//! They are the widest masks, and the dearest to find. But they depend only on the vocabulary and on one
+//! They are the widest masks, and the slowest to find. But they depend only on the vocabulary and on one
 //! state of an automaton, so they are stored with the vocabulary and serve all grammars.
 //!
 //! A mask is stored for each state without regard to length. A bound on length is applied as the mask is
@@ -16,9 +16,10 @@
 //! # Example
 //!
 //! Take `^[a-z]+-[0-9]{2}$` with `maxLength: 10`, after `ab`. The stored mask has every token that fits
-//! the pattern there. There is room for 8 more characters, and no state needs more than 3 to reach the
-//! end, which is the *reserve*. So the mask is ANDed with that of the tokens of at most 5 characters,
-//! which are safe. Those of 6 to 8 are *in doubt*, and are run through the automaton one by one.
+//! the pattern there. There is room for 8 more characters, and no state needs more than 4 to reach the
+//! end, as the start does with `a-00`. That is the *reserve*. So the mask is ANDed with that of the tokens
+//! of at most 4 characters, which are safe. Those of 5 to 8 are *in doubt*, and are run through the
+//! automaton one by one.
 
 mod cache;
 mod index;
