@@ -34,7 +34,7 @@ pub struct Limits {
 
 impl Limits {
     /// The limits of a grammar that is made of others. A limit that some parts have changed is the
-    /// largest of theirs, so that each of them still works.
+    /// largest of theirs, and it binds the whole even if it is below the default.
     pub(crate) fn of_parts(parts: &[Limits]) -> Self {
         fn kept<T: Ord>(parts: &[Limits], limit: fn(&Limits) -> T) -> T {
             let default = limit(&Limits::default());

@@ -137,9 +137,11 @@ impl Planner {
         let mut completion = Completion::new(self.most_bytes);
         let is_found = progress.recognizer.complete(progress.state, &mut completion);
         work::charge(PLAN_WORK + completion.length());
+        // A search that has used up the mask's work may have been cut short.
+        let is_particular = completion.is_particular || work::left() == 0;
         if let Err(error) = work::take_failure() {
             self.failure = Some(error);
-            return PlanSearch { plan: None, is_particular: completion.is_particular };
+            return PlanSearch { plan: None, is_particular };
         }
         // A first token that loses its space may have one to lose.
         let leads: &[&[u8]] = if progress.drops_space_now() { &[b"", b" "] } else { &[b""] };
@@ -147,11 +149,7 @@ impl Planner {
             let tokens = spell(progress, lead, &completion)?;
             self.replay(progress, tokens)
         });
-        PlanSearch {
-            plan: plans.min_by_key(|plan| plan.len()),
-            // A search that has used up the mask's work may have been cut short.
-            is_particular: completion.is_particular || work::left() == 0,
-        }
+        PlanSearch { plan: plans.min_by_key(|plan| plan.len()), is_particular }
     }
 
     /// `tokens` as far as the one that finishes the text, if they are allowed and one does.

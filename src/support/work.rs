@@ -35,6 +35,7 @@ const STEP: Cause = &("step_work", "this part of the grammar takes too much work
 enum Task {
     None,
     Compile,
+    Shared,
     Other,
 }
 
@@ -97,10 +98,10 @@ pub(crate) fn step<T>(run: impl FnOnce() -> Result<T>) -> Result<T> {
 }
 
 /// Builds a part of a compiled grammar that this step is the first to need. No cancellation stops
-/// it. In a compile, each expansion is a step of its own.
+/// it. In a compile and in [`shared`], each expansion is a step of its own.
 #[inline]
 pub(crate) fn expansion<T>(limits: &Limits, run: impl FnOnce() -> T) -> T {
-    if ALLOWANCE.get().task == Task::Compile {
+    if matches!(ALLOWANCE.get().task, Task::Compile | Task::Shared) {
         STEP_SPENT.set(0);
     }
     let (limit, reserve) = (limits.step_work, limits.step_work.saturating_sub(STEP_SPENT.get()));
@@ -127,7 +128,11 @@ pub(crate) fn apart<T>(units: u64, run: impl FnOnce() -> T) -> T {
 
 /// Builds something of a bounded size that outlives the request, at no cost to that request.
 pub(crate) fn shared<T>(build: impl FnOnce() -> T) -> T {
-    apart(u64::MAX, build)
+    let (limit, spent) = (u64::MAX, STEP_SPENT.get());
+    let (built, _) =
+        under(Allowance { task: Task::Shared, cause: STEP, limit, reserve: limit }, build);
+    STEP_SPENT.set(spent);
+    built
 }
 
 /// Fails once the allowance is used up or the compile is cancelled, and from then on.

@@ -91,6 +91,39 @@ fn a_deep_text_is_complete_and_a_limit_stays_with_its_call() {
     feed(&mut matcher, "ac<eos>");
 }
 
+fn limited(schema: &serde_json::Value, change: fn(&mut Limits)) -> Grammar {
+    let mut limits = Limits::default();
+    change(&mut limits);
+    let options = GrammarOptions::new().limits(limits);
+    Grammar::from_json_schema_with(&schema.to_string(), &options).unwrap()
+}
+
+#[test]
+fn a_limit_that_only_a_search_for_traps_meets_is_no_error() {
+    let grammar = limited(&json!({"type": "array"}), |limits| limits.nesting = 3);
+    let mut matcher = matcher(&grammar, &[], BanList::new().strings(["zzz"]));
+    feed(&mut matcher, "[[[");
+    assert!(matcher.mask().unwrap().allows(b']'.into()));
+    assert_eq!(matcher.accept_token(b'['.into()).unwrap_err().limit(), Some("nesting"));
+    feed(&mut matcher, "]]]<eos>");
+}
+
+#[test]
+fn what_all_requests_share_is_not_built_on_one_step_s_work() {
+    let schema = |number: usize| {
+        let text = json!({"type": "string", "pattern": format!("^x{number}[a-c]+$")});
+        let inner = json!({"type": "object", "properties": {"b": text}, "required": ["b"]});
+        json!({"type": "object", "properties": {"a": inner}, "required": ["a"]})
+    };
+    let vocabulary = vocabulary(&[], Markers::Bytes);
+    let parts = (0..30).map(|number| limited(&schema(number), |limits| limits.step_work = 3000));
+    let compiled = Grammar::sequence(parts).unwrap().compile(&vocabulary).unwrap();
+    compiled.matcher().max_tokens(5000).unwrap();
+
+    let parts = [Grammar::literal("x"), limited(&schema(0), |limits| limits.step_work = 1)];
+    Grammar::sequence(parts).unwrap().compile(&vocabulary).unwrap().precompute().unwrap();
+}
+
 #[test]
 fn under_bans_no_control_token_follows_half_a_character() {
     let grammar = Grammar::from_gbnf(r#"root ::= !</think>* </think> "a""#).unwrap();

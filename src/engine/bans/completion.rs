@@ -151,7 +151,8 @@ impl Banned {
         }
         let mut rest = Completion::new(Completion::MOST_BYTES);
         // The answer is kept, so it must not depend on the work that this step has left.
-        let is_found = work::shared(|| self.inner.complete(at, &mut rest));
+        let is_found = work::apart(u64::MAX, || self.inner.complete(at, &mut rest));
+        (!work::has_failed()).then_some(())?;
         let closes =
             is_found && !rest.is_particular && rest.inputs().next() == Some(Input::Byte(b'"'));
         if self.closings.len() == MOST_CLASSES {

@@ -124,7 +124,9 @@ impl Banned {
     /// Whether everything after `token`, which has led to `after`, is shown to run into a ban.
     fn is_trap(&mut self, token: TokenId, after: State) -> bool {
         let ends = self.bans.0.vocabulary.eos_ids().contains(&token);
-        !ends && !self.has_way_on(after, &mut { SEARCHED_BYTES })
+        // A search that passes a limit has shown nothing, and is no error until a real step gets there.
+        let is_shown = || !self.has_way_on(after, &mut { SEARCHED_BYTES }) && !work::has_failed();
+        !ends && !work::has_failed() && work::look_ahead(is_shown)
     }
 
     fn has_way_on(&mut self, at: State, steps_left: &mut usize) -> bool {
@@ -232,8 +234,10 @@ impl Recognizer for Banned {
         let Some(tokens) = self.subtract(at, mask) else { return };
         for token in bits::ones(mask).collect::<Vec<_>>() {
             if self.is_followed(at.1, token, tokens)
-                && let Some(after) = self.after(at, Input::Token(token))
-                && self.is_trap(token, after)
+                && work::look_ahead(|| {
+                    self.after(at, Input::Token(token))
+                        .is_some_and(|after| self.is_trap(token, after))
+                })
             {
                 bits::clear(mask, token);
             }

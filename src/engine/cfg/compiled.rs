@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use parking_lot::RwLock;
 
-use super::bound::CompiledNetwork;
 use super::machine::CfgMachine;
 use super::masks::Masks;
+use super::shared::CompiledNetwork;
 use crate::engine::Compiled;
 use crate::engine::bans::JsonStrings;
 use crate::engine::recognizer::{AnyRecognizer, Checkpoints};
@@ -29,7 +29,7 @@ impl CompiledRules {
             Masks::new(CompiledNetwork::new(source.network.clone(), vocabulary, &source.limits)?);
         let first = masks.memory_bytes();
         let most_bytes =
-            first.saturating_add(masks.bound.limits.cache_bytes.max(first).saturating_mul(2));
+            first.saturating_add(masks.shared.limits.cache_bytes.max(first).saturating_mul(2));
         Ok(CompiledRules { masks: RwLock::new(Arc::new(masks)), most_bytes, requests: 0.into() })
     }
 }
@@ -39,11 +39,11 @@ impl Compiled for CompiledRules {
         /// Weighing visits every embedded source, so a request pays for this many.
         const SOURCES: usize = 8;
         let mut masks = self.masks.read().clone();
-        let period = 1 + masks.bound.network.embeds.len() / SOURCES;
+        let period = 1 + masks.shared.network.embeds.len() / SOURCES;
         if self.requests.fetch_add(1, Ordering::Relaxed) % period == period - 1
             && masks.memory_bytes() > self.most_bytes
         {
-            masks = Arc::new(Masks::new(masks.bound.afresh()));
+            masks = Arc::new(Masks::new(masks.shared.afresh()));
             *self.masks.write() = masks.clone();
         }
         (Checkpoints::new(CfgMachine::new(masks)), JsonStrings::Anywhere)

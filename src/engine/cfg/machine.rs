@@ -20,10 +20,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::bound::CompiledNetwork;
 use super::embed::Guest;
 use super::ending::ParsePoint;
 use super::masks::{Masks, Scratch};
+use super::shared::CompiledNetwork;
 use super::stacks::{FrameId, Frames, OUTSIDE, Reduction, too_ambiguous};
 use super::thread::{Position, Thread};
 use crate::engine::completion::{ClassKind, Completer, Completion, LengthBound};
@@ -78,8 +78,8 @@ impl Store {
 
     /// Ends the terminals that `next` can follow, and leaves the frames that it can go on in.
     #[inline]
-    fn reduce(&mut self, bound: &CompiledNetwork, at: Cursor, next: Next) -> bool {
-        let network = &*bound.network;
+    fn reduce(&mut self, shared: &CompiledNetwork, at: Cursor, next: Next) -> bool {
+        let network = &*shared.network;
         self.reduction.completed.clear();
         self.reduction.opened.clear();
         for index in at.threads() {
@@ -94,7 +94,7 @@ impl Store {
             }
         }
         !self.reduction.completed.is_empty() && {
-            let can_end = self.reduction.run(network, &mut self.frames, next, &bound.limits);
+            let can_end = self.reduction.run(network, &mut self.frames, next, &shared.limits);
             work::or_fail(can_end).unwrap_or(false)
         }
     }
@@ -104,15 +104,15 @@ impl Store {
     #[inline]
     fn advance(
         &mut self,
-        bound: &CompiledNetwork,
+        shared: &CompiledNetwork,
         from: Cursor,
         next: Next,
         own: impl Fn(&Terminal, Option<Position>) -> Option<Position>,
         foreign: impl Fn(&mut dyn Guest, Checkpoint) -> Option<Checkpoint>,
     ) -> Cursor {
-        let (network, mut guests) = (&*bound.network, from.guests);
+        let (network, mut guests) = (&*shared.network, from.guests);
         self.restore(from);
-        self.reduce(bound, from, next);
+        self.reduce(shared, from, next);
         for index in from.threads() {
             let thread = self.threads[index];
             let at = match thread.at {
@@ -129,7 +129,7 @@ impl Store {
                 let at = match network.terminal(terminal) {
                     &Terminal::Guest(source) => {
                         let slot = guests;
-                        self.seat(bound, slot as usize, source);
+                        self.seat(shared, slot as usize, source);
                         let mark = foreign(&mut *self.guests[slot as usize], Checkpoint::START);
                         guests += u32::from(mark.is_some());
                         mark.map(|mark| Position::Guest { slot, mark })
@@ -139,16 +139,16 @@ impl Store {
                 self.threads.extend(at.map(|at| Thread { terminal, frame, at }));
             }
         }
-        self.cursor(bound, from.end_thread, guests)
+        self.cursor(shared, from.end_thread, guests)
     }
 
     /// Puts a guest of `source`, at its start, into a slot that is free.
-    fn seat(&mut self, bound: &CompiledNetwork, slot: usize, source: u32) {
+    fn seat(&mut self, shared: &CompiledNetwork, slot: usize, source: u32) {
         if self.sources.get(slot) == Some(&source) {
             self.guests[slot].start();
             return;
         }
-        self.guests.push(bound.guest(source));
+        self.guests.push(shared.guest(source));
         self.sources.push(source);
         if slot + 1 < self.guests.len() {
             self.guests.swap_remove(slot);
@@ -158,7 +158,7 @@ impl Store {
 
     /// The cursor for the threads from `first_thread` on, which lose their duplicates.
     #[inline]
-    fn cursor(&mut self, bound: &CompiledNetwork, first_thread: u32, guests: u32) -> Cursor {
+    fn cursor(&mut self, shared: &CompiledNetwork, first_thread: u32, guests: u32) -> Cursor {
         let threads = &mut self.threads[first_thread as usize..];
         if threads.len() > 1 {
             threads.sort_unstable();
@@ -168,8 +168,8 @@ impl Store {
                 kept += usize::from(threads[kept] != threads[kept - 1]);
             }
             self.threads.truncate(first_thread as usize + kept);
-            if kept > bound.limits.parser_items {
-                work::fail(too_ambiguous(&bound.limits));
+            if kept > shared.limits.parser_items {
+                work::fail(too_ambiguous(&shared.limits));
             }
         }
         Cursor {
@@ -181,12 +181,12 @@ impl Store {
     }
 
     #[inline]
-    fn step(&mut self, bound: &CompiledNetwork, from: Cursor, byte: u8) -> Option<Cursor> {
+    fn step(&mut self, shared: &CompiledNetwork, from: Cursor, byte: u8) -> Option<Cursor> {
         let own = |terminal: &Terminal, at: Option<Position>| {
             at.or_else(|| Position::start(terminal))?.step(terminal, byte)
         };
         let next =
-            self.advance(bound, from, Next::Byte(byte), own, |guest, mark| guest.step(mark, byte));
+            self.advance(shared, from, Next::Byte(byte), own, |guest, mark| guest.step(mark, byte));
         self.alive(next)
     }
 
@@ -197,22 +197,22 @@ impl Store {
     /// A text token can be read by its bytes, and as a token that the grammar names. Both go on.
     fn step_text(
         &mut self,
-        bound: &CompiledNetwork,
+        shared: &CompiledNetwork,
         from: Cursor,
         token: TokenId,
         text: &[u8],
     ) -> Option<Cursor> {
         let by_bytes = |store: &mut Store, from| {
-            text.iter().try_fold(from, |at, &byte| store.step(bound, at, byte))
+            text.iter().try_fold(from, |at, &byte| store.step(shared, at, byte))
         };
-        if bound.token_masks.is_empty() || !bits::get(&bound.whole_tokens, token) {
+        if shared.token_masks.is_empty() || !bits::get(&shared.whole_tokens, token) {
             return by_bytes(self, from);
         }
-        let whole = self.step_whole(bound, from, token);
+        let whole = self.step_whole(shared, from, token);
         self.by_whole_token.clear();
         self.by_whole_token.extend(self.threads.drain(whole.threads()));
         let from = Cursor { frames: whole.frames, ..from };
-        let is_text = bound.reserved.binary_search(&token).is_err();
+        let is_text = shared.reserved.binary_search(&token).is_err();
         let nothing = Cursor { first_thread: from.end_thread, ..from };
         let mut read = is_text.then(|| by_bytes(self, from)).flatten().unwrap_or(nothing);
         self.restore(read);
@@ -222,21 +222,21 @@ impl Store {
             read.first_thread = from.end_thread;
         }
         self.threads.extend_from_slice(&self.by_whole_token);
-        let both = self.cursor(bound, read.first_thread, read.guests);
+        let both = self.cursor(shared, read.first_thread, read.guests);
         self.alive(both)
     }
 
-    fn step_whole(&mut self, bound: &CompiledNetwork, from: Cursor, token: TokenId) -> Cursor {
+    fn step_whole(&mut self, shared: &CompiledNetwork, from: Cursor, token: TokenId) -> Cursor {
         let own = |terminal: &Terminal, at: Option<Position>| match (terminal, at) {
             (&Terminal::Tokens(set), None) => {
-                bits::get(&bound.token_masks[set as usize], token).then_some(Position::Done)
+                bits::get(&shared.token_masks[set as usize], token).then_some(Position::Done)
             }
             _ => None,
         };
-        let is_control = bound.vocabulary.text(token).is_none();
+        let is_control = shared.vocabulary.text(token).is_none();
         let foreign =
             |guest: &mut dyn Guest, mark| is_control.then(|| guest.step_control(mark, token))?;
-        self.advance(bound, from, Next::Token, own, foreign)
+        self.advance(shared, from, Next::Token, own, foreign)
     }
 }
 
@@ -247,7 +247,7 @@ impl CfgMachine {
 
     pub(super) fn point(&mut self, at: Cursor) -> ParsePoint<'_> {
         let Store { threads, frames, guests, .. } = &mut self.store;
-        ParsePoint { bound: &self.masks.bound, threads: &threads[at.threads()], frames, guests }
+        ParsePoint { shared: &self.masks.shared, threads: &threads[at.threads()], frames, guests }
     }
 }
 
@@ -259,21 +259,21 @@ impl Recognizer for CfgMachine {
         store.restore(Cursor { first_thread: 0, end_thread: 0, frames: 0, guests: 0 });
         let frame = store.frames.intern(Network::START, [OUTSIDE].into_iter());
         store.threads.push(Thread { terminal: Symbol::BEGIN, frame, at: Position::Done });
-        store.cursor(&self.masks.bound, 0, 0)
+        store.cursor(&self.masks.shared, 0, 0)
     }
 
     #[inline]
     fn step(&mut self, from: Cursor, byte: u8) -> Option<Cursor> {
-        self.store.step(&self.masks.bound, from, byte)
+        self.store.step(&self.masks.shared, from, byte)
     }
 
     fn step_control(&mut self, from: Cursor, token: TokenId) -> Option<Cursor> {
-        let next = self.store.step_whole(&self.masks.bound, from, token);
+        let next = self.store.step_whole(&self.masks.shared, from, token);
         self.store.alive(next).map(|next| self.end_token(from, next))
     }
 
     fn step_text(&mut self, from: Cursor, token: TokenId, text: &[u8]) -> Option<Cursor> {
-        let next = self.store.step_text(&self.masks.bound, from, token, text)?;
+        let next = self.store.step_text(&self.masks.shared, from, token, text)?;
         Some(self.end_token(from, next))
     }
 
@@ -304,11 +304,11 @@ impl Recognizer for CfgMachine {
     }
 
     fn is_complete(&mut self, at: Cursor) -> bool {
-        self.store.reduce(&self.masks.bound, at, Next::End)
+        self.store.reduce(&self.masks.shared, at, Next::End)
     }
 
     fn next_bytes(&mut self, at: Cursor) -> ByteSet {
-        let (network, mut bytes) = (&*self.masks.bound.network, ByteSet::EMPTY);
+        let (network, mut bytes) = (&*self.masks.shared.network, ByteSet::EMPTY);
         for index in at.threads() {
             let Thread { terminal, at, .. } = self.store.threads[index];
             let (own, is_complete) = match (at, network.terminal(terminal)) {
@@ -337,7 +337,7 @@ impl Recognizer for CfgMachine {
         let Store { threads, frames, guests, .. } = &mut self.store;
         let (threads, scratch) = (&threads[at.threads()], &mut self.scratch);
         let fill = || self.masks.fill(threads, frames, guests, scratch, mask);
-        work::or_fail(work::expansion(&self.masks.bound.limits, fill));
+        work::or_fail(work::expansion(&self.masks.shared.limits, fill));
     }
 
     fn takes_whole_token(&mut self, at: Cursor) -> bool {
@@ -345,12 +345,12 @@ impl Recognizer for CfgMachine {
             matches!((terminal, at), (Terminal::Tokens(_), None)).then_some(Position::Done)
         };
         let foreign = |guest: &mut dyn Guest, mark| guest.takes_whole_token(mark).then_some(mark);
-        let next = self.store.advance(&self.masks.bound, at, Next::Token, own, foreign);
+        let next = self.store.advance(&self.masks.shared, at, Next::Token, own, foreign);
         !next.threads().is_empty()
     }
 
     fn whole_tokens(&self) -> &[u32] {
-        &self.masks.bound.whole_tokens
+        &self.masks.shared.whole_tokens
     }
 }
 

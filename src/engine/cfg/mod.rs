@@ -5,7 +5,6 @@
 //! with a recogniser of its own, which `embed` calls a guest. `bound` holds the network once it is
 //! bound to a vocabulary.
 
-mod bound;
 mod compiled;
 mod embed;
 mod ending;
@@ -13,6 +12,7 @@ mod machine;
 mod masks;
 #[cfg(feature = "fuzz")]
 mod proposal;
+mod shared;
 mod stacks;
 mod thread;
 

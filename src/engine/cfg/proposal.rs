@@ -33,7 +33,7 @@ impl Proposer for CfgMachine {
 /// Each method gives `None` where the proposal stops short of the text's end.
 impl ParsePoint<'_> {
     pub fn propose(&mut self, out: &mut Proposal) -> Option<()> {
-        let (network, endings) = (&*self.bound.network, self.bound.endings());
+        let (network, endings) = (&*self.shared.network, self.shared.endings());
         let in_guest = |thread: &&Thread| matches!(thread.at, Position::Guest { .. });
         let guests: SmallVec<[Thread; 4]> = self.threads.iter().filter(in_guest).copied().collect();
         let thread = out.rng.pick(if guests.is_empty() { self.threads } else { &guests })?;
@@ -63,7 +63,7 @@ impl ParsePoint<'_> {
     }
 
     fn finish_terminal(&mut self, thread: Thread, out: &mut Proposal) -> Option<()> {
-        match (thread.at, self.bound.network.terminal(thread.terminal)) {
+        match (thread.at, self.shared.network.terminal(thread.terminal)) {
             (Position::Literal(offset), Terminal::Literal(text)) => out.write(&text[offset..]),
             (Position::Text(at), Terminal::Text { language, .. }) => {
                 write_text(language, at, out.due, out)?
@@ -79,7 +79,7 @@ impl ParsePoint<'_> {
     }
 
     fn finish_rule(&mut self, state: StateId, goal: Goal, out: &mut Proposal) -> Option<()> {
-        let (network, endings) = (&*self.bound.network, self.bound.endings());
+        let (network, endings) = (&*self.shared.network, self.shared.endings());
         let (mut pending, mut idle_steps) = (vec![(state, goal)], 0);
         while let Some((state, goal)) = pending.pop() {
             idle_steps += 1;
@@ -108,7 +108,7 @@ impl ParsePoint<'_> {
 
     /// One of the edges after which the rule can still end in time, or `None` to end it here.
     fn choose_edge(&self, state: StateId, goal: Goal, out: &mut Proposal) -> Option<Edge> {
-        let (network, endings) = (&*self.bound.network, self.bound.endings());
+        let (network, endings) = (&*self.shared.network, self.shared.endings());
         let (can_end, shortest) = (network.state(state).ends, endings.length(state));
         let spare = out.spare(goal.due);
         if can_end && spare == 0 {
@@ -146,7 +146,7 @@ impl ParsePoint<'_> {
             // Once a guest has begun, it has a thread, and later proposals follow that.
             (&Terminal::Guest(source), _) => {
                 out.forget_goals();
-                self.bound.guest(source).propose(Checkpoint::START, out);
+                self.shared.guest(source).propose(Checkpoint::START, out);
                 std::mem::take(&mut out.is_last).then_some(())?
             }
             _ => return None,
@@ -157,7 +157,7 @@ impl ParsePoint<'_> {
     pub fn cut_point(&mut self) -> CutPoint {
         let mut cut_point = CutPoint::NEVER;
         for thread in self.threads {
-            let cut_kind = match (thread.at, self.bound.network.terminal(thread.terminal)) {
+            let cut_kind = match (thread.at, self.shared.network.terminal(thread.terminal)) {
                 (Position::Guest { slot, mark }, _) => {
                     return self.guests[slot as usize].cut_point(mark);
                 }

@@ -16,8 +16,8 @@ use std::collections::BinaryHeap;
 
 use rustc_hash::FxHashMap;
 
-use super::bound::CompiledNetwork;
 use super::embed::Guest;
+use super::shared::CompiledNetwork;
 use super::stacks::{FrameId, Frames, OUTSIDE, Seen};
 use super::thread::{Position, Thread};
 use crate::engine::completion::{ClassKind, Completion, LengthBound};
@@ -27,7 +27,7 @@ pub(super) use table::ShortestEndings;
 
 /// A point in the text.
 pub(super) struct ParsePoint<'a> {
-    pub bound: &'a CompiledNetwork,
+    pub shared: &'a CompiledNetwork,
     pub threads: &'a [Thread],
     pub frames: &'a Frames,
     pub guests: &'a mut [Box<dyn Guest>],
@@ -51,7 +51,7 @@ impl CompiledNetwork {
 
 impl ParsePoint<'_> {
     pub fn complete(&mut self, out: &mut Completion) -> Option<()> {
-        let (network, endings) = (&*self.bound.network, self.bound.endings());
+        let (network, endings) = (&*self.shared.network, self.shared.endings());
         let room = out.most_bytes.checked_sub(out.length())?;
         let (mut ways, mut rests, mut pending) = (Vec::new(), Vec::new(), BinaryHeap::new());
         for &thread in self.threads {
@@ -93,7 +93,7 @@ impl ParsePoint<'_> {
     }
 
     fn end_terminal(&mut self, thread: Thread, out: &mut Completion) -> Option<()> {
-        match (thread.at, self.bound.network.terminal(thread.terminal)) {
+        match (thread.at, self.shared.network.terminal(thread.terminal)) {
             (Position::Literal(offset), Terminal::Literal(text)) => {
                 out.text.extend(&text[offset..])
             }
@@ -113,7 +113,7 @@ impl ParsePoint<'_> {
 
     /// Each byte of a token adds at most one frame to a stack.
     pub fn completion_bound(&mut self) -> Option<LengthBound> {
-        let endings = self.bound.endings();
+        let endings = self.shared.endings();
         let mut terminal = endings.longest_terminal?;
         // A frame's callers are older than it is, so taking the newest first counts each once.
         let mut level = smallvec::SmallVec::<[FrameId; 16]>::new();
@@ -145,7 +145,7 @@ impl ParsePoint<'_> {
         words.push(self.threads.len() as u32);
         for &Thread { terminal, frame, at } in self.threads {
             words.extend([terminal.index() as u32, place(&mut order, frame)]);
-            match (at, self.bound.network.terminal(terminal)) {
+            match (at, self.shared.network.terminal(terminal)) {
                 (Position::Literal(offset), _) => words.push(offset as u32),
                 (Position::Text(at), Terminal::Text { language, .. }) => {
                     words.extend(language.position_class(at.state, at.partial()));

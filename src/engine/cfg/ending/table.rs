@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use crate::automata::regular::{Language, Partial};
-use crate::engine::cfg::bound::CompiledNetwork;
+use crate::engine::cfg::shared::CompiledNetwork;
 use crate::engine::completion::{Completion, LengthBound};
 use crate::engine::recognizer::Checkpoint;
 use crate::syntax::rules::network::{Network, StateId, Symbol, Terminal};
@@ -29,10 +29,10 @@ pub(in crate::engine::cfg) struct ShortestEndings {
 }
 
 impl ShortestEndings {
-    pub fn new(bound: &CompiledNetwork) -> Self {
-        let network = &*bound.network;
+    pub fn new(shared: &CompiledNetwork) -> Self {
+        let network = &*shared.network;
         let (terminals, mosts): (Vec<_>, Vec<_>) =
-            network.terminals.iter().map(|terminal| measure(bound, terminal)).unzip();
+            network.terminals.iter().map(|terminal| measure(shared, terminal)).unzip();
         let ways = shortest_ways(network, &terminals);
         let mut longest = vec![0; network.starts.len()];
         for (state, &(length, _)) in network.states.iter().zip(&ways) {
@@ -47,7 +47,7 @@ impl ShortestEndings {
                 .try_fold(LengthBound::default(), |most, next| Some(next?.max(most))),
             longest_frame,
             longest_chain,
-            longest_token: bound.vocabulary.coverage().longest_token,
+            longest_token: shared.vocabulary.coverage().longest_token,
         }
     }
 
@@ -109,10 +109,10 @@ fn split_by_recursion(network: &Network, mut needs: Vec<usize>) -> (usize, usize
 
 /// A terminal's shortest text that is not empty, and the most that it needs once it has begun.
 fn measure(
-    bound: &CompiledNetwork,
+    shared: &CompiledNetwork,
     terminal: &Terminal,
 ) -> (Option<Completion>, Option<LengthBound>) {
-    let vocabulary = &bound.vocabulary;
+    let vocabulary = &shared.vocabulary;
     let mut out = Completion::new(Completion::MOST_BYTES);
     let (found, most) = match terminal {
         Terminal::Literal(text) => {
@@ -126,13 +126,13 @@ fn measure(
             (shortest_text(language, &mut out), most.map(LengthBound::of))
         }
         &Terminal::Tokens(set) => {
-            let tokens = bits::ones(&bound.token_masks[set as usize]);
+            let tokens = bits::ones(&shared.token_masks[set as usize]);
             // A stop id would end the text there.
             let token = tokens.min_by_key(|token| vocabulary.eos_ids().contains(token));
             (token.map(|token| out.tokens.push((0, token))), Some(LengthBound::default()))
         }
         &Terminal::Guest(source) => {
-            let mut guest = bound.guest(source);
+            let mut guest = shared.guest(source);
             let most = guest.completion_bound(Checkpoint::START);
             let mut start = Some(Checkpoint::START);
             if guest.is_complete(Checkpoint::START) {

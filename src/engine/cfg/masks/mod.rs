@@ -42,8 +42,8 @@ use std::sync::Arc;
 
 use parking_lot::RwLock;
 
-use super::bound::CompiledNetwork;
 use super::embed::Guest;
+use super::shared::CompiledNetwork;
 use super::stacks::{FrameId, Frames, OUTSIDE, Seen, too_ambiguous};
 use super::thread::{Position, Thread};
 use crate::engine::masks::TextMasks;
@@ -62,7 +62,7 @@ pub(crate) fn prepare(vocabulary: &Vocabulary) {
 }
 
 pub(super) struct Masks {
-    pub bound: CompiledNetwork,
+    pub shared: CompiledNetwork,
     subtrees: Arc<Subtrees>,
     texts: Arc<TextMasks>,
     opened_by: Box<[Classes; 256]>,
@@ -89,19 +89,19 @@ pub(super) struct Scratch {
 }
 
 impl Masks {
-    pub fn new(bound: CompiledNetwork) -> Self {
+    pub fn new(shared: CompiledNetwork) -> Self {
         Masks {
-            subtrees: bound.vocabulary.table(Subtrees::new),
-            texts: TextMasks::of(&bound.vocabulary),
-            opened_by: openings::opened_by(&bound.network),
-            memo: RwLock::new(Arc::new(Memo::new(bound.vocabulary.mask_words()))),
-            bound,
+            subtrees: shared.vocabulary.table(Subtrees::new),
+            texts: TextMasks::of(&shared.vocabulary),
+            opened_by: openings::opened_by(&shared.network),
+            memo: RwLock::new(Arc::new(Memo::new(shared.vocabulary.mask_words()))),
+            shared,
         }
     }
 
     pub fn memory_bytes(&self) -> usize {
         let own = size_of::<Self>() + size_of_val(&*self.opened_by);
-        own + self.bound.memory_bytes() + self.memo.read().bytes()
+        own + self.shared.memory_bytes() + self.memo.read().bytes()
     }
 
     /// A full memo is left to the masks that are being made, and a new one begins. No matcher holds
@@ -109,10 +109,10 @@ impl Masks {
     #[inline]
     fn memo(&self) -> Arc<Memo> {
         let memo = self.memo.read().clone();
-        if memo.bytes() <= self.bound.limits.cache_bytes {
+        if memo.bytes() <= self.shared.limits.cache_bytes {
             return memo;
         }
-        let fresh = Arc::new(Memo::new(self.bound.vocabulary.mask_words()));
+        let fresh = Arc::new(Memo::new(self.shared.vocabulary.mask_words()));
         *self.memo.write() = fresh.clone();
         fresh
     }
@@ -123,9 +123,9 @@ impl Masks {
         guest: &'a mut dyn Guest,
         found: &'a mut Found,
     ) -> GuestWalk<'a> {
-        let follow = self.bound.network.follow(symbol).bytes;
+        let follow = self.shared.network.follow(symbol).bytes;
         GuestWalk {
-            trie: self.bound.vocabulary.trie(),
+            trie: self.shared.vocabulary.trie(),
             subtrees: &self.subtrees,
             guest,
             follow,
@@ -141,7 +141,7 @@ impl Masks {
         scratch: &mut Scratch,
         mask: &mut [u32],
     ) -> Result<()> {
-        let CompiledNetwork { network, limits, reserved, .. } = &self.bound;
+        let CompiledNetwork { network, limits, reserved, .. } = &self.shared;
         let Scratch { pending, seen, tokens, written, found, guest_mask } = scratch;
         let memo = &*self.memo();
         let mut solver = AnswerSolver { masks: self, memo };

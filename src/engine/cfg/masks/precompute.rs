@@ -23,9 +23,9 @@ impl Masks {
     }
 
     fn visit(&self, solver: &mut AnswerSolver) -> Result<()> {
-        let network = &*self.bound.network;
+        let network = &*self.shared.network;
         let memo = solver.memo;
-        let has_room = || memo.bytes() < self.bound.limits.cache_bytes / 4 * 3;
+        let has_room = || memo.bytes() < self.shared.limits.cache_bytes / 4 * 3;
         let mut begins_in = FxHashMap::<Symbol, Vec<StateId>>::default();
         let targets = network.edges.iter().filter_map(|&(_, symbol, to)| symbol.map(|_| to));
         for state in targets.chain([Network::START]) {
@@ -38,7 +38,7 @@ impl Masks {
         let mut seen = FxHashSet::default();
         for (symbol, terminal) in (0..).map(Symbol::terminal).zip(&network.terminals) {
             if let &Terminal::Guest(source) = terminal {
-                self.bound.prototype(source).precompute();
+                work::look_ahead(|| self.shared.prototype(source).precompute());
             }
             for at in positions(terminal).into_iter().take_while(|_| has_room()) {
                 let mut pending = vec![(symbol, solver.within(symbol, at)?.exits)];

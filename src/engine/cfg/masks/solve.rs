@@ -34,7 +34,7 @@ impl<'a> AnswerSolver<'a> {
     /// The rest of a literal or a text, with a cut at the front if it can end here.
     #[inline]
     pub fn within(&mut self, symbol: Symbol, at: Position) -> Result<Answer> {
-        let terminal = self.masks.bound.network.terminal(symbol);
+        let terminal = self.masks.shared.network.terminal(symbol);
         let is_complete = at.is_complete(terminal);
         let at = match (at, terminal) {
             (Position::Done, _) => return Ok(Answer { exits: Cuts::FRONT, ..Answer::default() }),
@@ -72,7 +72,7 @@ impl<'a> AnswerSolver<'a> {
     }
 
     fn trie(&self) -> &'a Trie {
-        self.masks.bound.vocabulary.trie()
+        self.masks.shared.vocabulary.trie()
     }
 
     /// The cuts that are at the front, or before one of `bytes`.
@@ -88,7 +88,7 @@ impl<'a> AnswerSolver<'a> {
     }
 
     fn rest_of_rule(&mut self, state: StateId, cuts: Cuts) -> Result<Answer> {
-        let network = &*self.masks.bound.network;
+        let network = &*self.masks.shared.network;
         let (mut answers, mut completed, mut labels) = (Vec::new(), Vec::new(), ByteSet::EMPTY);
         self.memo.nodes(cuts).iter().for_each(|&node| labels.insert(self.trie().label(node)));
         let terminals = &network.expansion(state).terminals;
@@ -112,7 +112,7 @@ impl<'a> AnswerSolver<'a> {
         mut completed: Vec<(Symbol, Cuts)>,
         mut answers: Vec<Answer>,
     ) -> Result<Answer> {
-        let (network, mut seen) = (&*self.masks.bound.network, Seen::default());
+        let (network, mut seen) = (&*self.masks.shared.network, Seen::default());
         while let Some((symbol, cuts)) = completed.pop() {
             for step in network.expansion(state).on(symbol) {
                 work::spend(4)?;
@@ -144,15 +144,15 @@ impl<'a> AnswerSolver<'a> {
     }
 
     fn terminal_at_front(&mut self, symbol: Symbol) -> Result<Answer> {
-        let bound = &self.masks.bound;
-        match bound.network.terminal(symbol) {
+        let shared = &self.masks.shared;
+        match shared.network.terminal(symbol) {
             &Terminal::Tokens(set) => Ok(Answer {
-                tokens: self.memo.of_mask(&bound.token_masks[set as usize]),
+                tokens: self.memo.of_mask(&shared.token_masks[set as usize]),
                 exits: Cuts::NONE,
             }),
             &Terminal::Guest(source) => {
-                let (mut guest, mut found) = (bound.guest(source), Found::default());
-                let mut mask = vec![0; bound.vocabulary.mask_words()];
+                let (mut guest, mut found) = (shared.guest(source), Found::default());
+                let mut mask = vec![0; shared.vocabulary.mask_words()];
                 guest.fill(Checkpoint::START, &mut mask);
                 self.masks
                     .guest_walk(symbol, &mut *guest, &mut found)
@@ -170,13 +170,13 @@ impl<'a> AnswerSolver<'a> {
     }
 
     fn terminal_inside(&mut self, symbol: Symbol, cuts: Cuts) -> Result<Answer> {
-        let bound = &self.masks.bound;
-        let fitting = self.before(cuts, &bound.network.first(symbol).bytes)?;
+        let shared = &self.masks.shared;
+        let fitting = self.before(cuts, &shared.network.first(symbol).bytes)?;
         if fitting != cuts {
             return self.ask(Question::Terminal(symbol, fitting));
         }
         let (nodes, mut found) = (self.memo.nodes(cuts).iter().copied(), Found::default());
-        let terminal = bound.network.terminal(symbol);
+        let terminal = shared.network.terminal(symbol);
         match (terminal, Position::start(terminal)) {
             (Terminal::Literal(text), _) => {
                 nodes.for_each(|node| self.literal(symbol, Some(node), &text[1..], &mut found))
@@ -187,7 +187,7 @@ impl<'a> AnswerSolver<'a> {
                 found = walk.found;
             }
             (&Terminal::Guest(source), _) => {
-                let mut guest = bound.guest(source);
+                let mut guest = shared.guest(source);
                 let mut walk: GuestWalk = self.masks.guest_walk(symbol, &mut *guest, &mut found);
                 nodes.for_each(|node| walk.enter(node, Checkpoint::START, None, 1));
                 work::take_failure()?;
@@ -199,7 +199,7 @@ impl<'a> AnswerSolver<'a> {
 
     fn rest_of_terminal(&mut self, symbol: Symbol, at: Position) -> Result<Answer> {
         let mut found = Found::default();
-        match (self.masks.bound.network.terminal(symbol), at) {
+        match (self.masks.shared.network.terminal(symbol), at) {
             (Terminal::Literal(text), Position::Literal(offset)) => {
                 if let [first, rest @ ..] = &text[offset..] {
                     self.literal(symbol, self.trie().child(Trie::ROOT, *first), rest, &mut found);
@@ -225,7 +225,7 @@ impl<'a> AnswerSolver<'a> {
         if is_past_cap {
             return self.finish(walk.found);
         }
-        let vocabulary = &self.masks.bound.vocabulary;
+        let vocabulary = &self.masks.shared.vocabulary;
         let mut mask = vec![0; vocabulary.mask_words()];
         self.masks.texts.fill_utf8(vocabulary, language, (at.state, at.partial()), &mut mask);
         self.with_mask(walk.found, mask)
@@ -234,7 +234,7 @@ impl<'a> AnswerSolver<'a> {
     /// Follows the `rest` of a literal from the node that its last byte led to.
     fn literal(&self, symbol: Symbol, mut node: Option<NodeId>, rest: &[u8], found: &mut Found) {
         let (trie, follow, mut rest) =
-            (self.trie(), self.masks.bound.network.follow(symbol), rest.iter());
+            (self.trie(), self.masks.shared.network.follow(symbol), rest.iter());
         while let Some(at) = node {
             found.steps += 1;
             found.tokens.extend_from_slice(trie.tokens(trie.own(at)));
@@ -247,7 +247,7 @@ impl<'a> AnswerSolver<'a> {
     }
 
     fn text_walk(&self, symbol: Symbol, language: &'a Language, collects: bool) -> TextWalk<'a> {
-        let follow = self.masks.bound.network.follow(symbol).bytes;
+        let follow = self.masks.shared.network.follow(symbol).bytes;
         TextWalk {
             trie: self.trie(),
             subtrees: &self.masks.subtrees,
@@ -262,7 +262,7 @@ impl<'a> AnswerSolver<'a> {
     }
 
     fn finish(&mut self, mut found: Found) -> Result<Answer> {
-        let reserved = &self.masks.bound.reserved;
+        let reserved = &self.masks.shared.reserved;
         if !reserved.is_empty() {
             found.tokens.retain(|token| reserved.binary_search(token).is_err());
         }
@@ -270,7 +270,7 @@ impl<'a> AnswerSolver<'a> {
     }
 
     fn with_mask(&mut self, mut found: Found, mut mask: Vec<u32>) -> Result<Answer> {
-        bits::clear_all(&mut mask, &self.masks.bound.reserved);
+        bits::clear_all(&mut mask, &self.masks.shared.reserved);
         work::spend(mask.len() / 16)?;
         Ok(Answer { tokens: self.memo.of_mask(&mask), exits: self.exits(&mut found)? })
     }

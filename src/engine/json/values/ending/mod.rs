@@ -299,8 +299,8 @@ impl<'a> Writer<'a> {
                 return None;
             }
             let cap = (2 * tried).max(64).min(limit);
-            // The text is kept for all requests, so none of them pays for it.
-            let found = work::shared(|| {
+            // The text is kept for all requests, so no cap on planning may cut it short.
+            let found = work::apart(u64::MAX, || {
                 deeper(|| {
                     let text = self.fewest_bytes(id, cap, true)?;
                     Some(self.fewer_tokens(id, &text).unwrap_or(text))
