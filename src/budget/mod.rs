@@ -37,8 +37,7 @@ mod survey;
 use crate::engine::progress::Progress;
 use crate::error::{Error, Result};
 use crate::support::work;
-use crate::vocab::TokenId;
-use crate::vocab::bits;
+use crate::vocab::{TokenId, bits};
 use plans::{Plan, Planner};
 use survey::Survey;
 

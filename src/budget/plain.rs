@@ -1,8 +1,7 @@
 //! The tokens of whole characters that a JSON string holds without escapes.
 
 use crate::automata::regular::is_plain;
-use crate::vocab::bits;
-use crate::vocab::{TokenSet, Vocabulary};
+use crate::vocab::{TokenSet, Vocabulary, bits};
 
 pub(super) struct PlainTokens {
     pub mask: Vec<u32>,

@@ -23,8 +23,7 @@ use crate::automata::regular::is_plain;
 use crate::engine::completion::ClassKind;
 use crate::engine::progress::Progress;
 use crate::support::work;
-use crate::vocab::bits;
-use crate::vocab::{TokenId, Trie, Vocabulary};
+use crate::vocab::{TokenId, Trie, Vocabulary, bits};
 
 /// The most bytes of an escape, a surrogate pair, that can come after its backslash.
 const ESCAPE_BYTES: usize = 11;

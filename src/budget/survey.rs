@@ -8,8 +8,7 @@ use super::runs::Findings;
 use crate::engine::completion::ClassKind;
 use crate::engine::progress::Progress;
 use crate::support::work;
-use crate::vocab::TokenId;
-use crate::vocab::bits;
+use crate::vocab::{TokenId, bits};
 
 #[derive(Default)]
 pub(super) struct Survey {

@@ -5,8 +5,7 @@ use super::bans::{Banned, Bans, JsonStrings};
 use super::recognizer::{AnyRecognizer, Checkpoint, Checkpoints};
 use crate::error::{Error, ErrorKind, Result};
 use crate::support::work;
-use crate::vocab::bits;
-use crate::vocab::{TokenId, Trie, Vocabulary};
+use crate::vocab::{TokenId, Trie, Vocabulary, bits};
 
 /// How far one output has come.
 #[derive(Clone)]

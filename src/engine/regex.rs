@@ -11,11 +11,8 @@ use super::completion::{ClassKind, Completer, Completion, LengthBound};
 use super::masks::TextMasks;
 #[cfg(feature = "fuzz")]
 use super::proposal::{CutPoint, Proposal, Proposer};
-use super::recognizer::AnyRecognizer;
-use super::recognizer::Checkpoints;
-use super::recognizer::Recognizer;
-use crate::automata::regular::Encoding;
-use crate::automata::regular::{Fed, Language, Partial, TextState};
+use super::recognizer::{AnyRecognizer, Checkpoints, Recognizer};
+use crate::automata::regular::{Encoding, Fed, Language, Partial, TextState};
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 use crate::support::ByteSet;

@@ -6,15 +6,13 @@ use std::time::{Duration, Instant};
 use super::options::GenerateOptions;
 use super::output::{Explanation, Output, Step, StopReason};
 use crate::error::{Error, ErrorKind, Result};
-use crate::matcher::CompiledGrammar;
-use crate::matcher::Matcher;
+use crate::matcher::{CompiledGrammar, Matcher};
 use crate::sampling::Sampler;
-use crate::vocab::{TokenId, Vocabulary};
-use crate::vocab::{TokenMask, bits};
+use crate::vocab::{TokenId, TokenMask, Vocabulary, bits};
 
 type Stream<'a> = dyn FnMut(&Step) -> ControlFlow<()> + 'a;
 
-/// One request, for [`generate`](crate::generate) or [`generate_batch`](crate::generate_batch).
+/// One request, for [`generate`](crate::generate()) or [`generate_batch`](crate::generate_batch).
 #[derive(Clone, Debug)]
 pub struct Generation {
     grammar: CompiledGrammar,

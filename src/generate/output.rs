@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use crate::vocab::TokenId;
-use crate::vocab::TokenMask;
+use crate::vocab::{TokenId, TokenMask};
 
 /// Why a generation stopped.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]

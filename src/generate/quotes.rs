@@ -8,8 +8,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 use crate::support::work;
 use crate::syntax::compose::Part;
-use crate::syntax::grammar::Grammar;
-use crate::syntax::grammar::not_empty;
+use crate::syntax::grammar::{Grammar, not_empty};
 use crate::syntax::options::GrammarOptions;
 
 /// The spans of one document. A text that is held to them cannot be invented.

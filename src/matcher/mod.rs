@@ -14,15 +14,14 @@ use crate::engine::progress::Progress;
 use crate::engine::recognizer::AnyRecognizer;
 use crate::error::{Error, ErrorKind, Result};
 use crate::support::work;
-use crate::vocab::TokenMask;
-use crate::vocab::{TokenId, Vocabulary};
+use crate::vocab::{TokenId, TokenMask, Vocabulary};
 pub use cache::{CacheStats, CompileCache};
 pub use compiled::CompiledGrammar;
 pub use options::MatcherOptions;
 
 /// Follows one output token by token, and says which tokens may come next.
 ///
-/// Take one for each request from a [`CompiledGrammar`](crate::CompiledGrammar). The examples on
+/// Take one for each request from a [`CompiledGrammar`]. The examples on
 /// this page use a vocabulary of the tokens `a`, `b`, `ab` and end-of-sequence.
 ///
 /// ```

@@ -3,8 +3,7 @@
 use super::simd::Kernels;
 use crate::error::{Error, ErrorKind, Result};
 use crate::matcher::Matcher;
-use crate::vocab::TokenId;
-use crate::vocab::TokenMask;
+use crate::vocab::{TokenId, TokenMask};
 
 /// Writes -inf over the logits that `mask` does not allow, and over those past its bits.
 ///

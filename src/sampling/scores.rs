@@ -2,8 +2,7 @@
 
 use super::rank::Rank;
 use super::simd::{BLOCK, Block, Kernels, Softmax};
-use crate::vocab::TokenId;
-use crate::vocab::bits;
+use crate::vocab::{TokenId, bits};
 
 /// A mask that allows fewer than one token in this many is quicker to list than to apply.
 const SPARSE: usize = 16;

@@ -4,9 +4,7 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use super::rules::CfgSource;
-use super::rules::{Expr, Rules};
-use super::rules::{NamedTokens, TokenName};
+use super::rules::{CfgSource, Expr, NamedTokens, Rules, TokenName};
 use crate::error::{Error, ErrorKind, Place, Result};
 use crate::limits::Limits;
 use crate::support::work;

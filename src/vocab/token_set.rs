@@ -1,7 +1,6 @@
 //! A stored set of tokens, in the form that is quickest to put into a mask.
 
-use super::TokenId;
-use super::{TokenMask, bits};
+use super::{TokenId, TokenMask, bits};
 
 pub(crate) enum TokenSet {
     Dense(TokenMask),

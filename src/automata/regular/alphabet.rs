@@ -9,8 +9,7 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashMap;
 
 use crate::error::Result;
-use crate::support::memory;
-use crate::support::work;
+use crate::support::{memory, work};
 
 /// The index of a class. Classes are numbered in the order of their lowest code points.
 pub(crate) type Class = u32;

@@ -9,9 +9,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::alphabet::{Alphabet, Class};
 use crate::error::Result;
 use crate::limits::Limits;
-use crate::support::ByteSet;
-use crate::support::memory;
-use crate::support::work;
+use crate::support::{ByteSet, memory, work};
 
 /// The index of a state. The start is 0.
 pub(crate) type StateId = u32;

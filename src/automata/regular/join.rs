@@ -3,13 +3,12 @@
 use regex_syntax::hir::{ClassUnicode, Hir};
 use rustc_hash::FxHashMap;
 
-use super::UNBOUNDED;
 use super::alphabet::{Alphabet, Class};
 use super::chars::class_of;
 use super::dfa::{DEAD, StateId, Table};
 use super::expr::{AutomatonState, Expr, ExprId, Exprs};
-use super::hir;
 use super::language::Language;
+use super::{UNBOUNDED, hir};
 use crate::error::Result;
 use crate::limits::Limits;
 use crate::support::work;

@@ -10,8 +10,7 @@ use std::sync::Arc;
 use super::recognizer::{Banned, State, contradiction};
 use crate::engine::completion::{ClassKind, Completer, Completion, Input, LengthBound};
 use crate::engine::recognizer::{Checkpoint, Recognizer};
-use crate::support::ByteSet;
-use crate::support::work;
+use crate::support::{ByteSet, work};
 use crate::vocab::TokenId;
 
 /// How many completions are tried before the bans are said to leave none.

@@ -10,8 +10,7 @@ use super::Shared;
 use super::watch::{Region, Watch};
 use crate::automata::regular::Partial;
 use crate::engine::masks::{StateCache, TextMasks};
-use crate::vocab::bits;
-use crate::vocab::{TokenId, Trie, Vocabulary};
+use crate::vocab::{TokenId, Trie, Vocabulary, bits};
 
 pub(super) struct BanMasks {
     /// For each region, the mask where no ban is begun.

@@ -16,10 +16,8 @@ use crate::engine::completion::{ClassKind, Completion, Input};
 use crate::engine::proposal::{CutPoint, Proposal, Proposer};
 use crate::engine::recognizer::{AnyRecognizer, Checkpoint, Recognizer};
 use crate::error::{Error, ErrorKind};
-use crate::support::ByteSet;
-use crate::support::work;
-use crate::vocab::TokenId;
-use crate::vocab::bits;
+use crate::support::{ByteSet, work};
+use crate::vocab::{TokenId, bits};
 
 /// Where the grammar and the bans leave at most this many tokens, as among constants, each of them is
 /// followed to see whether it is a trap.

@@ -27,13 +27,10 @@ use super::shared::CompiledNetwork;
 use super::stacks::{FrameId, Frames, OUTSIDE, Reduction, too_ambiguous};
 use super::thread::{Position, Thread};
 use crate::engine::completion::{ClassKind, Completer, Completion, LengthBound};
-use crate::engine::recognizer::Checkpoint;
-use crate::engine::recognizer::Recognizer;
-use crate::support::ByteSet;
-use crate::support::work;
+use crate::engine::recognizer::{Checkpoint, Recognizer};
+use crate::support::{ByteSet, work};
 use crate::syntax::rules::network::{Network, Next, Symbol, Terminal};
-use crate::vocab::TokenId;
-use crate::vocab::bits;
+use crate::vocab::{TokenId, bits};
 
 /// A point in the text, and how much of the store leads to it.
 #[derive(Clone, Copy)]

@@ -10,8 +10,7 @@ use crate::error::Result;
 use crate::limits::Limits;
 use crate::support::work;
 use crate::syntax::rules::network::Network;
-use crate::vocab::bits;
-use crate::vocab::{TokenId, Vocabulary};
+use crate::vocab::{TokenId, Vocabulary, bits};
 
 pub(super) struct CompiledNetwork {
     pub network: Arc<Network>,

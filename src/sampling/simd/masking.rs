@@ -1,6 +1,7 @@
 //! Kernels that read a token mask.
 
-use fearless_simd::{dispatch, f32x16, mask32x16, prelude::*, u32x16};
+use fearless_simd::prelude::*;
+use fearless_simd::{dispatch, f32x16, mask32x16, u32x16};
 
 use super::{BLOCK, Block, Kernels, LANES};
 

@@ -1,6 +1,7 @@
 //! Kernels that compare scores and turn them into weights.
 
-use fearless_simd::{dispatch, f32x16, mask32x16, prelude::*};
+use fearless_simd::prelude::*;
+use fearless_simd::{dispatch, f32x16, mask32x16};
 
 use super::{BLOCK, Block, Kernels, LANES};
 

@@ -7,9 +7,7 @@ use crate::automata::regular::{Language, PatternFlags, class_of, run_of};
 use crate::error::{Error, ErrorKind, Result};
 use crate::support::stack::deeper;
 use crate::support::work;
-use crate::syntax::rules::Expr;
-use crate::syntax::rules::{Atom, Search, SpanCount};
-use crate::syntax::rules::{NamedTokens, TokenName};
+use crate::syntax::rules::{Atom, Expr, NamedTokens, Search, SpanCount, TokenName};
 use crate::vocab::TokenId;
 
 pub(super) const MACROS: [&str; 6] =

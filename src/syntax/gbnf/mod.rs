@@ -7,8 +7,7 @@ use std::collections::{HashMap, HashSet};
 
 use regex_syntax::hir::ClassUnicode;
 
-use super::rules::CfgSource;
-use super::rules::{Expr, Rules};
+use super::rules::{CfgSource, Expr, Rules};
 use super::scanner::{KnownTokens, Scanner, clean};
 use crate::automata::regular::{class_of, scalar_range};
 use crate::error::{Error, Result};

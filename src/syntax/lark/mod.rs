@@ -13,8 +13,7 @@ use std::collections::HashMap;
 use regex_syntax::hir::ClassUnicode;
 
 use super::options::GrammarOptions;
-use super::rules::CfgSource;
-use super::rules::{Expr, Rules};
+use super::rules::{CfgSource, Expr, Rules};
 use super::scanner::{KnownTokens, Scanner, clean};
 use super::schema::JsonSource;
 use crate::automata::regular::class_of;

@@ -9,8 +9,7 @@ use rustc_hash::FxHashSet;
 
 use super::tokens::NamedTokens;
 use crate::automata::regular::Language;
-use crate::support::ByteSet;
-use crate::support::memory;
+use crate::support::{ByteSet, memory};
 use crate::syntax::schema::JsonSource;
 
 pub(crate) type StateId = u32;

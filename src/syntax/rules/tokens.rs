@@ -3,8 +3,7 @@
 use std::ops::RangeInclusive;
 
 use crate::error::{Error, ErrorKind, Place, Result};
-use crate::vocab::bits;
-use crate::vocab::{TokenId, Vocabulary};
+use crate::vocab::{TokenId, Vocabulary, bits};
 
 /// Some tokens, named before the vocabulary is known.
 #[derive(Clone, Debug)]

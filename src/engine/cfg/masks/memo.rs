@@ -13,8 +13,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::engine::cfg::thread::Position;
 use crate::syntax::rules::network::{StateId, Symbol};
-use crate::vocab::bits;
-use crate::vocab::{NodeId, TokenId};
+use crate::vocab::{NodeId, TokenId, bits};
 
 /// A list of words in a memo. Equal lists have one id, and the empty one has 0.
 pub(super) type ListId = u32;

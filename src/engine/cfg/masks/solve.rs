@@ -10,12 +10,10 @@ use crate::engine::cfg::thread::{InText, Position};
 use crate::engine::masks::classes;
 use crate::engine::recognizer::Checkpoint;
 use crate::error::Result;
-use crate::support::ByteSet;
 use crate::support::stack::deeper;
-use crate::support::work;
+use crate::support::{ByteSet, work};
 use crate::syntax::rules::network::{Next, StateId, Symbol, Terminal};
-use crate::vocab::bits;
-use crate::vocab::{NodeId, Trie};
+use crate::vocab::{NodeId, Trie, bits};
 
 /// The work of one answer, beyond its walks and lists.
 const ANSWER_WORK: usize = 32;

@@ -8,15 +8,12 @@
 use super::Shared;
 use super::notation::{CONTROLS, TextKind, each};
 use super::reader::{MarkupCursor, MarkupReader, Phase};
-use crate::automata::regular::Encoding;
-use crate::automata::regular::{Language, Partial};
+use crate::automata::regular::{Encoding, Language, Partial};
 use crate::engine::json::values::{Head, Notes};
 use crate::engine::masks::{TokenReader, Write};
-use crate::support::ByteSet;
 use crate::support::stack::deeper;
-use crate::support::work;
-use crate::vocab::bits;
-use crate::vocab::{NodeId, Trie};
+use crate::support::{ByteSet, work};
+use crate::vocab::{NodeId, Trie, bits};
 
 #[derive(Clone, Default)]
 pub(super) struct Scratch {

@@ -30,8 +30,8 @@
 
 mod completion;
 mod fill;
+mod next_bytes;
 mod notation;
-mod outlook;
 #[cfg(feature = "fuzz")]
 mod proposal;
 mod reader;
@@ -43,8 +43,7 @@ use super::values::Store;
 use crate::automata::regular::Language;
 use crate::engine::completion::{ClassKind, Completer, Completion, LengthBound};
 use crate::engine::recognizer::Recognizer;
-use crate::support::ByteSet;
-use crate::support::work;
+use crate::support::{ByteSet, work};
 use crate::syntax::schema::JsonSource;
 use crate::syntax::styles::Markup;
 use crate::vocab::{TokenId, Vocabulary};

@@ -6,8 +6,7 @@ use crate::automata::regular::Language;
 use crate::engine::json::values::Reach;
 use crate::support::ByteSet;
 use crate::syntax::layout::SPACES;
-use crate::syntax::styles::{MARKUPS, Markup};
-use crate::syntax::styles::{keys_after, not_in_keys};
+use crate::syntax::styles::{MARKUPS, Markup, keys_after, not_in_keys};
 use crate::vocab::{Piece, TokenId, Vocabulary};
 
 /// A byte, or [`CONTROLS`] plus the id of a control token.

@@ -10,8 +10,7 @@ use crate::engine::json::values::{Head, Notes, Thread};
 use crate::engine::masks::{TokenReader, Write};
 use crate::support::work;
 use crate::syntax::schema::shapes::Text;
-use crate::vocab::Trie;
-use crate::vocab::bits;
+use crate::vocab::{Trie, bits};
 
 /// The first word of each kind of key in the cache.
 #[derive(Clone, Copy)]

@@ -9,8 +9,7 @@ use crate::automata::regular::is_plain;
 use crate::engine::json::spelling::{Cursor, Expect};
 use crate::engine::json::values::Head;
 use crate::engine::recognizer::Recognizer;
-use crate::support::ByteSet;
-use crate::support::work;
+use crate::support::{ByteSet, work};
 use crate::syntax::layout::SPACES;
 
 /// The units of work that a mask is taken to cost.

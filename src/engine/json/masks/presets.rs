@@ -7,11 +7,9 @@ use std::ops::Range;
 
 use super::runs;
 use super::skeleton::TrieKind;
-use crate::automata::regular::Encoding;
-use crate::automata::regular::{Language, Partial};
+use crate::automata::regular::{Encoding, Language, Partial};
 use crate::engine::masks::{TextMasks, TokenReader, Write};
-use crate::vocab::bits;
-use crate::vocab::{Trie, Vocabulary};
+use crate::vocab::{Trie, Vocabulary, bits};
 
 /// A mask that already allows some runs of a table.
 pub(super) struct Preset {

@@ -5,13 +5,13 @@
 //! second copy of 16 KB would double the time of a step.
 
 use std::hash::BuildHasher;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 
-use crate::automata::regular::Encoding;
-use crate::automata::regular::{Partial, TextState};
+use crate::automata::regular::{Encoding, Partial, TextState};
 use crate::engine::masks::lock::ReadMostly;
 use crate::vocab::TokenSet;
 

@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use crate::vocab::bits;
-use crate::vocab::{TokenId, TokenSlice};
+use crate::vocab::{TokenId, TokenSlice, bits};
 
 /// A character's index among those that the vocabulary uses, in order.
 pub(super) type Symbol = usize;

@@ -35,11 +35,9 @@ use std::sync::{Arc, OnceLock};
 use self::cache::{Cache, Entry, Key, Position};
 pub(crate) use self::reader::TokenReader;
 use self::tables::Tables;
-use crate::automata::regular::Encoding;
-use crate::automata::regular::{Language, Partial, TextState};
+use crate::automata::regular::{Encoding, Language, Partial, TextState};
 use crate::support::ByteSet;
-use crate::vocab::{TokenMask, bits};
-use crate::vocab::{TokenSet, TokenSlice, Vocabulary};
+use crate::vocab::{TokenMask, TokenSet, TokenSlice, Vocabulary, bits};
 
 /// A trie walk that takes more steps than this is given up for the sieve.
 const NARROW_STEPS: usize = 5000;

@@ -2,8 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use crate::automata::regular::Encoding;
-use crate::automata::regular::{Fed, Language, Partial, TextState, is_plain};
+use crate::automata::regular::{Encoding, Fed, Language, Partial, TextState, is_plain};
 use crate::engine::masks::classes::Subtrees;
 use crate::support::ByteSet;
 use crate::vocab::{TokenId, Trie, Vocabulary};

@@ -23,8 +23,7 @@ use super::suffix::{self, ClassFlags, FEW, SuffixBounds};
 use super::tables::Tables;
 use crate::automata::regular::{Class, Fed, Language, Partial, TextState};
 use crate::support::ByteSet;
-use crate::vocab::TokenSlice;
-use crate::vocab::bits;
+use crate::vocab::{TokenSlice, bits};
 
 /// A group that is expected to have fewer tokens than this is not worth its own bounds.
 const SMALL_GROUP: u64 = 48;

@@ -3,10 +3,8 @@
 use std::cmp::Reverse;
 
 use super::index::{Index, Symbol};
-use crate::automata::regular::Encoding;
-use crate::automata::regular::{Fed, Partial, Spelling, is_plain};
-use crate::vocab::bits;
-use crate::vocab::{TokenId, Vocabulary};
+use crate::automata::regular::{Encoding, Fed, Partial, Spelling, is_plain};
+use crate::vocab::{TokenId, Vocabulary, bits};
 
 /// Each length up to this has a mask. Longer tokens are few.
 pub(super) const SHORT: u64 = 32;

@@ -3,11 +3,9 @@
 use rand::prelude::*;
 
 use super::{TextMasks, TokenReader, Write};
-use crate::automata::regular::Encoding;
-use crate::automata::regular::{Fed, Language, Partial, TextState};
+use crate::automata::regular::{Encoding, Fed, Language, Partial, TextState};
 use crate::limits::Limits;
-use crate::vocab::bits;
-use crate::vocab::{Token, Vocabulary};
+use crate::vocab::{Token, Vocabulary, bits};
 
 const PATTERNS: &[&str] = &[
     "",

@@ -2,11 +2,10 @@
 
 use smallvec::SmallVec;
 
-use super::constant;
 use super::draft::{Draft, Keyword, is_before_draft_4};
 use super::json::{Kind, Value};
 use super::reader::{Schema, SchemaReader};
-use super::spend_on_text;
+use super::{constant, spend_on_text};
 use crate::automata::regular::Language;
 use crate::error::{Error, ErrorKind, Result};
 use crate::support::work;

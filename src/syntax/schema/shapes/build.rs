@@ -33,11 +33,9 @@ use super::{
     Tables, Text, TextId, Value, ValueId,
 };
 use crate::automata::number::NumberSet;
-use crate::automata::regular::Encoding;
-use crate::automata::regular::Language;
+use crate::automata::regular::{Encoding, Language};
 use crate::error::{Error, ErrorKind, Result};
-use crate::support::ByteSet;
-use crate::support::memory;
+use crate::support::{ByteSet, memory};
 use crate::syntax::schema::{
     ArrayShape, DeriveBy, Name, ObjectShape, Solver, Term, Types, UNBOUNDED, constant,
 };

@@ -23,12 +23,10 @@ use smallvec::SmallVec;
 
 use super::{Name, Solver, Term, Types};
 use crate::automata::number::NumberSet;
-use crate::automata::regular::Encoding;
-use crate::automata::regular::Language;
+use crate::automata::regular::{Encoding, Language};
 use crate::error::Result;
 use crate::limits::Limits;
-use crate::support::ByteSet;
-use crate::support::{memory, work};
+use crate::support::{ByteSet, memory, work};
 use build::Builder;
 pub(crate) use build::Member;
 pub(crate) use literals::{IndexRange, Literals};

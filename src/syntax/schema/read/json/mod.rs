@@ -11,8 +11,7 @@ use rustc_hash::FxHashMap;
 
 use crate::error::{Error, ErrorKind, Place, Result};
 use crate::limits::Limits;
-use crate::support::json_text;
-use crate::support::work;
+use crate::support::{json_text, work};
 pub(super) use value::{Value, ValueId};
 
 /// Objects with more keys than this are searched through a hash table.

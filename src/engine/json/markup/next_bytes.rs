@@ -7,7 +7,9 @@ use crate::support::ByteSet;
 use crate::syntax::layout::SPACES;
 
 fn add(bytes: &mut ByteSet, unit: Option<&Unit>) {
-    unit.and_then(|&unit| u8::try_from(unit).ok()).into_iter().for_each(|byte| bytes.insert(byte));
+    if let Some(Ok(byte)) = unit.map(|&unit| u8::try_from(unit)) {
+        bytes.insert(byte);
+    }
 }
 
 impl MarkupReader<'_> {
