@@ -55,20 +55,25 @@ pub static FIXED: LazyLock<Vocabulary> = LazyLock::new(|| {
     let json = crossing_tokens();
     let words = (257..json.size() as TokenId).filter_map(|token| json.text(token));
     let words = words.chain(MARKERS.map(str::as_bytes)).map(<[u8]>::to_vec);
-    with_controls((0..=255).map(|byte| vec![byte]).chain(words), &[], 0)
+    with_controls((0..=255).map(|byte| vec![byte]).chain(words), Some(&[]), 0)
 });
 
-/// The control tokens come first, so that a grammar can name them by id.
+/// The control tokens come first, so that a grammar can name them by id. `markers` are more of
+/// them. With `None`, only the two ends are control tokens: a tag's free text would take the others,
+/// and a reference that reads bytes cannot follow that.
 fn with_controls(
     texts: impl Iterator<Item = Vec<u8>>,
-    markers: &[&str],
+    markers: Option<&[&str]>,
     unused: usize,
 ) -> Vocabulary {
-    let controls = CONTROLS.map(|name| Token::Control(name.into())).into_iter();
+    let mut controls = CONTROLS.map(|name| Token::Control(name.into()));
+    if markers.is_none() {
+        controls[2..].fill(Token::Unused);
+    }
     let unused = std::iter::repeat_n(Token::Unused, unused);
-    let markers = markers.iter().map(|&name| Token::Control(name.into()));
-    Vocabulary::new(controls.chain(texts.map(Token::Text)).chain(unused).chain(markers), &[0, 1])
-        .unwrap()
+    let markers = markers.into_iter().flatten().map(|&name| Token::Control(name.into()));
+    let tokens = controls.into_iter().chain(texts.map(Token::Text)).chain(unused).chain(markers);
+    Vocabulary::new(tokens, &[0, 1]).unwrap()
 }
 
 /// Pieces of the grammar's own texts, some of them damaged or joined, and single bytes: all, or only
@@ -101,8 +106,8 @@ pub fn pieces(grammar: &Grammar, names_tokens: bool, choices: &mut Choices) -> R
     let (has_every_byte, unused) = (choices.one_in(2), choices.one_of(&[0, 0, 700]));
     let bytes = (0..=255).filter(|byte| has_every_byte || text.contains(byte));
     let markers = if names_tokens && choices.one_in(2) { &CONTROL_MARKERS[..] } else { &[] };
-    let vocabulary =
-        with_controls(bytes.map(|byte| vec![byte]).chain(words.clone()), markers, unused);
+    let texts = bytes.map(|byte| vec![byte]).chain(words.clone());
+    let vocabulary = with_controls(texts, names_tokens.then_some(markers), unused);
     let words = Vec::from_iter(words.iter().map(|word| format!("b\"{}\"", word.escape_ascii())));
     let first = vocabulary.size() - markers.len() - unused - words.len();
     note(format_args!("control markers {markers:?}"));
