@@ -1,5 +1,6 @@
 //! Measures Maskwright beside its peers.
 
+mod clock;
 mod decoding;
 #[cfg(feature = "candle")]
 mod finishing;
@@ -9,6 +10,8 @@ mod limits;
 mod llguidance;
 mod masks;
 mod sampler;
+#[cfg(target_os = "linux")]
+mod stalls;
 mod statistics;
 mod threads;
 mod walks;
@@ -23,6 +26,9 @@ use clap::Parser;
 enum Benchmark {
     /// Time to the first mask and time per step, beside llguidance
     Masks(masks::Arguments),
+    /// The slowest steps and calls, and other figures that have a target, each beside its target
+    #[cfg(target_os = "linux")]
+    Stalls(stalls::Arguments),
     /// The slowest cold step of wide regexes, formats, bounded strings and bans, beside llguidance
     Wide,
     /// Time per step on texts that a grammar has met before, beside a bare copy of the mask
@@ -60,6 +66,8 @@ enum Benchmark {
 fn main() -> std::process::ExitCode {
     let result = match Benchmark::parse() {
         Benchmark::Masks(arguments) => masks::run(&arguments),
+        #[cfg(target_os = "linux")]
+        Benchmark::Stalls(arguments) => stalls::run(&arguments),
         Benchmark::Wide => wide::run(),
         Benchmark::Warm(arguments) => warm::run(&arguments),
         Benchmark::Threads(arguments) => threads::run(&arguments),

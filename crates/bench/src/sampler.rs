@@ -11,6 +11,8 @@ use maskwright::{Sampler, SamplerOptions, TokenId, apply_mask, simd_path};
 use rand::rngs::Xoshiro256PlusPlus as Random;
 use rand::{RngExt, SeedableRng};
 
+use crate::clock::Clock;
+
 /// The size of Llama 3's vocabulary. It is a multiple of 32, so the baselines need no tail loop.
 const TOKENS: usize = 128_256;
 const TEMPERATURE: f32 = 0.8;
@@ -65,33 +67,52 @@ pub fn run() -> Result<()> {
     Ok(())
 }
 
+/// For each kind of logits, the microseconds of a draw on a dense mask and of one softmax pass.
+pub fn time_dense() -> Result<Vec<(&'static str, [f64; 2])>> {
+    let Inputs { rows, masks: [(_, dense), _], context } = inputs(&mut Random::seed_from_u64(0));
+    let both = |logits| Ok([time_ours(&options(), logits, &dense, &context)?, time_pass(logits)?]);
+    rows.iter().map(|(name, logits)| both(logits).map(|times| (*name, times))).collect()
+}
+
+fn options() -> SamplerOptions {
+    SamplerOptions::new().temperature(TEMPERATURE).top_p(TOP_P).seed(0)
+}
+
+fn time_ours(
+    options: &SamplerOptions,
+    logits: &[f32],
+    mask: &[u32],
+    context: &[TokenId],
+) -> Result<f64> {
+    let (prompt, output) = context.split_at(context.len() * 3 / 4);
+    let mut sampler = Sampler::new(options, prompt)?;
+    output.iter().for_each(|&token| sampler.accept(token));
+    time(|| Ok(sampler.sample(black_box(logits), Some(mask))?))
+}
+
+fn time_pass(logits: &[f32]) -> Result<f64> {
+    let level = Level::new();
+    time(|| Ok(dispatch!(level, simd => max_and_exp_sum(simd, black_box(logits)))))
+}
+
 fn time_samplers(
     logits: &[f32],
     mask: &[u32],
     context: &[TokenId],
     random: &mut Random,
 ) -> Result<Vec<(&'static str, f64)>> {
-    let time_ours = |options: SamplerOptions| {
-        let (prompt, output) = context.split_at(context.len() * 3 / 4);
-        let mut sampler = Sampler::new(&options, prompt)?;
-        output.iter().for_each(|&token| sampler.accept(token));
-        time(|| Ok(sampler.sample(black_box(logits), Some(mask))?))
-    };
-    let plain = SamplerOptions::new().temperature(TEMPERATURE).top_p(TOP_P).seed(0);
-    let penalised =
-        plain.clone().repetition_penalty(1.1).frequency_penalty(0.1).presence_penalty(0.1);
-    let level = Level::new();
-    let pass = || Ok(dispatch!(level, simd => max_and_exp_sum(simd, black_box(logits))));
+    let time_ours = |options| time_ours(&options, logits, mask, context);
+    let penalised = options().repetition_penalty(1.1).frequency_penalty(0.1).presence_penalty(0.1);
     // The peers get their logits already masked, so their times leave that step out.
     let mut masked = logits.to_vec();
     apply_mask(&mut masked, mask);
     let mut sorted = Vec::new();
     let full_sort = || Ok(sort_and_draw(black_box(&masked), &mut sorted, random));
     Ok(vec![
-        ("ours", time_ours(plain.clone())?),
+        ("ours", time_ours(options())?),
         ("ours, penalties over 1,000 tokens", time_ours(penalised)?),
-        ("ours, top-k 40", time_ours(plain.top_k(40))?),
-        ("one max and exp-sum pass, widest path", time(pass)?),
+        ("ours, top-k 40", time_ours(options().top_k(40))?),
+        ("one max and exp-sum pass, widest path", time_pass(logits)?),
         ("softmax and a full sort", time(full_sort)?),
         #[cfg(feature = "candle")]
         ("candle", time_candle(&masked)?),
@@ -112,11 +133,15 @@ fn time<T>(mut call: impl FnMut() -> Result<T>) -> Result<f64> {
     let mut means = [0.0; ROUNDS];
     for mean in &mut means {
         let (start, mut calls) = (Instant::now(), 0.0);
-        while start.elapsed() < ROUND {
-            black_box(call()?);
-            calls += 1.0;
-        }
-        *mean = start.elapsed().as_secs_f64() * 1e6 / calls;
+        let (result, elapsed) = Clock::new().time(|| {
+            while start.elapsed() < ROUND || calls == 0.0 {
+                black_box(call()?);
+                calls += 1.0;
+            }
+            anyhow::Ok(())
+        });
+        result?;
+        *mean = elapsed.as_secs_f64() * 1e6 / calls;
     }
     means.sort_by(f64::total_cmp);
     Ok(means[ROUNDS / 2])

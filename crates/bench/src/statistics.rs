@@ -56,6 +56,11 @@ impl Row {
         Row(array::from_fn(|column| self.0[column] / other.0[column]))
     }
 
+    /// The value called `name`, such as `mean` or `p99`.
+    pub fn get(&self, name: &str) -> f64 {
+        self.named().find(|value| value.0 == name).expect("a row has this value").1
+    }
+
     fn named(&self) -> impl Iterator<Item = (&str, f64)> {
         ["mean"].into_iter().chain(RANKS.map(|(name, _)| name)).zip(self.0)
     }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use super::inputs::EXTREMES;
 pub use super::process::Arguments;
 
-const MOST_SECONDS: f64 = 2.0;
+pub const MOST_SECONDS: f64 = 2.0;
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let mut rows =

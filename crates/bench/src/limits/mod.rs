@@ -4,8 +4,8 @@ pub mod churn;
 pub mod extremes;
 #[path = "../../../../tests/limits/inputs.rs"]
 #[expect(dead_code, reason = "only the tests ask which inputs are heavy")]
-mod inputs;
-mod process;
+pub mod inputs;
+pub mod process;
 pub mod scaling;
 #[path = "../../../../tests/limits/traffic.rs"]
 mod traffic;

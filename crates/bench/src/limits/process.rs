@@ -1,10 +1,12 @@
 //! Runs one grammar in a process of its own, under a cap on memory and on a small stack.
 
+use std::ffi::OsStr;
 use std::process::Command;
 use std::{env, fs, io, thread};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use maskwright_cases::Tokenizer;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::inputs::{Form, follow};
@@ -52,14 +54,22 @@ fn cpu_seconds() -> Result<f64> {
     Ok(counts.split(' ').next().unwrap_or_default().parse::<f64>()? / 1e9)
 }
 
+/// Runs this program under the caps, as the child for `row`, and reads the JSON that it prints.
+pub fn spawn<T: DeserializeOwned>(
+    arguments: impl IntoIterator<Item = impl AsRef<OsStr>>,
+    row: usize,
+) -> Result<T> {
+    let mut command = Command::new("sh");
+    command.args(["-c", CAPPED]).arg(env::current_exe()?);
+    let child = command.args(arguments).arg(format!("--child={row}")).output()?;
+    ensure!(child.status.success(), "{} {}", child.status, child.stderr.escape_ascii());
+    Ok(serde_json::from_slice(&child.stdout)?)
+}
+
 impl Arguments {
     /// Runs this command again, as the child for `row`.
     pub fn spawn(&self, row: usize) -> Result<Cost> {
-        let mut command = Command::new("sh");
-        command.args(["-c", CAPPED]).arg(env::current_exe()?);
-        let child = command.args(env::args_os().skip(1)).arg(format!("--child={row}")).output()?;
-        ensure!(child.status.success(), "{} {}", child.status, child.stderr.escape_ascii());
-        Ok(serde_json::from_slice(&child.stdout)?)
+        spawn(env::args_os().skip(1), row)
     }
 
     /// The child's part: it prints the cost.

@@ -8,7 +8,7 @@ use super::inputs::{Form, enumeration, list, members, properties};
 pub use super::process::Arguments;
 
 /// A name, the smaller size, and for any size the grammar and an output.
-type Series = (&'static str, usize, Form, fn(usize) -> (String, String));
+pub type Series = (&'static str, usize, Form, fn(usize) -> (String, String));
 
 fn array(
     items: &str,
@@ -18,6 +18,12 @@ fn array(
 ) -> (String, String) {
     let schema = format!(r#"{{"type": "array", "items": {items}, "uniqueItems": {is_unique}}}"#);
     (schema, format!("[{}]", list(count, ",", item)))
+}
+
+/// An array with these keywords, and its first item.
+fn long_string(keywords: &str, words: usize) -> (String, String) {
+    let schema = format!(r#"{{"type": "array", "items": {{"type": "string"}}, {keywords}}}"#);
+    (schema, format!(r#"["{}","#, " word".repeat(words)))
 }
 
 fn tools(count: usize) -> (String, String) {
@@ -38,7 +44,7 @@ fn record(n: usize) -> String {
     format!(r#"{{"id":{},"name":"n{n}"}}"#, scattered(n))
 }
 
-const SERIES: [Series; 14] = [
+pub const SERIES: &[Series] = &[
     ("required properties", 5000, Form::Schema, |n| (properties(n, true), members(n))),
     ("optional properties", 5000, Form::Schema, |n| (properties(n, false), members(n))),
     ("required, in any order", 5000, Form::AnyOrder, |n| (properties(n, true), members(n))),
@@ -67,6 +73,12 @@ const SERIES: [Series; 14] = [
         array(r#"{"type": "number"}"#, true, n, |n| format!("{}.5", scattered(n)))
     }),
     ("unique objects", 30, Form::Schema, |n| array(RECORD, true, n, record)),
+    ("words, with contains", 2000, Form::Schema, |n| {
+        long_string(r#""uniqueItems": true, "contains": {"const": "x"}"#, n)
+    }),
+    ("words, not unique", 2000, Form::Schema, |n| {
+        long_string(r#""not": {"uniqueItems": true}"#, n)
+    }),
 ];
 
 pub fn run(arguments: &Arguments) -> Result<()> {
@@ -78,7 +90,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let mut out = io::stdout();
     let heads = ["n", "ms at n", "at 10n", "ratio", "MiB at n", "at 10n", "ratio"];
     writeln!(out, "{:<24}{}", "", heads.map(|head| format!("{head:>10}")).concat())?;
-    for (index, (name, size, ..)) in SERIES.into_iter().enumerate() {
+    for (index, &(name, size, ..)) in SERIES.iter().enumerate() {
         if !name.contains(&arguments.only) {
             continue;
         }

@@ -4,7 +4,7 @@
 //! case, so that a change in the machine's speed meets both.
 
 mod report;
-mod timed;
+pub mod timed;
 mod tools;
 mod variants;
 
@@ -23,7 +23,7 @@ use maskwright_cases::{Maskwright, Settings, Text, Tokenizer, read_cases, read_g
 
 use crate::llguidance::Llguidance;
 use report::{Measured, Report, Run};
-use timed::time;
+use timed::{time, time_both};
 use variants::Variants;
 
 #[derive(clap::Args)]
@@ -84,9 +84,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let mut requests = Vec::new();
     if let Some(count) = arguments.tools {
         cases.retain(|(case, texts)| {
-            tools::is_tool(case)
-                && time(&mut ours, case, texts).1.is_some()
-                && time(&mut theirs, case, texts).1.is_some()
+            tools::is_tool(case) && time_both(&mut ours, &mut theirs, case, texts).is_some()
         });
         let usable: Vec<_> = cases.iter().map(|&(case, _)| case).collect();
         for (request, lark) in usable.chunks_exact(count.get()).map(tools::request) {
@@ -118,9 +116,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     for (case, texts) in passed.iter().progress() {
         let text = &texts[..texts.len().min(1)];
         vocabulary.clear_shared_masks();
-        let times = time(&mut ours, case, text).1.zip(time(&mut theirs, case, text).1);
+        let times = time_both(&mut ours, &mut theirs, case, text);
         let times = times.with_context(|| format!("{} passed once, but not again", case.id))?;
-        first_text.push(Measured { id: &case.id, times: times.into() });
+        first_text.push(Measured { id: &case.id, times });
     }
 
     let variants = arguments.variants.then(|| {
