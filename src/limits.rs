@@ -24,8 +24,7 @@ pub struct Limits {
     /// instead. Default: 50,000.
     pub parser_items: usize,
     /// Items in one `uniqueItems` array of an output, apart from strings and from the items of an
-    /// array of integers. The time and memory that they take grow with the square of their number.
-    /// Default: 2,000.
+    /// array of integers. Default: 1,000,000.
     pub compared_items: usize,
     /// Bytes of masks and states that one compiled grammar keeps for later requests.
     /// Default: 16 MiB.
@@ -79,7 +78,7 @@ impl Default for Limits {
             compile_work: 20_000_000,
             step_work: 20_000_000,
             parser_items: 50_000,
-            compared_items: 2_000,
+            compared_items: 1_000_000,
             cache_bytes: 16 << 20,
         }
     }

@@ -136,3 +136,82 @@ impl<'a, R: Rng> Maker<'a, R> {
         keywords.as_object().unwrap().clone()
     }
 }
+
+/// A schema that has at most nine values, with all of them.
+pub fn few_values(random: &mut impl Rng, depth: u32) -> (Value, Vec<Value>) {
+    loop {
+        let (schema, all) = finite(random, depth);
+        let is_first = |&(index, value): &(usize, &Value)| !all[..index].contains(value);
+        let values: Vec<_> =
+            all.iter().enumerate().filter(is_first).map(|it| it.1.clone()).collect();
+        if (1..=9).contains(&values.len()) {
+            return (schema, values);
+        }
+    }
+}
+
+fn finite(random: &mut impl Rng, depth: u32) -> (Value, Vec<Value>) {
+    let kind = random.random_range(if depth == 0 { 0..5 } else { 3..12 });
+    let mut part = || few_values(random, depth - 1);
+    let (schema, candidates) = match kind {
+        0 => (json!({"type": "boolean"}), vec![json!(true), json!(false)]),
+        1 => (json!({"const": null}), vec![json!(null)]),
+        2 => (json!({"enum": ["a", "ab"]}), vec![json!("a"), json!("ab")]),
+        3 => (
+            json!({"type": "integer", "minimum": 9, "maximum": 11}),
+            (9..=11).map(Value::from).collect(),
+        ),
+        4 => (json!({"type": "string", "pattern": "^ab?$"}), vec![json!("a"), json!("ab")]),
+        5 => {
+            let (first, second) = (part(), part());
+            (json!({"anyOf": [first.0, second.0]}), [first.1, second.1].concat())
+        }
+        6 | 7 => {
+            let (item, values) = part();
+            let pairs = values.iter().flat_map(|a| values.iter().map(move |b| json!([a, b])));
+            let singles = values.iter().map(|value| json!([value]));
+            let schema = json!({"type": "array", "items": item, "uniqueItems": kind == 6,
+                "minItems": random.random_range(0..=2), "maxItems": 2});
+            (schema, pairs.chain(singles).chain([json!([])]).collect())
+        }
+        _ => {
+            let (first, second) = (part(), part());
+            let mut schema = match kind {
+                8 => json!({"patternProperties": {"^a$": first.0, "^ab$": second.0}}),
+                _ => json!({"properties": {"a": first.0, "ab": second.0}}),
+            };
+            (schema["type"], schema["additionalProperties"]) = ("object".into(), false.into());
+            schema["required"] = json!(["a", "ab"][..random.random_range(0..=2)]);
+            schema["minProperties"] = random.random_range(0..=1).into();
+            let both =
+                first.1.iter().flat_map(|a| second.1.iter().map(move |b| json!({"a": a, "ab": b})));
+            let firsts = first.1.iter().map(|value| json!({"a": value}));
+            let seconds = second.1.iter().map(|value| json!({"ab": value}));
+            (schema, both.chain(firsts).chain(seconds).chain([json!({})]).collect())
+        }
+    };
+    let validator = super::json::validator(&schema);
+    (schema, candidates.into_iter().filter(|value| validator.is_valid(value)).collect())
+}
+
+/// A schema for arrays of `item` that compares the items, and may single out some of `values`.
+pub fn with_compared_items(random: &mut impl Rng, item: Value, values: &[Value]) -> Value {
+    let mut schema = json!({"type": "array", "allOf": [{"items": item}], "minItems": random.random_range(0..=3)});
+    let mut some = || {
+        let count = random.random_range(1..=2);
+        json!({"enum": values.sample(random, count).collect::<Vec<_>>()})
+    };
+    let (first, second, third, unique) = (some(), some(), some(), json!({"uniqueItems": true}));
+    match random.random_range(0..6) {
+        0 => schema["not"] = unique,
+        1 => schema["oneOf"] = json!([unique, {"contains": third}]),
+        _ => schema["uniqueItems"] = true.into(),
+    }
+    match random.random_range(0..6) {
+        0 => schema["contains"] = first,
+        1 => (schema["contains"], schema["maxContains"]) = (first, 1.into()),
+        2 => schema["prefixItems"] = json!([true, first, second]),
+        _ => {}
+    }
+    schema
+}

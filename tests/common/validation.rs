@@ -83,7 +83,7 @@ pub fn compare(
 }
 
 /// The texts of `value` with its keys in every order.
-fn spellings(value: &Value) -> Vec<String> {
+pub fn spellings(value: &Value) -> Vec<String> {
     fn joined(parts: &[Vec<String>], any_order: bool) -> Vec<String> {
         if parts.is_empty() {
             return vec![String::new()];

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use crate::budget::{needed, walk};
 use crate::common::json::{crossing_tokens, validator};
+use crate::common::schemas::{Maker, few_values, with_compared_items};
 use crate::common::vocabularies::{bytes_and, real, single_bytes};
 use crate::{byte_tokens, feed};
 
@@ -160,6 +161,53 @@ fn bounds_hold_on_the_way_through_residuals_and_rivals() {
         for seed in 0..2 {
             check_valid(schema, &walk(&compiled, needed(&compiled) + 10, seed));
         }
+    }
+}
+
+#[test]
+fn arrays_of_compared_items_end_in_time() {
+    let (vocabulary, mut walks) = (crossing_tokens(), 0);
+    for seed in 0..150 {
+        let random = &mut StdRng::seed_from_u64(seed);
+        let (mut item, values) = few_values(random, 2);
+        if seed % 2 == 0 {
+            item = Maker::new(random).schema(2, false);
+        }
+        let schema = with_compared_items(random, item, &values).to_string();
+        let options = &spellings()[seed as usize % 3];
+        let Ok(grammar) = Grammar::from_json_schema_with(&schema, options) else { continue };
+        let compiled = grammar.compile(&vocabulary).unwrap();
+        println!("{schema}");
+        let text = walk(&compiled, needed(&compiled) + seed as usize % 20, seed);
+        // The validator reads long numbers inexactly.
+        if !text.contains(['e', 'E']) || seed % 2 == 1 {
+            check_valid(&schema, &text);
+            walks += 1;
+        }
+    }
+    assert!(walks > 60, "{walks}");
+}
+
+#[test]
+fn compared_items_need_no_more_than_their_shortest_texts() {
+    let list = |items: Vec<String>| format!("[{}]", items.join(","));
+    for (schema, shortest) in [
+        (r#"{"type":"array","not":{"uniqueItems":true}}"#, "[0,0]".into()),
+        (
+            r#"{"type":"array","maxItems":2,"items":{"type":"string"},"not":{"uniqueItems":true}}"#,
+            r#"["",""]"#.into(),
+        ),
+        (
+            r#"{"type":"array","uniqueItems":true,"minItems":10000,"items":{"type":"integer","minimum":1}}"#,
+            list((1..=10_000).map(|n| n.to_string()).collect()),
+        ),
+        (
+            r#"{"type":"array","uniqueItems":true,"minItems":3,"items":{"type":"array","items":{"const":0}}}"#,
+            "[[],[0],[0,0]]".into(),
+        ),
+    ] {
+        let compiled = compile(schema, &GrammarOptions::new(), &single_bytes());
+        assert_eq!(needed(&compiled), shortest.len() + 1, "{schema}");
     }
 }
 

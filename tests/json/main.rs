@@ -2,6 +2,7 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod compared;
 mod generated;
 mod keywords;
 mod lenient;

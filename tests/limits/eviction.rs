@@ -34,9 +34,10 @@ fn tiny_caches_give_the_same_masks() {
 }
 
 #[test]
-fn outputs_that_never_repeat_leave_a_grammar_bounded() {
+fn outputs_that_keep_adding_shapes_leave_a_grammar_bounded() {
     const CACHE: usize = 100_000;
-    let schema = r#"{"items": {"type": "number"}, "uniqueItems": true}"#;
+    // The last item must equal an earlier one, so its shape is made from them.
+    let schema = r#"{"items": {"type": "number"}, "maxItems": 3, "not": {"uniqueItems": true}}"#;
     let branches = list(12, " | ", |n| {
         format!(r#""{n}:" %json {schema}{}"#, " ".repeat(n))
             .replace("true", &format!("true, \"title\": \"{n}\""))
@@ -51,7 +52,7 @@ fn outputs_that_never_repeat_leave_a_grammar_bounded() {
         let (mut earlier, mut has_shrunk) = (first, false);
         for n in 0..400 {
             let branch = if kind == GrammarKind::Lark { format!("{}:", n % 12) } else { "".into() };
-            assert!(accepts(&compiled, &format!("{branch}[{n},{},{}]", n + 1, n + 2)));
+            assert!(accepts(&compiled, &format!("{branch}[{n},{},{}]", n + 1, n + 1)));
             let now = compiled.memory_bytes();
             assert!(now < first + 3 * CACHE.max(first), "{kind:?}: {now} after {first}");
             has_shrunk |= now < std::mem::replace(&mut earlier, now);

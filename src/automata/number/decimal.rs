@@ -168,6 +168,16 @@ impl Decimal {
         self.scientific("", 1).parse().unwrap_or(f64::NAN)
     }
 
+    /// What a reader takes it for: an integer for itself, and any other number for the nearest
+    /// `f64`.
+    pub(crate) fn rounded(&self) -> Decimal {
+        let survives = self.digits.len() <= f64::DIGITS as usize && self.point > f64::MIN_10_EXP;
+        if survives || self.is_integer() {
+            return self.clone();
+        }
+        Decimal::parse(&format!("{:e}", self.to_f64())).unwrap_or_else(|_| self.clone())
+    }
+
     /// How `serde_json`, Python's `json.dumps` and `JSON.stringify` write this number. The plain
     /// form comes first. An integer below 1e21 has no other.
     pub(crate) fn spellings(&self) -> Vec<String> {

@@ -13,11 +13,13 @@
 //! | `grid` | Joins an interval and a sieve, for one sign and a fixed number of decimals |
 //! | `rules` | Builds the grids from a schema's keywords |
 //! | `set` | Answers for whole spellings, with either sign and with exponents |
+//! | `listing` | Lists the numbers that a prefix can become, shortest first |
 
 mod completion;
 mod decimal;
 mod grid;
 mod interval;
+mod listing;
 mod prefix;
 #[cfg(feature = "fuzz")]
 mod random;
@@ -28,5 +30,6 @@ mod sieve;
 mod tests;
 
 pub(crate) use decimal::Decimal;
+pub(crate) use listing::PLENTY_OF_DIGITS;
 pub(crate) use rules::{NumberKind, NumberRules};
 pub(crate) use set::NumberSet;

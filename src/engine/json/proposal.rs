@@ -35,7 +35,7 @@ impl JsonReader<'_> {
                 match values.choose_item(is_first, out) {
                     Some(Sequel::Close) => out.write(b"]"),
                     Some(Sequel::More(())) if !is_first => out.write(b","),
-                    Some(Sequel::More(())) if values.expect_item(0).is_some() => {
+                    Some(Sequel::More(())) if values.expect_item(false).is_some() => {
                         values.propose_value(out)
                     }
                     _ => {}

@@ -117,7 +117,6 @@ impl JsonReader<'_> {
                 (plain, text) = text.split_at(text.iter().take_while(is_plain).count());
                 if !plain.is_empty() {
                     step.values.push_plain(plain)?;
-                    plain.iter().for_each(|&byte| step.values.record(byte));
                 }
             }
             let Some(&byte) = text.split_off_first() else { return Some(step.suspend()) };
@@ -129,7 +128,6 @@ impl JsonReader<'_> {
     pub fn close_unread(&mut self, from: &Cursor, thread: Thread) -> Option<Cursor> {
         let mut values = self.values(from);
         values.end_unread(thread)?;
-        values.record(b'"');
         let expect =
             if from.expect == Expect::KeyChar { Expect::Colon } else { Expect::CommaOrClose };
         Some(Cursor { position: values.suspend(), expect, ..*from })
@@ -175,13 +173,7 @@ struct Transition<'a> {
 impl Transition<'_> {
     #[inline]
     fn byte(&mut self, byte: u8) -> Option<()> {
-        if self.at.in_string() {
-            self.in_string(byte)?
-        } else {
-            self.outside(byte)?
-        }
-        self.values.record(byte);
-        Some(())
+        if self.at.in_string() { self.in_string(byte) } else { self.outside(byte) }
     }
 
     #[inline]
@@ -267,7 +259,7 @@ impl Transition<'_> {
                     self.values.expect_key()?;
                     Expect::Key
                 } else {
-                    self.values.expect_item(1)?;
+                    self.values.expect_item(true)?;
                     Expect::Value
                 }
             }
@@ -277,7 +269,7 @@ impl Transition<'_> {
                 Expect::CommaOrClose
             }
             (Expect::ItemOrClose, _) => {
-                self.values.expect_item(0)?;
+                self.values.expect_item(false)?;
                 self.begin_value(byte)?
             }
             _ => return None,

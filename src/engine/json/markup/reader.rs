@@ -288,7 +288,7 @@ impl MarkupReader<'_> {
             return self.emit(json, b",");
         }
         let mut values = self.json.values(&json);
-        values.expect_item(0)?;
+        values.expect_item(false)?;
         Some(Cursor { position: values.suspend(), expect: Expect::Value, ..json })
     }
 

@@ -140,7 +140,7 @@ impl<'a> Fill<'a> {
                     Some(closed) => fill.walk(TrieKind::Tails).all(Trie::ROOT, &closed),
                     None => {}
                 }
-                fill.reader.store.notes.unread_end = 0;
+                fill.reader.store.notes.has_unread = false;
             });
         }
         closers

@@ -1,11 +1,13 @@
 //! The events of objects and arrays.
 
 use super::history::History;
-use super::{Frame, FrameId, Head, IndexRange, Shape, Store, TOP, Thread, Values};
+use super::{Frame, FrameId, Head, IndexRange, Shape, Stage, Store, TOP, Thread, Values};
 
 use crate::support::work;
 use crate::syntax::schema::UNBOUNDED;
-use crate::syntax::schema::shapes::{ArrayId, Items, Member, Object, ObjectProgress, Written};
+use crate::syntax::schema::shapes::{
+    ArrayId, Comparison, Items, Member, Object, ObjectProgress, Written,
+};
 
 impl Store {
     #[inline]
@@ -68,9 +70,17 @@ impl<'a> Values<'a> {
             let frame = self.add_frame(frame);
             self.spawn(Head::Between, frame);
         }
+        if self.shapes.compares_items && !opened.is_empty() {
+            let wants = |wanted| {
+                let mut arrays = opened.iter().filter_map(|(shape, _)| shape.array());
+                arrays.any(|id| self.shapes.array(id).comparison == wanted)
+            };
+            self.note_open(object, wants(Comparison::Distinct), wants(Comparison::Repeated));
+        }
         self.store.scratch = opened;
         self.at.depth += 1;
-        self.advance(|_, _| None)
+        self.advance(|_, _| None)?;
+        self.keep_differing(Stage::Opened, IndexRange::default())
     }
 
     pub fn close(&mut self) -> Option<()> {
@@ -82,15 +92,17 @@ impl<'a> Values<'a> {
                 Shape::Object(_) => {
                     values.object_of(frame)?.can_close(values.store.progress(frame))
                 }
-                Shape::Array(id) | Shape::AfterItem(id, _) => {
-                    u64::from(count) >= values.shapes.array(id).min
+                Shape::Array(id) => {
+                    u64::from(count) >= values.shapes.array(id).min && !values.lacks_repeat(frame)
                 }
             };
             for index in parents.indexes().filter(|_| can_close) {
                 values.finish_value(FrameId(values.store.words[index as usize]));
             }
             None
-        })
+        })?;
+        self.note_close();
+        self.keep_distinct()
     }
 
     /// Keeps the objects that can take another member.
@@ -101,7 +113,8 @@ impl<'a> Values<'a> {
             let any = values.store.threads.len() > mark;
             values.store.threads.truncate(mark);
             any.then(|| values.store.threads.push(thread))
-        })
+        })?;
+        self.keep_differing(Stage::BeforeKey, IndexRange::default())
     }
 
     /// Goes on to the value of a key that has just closed.
@@ -140,88 +153,73 @@ impl<'a> Values<'a> {
         self.spawn(Head::Value(value), frame)
     }
 
-    /// Goes on to the next item of the arrays that can take one. The item starts `gap` bytes on.
-    pub fn expect_item(&mut self, gap: u32) -> Option<()> {
+    /// Goes on to the next item of the arrays that can take one.
+    pub fn expect_item(&mut self, after_comma: bool) -> Option<()> {
         self.advance(|values, Thread { frame: id, .. }| {
             let mut frame = *values.frame(id);
             let shape = frame.shape.array()?;
-            if u64::from(frame.count) >= values.shapes.array(shape).max {
+            let (array, position) = (values.shapes.array(shape), frame.count as usize);
+            if u64::from(frame.count) >= array.max {
                 return None;
             }
-            let shape = match frame.shape {
-                Shape::AfterItem(_, start) => values.account_for_item(shape, start)?,
-                _ => shape,
+            let Items::Positions { prefix, rest } = &array.items else {
+                return values.follow_items(id, shape);
             };
-            let array = values.shapes.array(shape);
-            if array.max == 0 {
-                return None;
+            let item = work::or_fail(values.shapes.resolve(prefix.get(position).unwrap_or(rest)))?;
+            if array.comparison != Comparison::None && !values.shapes.value(item).is_integer {
+                values.check_compared_items()?;
             }
-            let start = values.store.text.len() as u32 + gap;
-            let position = frame.count as usize;
-            let item = match &array.items {
-                Items::Positions { prefix, rest } => {
-                    frame.shape = Shape::Array(shape);
-                    prefix.get(position).unwrap_or(rest)
-                }
-                Items::Set(item) => {
-                    frame.shape = Shape::AfterItem(shape, start);
-                    item
-                }
-                Items::Residual { .. } => return values.follow_items(frame, shape, start),
-            };
-            let item = work::or_fail(values.shapes.resolve(item))?;
             frame.count = counted(frame.count, array.last_count(), array.max);
-            let is_set = matches!(array.items, Items::Set(_));
-            let unchanged =
-                frame.shape == values.frame(id).shape && frame.count as usize == position;
-            let id = if unchanged { id } else { values.add_frame(frame) };
-            (!is_set || values.has_new_item(item, id))
-                .then(|| values.spawn(Head::Value(item), id))?
-        })
+            let id = if frame.count as usize == position { id } else { values.add_frame(frame) };
+            values.spawn(Head::Value(item), id)
+        })?;
+        if after_comma {
+            self.note_comma();
+        }
+        self.keep_differing(Stage::Value, IndexRange::default())
     }
 
-    fn follow_items(&mut self, frame: Frame, shape: ArrayId, start: u32) -> Option<()> {
-        for &(value, next) in work::or_fail(self.shapes.item_edges(shape))? {
-            let shape = match self.shapes.array(next).items {
-                Items::Residual { compares: true, .. } => Shape::AfterItem(next, start),
-                _ => Shape::Array(next),
-            };
-            let next = self.add_frame(Frame { shape, ..frame });
+    /// Spawns a thread for each class of items of an array with a residual.
+    fn follow_items(&mut self, id: FrameId, shape: ArrayId) -> Option<()> {
+        let (shapes, frame) = (self.shapes, *self.frame(id));
+        let comparison = shapes.array(shape).comparison;
+        if comparison != Comparison::None {
+            self.check_compared_items()?;
+        }
+        let must_repeat_soon = comparison == Comparison::Repeated
+            && !work::or_fail(shapes.can_repeat_later(shape))?
+            && self.lacks_repeat(id);
+        let repeating;
+        let edges = if must_repeat_soon {
+            (!self.store.notes.has_unread).then_some(())?;
+            repeating = work::or_fail(shapes.repeating_edges(shape, &self.earlier_items()))?;
+            &repeating
+        } else {
+            work::or_fail(shapes.item_edges(shape))?
+        };
+        for &(value, next) in edges {
+            let shape = Shape::Array(next);
+            let next =
+                if shape == frame.shape { id } else { self.add_frame(Frame { shape, ..frame }) };
             self.spawn(Head::Value(value), next);
         }
         Some(())
     }
 
-    fn account_for_item(&mut self, shape: ArrayId, start: u32) -> Option<ArrayId> {
-        if start < self.store.notes.unread_end {
-            self.store.notes.needed_unread = true;
-            return None;
-        }
-        self.store.notes.read_history = true;
-        let item = std::str::from_utf8(&self.store.text[start as usize..]).ok()?;
-        work::or_fail(self.shapes.after_item(shape, item))
-    }
-
-    /// The strings that a string value in `frame` must differ from, if it is an item of a set.
+    /// The strings that a string value in `frame` must differ from, if its items must be distinct.
     #[inline]
     pub(super) fn set_history(&self, frame: FrameId) -> Option<History> {
-        let frame = self.store.frames.get(frame.0 as usize)?;
-        let Shape::AfterItem(array, _) = frame.shape else { return None };
-        matches!(self.shapes.array(array).items, Items::Set(_)).then_some(frame.history)
+        (self.comparison(frame) == Comparison::Distinct).then(|| self.frame(frame).history)
     }
 
-    /// Goes on in `id` after a value whose text is the lexeme, which a set remembers.
+    /// Goes on in `id` after a string, which an array of distinct items remembers.
     pub(super) fn remember_item(&mut self, id: FrameId, unread: bool) -> FrameId {
         let Some(history) = self.set_history(id) else { return id };
-        let mut frame = *self.frame(id);
-        if let Shape::AfterItem(array, _) = frame.shape {
-            frame.shape = Shape::Array(array);
-        }
-        frame.history = self.with_lexeme(history, unread);
-        self.add_frame(frame)
+        let history = self.with_lexeme(history, unread);
+        self.add_frame(Frame { history, ..*self.frame(id) })
     }
 
-    /// `history` with the string or integer that has just ended.
+    /// `history` with the string that has just ended.
     #[inline]
     fn with_lexeme(&mut self, history: History, unread: bool) -> History {
         if unread { History::UNREAD } else { self.store.remember(history, self.at.lexeme) }

@@ -30,6 +30,7 @@ impl Values<'_> {
     /// only by whether there are any.
     #[inline]
     pub fn identify(&self, reach: Reach, words: &mut Vec<u32>) -> Option<()> {
+        self.identify_doubt(words);
         for &Thread { head, frame } in self.threads() {
             self.head_words(head, Some(reach), words);
             if let Head::Text { text, state, excluded, .. } = head {
@@ -112,10 +113,9 @@ impl Values<'_> {
                 }
                 None => (0, id.0, 0, UNBOUNDED),
             },
-            Shape::Array(id) | Shape::AfterItem(id, _) => {
-                let (array, kind) =
-                    (self.shapes.array(id), 1 + u32::from(frame.shape != Shape::Array(id)));
-                (kind, id.0, array.last_count(), array.max)
+            Shape::Array(id) => {
+                let array = self.shapes.array(id);
+                (1, id.0, array.last_count(), array.max)
             }
         };
         // All counts that have met the minimum, and that one token cannot bring to the maximum,

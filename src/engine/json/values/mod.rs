@@ -11,7 +11,8 @@
 //! - No thread is a dead end. An event is therefore allowed exactly when some thread survives it,
 //!   and a mask needs no look-ahead.
 //! - Nothing that a [`Position`] refers to in the [`Store`] ever changes. A position is a few
-//!   lengths, and going back to it cuts the store's vectors to those lengths.
+//!   lengths, and going back to it cuts the store's vectors to those lengths. The facts about
+//!   earlier items (`unique`) are the exception, and are undone from a log.
 //!
 //! # Example
 //!
@@ -29,10 +30,10 @@ mod containers;
 mod ending;
 mod history;
 mod identity;
-mod integer_sets;
 #[cfg(feature = "fuzz")]
 mod random;
 mod strings;
+mod unique;
 mod words;
 
 use crate::automata::regular::TextState;
@@ -45,6 +46,7 @@ pub(super) use identity::Reach;
 #[cfg(feature = "fuzz")]
 pub(super) use random::Sequel;
 pub(super) use strings::Chars;
+use unique::Facts;
 
 /// An index of `Store::frames`.
 #[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
@@ -82,20 +84,16 @@ pub(super) struct Thread {
     pub frame: FrameId,
 }
 
-#[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Eq, Hash, Ord, PartialEq, PartialOrd)]
 enum Shape {
     Object(ObjectId),
-    /// An array whose items are not compared, or whose last item is accounted for.
     Array(ArrayId),
-    /// An array whose last item starts at this offset of the text, and has yet to be excluded from
-    /// the items after it.
-    AfterItem(ArrayId, u32),
 }
 
 impl Shape {
     #[inline]
     fn array(self) -> Option<ArrayId> {
-        let (Shape::Array(id) | Shape::AfterItem(id, _)) = self else { return None };
+        let Shape::Array(id) = self else { return None };
         Some(id)
     }
 }
@@ -109,7 +107,7 @@ struct Frame {
     missing: u32,
     /// The range of `words` that holds the set of unordered keys so far.
     written: IndexRange,
-    /// The keys without a name, or the strings or integers of a set, so far.
+    /// The keys without a name, or the strings of an array of distinct items, so far.
     history: History,
     /// The range of `words` that lists the frames which go on once this container closes.
     parents: IndexRange,
@@ -124,11 +122,10 @@ pub(super) struct Store {
     history: Vec<HistoryNode>,
     /// The decoded text of every string and number.
     decoded: Vec<u8>,
-    /// The whole text, if the schema compares items.
-    text: Vec<u8>,
+    facts: Facts,
     scratch: Vec<(Shape, FrameId)>,
     probe: String,
-    /// No string in any history is longer.
+    /// No string in any history is longer, and no array inside a compared item.
     longest_remembered: usize,
     pub notes: Notes,
 }
@@ -143,8 +140,8 @@ pub(super) struct Notes {
     pub exhausted: bool,
     /// A step needed the text of a string that was closed unread, so its answer is void.
     pub needed_unread: bool,
-    /// Where in the text such a string ends.
-    pub unread_end: u32,
+    /// Such a string lies behind the current position.
+    pub has_unread: bool,
 }
 
 /// A point in the value, and how much of the store leads to it.
@@ -154,10 +151,17 @@ pub(super) struct Position {
     frames: u32,
     words: u32,
     history: u32,
-    text: u32,
+    facts: u32,
     /// The range of `decoded` that holds the current string or number.
     lexeme: IndexRange,
     pub depth: u32,
+}
+
+#[derive(Clone, Copy)]
+struct Mark {
+    at: Position,
+    /// The length of `Store::threads`, with those that an event has spawned so far.
+    threads: u32,
 }
 
 /// The machine at one position. Each event returns `None` if it is not allowed, after which the
@@ -185,31 +189,42 @@ impl<'a> Values<'a> {
         store.words.truncate(at.words as usize);
         store.history.truncate(at.history as usize);
         store.decoded.truncate(at.lexeme.end as usize);
-        store.text.truncate(at.text as usize);
+        store.facts.truncate(at.facts);
         Values { shapes, store, at }
     }
 
     #[inline]
-    pub fn suspend(self) -> Position {
+    pub fn suspend(&self) -> Position {
         Position {
             frames: self.store.frames.len() as u32,
             words: self.store.words.len() as u32,
             history: self.store.history.len() as u32,
-            text: self.store.text.len() as u32,
+            facts: self.store.facts.log_length(),
             ..self.at
         }
     }
 
-    /// Records a byte of the text, once the events that it caused are done.
-    #[inline]
-    pub fn record(&mut self, byte: u8) {
-        if self.shapes.compares_items {
-            self.store.text.push(byte);
-        }
+    /// A point to [`rewind`](Self::rewind) to, which may lie in the middle of an event.
+    fn mark(&self) -> Mark {
+        Mark { at: self.suspend(), threads: self.store.threads.len() as u32 }
     }
 
-    /// Frees the threads made between `before` and here.
+    fn rewind(&mut self, Mark { at, threads }: Mark) {
+        let threads = IndexRange { start: 0, end: threads };
+        Values::resume(self.shapes, self.store, Position { threads, ..at });
+        self.at = at;
+    }
+
+    /// Makes `thread` the only one.
+    fn follow_only(&mut self, thread: Thread) {
+        let start = self.store.threads.len() as u32;
+        self.store.threads.push(thread);
+        self.at.threads = IndexRange { start, end: start + 1 };
+    }
+
+    /// Ends a token: frees the threads made between `before` and here.
     pub fn compact(&mut self, before: Position) {
+        self.hash_ahead();
         let (threads, free) = (self.at.threads, before.threads.end);
         if threads.start > free {
             self.store.threads.copy_within(range(threads), free as usize);

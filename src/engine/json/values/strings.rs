@@ -6,7 +6,7 @@
 //! such a thread survives a character only if some string that is not forbidden is still ahead.
 
 use super::history::History;
-use super::{FrameId, Head, IndexRange, Store, Thread, Values};
+use super::{FrameId, Head, IndexRange, Stage, Store, Thread, Values};
 use crate::automata::regular::{Partial, avoid_forbidden};
 use crate::support::ByteSet;
 use crate::syntax::schema::shapes::{Literals, LiteralsId, Member, Text, TextId, ValueId};
@@ -32,7 +32,8 @@ impl Store {
 impl<'a> Values<'a> {
     pub fn begin_key(&mut self) -> Option<()> {
         self.begin_lexeme();
-        self.advance(|values, thread| values.spawn_keys(thread.frame, false))
+        self.advance(|values, thread| values.spawn_keys(thread.frame, false))?;
+        self.keep_differing(Stage::InKey, IndexRange::default())
     }
 
     pub fn begin_string(&mut self) -> Option<()> {
@@ -40,7 +41,9 @@ impl<'a> Values<'a> {
         self.advance(|values, Thread { head, frame }| match head {
             Head::Value(value) => values.spawn_strings(value, frame),
             _ => None,
-        })
+        })?;
+        self.note_quote();
+        self.keep_differing(Stage::Value, IndexRange::default())
     }
 
     pub(super) fn spawn_keys(&mut self, frame: FrameId, one_is_enough: bool) -> Option<()> {
@@ -79,22 +82,6 @@ impl<'a> Values<'a> {
         let head = Head::Text { text: id, state, excluded, other };
         let is_left = text.plentiful || self.avoids_forbidden(Thread { head, frame }, 0, None);
         is_left.then(|| self.spawn(head, frame))?
-    }
-
-    /// Whether a set in `frame` has some value left for its next item.
-    pub(super) fn has_new_item(&mut self, id: ValueId, frame: FrameId) -> bool {
-        let (shapes, value) = (self.shapes, self.shapes.value(id));
-        if value.is_integer {
-            return value.numbers.iter().any(|&id| self.has_new_integer(shapes.number(id), frame));
-        }
-        if value.first_bytes != ByteSet::of(b"\"") {
-            return value.first_bytes != ByteSet::EMPTY;
-        }
-        let mark = self.store.threads.len();
-        self.spawn_strings(id, frame);
-        let any = self.store.threads.len() > mark;
-        self.store.threads.truncate(mark);
-        any
     }
 
     /// The earlier strings that the thread's string must differ from.
@@ -171,7 +158,7 @@ impl<'a> Values<'a> {
         chars: impl Iterator<Item = char> + Clone,
         as_constant: bool,
     ) -> Option<()> {
-        let depth = self.lexeme_len();
+        let (depth, before) = (self.lexeme_len(), self.at.threads);
         self.extend_lexeme(bytes);
         self.advance(|values, Thread { mut head, frame }| {
             let alive = match &mut head {
@@ -200,7 +187,8 @@ impl<'a> Values<'a> {
                 _ => false,
             };
             alive.then(|| values.spawn(head, frame))?
-        })
+        })?;
+        self.keep_differing(Stage::Value, before)
     }
 
     /// Keeps the threads whose next character can be what `partial` becomes, or among `as_constant`
@@ -215,17 +203,24 @@ impl<'a> Values<'a> {
                         language.next_char(state, low, high).is_some()
                             && (language.is_open_ended()
                                 || values.avoids_forbidden(thread, depth, Some((low, high))))
+                            && values.can_differ(thread, Stage::Value, Some((low, high)))
                     })
                 }
                 Head::NamedKey { span } => {
                     let names = values.names_of(frame)?;
                     let mut spans =
                         as_constant.iter().map(|c| names.with_char_in(span, depth, c.0, c.1));
-                    spans.any(|span| values.has_key(span, frame))
+                    spans.any(|span| {
+                        let narrowed = Thread { head: Head::NamedKey { span }, frame };
+                        values.has_key(span, frame)
+                            && values.can_differ(narrowed, Stage::InKey, None)
+                    })
                 }
                 Head::Constant { list, span } => as_constant.iter().any(|&(low, high)| {
                     let span = values.shapes.literals(list).with_char_in(span, depth, low, high);
+                    let narrowed = Thread { head: Head::Constant { list, span }, frame };
                     values.has_constant(list, span, frame)
+                        && values.can_differ(narrowed, Stage::Value, None)
                 }),
                 _ => false,
             };
@@ -279,7 +274,9 @@ impl<'a> Values<'a> {
     pub fn end_key(&mut self) -> Option<()> {
         self.advance(|values, thread| {
             values.can_end(thread).then(|| values.finish_key(thread, false))?
-        })
+        })?;
+        self.note_key(false);
+        self.keep_differing(Stage::Value, IndexRange::default())
     }
 
     pub(super) fn finish_key(
@@ -313,18 +310,21 @@ impl<'a> Values<'a> {
             let frame = self.store.threads[index as usize].frame;
             self.store.threads[index as usize].frame = self.remember_item(frame, false);
         }
-        Some(())
+        self.note_string(false);
+        self.keep_distinct()
     }
 
     /// Ends the string of one text thread without reading it, as if it were not forbidden. What follows
     /// is then the same for every token that closes the string.
     pub fn end_unread(&mut self, thread: Thread) -> Option<()> {
-        self.store.notes.unread_end = self.store.text.len() as u32 + 1;
+        self.note_unread();
         if let Head::Text { other: Some(_), .. } = thread.head {
             self.finish_key(thread, true);
+            self.note_key(true);
         } else {
             let frame = self.remember_item(thread.frame, true);
             self.spawn(Head::Between, frame);
+            self.note_string(true);
         }
         self.advance(|_, _| None)
     }
@@ -335,6 +335,10 @@ impl<'a> Values<'a> {
             let thread = self.store.threads[index as usize];
             if let Head::Text { .. } = thread.head {
                 self.is_forbidden(thread)
+                    || (self.store.facts.has_doubt() && {
+                        self.consult_items();
+                        self.store.has(self.known_strings(thread), self.lexeme())
+                    })
             } else {
                 self.can_end(thread)
             }
@@ -369,13 +373,14 @@ impl<'a> Values<'a> {
                     });
                 }
                 Head::Text { text, excluded, .. } => {
-                    let (text, history) = (self.shapes.text(text), self.history_of(thread));
+                    let (text, history) = (self.shapes.text(text), self.known_strings(thread));
                     if !all_forbidden && text.language.is_open_ended() {
                         continue;
                     }
                     if let Some(list) = text.excluded {
                         self.shapes.literals(list).each_next_byte(excluded, depth, &mut add);
                     }
+                    self.store.notes.read_history |= self.store.facts.has_doubt();
                     if self.store.consult(history) {
                         self.store.each_byte_after(history, self.lexeme(), &mut add);
                     }
@@ -396,6 +401,7 @@ impl<'a> Values<'a> {
     pub fn forbids_nothing(&self, thread: Thread) -> bool {
         matches!(thread.head, Head::Text { excluded, .. } if excluded.is_empty())
             && self.history_of(thread) == History::EMPTY
+            && !self.store.facts.has_doubt()
     }
 
     /// How many arbitrary characters, in any spelling, are certainly allowed next.

@@ -1,9 +1,8 @@
 //! The events of numbers, null, true and false.
 
-use super::{FrameId, Head, Thread, Values};
+use super::{Head, IndexRange, Stage, Thread, Values};
 use crate::support::ByteSet;
 use crate::syntax::schema::Types;
-use crate::syntax::schema::shapes::NumberId;
 
 const NUMBER_BYTES: ByteSet = ByteSet::of(b"0123456789.eE+-");
 
@@ -29,7 +28,7 @@ impl Values<'_> {
                 return is_allowed.then(|| values.spawn(Head::Keyword(byte), frame))?;
             }
             for &number in &value.numbers {
-                if values.allows_number(number, frame) {
+                if values.shapes.number(number).allows_prefix(&[byte]) {
                     values.spawn(Head::Number(number), frame);
                 }
             }
@@ -37,17 +36,20 @@ impl Values<'_> {
             let numerals = values.shapes.literals(list);
             let span = numerals.with_byte(numerals.all(), 0, byte);
             (!span.is_empty()).then(|| values.spawn(Head::Numeral { list, span }, frame))?
-        })
+        })?;
+        self.keep_differing(Stage::Value, IndexRange::default())
     }
 
     #[inline]
     pub fn extend_word(&mut self, byte: u8) -> Option<()> {
-        let depth = self.lexeme_len();
+        let (depth, before) = (self.lexeme_len(), self.at.threads);
         self.extend_lexeme(&[byte]);
         self.advance(|values, Thread { mut head, frame }| {
             let alive = match &mut head {
                 Head::Keyword(first) => keyword(*first)?.1.get(depth) == Some(&byte),
-                Head::Number(number) => values.allows_number(*number, frame),
+                Head::Number(number) => {
+                    values.shapes.number(*number).allows_prefix(values.lexeme())
+                }
                 Head::Numeral { list, span } => {
                     *span = values.shapes.literals(*list).with_byte(*span, depth, byte);
                     !span.is_empty()
@@ -55,43 +57,34 @@ impl Values<'_> {
                 _ => false,
             };
             alive.then(|| values.spawn(head, frame))?
-        })
-    }
-
-    #[inline]
-    fn allows_number(&mut self, number: NumberId, frame: FrameId) -> bool {
-        let numbers = self.shapes.number(number);
-        numbers.allows_prefix(self.lexeme()) && self.can_become_new(numbers, frame)
+        })?;
+        self.keep_differing(Stage::Value, before)
     }
 
     pub fn end_word(&mut self) -> Option<()> {
-        self.advance(|values, thread| {
-            values.word_is_whole(thread).then(|| values.finish_value(thread.frame))?
+        self.advance(|values, Thread { head, frame }| {
+            values.word_is_whole(head).then(|| values.finish_value(frame))?
         })?;
-        for index in self.at.threads.indexes().filter(|_| self.shapes.compares_items) {
-            let frame = self.store.threads[index as usize].frame;
-            self.store.threads[index as usize].frame = self.after_word(frame);
-        }
-        Some(())
-    }
-
-    /// Goes on in `frame` after a word, which a set of integers remembers.
-    pub(super) fn after_word(&mut self, frame: FrameId) -> FrameId {
-        self.integer_history(frame).map_or(frame, |_| self.remember_item(frame, false))
+        self.note_word();
+        self.keep_distinct()
     }
 
     pub fn can_end_word(&mut self) -> bool {
-        self.at.threads.indexes().any(|at| self.word_is_whole(self.store.threads[at as usize]))
+        if !self.store.facts.has_doubt() {
+            return self.threads().iter().any(|thread| self.word_is_whole(thread.head));
+        }
+        let mark = self.mark();
+        let can_end = self.end_word().is_some();
+        self.rewind(mark);
+        can_end
     }
 
-    fn word_is_whole(&mut self, Thread { head, frame }: Thread) -> bool {
+    fn word_is_whole(&self, head: Head) -> bool {
         match head {
             Head::Keyword(first) => {
                 keyword(first).is_some_and(|(_, word)| word.len() == self.lexeme_len())
             }
-            Head::Number(number) => {
-                self.shapes.number(number).allows(self.lexeme()) && !self.is_repeat(frame)
-            }
+            Head::Number(number) => self.shapes.number(number).allows(self.lexeme()),
             Head::Numeral { list, span } => {
                 self.shapes.literals(list).complete(span, self.lexeme_len()).is_some()
             }
@@ -126,8 +119,9 @@ impl Values<'_> {
         self.at.threads.indexes().fold((0, 0), |(sure, most), index| {
             let Thread { head, frame } = self.store.threads[index as usize];
             let Head::Number(number) = head else { return (sure, u32::MAX) };
-            let run = self.shapes.number(number).digit_run(self.lexeme());
-            (if self.may_run_out(run.0, frame) { sure } else { sure.max(run.0) }, most.max(run.1))
+            let numbers = self.shapes.number(number);
+            let run = numbers.digit_run(self.lexeme());
+            (sure.max(self.digits_that_differ(numbers, frame, run.0)), most.max(run.1))
         })
     }
 

@@ -129,10 +129,15 @@ fn read_string(
 
 /// The term for exactly one JSON value.
 pub(crate) fn constant(terms: &mut Terms, json: &str) -> Result<Term> {
+    constants(terms, &format!("[{json}]"))
+}
+
+/// The term for exactly the items of a JSON array.
+pub(crate) fn constants(terms: &mut Terms, json: &str) -> Result<Term> {
     // The caller's limits have already bounded whatever wrote it.
     let limits = Limits { nesting: usize::MAX, ..Limits::default() };
     let document = Document::parse(json, "", 0, &limits)?;
-    constant::any_of(terms, [document.root()])
+    constant::any_of(terms, document.root().children())
 }
 
 /// Charges the work of copying or hashing `text`.

@@ -29,19 +29,17 @@ use super::object::{Key, OtherKeys};
 use super::term_bounds::TermBounds;
 use super::wide::{FEW_KEYS, Wide};
 use super::{
-    Array, ArrayId, Items, LazyValue, Literals, LiteralsId, NumberId, Object, ObjectId, ObjectSlot,
-    Tables, Text, TextId, Value, ValueId,
+    Array, ArrayId, Comparison, ItemEdges, Items, LazyValue, Literals, LiteralsId, NumberId,
+    Object, ObjectId, ObjectSlot, Tables, Text, TextId, Value, ValueId,
 };
 use crate::automata::number::NumberSet;
 use crate::automata::regular::{Encoding, Language};
 use crate::error::{Error, ErrorKind, Result};
 use crate::support::{ByteSet, memory};
 use crate::syntax::schema::{
-    ArrayShape, DeriveBy, Name, ObjectShape, Solver, Term, Types, UNBOUNDED, constant,
+    ArrayResidual, ArrayShape, DeriveBy, Name, ObjectShape, PLENTY, Solver, Term, Types, UNBOUNDED,
 };
 
-/// No output holds this many strings.
-const PLENTY: u64 = 1 << 32;
 const NUMBER_STARTS: &[u8] = b"-0123456789";
 
 /// The key of a member that has just been read.
@@ -59,30 +57,27 @@ type MemberEdges = Arc<[(ValueId, ObjectId)]>;
 pub(super) struct Builder {
     pub solver: Solver,
     plain_ascii: bool,
+    compares_items: bool,
     pub term_bounds: TermBounds,
     values: FxHashMap<Term, ValueId>,
     residual_objects: FxHashMap<(Term, usize), Vec<ObjectId>>,
-    residual_arrays: FxHashMap<Term, ArrayId>,
+    residual_arrays: FxHashMap<ArrayResidual, ArrayId>,
     member_edges: FxHashMap<(ObjectId, DeriveBy), MemberEdges>,
-    after_items: FxHashMap<(ArrayId, Term), ArrayId>,
-    /// How many earlier items each array of `after_items` excludes.
-    compared: FxHashMap<ArrayId, usize>,
     /// What the entries of the tables and of these maps hold on the heap.
     held_bytes: usize,
 }
 
 impl Builder {
-    pub fn new(solver: Solver, plain_ascii: bool) -> Self {
+    pub fn new(solver: Solver, plain_ascii: bool, compares_items: bool) -> Self {
         Builder {
             solver,
             plain_ascii,
+            compares_items,
             term_bounds: TermBounds::default(),
             values: FxHashMap::default(),
             residual_objects: FxHashMap::default(),
             residual_arrays: FxHashMap::default(),
             member_edges: FxHashMap::default(),
-            after_items: FxHashMap::default(),
-            compared: FxHashMap::default(),
             held_bytes: 0,
         }
     }
@@ -95,8 +90,6 @@ impl Builder {
             + memory::of_map(&self.residual_objects)
             + memory::of_map(&self.residual_arrays)
             + memory::of_map(&self.member_edges)
-            + memory::of_map(&self.after_items)
-            + memory::of_map(&self.compared)
     }
 
     /// The alternatives for a value of `term`. The values of its members and items stay unbuilt.
@@ -163,6 +156,9 @@ impl Builder {
             value.first_bytes |= if present { ByteSet::of(bytes) } else { ByteSet::EMPTY };
         }
         value.is_integer = are_integers && value.first_bytes == ByteSet::of(NUMBER_STARTS);
+        value.has_plentiful_scalar = self.compares_items
+            && (value.texts.iter().any(|id| tables.texts[id.0 as usize].plentiful)
+                || value.numbers.iter().any(|id| tables.numbers[id.0 as usize].is_plentiful()));
         let id = ValueId(tables.values.push(value) as u32);
         self.values.insert(term, id);
         Ok(id)
@@ -196,27 +192,31 @@ impl Builder {
     }
 
     fn array(&mut self, tables: &Tables, shape: ArrayShape) -> Result<ArrayId> {
-        let (items, min, max) = match shape {
+        let (prefix, rest, comparison, min, max) = match shape {
             ArrayShape::Positions { prefix, rest, min, max } => {
-                self.held_bytes += prefix.len() * size_of::<LazyValue>();
-                let prefix = prefix.into_iter().map(LazyValue::new).collect();
-                (Items::Positions { prefix, rest: LazyValue::new(rest) }, min, max)
+                (prefix, rest, Comparison::None, min, max)
             }
-            ArrayShape::Set { item, min, max } => (Items::Set(LazyValue::new(item)), min, max),
+            ArrayShape::Set { item, min, max } => {
+                (Vec::new(), item, Comparison::Distinct, min, max)
+            }
             ArrayShape::Residual(residual) => return self.residual_array(tables, residual),
         };
-        Ok(ArrayId(tables.arrays.push(Array { items, min, max }) as u32))
+        self.held_bytes += prefix.len() * size_of::<LazyValue>();
+        let prefix = prefix.into_iter().map(LazyValue::new).collect();
+        let items = Items::Positions { prefix, rest: LazyValue::new(rest) };
+        Ok(ArrayId(tables.arrays.push(Array { items, comparison, min, max }) as u32))
     }
 
-    fn residual_array(&mut self, tables: &Tables, residual: Term) -> Result<ArrayId> {
+    fn residual_array(&mut self, tables: &Tables, residual: ArrayResidual) -> Result<ArrayId> {
         if let Some(&id) = self.residual_arrays.get(&residual) {
             return Ok(id);
         }
-        let ended = self.solver.without_more_items(residual);
-        let min = u64::from(self.solver.is_empty(ended)?);
-        let compares = self.solver.compares_items(residual)?;
-        let items = Items::Residual { residual, compares, edges: OnceLock::new() };
-        let id = ArrayId(tables.arrays.push(Array { items, min, max: UNBOUNDED }) as u32);
+        let (min, comparison) = (self.solver.fewest_items(residual.term)?, residual.comparison);
+        let (edges, can_repeat_later) = Default::default();
+        let items = Items::Residual { residual: residual.clone(), edges, can_repeat_later };
+        let array = Array { items, comparison, min, max: UNBOUNDED };
+        let id = ArrayId(tables.arrays.push(array) as u32);
+        self.held_bytes += residual.heap_bytes();
         self.residual_arrays.insert(residual, id);
         Ok(id)
     }
@@ -224,42 +224,15 @@ impl Builder {
     pub fn item_edges(
         &mut self,
         tables: &Tables,
-        residual: Term,
-    ) -> Result<Box<[(ValueId, ArrayId)]>> {
-        let mut edges = Vec::new();
-        for edge in self.solver.edges(residual, DeriveBy::Item)? {
-            edges.push((self.value(tables, edge.value)?, self.residual_array(tables, edge.next)?));
-        }
-        Ok(edges.into())
-    }
-
-    /// The array that is left of a `uniqueItems` array once it holds the JSON text `item`.
-    pub fn after_item(&mut self, tables: &Tables, id: ArrayId, item: &str) -> Result<ArrayId> {
-        let item = constant(&mut self.solver.terms, item)?.meant();
-        if let Some(&known) = self.after_items.get(&(id, item)) {
-            return Ok(known);
-        }
-        let (compared, most) =
-            (self.compared.get(&id).unwrap_or(&0) + 1, self.solver.limits.compared_items);
-        if compared > most {
-            let subject = "a uniqueItems array has too many items to compare";
-            return Err(Error::past_limit("compared_items", most, subject));
-        }
-        let &Array { ref items, min, max } = &tables.arrays[id.0 as usize];
-        let shape = match items {
-            Items::Positions { .. } => return Ok(id),
-            Items::Set(value) => {
-                ArrayShape::Set { item: self.solver.terms.all([value.term, item.not()]), min, max }
-            }
-            Items::Residual { residual, .. } => {
-                let residual = self.solver.remember(*residual, item)?;
-                self.solver.residual_array_shape(residual)?
-            }
-        };
-        let next = self.array(tables, shape)?;
-        self.after_items.insert((id, item), next);
-        self.compared.insert(next, compared);
-        Ok(next)
+        edges: Vec<(Term, ArrayResidual)>,
+    ) -> Result<ItemEdges> {
+        self.held_bytes += memory::BLOCK + edges.len() * size_of::<(ValueId, ArrayId)>();
+        let edges = edges.into_iter();
+        edges
+            .map(|(value, next)| {
+                Ok((self.value(tables, value)?, self.residual_array(tables, next)?))
+            })
+            .collect()
     }
 
     pub fn object(&mut self, tables: &Tables, shape: ObjectShape) -> Result<Object> {
@@ -357,7 +330,7 @@ impl Builder {
     }
 
     /// The id of the object for `residual`, whose table is built on the first visit.
-    fn residual_object(&mut self, tables: &Tables, residual: Term, order: &[Name]) -> ObjectId {
+    pub fn residual_object(&mut self, tables: &Tables, residual: Term, order: &[Name]) -> ObjectId {
         let alike = self.residual_objects.entry((residual, order.len())).or_default();
         let known = alike.iter().find(|id| *tables.objects[id.0 as usize].source.1 == *order);
         known.copied().unwrap_or_else(|| {

@@ -21,7 +21,8 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
-use super::{Name, Solver, Term, Types};
+pub(crate) use super::Comparison;
+use super::{ArrayResidual, Name, Solver, Term, Types};
 use crate::automata::number::NumberSet;
 use crate::automata::regular::{Encoding, Language};
 use crate::error::Result;
@@ -67,6 +68,9 @@ pub(crate) struct Value {
     pub first_bytes: ByteSet,
     /// Whether it can only be one of `numbers`, each of which has one spelling.
     pub is_integer: bool,
+    /// Whether it has more strings or numbers than an output could use up. It is known only in a
+    /// schema that compares items.
+    pub has_plentiful_scalar: bool,
 }
 
 /// A term whose [`Value`] is built when it is first needed.
@@ -109,24 +113,27 @@ impl Text {
 
 pub(crate) struct Array {
     pub items: Items,
+    /// The matcher compares the items, and no shape holds an earlier one.
+    pub comparison: Comparison,
+    /// With a residual, a lower bound on the items that are still to come.
     pub min: u64,
     pub max: u64,
 }
+
+/// The classes of next items, each with the array that is left.
+pub(crate) type ItemEdges = Arc<[(ValueId, ArrayId)]>;
 
 pub(crate) enum Items {
     Positions {
         prefix: Box<[LazyValue]>,
         rest: LazyValue,
     },
-    /// The items of a `uniqueItems` array. The matcher itself remembers the strings, and also the
-    /// integers if the items are only integers. Any other item leads to a new array whose term
-    /// excludes it.
-    Set(LazyValue),
-    /// Each item leads to a new array. If `compares`, its exact value matters.
+    /// Each item leads to a new array.
     Residual {
-        residual: Term,
-        compares: bool,
-        edges: OnceLock<Box<[(ValueId, ArrayId)]>>,
+        residual: ArrayResidual,
+        edges: OnceLock<ItemEdges>,
+        /// Whether an item that has yet to be repeated makes no difference to the edges.
+        can_repeat_later: OnceLock<bool>,
     },
 }
 
@@ -135,7 +142,7 @@ impl Array {
     pub fn last_count(&self) -> u64 {
         match &self.items {
             Items::Positions { prefix, .. } => self.min.max(prefix.len() as u64),
-            Items::Set(_) | Items::Residual { .. } => self.min,
+            Items::Residual { .. } => self.min,
         }
     }
 }
@@ -171,9 +178,9 @@ pub(crate) struct Shapes {
     tables: Tables,
     builder: Mutex<Builder>,
     pub root: ValueId,
-    /// Whether items are compared by value, for which the machine keeps the text.
+    /// Whether the items of some array are compared.
     pub compares_items: bool,
-    limits: Limits,
+    pub limits: Limits,
     /// Estimates of the memory just after the compile, and of the memory now.
     first_bytes: usize,
     bytes: AtomicUsize,
@@ -182,7 +189,7 @@ pub(crate) struct Shapes {
 impl Shapes {
     pub fn new(solver: Solver, root: Term, plain_ascii: bool) -> Result<Self> {
         let (tables, compares_items) = (Tables::default(), solver.terms.has_unique());
-        let mut builder = Builder::new(solver, plain_ascii);
+        let mut builder = Builder::new(solver, plain_ascii, compares_items);
         let root = builder.value(&tables, root)?;
         let (limits, first_bytes) = (builder.solver.limits.clone(), Self::weigh(&builder, &tables));
         work::spend(first_bytes / BYTES_PER_UNIT)?;
@@ -264,12 +271,6 @@ impl Shapes {
         Ok(slot.object.get_or_init(|| object))
     }
 
-    /// The value, if it has been built.
-    #[inline]
-    pub fn built_value(&self, lazy: &LazyValue) -> Option<&Value> {
-        self.tables.values.get(lazy.id.load(Ordering::Acquire) as usize)
-    }
-
     #[inline]
     pub fn resolve(&self, lazy: &LazyValue) -> Result<ValueId> {
         let id = lazy.id.load(Ordering::Acquire);
@@ -287,19 +288,53 @@ impl Shapes {
         self.build(|builder, tables| builder.member_edges(tables, id, object, member))
     }
 
-    /// The classes of next items of an array with a residual, each with what is left.
+    /// The same object with a residual, whose named keys must all come in their order.
+    pub fn in_order(&self, id: ObjectId) -> Result<ObjectId> {
+        let object = self.object(id)?;
+        match &object.residual {
+            Some((residual, names)) if names.len() > object.ordered as usize => {
+                self.build(|builder, tables| Ok(builder.residual_object(tables, *residual, names)))
+            }
+            _ => Ok(id),
+        }
+    }
+
+    /// The edges of an array with a residual.
     pub fn item_edges(&self, id: ArrayId) -> Result<&[(ValueId, ArrayId)]> {
         let Items::Residual { residual, edges, .. } = &self.array(id).items else { return Ok(&[]) };
         if let Some(edges) = edges.get() {
             return Ok(edges);
         }
-        let built = self.build(|builder, tables| builder.item_edges(tables, *residual))?;
+        let built = self.build(|builder, tables| {
+            let edges = builder.solver.item_edges(residual)?;
+            builder.item_edges(tables, edges)
+        })?;
         Ok(edges.get_or_init(|| built))
     }
 
-    /// The array that is left, given that the last item was the JSON text `item`.
-    pub fn after_item(&self, id: ArrayId, item: &str) -> Result<ArrayId> {
-        self.build(|builder, tables| builder.after_item(tables, id, item))
+    /// Whether the [edges](Self::item_edges) of an array hold even if it has yet to repeat an item.
+    pub fn can_repeat_later(&self, id: ArrayId) -> Result<bool> {
+        let Items::Residual { residual, can_repeat_later, .. } = &self.array(id).items else {
+            return Ok(true);
+        };
+        if let Some(&known) = can_repeat_later.get() {
+            return Ok(known);
+        }
+        let found = self.build(|builder, _| builder.solver.can_repeat_later(residual.term))?;
+        Ok(*can_repeat_later.get_or_init(|| found))
+    }
+
+    /// The edges of an array that cannot put off repeating an item. `earlier` is its items so far,
+    /// as a JSON array.
+    pub fn repeating_edges(&self, id: ArrayId, earlier: &str) -> Result<ItemEdges> {
+        let Items::Residual { residual, .. } = &self.array(id).items else {
+            return Ok(ItemEdges::default());
+        };
+        self.build(|builder, tables| {
+            let earlier = super::constants(&mut builder.solver.terms, earlier)?;
+            let edges = builder.solver.repeating_edges(residual.term, earlier)?;
+            builder.item_edges(tables, edges)
+        })
     }
 
     #[cold]

@@ -21,7 +21,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::requirements::{ESCAPE, Requirements};
-use super::{ArrayId, Items, LazyValue, ObjectId, Shapes};
+use super::{ArrayId, Comparison, Items, ObjectId, Shapes};
 use crate::support::stack::deeper;
 use crate::support::work;
 use crate::syntax::schema::{Term, Terms};
@@ -243,23 +243,23 @@ impl Shapes {
         })
     }
 
-    /// The bound of an array with a residual, in whose items a token can open `brackets` more.
+    /// The bound of an array with a residual, in whose items a token can open `brackets` more. It
+    /// has none if the items are compared, since its term says nothing of that.
     pub fn array_bound(&self, id: ArrayId, brackets: u32) -> Option<TermBound> {
-        let Items::Residual { residual, .. } = self.array(id).items else { return None };
-        self.with_bounder(residual, |bounder, group| {
+        let Items::Residual { residual, .. } = &self.array(id).items else { return None };
+        (residual.comparison == Comparison::None).then_some(())?;
+        self.with_bounder(residual.term, |bounder, group| {
             let requirements = bounder.requirements(group)?;
             let inner = bounder.in_item(&requirements, brackets, true)?.0;
             Some(TermBound { own: bounder.least(group)?.array.0, inner, forbidden: 0 })
         })
     }
 
-    /// What an item of a set of at least `min` can need. It has to differ from the item under way, from
-    /// one that the next token begins, and from those that the completion adds.
-    pub fn distinct_item(&self, item: &LazyValue, min: u64, brackets: u32) -> Option<usize> {
-        self.with_bounder(item.term, |bounder, group| {
-            let forbidden = min.saturating_sub(1).max(1).try_into().ok()?;
-            let differing = bounder.distinct(group, forbidden, brackets)?;
-            Some(differing.max(bounder.within(group, brackets, true)?).0)
-        })
+    /// Whether each item that an array with a residual can have may come any number of times.
+    pub fn takes_any_number_of_items(&self, id: ArrayId) -> bool {
+        let Items::Residual { residual, .. } = &self.array(id).items else { return false };
+        let answer =
+            self.build(|builder, _| builder.solver.takes_any_number_of_items(residual.term));
+        answer.unwrap_or(false)
     }
 }

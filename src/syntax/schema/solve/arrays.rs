@@ -7,6 +7,7 @@ use std::ops::ControlFlow::Break;
 
 use smallvec::SmallVec;
 
+use super::compared::ArrayResidual;
 use super::conjunction::Conjunction;
 use super::derive::DeriveBy;
 use super::{Proof, Solver};
@@ -21,24 +22,27 @@ pub(crate) enum ArrayShape {
     /// Like items that all differ. There are at least `min` values.
     Set { item: Term, min: u64, max: u64 },
     /// The items depend on each other, and each leads to a new residual.
-    Residual(Term),
+    Residual(ArrayResidual),
 }
 
 /// What the atoms of a conjunction say.
-struct Outline {
-    prefix: Vec<Term>,
-    rest: Term,
-    min: u64,
-    max: u64,
-    unique: bool,
+pub(super) struct Outline {
+    pub prefix: Vec<Term>,
+    pub rest: Term,
+    pub min: u64,
+    pub max: u64,
+    pub unique: bool,
     /// If the array must contain certain items, a length that is enough to hold them all.
     enough: Option<u64>,
     /// Whether no item has to be contained.
     finds_nothing: bool,
 }
 
+/// A lower bound on the work of one item in the search for an array.
+const ITEM_WORK: u64 = 32;
+
 impl Outline {
-    fn is_dependent(&self) -> bool {
+    pub fn is_dependent(&self) -> bool {
         self.enough.is_some() || (self.unique && !self.prefix.is_empty())
     }
 }
@@ -49,17 +53,17 @@ impl Solver {
         let Some(whole) = self.conjunction(term, Types::ARRAY)? else { return Ok(shapes) };
         for branch in self.split_unions(whole)? {
             for alternative in self.multiply_out(&branch)?.unwrap_or_else(|| vec![branch]) {
-                shapes.extend(self.array_shape(&alternative)?);
+                let outline = self.outline(&alternative)?;
+                if outline.is_dependent() || !alternative.clauses.is_empty() {
+                    let term = self.term_of(&alternative);
+                    shapes
+                        .extend(self.array_residuals(term)?.into_iter().map(ArrayShape::Residual));
+                } else {
+                    shapes.extend(self.independent_items(outline)?);
+                }
             }
         }
         Ok(shapes)
-    }
-
-    /// The shape of a residual that has a value: a simpler one, once its items are independent.
-    pub fn residual_array_shape(&mut self, residual: Term) -> Result<ArrayShape> {
-        let conjunction = self.conjunction(residual, Types::ARRAY)?;
-        let shape = conjunction.map_or(Ok(None), |conjunction| self.array_shape(&conjunction))?;
-        Ok(shape.unwrap_or(ArrayShape::Residual(residual)))
     }
 
     /// Replaces the `Items` among the atoms by one, so that an item faces one test for them all.
@@ -72,12 +76,7 @@ impl Solver {
         Ok(())
     }
 
-    fn array_shape(&mut self, conjunction: &Conjunction) -> Result<Option<ArrayShape>> {
-        let outline = self.outline(conjunction)?;
-        if outline.is_dependent() || !conjunction.clauses.is_empty() {
-            let residual = self.term_of(conjunction);
-            return Ok((!self.is_empty(residual)?).then_some(ArrayShape::Residual(residual)));
-        }
+    fn independent_items(&mut self, outline: Outline) -> Result<Option<ArrayShape>> {
         let Outline { prefix, rest, min, mut max, unique, .. } = outline;
         for (position, &item) in (0..).zip(prefix.iter().chain([&rest])) {
             if position < max && self.is_empty(item)? {
@@ -93,7 +92,7 @@ impl Solver {
         })
     }
 
-    fn outline(&mut self, conjunction: &Conjunction) -> Result<Outline> {
+    pub(super) fn outline(&mut self, conjunction: &Conjunction) -> Result<Outline> {
         let (mut min, mut max, mut unique) = (0, UNBOUNDED, false);
         let (mut fixed, mut sought) = (0, None);
         let mut lists = SmallVec::<[_; 2]>::new();
@@ -132,7 +131,7 @@ impl Solver {
     }
 
     /// The items that the least length asks for, unless one of them has no value.
-    fn required_items(&mut self, outline: &Outline) -> Result<Option<Vec<(Term, u64)>>> {
+    pub(super) fn required_items(&mut self, outline: &Outline) -> Result<Option<Vec<(Term, u64)>>> {
         let fixed = outline.prefix.iter().zip(0..outline.min).map(|(&item, _)| (item, 1));
         let more = outline.min.saturating_sub(outline.prefix.len() as u64);
         let runs: Vec<_> = fixed.chain((more > 0).then_some((outline.rest, more))).collect();
@@ -177,6 +176,14 @@ impl Solver {
         if min == 0 && outline.finds_nothing {
             return Ok(Some(Proof::Simple(Types::ARRAY)));
         }
+        if let Some(runs) = self.runs_of_sought_items(leaf, &outline)? {
+            return Ok(Some(Proof::Array { runs, unique }));
+        }
+        // The search below takes a step for each item, so a long one is refused before it starts.
+        let steps = self.fewest_items_of(leaf).saturating_mul(ITEM_WORK);
+        if steps > work::left() {
+            work::spend(usize::MAX)?;
+        }
         // If there is any array, there is one within this length. The bound makes the search end.
         let max = outline.max.min(outline.enough.unwrap_or(0).max(min));
         let mut bounded = leaf.clone();
@@ -189,14 +196,105 @@ impl Solver {
         Ok(found.break_value())
     }
 
-    /// `residual` for an array that ends here.
-    pub fn without_more_items(&mut self, residual: Term) -> Term {
-        let nothing_more = self.terms.add(Node::ItemCount { min: 0, max: 0 });
-        self.terms.all([residual, nothing_more])
+    /// A short cut for an array of like items under `contains`: a run of the sought items for each,
+    /// and then any items. `None` if there is no such array, though there may be another.
+    fn runs_of_sought_items(
+        &mut self,
+        leaf: &Conjunction,
+        outline: &Outline,
+    ) -> Result<Option<Vec<(Term, u64)>>> {
+        let mut sought = SmallVec::<[_; 2]>::new();
+        for &atom in &leaf.atoms {
+            match *self.terms.node(atom) {
+                Node::Contains { from: 0, item, min, max } => {
+                    sought.push((self.sought(atom, item), min, max));
+                }
+                Node::Contains { .. } | Node::Unique => return Ok(None),
+                _ => {}
+            }
+        }
+        let total = outline.enough.unwrap_or(0);
+        if !outline.prefix.is_empty() || total > outline.max {
+            return Ok(None);
+        }
+        let filling = (Term::ANY, outline.min.saturating_sub(total), UNBOUNDED);
+        let mut runs = Vec::new();
+        for (run, &(item, count, _)) in sought.iter().chain([&filling]).enumerate() {
+            let limited = sought.iter().enumerate();
+            let limited = limited.filter(|&(other, sought)| other != run && sought.2 != UNBOUNDED);
+            let avoided = limited.map(|(_, sought)| sought.0.not());
+            let item = self.terms.all([outline.rest, item].into_iter().chain(avoided));
+            if count > 0 && self.is_empty(item)? {
+                return Ok(None);
+            }
+            runs.push((item, count));
+        }
+        Ok(Some(runs))
     }
 
-    /// Whether what may follow an item depends on that item's exact value.
-    pub fn compares_items(&mut self, residual: Term) -> Result<bool> {
-        Ok(self.mentions([residual], Types::ARRAY)?.unique)
+    fn fewest_items_of(&self, conjunction: &Conjunction) -> u64 {
+        let counts = conjunction.atoms.iter().map(|&atom| match *self.terms.node(atom) {
+            Node::ItemCount { min, .. } | Node::Contains { min, .. } => min,
+            _ => 0,
+        });
+        counts.max().unwrap_or(0)
+    }
+
+    /// A lower bound on the items that an array needs. It is 0 only if the array can end here.
+    pub fn fewest_items(&mut self, residual: Term) -> Result<u64> {
+        let ended = self.without_more_items(residual);
+        if !self.is_empty(ended)? {
+            return Ok(0);
+        }
+        let conjunction = self.conjunction(residual, Types::ARRAY)?;
+        Ok(conjunction.map_or(0, |conjunction| self.fewest_items_of(&conjunction)).max(1))
+    }
+
+    /// An upper bound on the items of a shortest array for `residual`. `None` if the array can end
+    /// here and after any further item.
+    pub(super) fn items_needed(&mut self, residual: Term) -> Result<Option<u64>> {
+        match self.conjunction(residual, Types::ARRAY)? {
+            Some(conjunction) if conjunction.clauses.is_empty() => {
+                let Outline { min, enough, finds_nothing, .. } = self.outline(&conjunction)?;
+                Ok((min > 0 || !finds_nothing).then(|| min.max(enough.unwrap_or(0))))
+            }
+            _ => Ok(Some(self.mentions([residual], Types::ARRAY)?.enough_items)),
+        }
+    }
+
+    /// The different terms that the positions of an array have, and the further terms that some
+    /// item is tested against.
+    pub(super) fn places_and_tests(&mut self, residual: Term) -> Result<(Vec<Term>, Vec<Term>)> {
+        let Some(whole) = self.conjunction(residual, Types::ARRAY)? else {
+            return Ok(Default::default());
+        };
+        let Outline { prefix: mut places, rest, .. } = self.outline(&whole)?;
+        places.push(rest);
+        places.sort_unstable();
+        places.dedup();
+        places.retain(|&place| place != Term::NEVER);
+        let lists = whole
+            .atoms
+            .iter()
+            .filter(|&&atom| !matches!(self.terms.node(atom), Node::Items { .. }));
+        let others: Vec<Term> = lists.chain(&whole.clauses).copied().collect();
+        Ok((places, self.mentions(others, Types::ARRAY)?.items))
+    }
+
+    /// Whether each item that an array of `residual` can have may come any number of times.
+    pub fn takes_any_number_of_items(&mut self, residual: Term) -> Result<bool> {
+        let Some(whole) = self.conjunction(residual, Types::ARRAY)? else { return Ok(false) };
+        let is_limited = |&atom: &Term| match self.terms.node(atom) {
+            Node::ItemCount { max, .. } | Node::Contains { max, .. } => *max != UNBOUNDED,
+            Node::Items { prefix, .. } => !prefix.is_empty(),
+            _ => false,
+        };
+        Ok(whole.clauses.is_empty() && !whole.atoms.iter().any(is_limited))
+    }
+
+    /// `residual` for an array that ends here.
+    pub(super) fn without_more_items(&mut self, residual: Term) -> Term {
+        let nothing_more = self.terms.add(Node::ItemCount { min: 0, max: 0 });
+        self.terms.all([residual, nothing_more])
     }
 }

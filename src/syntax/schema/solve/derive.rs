@@ -28,6 +28,7 @@
 
 use std::convert::Infallible;
 use std::ops::ControlFlow::{self, Break, Continue};
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
@@ -49,8 +50,10 @@ pub(crate) enum DeriveBy {
     Other(Term),
     Item,
     /// No new item, but the news that the last one was this constant. Only `uniqueItems` changes:
-    /// it forbids the constant from here on.
+    /// it forbids the constant from here on. Only a proof does this, with examples for items.
     Remember(Term),
+    /// No new item, but the assumption that `uniqueItems` holds, or that it fails.
+    Unique(bool),
 }
 
 /// A class of values, and the residual that follows any of them.
@@ -93,7 +96,7 @@ impl Derivation {
     fn kind(&self) -> Types {
         match self.step {
             DeriveBy::Named(_) | DeriveBy::Other(_) => Types::OBJECT,
-            DeriveBy::Item | DeriveBy::Remember(_) => Types::ARRAY,
+            DeriveBy::Item | DeriveBy::Remember(_) | DeriveBy::Unique(_) => Types::ARRAY,
         }
     }
 }
@@ -130,9 +133,19 @@ impl Solver {
         Ok(vec![(residual, Term::ANY)])
     }
 
-    /// `residual`, given that the item just before it was `constant`.
-    pub fn remember(&mut self, residual: Term, constant: Term) -> Result<Term> {
-        Ok(match self.derive(residual, &mut Derivation::new(DeriveBy::Remember(constant)))? {
+    /// The edges of an array's residual that does not mention `uniqueItems`.
+    pub(super) fn plain_item_edges(&mut self, residual: Term) -> Result<Arc<[Edge]>> {
+        if let Some(known) = self.item_edges.get(&residual) {
+            return Ok(known.clone());
+        }
+        let edges: Arc<[Edge]> = self.edges(residual, DeriveBy::Item)?.into();
+        self.held_bytes += crate::support::memory::of_slice(&edges);
+        Ok(self.item_edges.entry(residual).or_insert(edges).clone())
+    }
+
+    /// `residual` after a step that changes only `uniqueItems`.
+    pub(super) fn rewrite_unique(&mut self, residual: Term, step: DeriveBy) -> Result<Term> {
+        Ok(match self.derive(residual, &mut Derivation::new(step))? {
             Derived::Known(next) => self.flatten(next, Types::ARRAY, Term::ANY)?,
             _ => residual,
         })
@@ -251,7 +264,7 @@ impl Solver {
         // for all of them.
         for value in self.cells(edge.value, &mentions.items)? {
             let example = self.example_constant(value)?;
-            let next = self.remember(edge.next, example)?;
+            let next = self.rewrite_unique(edge.next, DeriveBy::Remember(example))?;
             if !self.is_empty(next)?
                 && let Break(found) = visit(self, Edge { value, ..edge }, Edge { value, next })?
             {
@@ -352,7 +365,9 @@ impl Solver {
                 let differ = self.terms.items(&[], constant.not());
                 self.terms.all([term, differ])
             }
-            (_, DeriveBy::Remember(_)) => term,
+            (Node::Unique, DeriveBy::Unique(true)) => Term::ANY,
+            (Node::Unique, DeriveBy::Unique(false)) => Term::NEVER,
+            (_, DeriveBy::Remember(_) | DeriveBy::Unique(_)) => term,
             (Node::MemberCount { min, max }, _) => {
                 one_fewer(min, max, &|min, max| Node::MemberCount { min, max })
             }
@@ -408,7 +423,7 @@ impl Solver {
         match step {
             DeriveBy::Named(name) => self.holds(keys, Scalar::String(name)),
             DeriveBy::Other(region) => self.overlap(region, keys),
-            DeriveBy::Item | DeriveBy::Remember(_) => Ok(false),
+            DeriveBy::Item | DeriveBy::Remember(_) | DeriveBy::Unique(_) => Ok(false),
         }
     }
 }

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::Solver;
 use crate::error::Result;
 use crate::support::work;
-use crate::syntax::schema::term::{Name, Node, Term, Types};
+use crate::syntax::schema::term::{Name, Node, Term, Types, UNBOUNDED};
 
 #[derive(Default)]
 pub(super) struct Mentions {
@@ -20,6 +20,16 @@ pub(super) struct Mentions {
     /// The terms that some item is tested against.
     pub items: Vec<Term>,
     pub unique: bool,
+    /// If an array satisfies the terms, it takes no more items than this to do so.
+    pub enough_items: u64,
+}
+
+impl Mentions {
+    /// Adds the items that it takes to meet these bounds on a count, or to break them.
+    fn may_need(&mut self, min: u64, max: u64) {
+        let items = if max == UNBOUNDED { min } else { min.max(max + 1) };
+        self.enough_items = self.enough_items.saturating_add(items);
+    }
 }
 
 impl Solver {
@@ -49,8 +59,14 @@ impl Solver {
                 }
                 Node::Items { prefix, rest } => {
                     found.items.extend(prefix.iter().chain([rest]).map(|&item| term.part(item)));
+                    found.may_need(prefix.len() as u64 + 1, UNBOUNDED);
                 }
-                &Node::Contains { item, .. } => found.items.push(self.sought(term, item)),
+                &Node::Contains { from, item, min, max } => {
+                    found.items.push(self.sought(term, item));
+                    found
+                        .may_need(min.saturating_add(from.into()), max.saturating_add(from.into()));
+                }
+                &Node::ItemCount { min, max } => found.may_need(min, max),
                 Node::Unique => found.unique = true,
                 _ if !visited.insert(term) => {}
                 Node::All(parts) | Node::AnyOf(parts) | Node::OneOf(parts) => {

@@ -14,7 +14,9 @@
 
 mod arrays;
 mod bare;
+mod compared;
 mod conjunction;
+mod counts;
 mod derive;
 mod disjoint;
 mod exclusions;
@@ -37,7 +39,10 @@ use crate::support::memory;
 use crate::support::stack::deeper;
 use crate::syntax::options::{BareKeys, GrammarOptions, KeyOrder};
 pub(crate) use arrays::ArrayShape;
+pub(crate) use compared::{ArrayResidual, Comparison};
+pub(crate) use counts::PLENTY;
 pub(crate) use derive::DeriveBy;
+use derive::Edge;
 pub(crate) use objects::ObjectShape;
 
 /// The groups of types that are solved apart, cheapest first.
@@ -109,6 +114,9 @@ pub(crate) struct Solver {
     rests_on: u32,
     outcomes: Vec<Option<Outcomes>>,
     branches: FxHashMap<(Term, Types), Arc<[Term]>>,
+    item_edges: FxHashMap<Term, Arc<[Edge]>>,
+    /// The number of values of the terms that have been counted to their end.
+    sizes: FxHashMap<Term, u64>,
     gathered: FxHashSet<Term>,
     intersections: FxHashMap<(Language, Language), Language>,
 }
@@ -129,6 +137,8 @@ impl Solver {
             rests_on: u32::MAX,
             outcomes: Vec::new(),
             branches: FxHashMap::default(),
+            item_edges: FxHashMap::default(),
+            sizes: FxHashMap::default(),
             gathered: FxHashSet::default(),
             intersections: FxHashMap::default(),
         }
@@ -140,6 +150,8 @@ impl Solver {
             + memory::of_map(&self.verdicts)
             + memory::of_vec(&self.outcomes)
             + memory::of_map(&self.branches)
+            + memory::of_map(&self.item_edges)
+            + memory::of_map(&self.sizes)
             + memory::of_map(&self.intersections)
     }
 

@@ -101,7 +101,7 @@ impl Solver {
 
     /// If objects are to be closed, adds an atom that says which further keys this one can have.
     /// The atom also keeps a residual from being closed a second time.
-    fn close(&mut self, conjunction: &mut Conjunction) -> Result<()> {
+    pub(super) fn close(&mut self, conjunction: &mut Conjunction) -> Result<()> {
         if !self.closed_objects {
             return Ok(());
         }
@@ -313,7 +313,7 @@ impl Solver {
     }
 
     /// The table for a conjunction that has no clauses; `None` if it has no object.
-    fn independent_members(
+    pub(super) fn independent_members(
         &mut self,
         leaf: &Conjunction,
         order: &[Name],

@@ -1,4 +1,4 @@
-//! Example values, and how many different values there are.
+//! Example values.
 
 use super::{KINDS, Proof, Solver, Verdict};
 use crate::automata::regular::first_outside;
@@ -9,25 +9,8 @@ use crate::syntax::schema::read::constant;
 use crate::syntax::schema::term::{Name, Term, Types};
 
 impl Solver {
-    /// How many different values `term` has, counted up to `cap`.
-    pub(super) fn count(&mut self, term: Term, cap: u64) -> Result<u64> {
-        if cap == 0 || self.is_empty(term)? {
-            return Ok(0);
-        }
-        if cap == 1 {
-            return Ok(1);
-        }
-        let (strings, numbers) = (self.string_shapes(term)?, self.number_shapes(term)?);
-        let counts: Result<Vec<_>> = strings.sets.iter().map(|set| set.count(cap)).collect();
-        let counts = counts?.into_iter().chain(numbers.sets.iter().map(|set| set.count(cap)));
-        if counts.chain([strings.constants.len() as u64]).any(|count| count >= cap) {
-            return Ok(cap);
-        }
-        Ok(self.examples(term, cap)?.len() as u64)
-    }
-
     /// Up to `most` different values of `term`, as JSON.
-    fn examples(&mut self, mut term: Term, most: u64) -> Result<Vec<String>> {
+    pub(super) fn examples(&mut self, mut term: Term, most: u64) -> Result<Vec<String>> {
         let mut examples = Vec::new();
         while (examples.len() as u64) < most && !self.is_empty(term)? {
             let example = self.example(term)?;

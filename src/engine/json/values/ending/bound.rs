@@ -21,6 +21,9 @@
 //! escape or keyword, the whitespace after separators, and the length of earlier strings that the
 //! completion must differ from.
 //!
+//! A container inside an item that must differ from earlier ones may need more than it requires,
+//! which its [`Detour`] adds to its `own`.
+//!
 //! # Example
 //!
 //! After `{"a":[1`, let the object still require `"b"`. The token `,2` stays in the array, and
@@ -30,6 +33,7 @@
 
 use smallvec::SmallVec;
 
+use super::distinct_bounds::Detour;
 use super::shape_bounds::{FULL_REACH, ShapeBound, ShapeBounder, ShapeRef};
 use super::sizer::{Size, TextSizer};
 use super::{Endings, Writer};
@@ -62,7 +66,7 @@ impl Values<'_> {
             // A shape that passes a limit gets no bound. That is no error until a step needs the
             // shape.
             work::look_ahead(|| {
-                ShapeBounder { writer: Writer::new(values, endings, 0), sizer }.most_in(missing)
+                ShapeBounder::new(Writer::new(values, endings, 0), sizer).most_in(missing)
             });
         };
         let gaps: usize = endings.separators.iter().map(|separator| separator.len()).sum();
@@ -77,7 +81,11 @@ impl Values<'_> {
     #[inline]
     fn longest_forbidden(&self) -> usize {
         let is_remembered = |thread: &Thread| match thread.head {
-            Head::Text { other, .. } => other.is_some() || self.set_history(thread.frame).is_some(),
+            Head::Text { other, .. } => {
+                other.is_some()
+                    || self.store.facts.depth() > 1
+                    || self.set_history(thread.frame).is_some()
+            }
             _ => false,
         };
         let longest = self.store.longest_remembered;
@@ -100,6 +108,7 @@ impl Values<'_> {
                 size = size.max(bound(part)?.inner);
             }
         }
+        let mut compared_depth = self.store.facts.depth();
         while level[0] != TOP {
             if level.len() > 1 {
                 level.sort_unstable();
@@ -110,15 +119,19 @@ impl Values<'_> {
                 let frame = self.frame(level[index]);
                 let found = bound(match frame.shape {
                     Shape::Object(id) => ShapeRef::Object(id, FULL_REACH),
-                    Shape::Array(id) | Shape::AfterItem(id, _) => ShapeRef::Array(id, FULL_REACH),
+                    Shape::Array(id) => ShapeRef::Array(id, FULL_REACH),
                 })?;
-                let own = found.own(frame.position, frame.count, frame.missing);
+                let mut own = found.own(frame.position, frame.count, frame.missing);
+                if compared_depth > 1 {
+                    own = own + bound(ShapeRef::Detour(Detour::within(frame.shape)))?.inner;
+                }
                 size = size.max(own + below.max(found.inner));
                 for parent in self.parents(frame) {
                     level.push(parent);
                 }
             }
             level.drain(..frames);
+            compared_depth = compared_depth.saturating_sub(1);
         }
         Ok(size)
     }

@@ -38,6 +38,7 @@ impl Values<'_> {
     pub fn classify(&self, partial: Partial, words: &mut Vec<u32>) -> Option<()> {
         let mut level = Level::new();
         words.push(self.threads().len() as u32);
+        self.identify_doubt(words);
         for &thread in self.threads() {
             self.classify_head(thread, partial, words)?;
             words.push(place(&mut level, thread.frame));
@@ -48,7 +49,6 @@ impl Values<'_> {
                 let (kind, shape) = match frame.shape {
                     Shape::Object(id) => (0, id.0),
                     Shape::Array(id) => (1, id.0),
-                    Shape::AfterItem(id, _) => (2, id.0),
                 };
                 let (written, parents) =
                     (&self.store.words[range(frame.written)], self.parents(frame));
@@ -68,7 +68,7 @@ impl Values<'_> {
     pub fn counts_chars(&self) -> bool {
         self.threads().iter().all(|&thread| {
             let Head::Text { text, excluded, .. } = thread.head else { return false };
-            let taken = self.store.lower_bound(self.history_of(thread), self.lexeme());
+            let taken = self.store.lower_bound(self.known_strings(thread), self.lexeme());
             self.shapes.text(text).language.bounds_only_length()
                 && !self.shapes.text(text).is_plain()
                 && excluded.is_empty()
@@ -114,7 +114,7 @@ impl Values<'_> {
         partial: Partial,
         words: &mut Vec<u32>,
     ) -> Option<bool> {
-        let (history, so_far, start) = (self.history_of(thread), self.lexeme(), words.len());
+        let (history, so_far, start) = (self.known_strings(thread), self.lexeme(), words.len());
         let mut next = self.store.lower_bound(history, so_far);
         while let Some(rest) = next.and_then(|taken| taken.strip_prefix(so_far)) {
             if words.len() > MOST_WORDS {
@@ -126,7 +126,13 @@ impl Values<'_> {
             }
             next = self.store.lower_bound(history, &[so_far, rest, &[0]].concat());
         }
+        let has_any = words.len() > start;
         words.push(u32::MAX);
-        Some(words.len() > start + 1)
+        // What may follow a string that an earlier item has too depends on which string it is.
+        if has_any && self.store.facts.has_doubt() {
+            words.push(so_far.len() as u32);
+            words.extend(so_far.iter().map(|&byte| u32::from(byte)));
+        }
+        Some(has_any)
     }
 }

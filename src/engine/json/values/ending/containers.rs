@@ -6,10 +6,12 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::{Stage, Threads, Writer};
+use super::{MadeUp, Stage, Threads, Writer};
 use crate::engine::json::values::{FrameId, Head, Shape, Thread};
 use crate::support::work;
-use crate::syntax::schema::shapes::{ArrayId, IndexRange, NeededKeys, Object, ObjectId};
+use crate::syntax::schema::shapes::{
+    ArrayId, Comparison, IndexRange, NeededKeys, Object, ObjectId,
+};
 
 /// A guess at a member's bytes besides its name, to compare sets of keys by.
 const MEMBER_BYTES: usize = 6;
@@ -26,31 +28,35 @@ const MOST_VISITS: usize = 1024;
 impl Writer<'_> {
     /// Writes the rest of a container, and its closing bracket.
     pub(super) fn container(&mut self, mut frame: FrameId, mut stage: Stage) -> Option<()> {
-        self.numbered = None;
+        self.last_made_up = MadeUp::default();
         loop {
+            self.avoid_repeat(frame)?;
             let count = u64::from(self.values.frame(frame).count);
             frame = match self.values.frame(frame).shape {
                 Shape::Object(_) => {
                     let can_close =
                         self.values.object_of(frame)?.can_close(self.values.store.progress(frame));
                     if can_close && stage != Stage::BeforeKey {
-                        return self.write(b"}");
+                        return self.close(b"}");
                     }
                     if stage == Stage::Value {
                         self.comma()?;
                     }
                     self.new_member(frame)?
                 }
-                Shape::Array(id) | Shape::AfterItem(id, _) => {
-                    match self.values.shapes.array(id).min.saturating_sub(count) {
-                        0 => return self.write(b"]"),
-                        missing if missing > self.room() as u64 / 2 => return None,
-                        _ => self.item(frame, stage == Stage::Value)?,
-                    }
-                }
+                Shape::Array(id) => match self.values.shapes.array(id).min.saturating_sub(count) {
+                    0 if !self.values.lacks_repeat(frame) => return self.close(b"]"),
+                    missing if missing > self.room() as u64 / 2 => return None,
+                    _ => self.item(frame, stage == Stage::Value)?,
+                },
             };
             stage = Stage::Value;
         }
+    }
+
+    fn close(&mut self, bracket: &[u8]) -> Option<()> {
+        self.values.note_close();
+        self.write(bracket)
     }
 
     fn new_member(&mut self, frame: FrameId) -> Option<FrameId> {
@@ -122,6 +128,7 @@ impl Writer<'_> {
         work::charge(MEMBER_WORK);
         self.end_string(key)?;
         let classes = self.spawned(|values| values.finish_key(key, false));
+        self.values.note_key(false);
         self.colon()?;
         self.cheapest(&classes, |writer, Thread { head, frame }| {
             let Head::Value(value) = head else { return None };
@@ -157,22 +164,30 @@ impl Writer<'_> {
     }
 
     fn item(&mut self, frame: FrameId, after_another: bool) -> Option<FrameId> {
-        let start = self.values.store.threads.len() as u32;
-        self.values.spawn(Head::Between, frame);
-        self.values.at.threads = IndexRange { start, end: start + 1 };
-        self.values.expect_item(after_another.into())?;
+        if self.values.comparison(frame) != Comparison::None {
+            self.values.consult_items();
+        }
+        self.values.follow_only(Thread { head: Head::Between, frame });
+        self.values.unchecked(|values| values.expect_item(after_another))?;
         let classes = Threads::from_slice(self.values.threads());
         if after_another {
             self.comma()?;
         }
-        let before = self.array_of(frame)?;
-        let written = self.cheapest(&classes, |writer, Thread { head, frame }| {
-            let Head::Value(value) = head else { return None };
-            let (after, rest) = (writer.value(value, frame)?, writer.array_of(frame)?);
+        let before = (self.array_of(frame)?, self.values.lacks_repeat(frame));
+        let written = self.cheapest(&classes, |writer, class| {
+            let start = writer.text.len();
+            let after = match writer.values.is_item_in_doubt() {
+                true => {
+                    writer.distinct_item(class, Stage::Value, writer.values.store.facts.depth())?
+                }
+                false => writer.part_under_way(class, Stage::Value)?,
+            };
+            let (rest, lacks_repeat) = (writer.array_of(after)?, writer.values.lacks_repeat(after));
+            let again = if lacks_repeat { writer.text.len() - start + 1 } else { 0 };
             match classes.len() {
                 1 => Some((after, 0)),
-                _ if rest == before => Some((after, NO_PROGRESS)),
-                _ => Some((after, writer.items_to_come(rest)?)),
+                _ if (rest, lacks_repeat) == before => Some((after, NO_PROGRESS)),
+                _ => Some((after, writer.items_to_come(rest)? + again)),
             }
         });
         written.map(|(frame, _)| frame)

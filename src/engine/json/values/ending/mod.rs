@@ -12,6 +12,8 @@
 mod bound;
 mod class;
 mod containers;
+mod distinct;
+mod distinct_bounds;
 mod scalars;
 mod shape_bounds;
 mod sizer;
@@ -22,13 +24,12 @@ use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{FrameId, Head, Position, Store, TOP, Thread, Values};
+use super::{FrameId, Head, IndexRange, Position, Store, TOP, Thread, Values};
 use crate::engine::completion::Completion;
 use crate::support::stack::deeper;
 use crate::support::work;
-use crate::syntax::schema::shapes::{Items, NeededKeys, ObjectId, TextId, ValueId};
+use crate::syntax::schema::shapes::{Items, NeededKeys, NumberId, ObjectId, TextId, ValueId};
 use crate::vocab::Vocabulary;
-#[cfg(feature = "fuzz")]
 pub(super) use scalars::escaped;
 use shape_bounds::{ShapeBound, ShapeRef};
 pub(crate) use sizer::{Markers, TextSizer};
@@ -122,16 +123,26 @@ struct Writer<'a> {
     looks_ahead: bool,
     /// The cheapest of each list of parents, by where the list starts.
     parents: FxHashMap<u32, FrameId>,
-    /// The language and the number of the last string that was made up for this container. Lower
-    /// numbers are taken, so the next search starts here.
-    numbered: Option<(TextId, usize)>,
+    last_made_up: MadeUp,
+    /// Whether a trial has failed because it repeated an item.
+    has_collided: bool,
     /// The shortest texts of the values for which a search for fewer tokens is under way.
     provisional: Vec<(ValueId, Arc<[u8]>)>,
 }
 
-/// A writer's position, the length of its text and its `numbered`, for undoing a trial.
+/// The last string and the last number that were made up for the current container. Those before
+/// them are taken, so the next search starts there.
+#[derive(Clone, Copy, Default)]
+struct MadeUp {
+    /// Its language, and its number in the list of short strings.
+    string: Option<(TextId, usize)>,
+    /// Its set, and its range of the store's decoded text.
+    number: Option<(NumberId, IndexRange)>,
+}
+
+/// A writer's position, the length of its text and its `last_made_up`, for undoing a trial.
 #[derive(Clone, Copy)]
-struct Checkpoint(Position, usize, Option<(TextId, usize)>);
+struct Checkpoint(Position, usize, MadeUp);
 
 impl<'a> Writer<'a> {
     fn new(values: Values<'a>, endings: &'a Endings, limit: usize) -> Self {
@@ -143,7 +154,8 @@ impl<'a> Writer<'a> {
             depth: 0,
             looks_ahead: true,
             parents: FxHashMap::default(),
-            numbered: None,
+            last_made_up: MadeUp::default(),
+            has_collided: false,
             provisional: Vec::new(),
         }
     }
@@ -154,10 +166,7 @@ impl<'a> Writer<'a> {
 
     fn write(&mut self, bytes: &[u8]) -> Option<()> {
         work::charge(bytes.len());
-        (bytes.len() <= self.room()).then(|| {
-            self.text.extend_from_slice(bytes);
-            bytes.iter().for_each(|&byte| self.values.record(byte));
-        })
+        (bytes.len() <= self.room()).then(|| self.text.extend_from_slice(bytes))
     }
 
     fn comma(&mut self) -> Option<()> {
@@ -168,13 +177,12 @@ impl<'a> Writer<'a> {
         self.write(&self.endings.separators[1])
     }
 
-    fn checkpoint(&mut self) -> Checkpoint {
-        let Values { shapes, store, at } = &mut self.values;
-        Checkpoint(Values { shapes, store, at: *at }.suspend(), self.text.len(), self.numbered)
+    fn checkpoint(&self) -> Checkpoint {
+        Checkpoint(self.values.suspend(), self.text.len(), self.last_made_up)
     }
 
-    fn restore(&mut self, Checkpoint(at, length, numbered): Checkpoint) {
-        self.numbered = numbered;
+    fn restore(&mut self, Checkpoint(at, length, last_made_up): Checkpoint) {
+        self.last_made_up = last_made_up;
         self.values.at = Values::resume(self.values.shapes, self.values.store, at).at;
         self.text.truncate(length);
     }
@@ -223,7 +231,17 @@ impl<'a> Writer<'a> {
         if stage == Stage::BeforeColon {
             self.colon()?;
         }
-        let frame = match thread.head {
+        let frame = match self.values.outermost_doubt() {
+            Some(depth) => self.distinct_item(thread, stage, depth)?,
+            None => self.part_under_way(thread, stage)?,
+        };
+        self.close_all(frame)
+    }
+
+    /// Finishes the scalar, the member or the newly opened container that the thread is in, and
+    /// gives the frame that goes on after it.
+    fn part_under_way(&mut self, thread: Thread, stage: Stage) -> Option<FrameId> {
+        Some(match thread.head {
             Head::Between if stage != Stage::Value => {
                 self.container(thread.frame, stage)?;
                 self.parent(thread.frame)?
@@ -232,11 +250,13 @@ impl<'a> Writer<'a> {
             Head::Value(value) => self.value(value, thread.frame)?,
             Head::Keyword(_) | Head::Numeral { .. } | Head::Number(_) => self.end_word(thread)?,
             _ if stage == Stage::InKey => self.member_under_way(thread)?,
-            _ => {
-                self.end_string(thread).map(|()| self.values.remember_item(thread.frame, false))?
-            }
-        };
-        self.close_all(frame)
+            _ => self.end_string(thread).map(|()| self.after_string(thread.frame))?,
+        })
+    }
+
+    fn after_string(&mut self, frame: FrameId) -> FrameId {
+        self.values.note_string(false);
+        self.values.remember_item(frame, false)
     }
 
     /// Finishes every open container, from just after a value in `frame`.
@@ -264,25 +284,14 @@ impl<'a> Writer<'a> {
 
     /// Writes a whole value, and gives the frame that goes on after it.
     fn value(&mut self, id: ValueId, frame: FrameId) -> Option<FrameId> {
-        if let Some(history) = self.values.integer_history(frame) {
-            self.values.begin_lexeme();
-            return self.new_integer(&self.values.shapes.value(id).numbers, history, frame);
-        }
         let text = self.shortest(id, self.room())?;
-        let Some(history) = self.values.set_history(frame).filter(|_| text.starts_with(b"\""))
-        else {
-            return self.write(&text).map(|()| frame);
-        };
-        self.values.store.consult(history);
-        self.values.begin_lexeme();
-        let strings = self.spawned(|values| values.spawn_strings(id, frame));
-        if strings.is_empty() {
-            let text = self.fewest_bytes(id, self.room(), false)?;
-            return self.write(&text).map(|()| frame);
+        if self.values.set_history(frame).is_some()
+            && let Some(written) = self.unused_scalar(id, &text, frame)
+        {
+            return written;
         }
-        self.write(b"\"")?;
-        self.cheapest(&strings, |writer, thread| Some((writer.end_string(thread)?, 0)))?;
-        Some(self.values.remember_item(frame, false))
+        self.write(&text)?;
+        self.values.note_json(&text).map(|()| frame)
     }
 
     /// The text that every completion uses for this value, if it has at most `limit` bytes.
@@ -302,7 +311,7 @@ impl<'a> Writer<'a> {
             // The text is kept for all requests, so no cap on planning may cut it short.
             let found = work::apart(u64::MAX, || {
                 deeper(|| {
-                    let text = self.fewest_bytes(id, cap, true)?;
+                    let text = self.fewest_bytes(id, cap)?;
                     Some(self.fewer_tokens(id, &text).unwrap_or(text))
                 })
             });
@@ -320,9 +329,9 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn fewest_bytes(&mut self, id: ValueId, limit: usize, with_strings: bool) -> Option<Vec<u8>> {
+    fn fewest_bytes(&mut self, id: ValueId, limit: usize) -> Option<Vec<u8>> {
         let mut best = None;
-        self.search(id, limit, with_strings, |text| best.insert(text.to_vec()).len() - 1);
+        self.search(id, limit, |text| best.insert(text.to_vec()).len() - 1);
         best
     }
 
@@ -351,7 +360,7 @@ impl<'a> Writer<'a> {
         self.provisional.push((id, shortest.into()));
         // An alternative that passes a limit is no error until a step needs it.
         work::look_ahead(|| {
-            self.search(id, limit, true, |text| {
+            self.search(id, limit, |text| {
                 let tokens = endings.tokens_as_member(text).unwrap_or(usize::MAX);
                 if tokens < fewest {
                     (fewest, best) = (tokens, Some(text.to_vec()));
@@ -365,13 +374,7 @@ impl<'a> Writer<'a> {
 
     /// Tries each alternative of a value in a machine of its own. `visit` gets each text that is
     /// within the limit, and gives the next limit.
-    fn search(
-        &mut self,
-        id: ValueId,
-        limit: usize,
-        with_strings: bool,
-        mut visit: impl FnMut(&[u8]) -> usize,
-    ) {
+    fn search(&mut self, id: ValueId, limit: usize, mut visit: impl FnMut(&[u8]) -> usize) {
         let (shapes, mut store) = (self.values.shapes, Store::default());
         let values = Values::start(shapes, &mut store);
         values.store.threads[0].head = Head::Value(id);
@@ -382,7 +385,7 @@ impl<'a> Writer<'a> {
             writer.limit = visit(&writer.text);
         }
         let first_bytes = shapes.value(id).first_bytes;
-        for first in (*b"\"[{").into_iter().skip(usize::from(!with_strings)) {
+        for first in *b"\"[{" {
             writer.restore(start);
             let begun = first_bytes.contains(first).then(|| match first {
                 b'"' => writer.values.begin_string(),

@@ -6,9 +6,9 @@ use super::Writer;
 use crate::automata::regular::{TextState, avoid_forbidden, is_plain};
 use crate::engine::json::values::history::History;
 use crate::engine::json::values::words::keyword;
-use crate::engine::json::values::{FrameId, Head, Thread};
+use crate::engine::json::values::{FrameId, Head, Thread, Values};
 use crate::support::work;
-use crate::syntax::schema::shapes::{IndexRange, Literals, NumberId, Text, TextId, ValueId};
+use crate::syntax::schema::shapes::{IndexRange, Literals, Text, TextId, ValueId};
 
 /// The letters that make a string differ from the forbidden ones.
 const LETTERS: &[u8; 62] = b"abcdefghijklmnopqrstuvwxyz0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
@@ -67,31 +67,19 @@ impl Writer<'_> {
             Head::Numeral { list, span } => {
                 rest.extend(&shortest_of(shapes.literals(list), span)?[length..])
             }
-            Head::Number(number) => match self.values.integer_history(frame) {
-                Some(history) => return self.new_integer(&[number], history, frame),
-                None => shapes.number(number).shortest_completion(self.values.lexeme(), &mut rest),
-            },
+            Head::Number(number) => {
+                shapes.number(number).shortest_completion(self.values.lexeme(), &mut rest)
+            }
             _ => return None,
         }
-        self.write(&rest).map(|()| frame)
+        self.write_word(&rest).map(|()| frame)
     }
 
-    /// Finishes the lexeme as the shortest integer that the set in `frame` does not have.
-    pub(super) fn new_integer(
-        &mut self,
-        numbers: &[NumberId],
-        history: History,
-        frame: FrameId,
-    ) -> Option<FrameId> {
-        self.values.store.consult(history);
-        let values = &mut self.values;
-        let wholes = numbers.iter().filter_map(|&id| {
-            values.store.shortest_new_integer(history, values.shapes.number(id), values.lexeme())
-        });
-        let rest = wholes.min_by_key(Vec::len)?.split_off(values.lexeme_len());
-        self.write(&rest)?;
-        self.values.extend_lexeme(&rest);
-        Some(self.values.after_word(frame))
+    pub(super) fn write_word(&mut self, rest: &[u8]) -> Option<()> {
+        self.write(rest)?;
+        self.values.extend_lexeme(rest);
+        self.values.note_word();
+        Some(())
     }
 
     /// Writes the rest of a string and its quote. A named key's span must start with that key.
@@ -111,7 +99,7 @@ impl Writer<'_> {
             Head::Text { text: id, state, excluded, .. } => {
                 let text = shapes.text(id);
                 let rest = if excluded.is_empty() && history == History::EMPTY {
-                    self.rest_of_text(text, state, String::new())
+                    rest_of_text(text, state, String::new(), self.room())
                 } else {
                     self.rest_among_forbidden(id, state, history)
                 };
@@ -124,37 +112,55 @@ impl Writer<'_> {
         self.write(b"\"")
     }
 
-    /// Appends a shortest completion to `start`, which has led to `state`.
-    fn rest_of_text(&self, text: &Text, state: TextState, mut start: String) -> Option<String> {
-        if !text.language.is_accepting(state) {
-            if text.language.fewest_chars(state) > self.room() as u64 {
-                return None;
-            }
-            text.language.shortest_completion(state, &mut start);
-        }
-        Some(start)
-    }
-
     fn rest_among_forbidden(
         &mut self,
         id: TextId,
         state: TextState,
         history: History,
     ) -> Option<String> {
-        let text = self.values.shapes.text(id);
-        let (language, store) = (&text.language, &*self.values.store);
-        let excluded = text.excluded.map(|list| self.values.shapes.literals(list));
-        let first_forbidden = |text: &[u8]| store.first_forbidden(excluded, history, text);
-        let so_far = std::str::from_utf8(self.values.lexeme()).ok()?;
-        let tries = if language.is_any() { usize::MAX } else { LETTERS.len() };
-        let earlier = self.numbered.filter(|&(known, _)| known == id && so_far.is_empty());
+        let is_whole = self.values.lexeme_len() == 0;
+        let earlier = self.last_made_up.string.filter(|&(known, _)| known == id && is_whole);
         let first = earlier.map_or(0, |(_, number)| number);
+        let (rest, number) = self.values.unused_string(id, state, history, first, self.room())?;
+        self.last_made_up.string = is_whole.then_some((id, number));
+        Some(rest)
+    }
+}
+
+/// Appends to `start`, which has led to `state`, a shortest completion of at most `room` characters.
+fn rest_of_text(text: &Text, state: TextState, mut start: String, room: usize) -> Option<String> {
+    if !text.language.is_accepting(state) {
+        if text.language.fewest_chars(state) > room as u64 {
+            return None;
+        }
+        text.language.shortest_completion(state, &mut start);
+    }
+    Some(start)
+}
+
+impl Values<'_> {
+    /// A short rest with which the lexeme is a string of a text, and is neither excluded nor in
+    /// `history`. It tries the [`numbered`] strings from `first` on, and gives the last number tried.
+    pub(in crate::engine::json::values) fn unused_string(
+        &self,
+        id: TextId,
+        state: TextState,
+        history: History,
+        first: usize,
+        room: usize,
+    ) -> Option<(String, usize)> {
+        let text = self.shapes.text(id);
+        let (language, store) = (&text.language, &*self.store);
+        let excluded = text.excluded.map(|list| self.shapes.literals(list));
+        let first_forbidden = |text: &[u8]| store.first_forbidden(excluded, history, text);
+        let so_far = std::str::from_utf8(self.lexeme()).ok()?;
+        let tries = if language.is_any() { usize::MAX } else { LETTERS.len() };
         let mut tried = first;
         let mut readable = (tried..=tries).filter_map(|number| {
             tried = number;
             let start = numbered(number);
             let state = start.chars().try_fold(state, |state, c| language.step(state, c))?;
-            self.rest_of_text(text, state, start)
+            rest_of_text(text, state, start, room)
         });
         let is_new = |rest: &String| {
             let whole = [so_far, rest].concat();
@@ -163,10 +169,9 @@ impl Writer<'_> {
         let rest = readable.find(is_new).or_else(|| {
             let mut whole = so_far.to_owned();
             let state = avoid_forbidden(language, state, &mut whole, None, first_forbidden)?;
-            self.rest_of_text(text, state, whole.split_off(so_far.len()))
+            rest_of_text(text, state, whole.split_off(so_far.len()), room)
         });
-        self.numbered = so_far.is_empty().then_some((id, tried));
         work::charge(if language.is_any() { TRY_WORK * (tried - first) } else { FORBIDDEN_WORK });
-        rest
+        Some((rest?, tried))
     }
 }

@@ -20,24 +20,23 @@
 //!
 //! This module measures tables, by their real texts and in tokens, which is tight. A residual has
 //! no table: its successors can be exponentially many, and each costs a call of the solver. So
-//! residuals, and items that must differ by value, get a [`TermBound`], which reads only their
-//! terms and is looser. One method for both would make either the common case loose or the rare
-//! case slow.
+//! residuals get a [`TermBound`], which reads only their terms and is looser. One method for both
+//! would make either the common case loose or the rare case slow. Arrays whose items are compared
+//! are in `distinct_bounds.rs`.
 
 use super::Writer;
+use super::distinct_bounds::Detour;
 use super::scalars::escaped;
 use super::sizer::{Size, TextSizer};
 use crate::support::ByteSet;
 use crate::support::stack::deeper;
 use crate::syntax::schema::shapes::{
-    ArrayId, ESCAPE, FREE_LETTERS, Items, LazyValue, LiteralsId, NumberId, Object, ObjectId,
-    TermBound, TextId, ValueId,
+    ArrayId, Comparison, ESCAPE, FREE_LETTERS, Items, LazyValue, LiteralsId, NumberId, Object,
+    ObjectId, TermBound, TextId, ValueId,
 };
 
 /// A value with a longer shortest text has no bound.
 const LONGEST_VALUE: usize = 1 << 16;
-/// This many more digits make more integers than an output holds.
-const DIGITS_TO_DIFFER: usize = 11;
 /// A string with at most this many characters is counted at its greatest length, whichever strings
 /// are forbidden.
 const FEW_CHARS: u64 = 16;
@@ -58,24 +57,25 @@ pub(super) enum ShapeRef {
     Text(TextId),
     Literals(LiteralsId),
     Number(NumberId),
+    Detour(Detour),
 }
 
 /// The most that a completion needs in one shape. A scalar has only `inner`.
 #[derive(Default)]
 pub(super) struct ShapeBound {
     /// The part that does not shrink as the container is written, such as its closing bracket.
-    fixed: Size,
+    pub fixed: Size,
     /// For each position among the ordered keys, the required members from there on.
     required: Box<[Size]>,
     /// The container has at least `min` members or items, none of which needs more than `each`.
-    min: u64,
-    each: Size,
+    pub min: u64,
+    pub each: Size,
     /// What the scalar, member or item that is under way needs.
     pub inner: Size,
 }
 
 impl ShapeBound {
-    fn of(inner: Size) -> Self {
+    pub fn of(inner: Size) -> Self {
         ShapeBound { inner, ..ShapeBound::default() }
     }
 
@@ -97,9 +97,15 @@ impl ShapeBound {
 pub(super) struct ShapeBounder<'a> {
     pub writer: Writer<'a>,
     pub sizer: &'a TextSizer,
+    /// The detours that are being measured.
+    pub open_detours: Vec<Detour>,
 }
 
-impl ShapeBounder<'_> {
+impl<'a> ShapeBounder<'a> {
+    pub fn new(writer: Writer<'a>, sizer: &'a TextSizer) -> Self {
+        ShapeBounder { writer, sizer, open_detours: Vec::new() }
+    }
+
     /// The most that a completion needs anywhere in `part`. This also stores the bound of `part`.
     pub fn most_in(&mut self, part: ShapeRef) -> Size {
         let endings = self.writer.endings;
@@ -131,10 +137,11 @@ impl ShapeBounder<'_> {
             ShapeRef::Text(id) => self.text(id, shapes.text(id).excluded.map(|_| 0), 0),
             ShapeRef::Literals(list) => self.sizer.scalar(self.longest_of(Some(list)) + 2),
             ShapeRef::Number(id) => self.sizer.scalar(shapes.number(id).most_bytes()),
+            ShapeRef::Detour(detour) => self.detour(detour)?,
         }))
     }
 
-    fn resolve(&mut self, lazy: &LazyValue) -> Option<ValueId> {
+    pub fn resolve(&mut self, lazy: &LazyValue) -> Option<ValueId> {
         self.writer.values.shapes.resolve(lazy).ok()
     }
 
@@ -238,6 +245,7 @@ impl ShapeBounder<'_> {
         let comma = sizer.scalar(self.writer.endings.separators[0].len()) + sizer.part_markers();
         let (array, mut each, mut inner) = (shapes.array(id), Size::NONE, Size::NONE);
         match &array.items {
+            _ if array.comparison != Comparison::None => return self.compared_array(id, brackets),
             Items::Positions { prefix, rest } => {
                 for (position, lazy) in (0..array.max).zip(prefix.iter().chain([rest])) {
                     if position < array.min {
@@ -246,21 +254,6 @@ impl ShapeBounder<'_> {
                     }
                     inner = inner.max(self.within(lazy, brackets)?);
                 }
-            }
-            Items::Set(lazy) => {
-                let item = shapes.value(self.resolve(lazy)?);
-                let constant = self.longest_of(item.constants);
-                let texts =
-                    item.texts.iter().map(|&text| self.text(text, Some(constant), array.min));
-                each = texts.fold(sizer.scalar(constant + 2), Size::max);
-                if item.is_integer {
-                    let longest =
-                        item.numbers.iter().map(|&id| shapes.number(id).most_bytes()).max();
-                    each = sizer.scalar(longest.unwrap_or(0) + DIGITS_TO_DIFFER);
-                } else if item.first_bytes != ByteSet::of(b"\"") {
-                    each = each.max(self.unknown(shapes.distinct_item(lazy, array.min, brackets)?));
-                }
-                inner = each;
             }
             Items::Residual { .. } => {
                 return Some(self.term_bound(shapes.array_bound(id, brackets)?));
@@ -278,7 +271,7 @@ impl ShapeBounder<'_> {
     /// A bound on a string and its quotes. `forbidden_constant` is `None` if no string is forbidden.
     /// Otherwise the forbidden ones include constants up to that length, and up to `siblings`
     /// strings that the same completion writes.
-    fn text(&self, id: TextId, forbidden_constant: Option<usize>, siblings: u64) -> Size {
+    pub fn text(&self, id: TextId, forbidden_constant: Option<usize>, siblings: u64) -> Size {
         let (sizer, text) = (self.sizer, self.writer.values.shapes.text(id));
         let width = |c: char| escaped(c.encode_utf8(&mut [0; 4]).as_bytes()).len();
         let widest = || text.language.completion_chars().map(width).max().unwrap_or(0);
@@ -304,7 +297,7 @@ impl ShapeBounder<'_> {
         inside + sizer.scalar(2)
     }
 
-    fn longest_of(&self, list: Option<LiteralsId>) -> usize {
+    pub fn longest_of(&self, list: Option<LiteralsId>) -> usize {
         let Some(list) = list.map(|list| self.writer.values.shapes.literals(list)) else {
             return 0;
         };

@@ -70,6 +70,8 @@ impl Mul<u64> for Size {
 pub(super) struct OpeningReach {
     /// The most brackets that one token opens.
     pub brackets: u32,
+    /// The most commas that one token has.
+    pub commas: u32,
     /// The most bytes that a token has before a quote.
     pub quoted_bytes: usize,
     /// The bytes that some token has just before a quote.
@@ -82,6 +84,7 @@ impl OpeningReach {
     fn new(vocabulary: &Vocabulary) -> Self {
         let mut reach = OpeningReach {
             brackets: 0,
+            commas: 0,
             quoted_bytes: 0,
             before_quote: ByteSet::EMPTY,
             tagged_bytes: 0,
@@ -93,6 +96,8 @@ impl OpeningReach {
                     || (text[at] == b'{' && !matches!(text.get(at + 1), Some(b'{' | b'[')))
             };
             reach.brackets = reach.brackets.max((0..text.len()).filter(opens).count() as u32);
+            reach.commas =
+                reach.commas.max(text.iter().filter(|&&byte| byte == b',').count() as u32);
             if text.contains(&b'<') && text.contains(&b'>') {
                 reach.tagged_bytes = reach.tagged_bytes.max(text.len());
             }

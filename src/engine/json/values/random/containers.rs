@@ -43,7 +43,8 @@ fn wants(goal: Goal, spare: usize, keys: usize, name: &[u8]) -> bool {
 
 impl Values<'_> {
     pub fn choose_item(&mut self, is_first: bool, out: &mut Proposal) -> Option<Sequel<()>> {
-        let frame = self.frame(out.rng.pick(self.threads())?.frame);
+        let id = out.rng.pick(self.threads())?.frame;
+        let frame = self.frame(id);
         let array = self.shapes.array(frame.shape.array()?);
         let (count, goal) = (frame.count.into(), out.goal(self.at.depth));
         let is_overdue = out.spare(goal.due) == 0;
@@ -71,6 +72,9 @@ impl Values<'_> {
             Fullness::Most => out.rng.chance(3, 4),
             Fullness::Some => out.rng.one_in(2),
         };
+        if !goes_on && self.lacks_repeat(id) {
+            return None;
+        }
         Some(if goes_on { Sequel::More(()) } else { Sequel::Close })
     }
 
