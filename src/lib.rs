@@ -55,6 +55,7 @@ mod support;
 mod syntax;
 mod vocab;
 
+pub use automata::regular::RegexDialect;
 pub use engine::bans::{BanList, Bans};
 pub use error::{Error, ErrorKind, Place, Result, Warning};
 #[cfg(feature = "fuzz")]

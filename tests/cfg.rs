@@ -137,8 +137,6 @@ fn errors_name_their_place() {
     refused(lark("start: a"), Invalid, (1, 8), "`a` is not defined");
     refused(lark("start: A\nA: \"a\" A"), Invalid, (2, 8), "contains itself");
     refused(lark("start: /a(b/i"), Invalid, (1, 10), "unclosed group");
-    refused(lark("start: /a(?=b)/"), Unsupported, (1, 10), "look-around");
-    refused(lark("start: /a.*?b+/"), Unsupported, (1, 8), "lazy repeat");
     refused(lark("start[stop=\"x\"]: /.*/"), Unsupported, (1, 7), "suffix");
     refused(lark("start[max_tokens=3]: /a+b/"), Unsupported, (1, 1), "capped");
     refused(lark("start: %json {\n  \"type\": 1,\n}"), Invalid, (2, 12), "trailing comma");

@@ -106,7 +106,7 @@ fn faults_are_typed_and_placed() {
     assert_eq!(kind("a^b"), ErrorKind::Unsatisfiable);
     assert_eq!(kind("[a&&b]"), ErrorKind::Unsatisfiable);
     assert_eq!(kind(r"(a)\1"), ErrorKind::Unsupported);
-    assert_eq!(kind("(?=a)"), ErrorKind::Unsupported);
+    assert_eq!(kind("(?=a)"), ErrorKind::Unsatisfiable);
     assert_eq!(kind(r"(?-u:\xFF)"), ErrorKind::Invalid);
     let error = Grammar::from_regex("é(a").unwrap_err();
     assert_eq!(error.place(), Some(&Place::Text { line: 1, column: 2 }));

@@ -6,6 +6,7 @@ use super::compose::{Kind, Part};
 use super::gbnf::read_gbnf;
 use super::lark::read_lark;
 use super::options::GrammarOptions;
+use super::regex;
 use super::schema::JsonSource;
 use crate::automata::regular::Language;
 use crate::error::{Error, ErrorKind, Result, Warning};
@@ -97,7 +98,7 @@ impl Grammar {
     }
 
     /// The texts that a regex matches as a whole. Its syntax is that of Rust's `regex` crate, except
-    /// that `\d` is `[0-9]`.
+    /// that `\d` is `[0-9]`. It also takes lookarounds, and Python's spellings that Rust lacks.
     ///
     /// ```
     /// let date = maskwright::Grammar::from_regex(r"\d{4}-\d{2}-\d{2}")?;
@@ -107,12 +108,18 @@ impl Grammar {
         Self::from_regex_with(regex, &GrammarOptions::default())
     }
 
-    /// Like [`from_regex`](Self::from_regex), under the limits of `options`.
+    /// Like [`from_regex`](Self::from_regex), under the dialect and the limits of `options`.
     pub fn from_regex_with(regex: &str, options: &GrammarOptions) -> Result<Self> {
-        Self::read(options, || {
+        let root = work::compile(&options.limits, || {
             options.limits.check_grammar_bytes(regex.len())?;
-            not_empty(Language::from_regex(regex, &options.limits)?, "no text matches this regex")
-        })
+            let (hir, warnings) = regex::parse(regex, options)?;
+            let kind = match regex::whole_matches(&hir, &options.limits)? {
+                Kind::Language(language) => not_empty(language, "no text matches this regex")?,
+                kind => kind,
+            };
+            Ok(Part::with_warnings(kind, warnings))
+        })?;
+        Ok(Grammar { root, limits: options.limits.clone() })
     }
 
     /// Exactly one of these texts. No character in them has a special meaning.

@@ -10,6 +10,7 @@ pub(crate) mod grammar;
 mod lark;
 pub(crate) mod layout;
 pub(crate) mod options;
+pub(crate) mod regex;
 pub(crate) mod rules;
 mod scanner;
 pub(crate) mod schema;

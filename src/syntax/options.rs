@@ -2,7 +2,7 @@
 
 use std::hash::Hash;
 
-use crate::automata::regular::Language;
+use crate::automata::regular::{Language, RegexDialect};
 use crate::limits::Limits;
 
 /// The keys that a format can write without their being named in the schema.
@@ -66,6 +66,8 @@ pub struct GrammarOptions {
     pub(crate) nullable: bool,
     /// `None` leaves the choice to the kind of grammar.
     pub(crate) lenient: Option<bool>,
+    /// `None` leaves the choice to the kind of grammar, and warns where it matters.
+    pub(crate) regex_dialect: Option<RegexDialect>,
     pub(crate) formats: Vec<(String, String)>,
     pub(crate) quote_formats: Vec<(String, Language)>,
     pub(crate) documents: Vec<(String, String)>,
@@ -135,6 +137,22 @@ impl GrammarOptions {
         self
     }
 
+    /// Whose reading a regex gets where engines differ, as they do on `\<`. It holds for all regexes
+    /// but a schema's `pattern` and GBNF's `Regex`. Default: Rust's, but Python's in a Lark grammar
+    /// without llguidance's additions, with a [warning](crate::Grammar::warnings) at each difference.
+    ///
+    /// ```
+    /// use maskwright::{Grammar, GrammarOptions, RegexDialect};
+    ///
+    /// let python = GrammarOptions::new().regex_dialect(RegexDialect::Python);
+    /// let tag = Grammar::from_regex_with(r"\<[a-z]+\>", &python)?;
+    /// # Ok::<(), maskwright::Error>(())
+    /// ```
+    pub fn regex_dialect(mut self, dialect: RegexDialect) -> Self {
+        self.regex_dialect = Some(dialect);
+        self
+    }
+
     /// Binds a `format` name to a regex, in the syntax of regex grammars, that the whole string
     /// must match. It replaces a standard format of the same name.
     pub fn format(mut self, name: impl Into<String>, regex: impl Into<String>) -> Self {
@@ -169,6 +187,7 @@ impl GrammarOptions {
             plain_ascii,
             nullable,
             lenient,
+            regex_dialect,
             formats,
             quote_formats,
             documents,
@@ -181,6 +200,7 @@ impl GrammarOptions {
         let quotes = quote_formats.iter();
         let quotes = quotes.map(|(name, spans)| (name, spans.fingerprint(), spans.lengths()));
         let switches = (closed_objects, escaped_constants, plain_ascii, nullable, lenient);
+        let switches = (switches, regex_dialect);
         (key_order, whitespace, switches, formats, Vec::from_iter(quotes), documents, limits)
     }
 

@@ -1,9 +1,9 @@
-//! The JSON options, as a case's `options` and as command-line flags.
+//! The options of a grammar, as a case's `options` and as command-line flags.
 
-use maskwright::{GrammarOptions, KeyOrder, Whitespace};
+use maskwright::{GrammarOptions, KeyOrder, RegexDialect, Whitespace};
 use serde::Deserialize;
 
-/// Options for JSON grammars, each of which may be left unset.
+/// Options for grammars, each of which may be left unset.
 #[derive(Clone, Debug, Default, Deserialize, clap::Args)]
 #[serde(deny_unknown_fields)]
 #[command(next_help_heading = "JSON options")]
@@ -32,6 +32,17 @@ pub struct Settings {
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true)]
     #[arg(default_missing_value = "true")]
     lenient: Option<bool>,
+    /// Whose reading a regex gets where engines differ [default: rust, and python in Lark]
+    #[arg(long, value_name = "DIALECT", help_heading = "Regex and Lark options")]
+    regex_dialect: Option<Dialect>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+enum Dialect {
+    Rust,
+    Python,
+    Xgrammar,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, clap::ValueEnum)]
@@ -101,6 +112,13 @@ impl Settings {
         }
         if let Some(lenient) = self.lenient {
             options = options.lenient(lenient);
+        }
+        if let Some(dialect) = self.regex_dialect {
+            options = options.regex_dialect(match dialect {
+                Dialect::Rust => RegexDialect::Rust,
+                Dialect::Python => RegexDialect::Python,
+                Dialect::Xgrammar => RegexDialect::XGrammar,
+            });
         }
         options
     }

@@ -2,13 +2,17 @@
 //!
 //! It reads code points, as under the `u` flag. It also takes the lenient spellings of the
 //! standard's Annex B, such as a `{` that begins no repeat, because real schemas use them.
+//!
+//! Pydantic copies patterns into its schemas, so Python's and Rust's own spellings mean what they
+//! mean there. All of them are errors under the `u` flag. Those that Annex B reads otherwise, such
+//! as `{,3}`, get a warning.
 
 use regex_syntax::hir::ClassUnicode;
 
-use super::UNBOUNDED;
 use super::chars::{class_of, scalar_range};
+use super::cursor::{Cursor, hex};
 use super::expr::{ASCII_WORD, Expr, ExprId, Exprs, Side};
-use super::hir::named_class;
+use super::hir::{self, named_class, rust_class_length};
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 use crate::support::stack::deeper;
@@ -29,19 +33,21 @@ const SPACES: &[(char, char)] = &[
     ('\u{FEFF}', '\u{FEFF}'),
 ];
 
+/// Also returns the cause of a warning, for the first spelling that Annex B reads otherwise.
 pub(super) fn parse(
     pattern: &str,
     flags: Flags,
     exprs: &mut Exprs,
     limits: &Limits,
-) -> Result<ExprId> {
+) -> Result<(ExprId, Option<String>)> {
     work::spend(pattern.len().saturating_mul(4))?;
-    let mut parser = Parser { pattern, rest: pattern, exprs, limits, flags };
+    let mut parser =
+        Parser { pattern, rest: pattern, exprs, limits, flags, is_verbose: false, warning: None };
     let root = parser.alternatives(0)?;
     if !parser.rest.is_empty() {
         return Err(parser.invalid(parser.rest, "unopened group"));
     }
-    Ok(root)
+    Ok((root, parser.warning))
 }
 
 /// What a group such as `(?i:…)` can switch on.
@@ -77,6 +83,20 @@ struct Parser<'a> {
     exprs: &'a mut Exprs,
     limits: &'a Limits,
     flags: Flags,
+    /// Python's and Rust's flag `x`.
+    is_verbose: bool,
+    warning: Option<String>,
+}
+
+/// Java's names for all characters and for POSIX's classes, which AWS's API models use.
+fn java_class(name: &str) -> Option<ClassUnicode> {
+    named_class(&match name {
+        "all" => "(?s:.)".into(),
+        "Alnum" | "Blank" | "Graph" | "Print" | "XDigit" => {
+            format!("[[:{}:]]", name.to_lowercase())
+        }
+        _ => return None,
+    })
 }
 
 fn negated_if(negated: bool, mut class: ClassUnicode) -> ClassUnicode {
@@ -84,16 +104,6 @@ fn negated_if(negated: bool, mut class: ClassUnicode) -> ClassUnicode {
         class.negate();
     }
     class
-}
-
-/// The number that `text` begins with, and what follows it.
-fn number(text: &str) -> Option<(u64, &str)> {
-    let (digits, rest) = text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
-    (!digits.is_empty()).then(|| (digits.parse().unwrap_or(UNBOUNDED).min(UNBOUNDED - 1), rest))
-}
-
-fn hex(digits: &str) -> Option<u32> {
-    u32::from_str_radix(digits, 16).ok().filter(|_| !digits.starts_with('+'))
 }
 
 impl<'a> Parser<'a> {
@@ -107,14 +117,16 @@ impl<'a> Parser<'a> {
         self.fault(ErrorKind::Invalid, at, what)
     }
 
-    fn eat(&mut self, prefix: &str) -> bool {
-        self.rest.strip_prefix(prefix).map(|rest| self.rest = rest).is_some()
+    fn backreference(&self, at: &str) -> Error {
+        self.fault(ErrorKind::Unsupported, at, "a backreference cannot be enforced")
     }
 
-    fn next(&mut self) -> Option<char> {
-        let c = self.rest.chars().next()?;
-        self.rest = &self.rest[c.len_utf8()..];
-        Some(c)
+    /// Notes that the text from `at` to the cursor is read as `meaning`, unlike in Annex B.
+    fn warn(&mut self, at: &str, meaning: &str) {
+        let spelling = String::from_iter(at[..at.len() - self.rest.len()].chars().take(40));
+        self.warning.get_or_insert_with(|| {
+            format!("`{spelling}` is read as {meaning}, which it is not in ECMA-262")
+        });
     }
 
     fn alternatives(&mut self, depth: usize) -> Result<ExprId> {
@@ -124,11 +136,13 @@ impl<'a> Parser<'a> {
         let mut branches = Vec::new();
         loop {
             let mut terms = Vec::new();
+            self.rest.skip_comments(self.is_verbose);
             while !self.rest.is_empty() && !self.rest.starts_with(['|', ')']) {
                 terms.push(self.term(depth)?);
+                self.rest.skip_comments(self.is_verbose);
             }
             branches.push(self.exprs.concat(&terms));
-            if !self.eat("|") {
+            if !self.rest.eat("|") {
                 return Ok(self.exprs.either(branches));
             }
         }
@@ -139,26 +153,34 @@ impl<'a> Parser<'a> {
             return Ok(assertion);
         }
         let atom = self.atom(depth)?;
+        self.rest.skip_comments(self.is_verbose);
         let at = self.rest;
         let Some((min, max)) = self.quantifier() else { return Ok(atom) };
         if min > max {
             return Err(self.invalid(at, "repeat counts out of order"));
         }
-        self.eat("?");
+        self.rest.eat("?");
         Ok(self.exprs.repeat(atom, min, max))
     }
 
     fn assertion(&mut self) -> Option<ExprId> {
-        let is_start = self.eat("^");
-        if is_start || self.eat("$") {
+        let is_start = self.rest.eat("^");
+        if is_start || self.rest.eat("$") {
             let side = if is_start { Side::Behind } else { Side::Ahead };
             return Some(match self.flags.multiline {
                 true => self.exprs.line_edge(LINE_ENDS, side),
                 false => self.exprs.push(if is_start { Expr::Start } else { Expr::End }),
             });
         }
-        let negated = self.eat(r"\B");
-        (negated || self.eat(r"\b")).then(|| {
+        let at = self.rest;
+        for (spelling, edge) in [(r"\A", Expr::Start), (r"\z", Expr::End), (r"\Z", Expr::End)] {
+            if self.rest.eat(spelling) {
+                self.warn(at, "an edge of the string");
+                return Some(self.exprs.push(edge));
+            }
+        }
+        let negated = self.rest.eat(r"\B");
+        (negated || self.rest.eat(r"\b")).then(|| {
             let word = self.exprs.class(&self.word());
             self.exprs.boundary(word, negated)
         })
@@ -173,38 +195,29 @@ impl<'a> Parser<'a> {
     }
 
     fn quantifier(&mut self) -> Option<(u64, u64)> {
-        let (counts, rest) = match self.rest.split_at_checked(1)? {
-            ("*", rest) => ((0, UNBOUNDED), rest),
-            ("+", rest) => ((1, UNBOUNDED), rest),
-            ("?", rest) => ((0, 1), rest),
-            ("{", rest) => {
-                let (min, rest) = number(rest)?;
-                let (max, rest) = match rest.strip_prefix(',') {
-                    Some(rest) => number(rest).unwrap_or((UNBOUNDED, rest)),
-                    None => (min, rest),
-                };
-                ((min, max), rest.strip_prefix('}')?)
-            }
-            _ => return None,
-        };
-        self.rest = rest;
+        let at = self.rest;
+        let counts = self.rest.quantifier(|_| false)?;
+        if at.starts_with("{,") {
+            self.warn(at, "a repeat");
+        }
         Some(counts)
     }
 
     fn atom(&mut self, depth: usize) -> Result<ExprId> {
         let at = self.rest;
-        if self.quantifier().is_some() {
+        if !at.starts_with("{,") && self.quantifier().is_some() {
             return Err(self.invalid(at, "nothing to repeat"));
-        } else if self.eat("(") {
+        } else if at.starts_with("(?P=") {
+            return Err(self.backreference(at));
+        } else if self.rest.eat("(") {
             return deeper(|| self.group(at, depth + 1));
-        } else if self.eat("[") {
+        } else if self.rest.eat("[") {
             return self.bracketed(at);
-        } else if self.eat(".") {
+        } else if self.rest.eat(".") {
             let ends = if self.flags.dot_all { &[] } else { LINE_ENDS };
             return Ok(self.exprs.class(&negated_if(true, class_of(ends))));
         } else if at.starts_with(r"\k<") || matches!(at.as_bytes(), [b'\\', b'1'..=b'9', ..]) {
-            let cause = "a backreference cannot be enforced";
-            return Err(self.fault(ErrorKind::Unsupported, at, cause));
+            return Err(self.backreference(at));
         }
         match self.item()? {
             Item::Class(class) => self.set(class, false),
@@ -230,18 +243,25 @@ impl<'a> Parser<'a> {
             ("?<=", Side::Behind, false),
             ("?<!", Side::Behind, true),
         ];
-        let outer = self.flags;
-        let look = LOOKS.into_iter().find(|(opening, ..)| self.eat(opening));
-        if look.is_none() && self.eat("?") {
-            let is_known =
-                if self.eat("<") || self.eat("P<") { self.name() } else { self.modifiers() };
+        let outer = (self.flags, self.is_verbose);
+        let look = LOOKS.into_iter().find(|(opening, ..)| self.rest.eat(opening));
+        if look.is_none() && self.rest.eat("?") {
+            let is_known = if self.rest.eat("<") || self.rest.eat("P<") {
+                self.name()
+            } else {
+                self.modifiers()
+            };
             if !is_known {
                 return Err(self.invalid(at, "a kind of group that ECMA-262 does not have"));
             }
+            // Flags without a body hold to the end of the group around them.
+            if at[..at.len() - self.rest.len()].ends_with(')') {
+                return Ok(self.exprs.concat(&[]));
+            }
         }
         let body = self.alternatives(depth)?;
-        self.flags = outer;
-        if !self.eat(")") {
+        (self.flags, self.is_verbose) = outer;
+        if !self.rest.eat(")") {
             return Err(self.invalid(at, "unclosed group"));
         }
         Ok(look.map_or(body, |(_, side, negated)| self.exprs.look(body, side, negated)))
@@ -251,34 +271,51 @@ impl<'a> Parser<'a> {
     fn name(&mut self) -> bool {
         let name = self.rest;
         self.rest = name.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_' || c == '$');
-        name.len() > self.rest.len() && self.eat(">")
+        name.len() > self.rest.len() && self.rest.eat(">")
     }
 
-    /// Reads flags such as the `i-s:` of `(?i-s:…)`. Returns whether they were well formed.
+    /// Reads flags such as the `i-s:` of `(?i-s:…)`, or the `i)` of `(?i)`. Returns whether they
+    /// were well formed.
     fn modifiers(&mut self) -> bool {
         let mut on = true;
+        let is_empty = self.rest.starts_with(')');
         loop {
-            match self.next() {
-                Some(':') => return true,
+            match self.rest.bump() {
+                Some(':' | ')') => return !is_empty,
                 Some('-') if on => on = false,
                 Some('i') => self.flags.ignore_case = on,
                 Some('m') => self.flags.multiline = on,
                 Some('s') => self.flags.dot_all = on,
+                Some('x') => self.is_verbose = on,
+                Some('a') => self.flags.ascii_case = on,
                 _ => return false,
             }
         }
     }
 
-    fn bracketed(&mut self, opening: &str) -> Result<ExprId> {
-        let negated = self.eat("^");
+    fn bracketed(&mut self, opening: &'a str) -> Result<ExprId> {
+        if let Some(class) = self.rust_class(opening)? {
+            return Ok(class);
+        }
+        let negated = self.rest.eat("^");
         let mut ranges = Vec::new();
-        while !self.eat("]") {
+        // In `[^]a]` the first `]` is a member, since the second would otherwise close nothing.
+        let later = self.rest.strip_prefix(']').and_then(|rest| rest.split_once(['[', ']']));
+        if let Some((members, _)) = later
+            && !members.ends_with('\\')
+            && self.rest[1 + members.len()..].starts_with(']')
+        {
+            self.rest.bump();
+            self.warn(opening, "the start of a class that has `]`");
+            ranges.extend(scalar_range(']'.into(), ']'.into()));
+        }
+        while !self.rest.eat("]") {
             let at = self.rest;
             if at.is_empty() {
                 return Err(self.invalid(opening, "unclosed character class"));
             }
             let first = self.item()?;
-            let is_range = self.rest != "-" && !self.rest.starts_with("-]") && self.eat("-");
+            let is_range = self.rest != "-" && !self.rest.starts_with("-]") && self.rest.eat("-");
             let items = match (first, is_range.then(|| self.item()).transpose()?) {
                 (Item::Point(lo), Some(Item::Point(hi))) if lo > hi => {
                     return Err(self.invalid(at, "range out of order"));
@@ -300,11 +337,30 @@ impl<'a> Parser<'a> {
         self.set(ClassUnicode::new(ranges), negated)
     }
 
+    /// The class at `opening`, if it holds one of POSIX's or an intersection, as Rust's can.
+    fn rust_class(&mut self, opening: &'a str) -> Result<Option<ExprId>> {
+        let members = opening.split(']').next().unwrap_or_default();
+        let names_class = members.ends_with(':') && members[1..].contains("[:");
+        if !names_class && !members.contains("&&[") {
+            return Ok(None);
+        }
+        let Some((length, true)) = rust_class_length(opening)? else { return Ok(None) };
+        let class = match hir::parse(&opening[..length], self.flags.ignore_case, self.limits) {
+            Err(error) if matches!(error.kind(), ErrorKind::Invalid | ErrorKind::Unsupported) => {
+                return Ok(None);
+            }
+            class => class?,
+        };
+        self.rest = &opening[length..];
+        self.warn(opening, "one class");
+        hir::lower(&class, self.exprs).map(Some)
+    }
+
     /// One character or escape.
     fn item(&mut self) -> Result<Item> {
         let at = self.rest;
-        let is_escape = self.eat("\\");
-        let c = self.next().ok_or_else(|| self.invalid(at, "unfinished escape"))?;
+        let is_escape = self.rest.eat("\\");
+        let c = self.rest.bump().ok_or_else(|| self.invalid(at, "unfinished escape"))?;
         let class = |class| Ok(Item::Class(negated_if(c.is_ascii_uppercase(), class)));
         Ok(Item::Point(match c {
             _ if !is_escape => c.into(),
@@ -318,12 +374,12 @@ impl<'a> Parser<'a> {
             'v' => 11,
             'f' => 12,
             'r' => 13,
-            'c' => match self.next().filter(char::is_ascii_alphabetic) {
+            'c' => match self.rest.bump().filter(char::is_ascii_alphabetic) {
                 Some(letter) => u32::from(letter) % 32,
                 None => return Err(self.invalid(at, r"`\c` without a letter")),
             },
-            '0'..='7' => self.octal(u32::from(c) - u32::from('0')),
-            'x' => self.hex_digits(2).unwrap_or(c.into()),
+            '0'..='7' => self.rest.octal(u32::from(c) - u32::from('0')),
+            'x' | 'U' | 'a' => self.foreign_escape(at, c).unwrap_or(c.into()),
             'u' => self.unicode_escape(at)?,
             // Annex B reads these as letters, which their authors never mean.
             'A' | 'Z' | 'z' | 'G' | 'Q' | 'h' | 'H' | 'R' | 'K' | 'X' => {
@@ -333,37 +389,31 @@ impl<'a> Parser<'a> {
         }))
     }
 
-    fn octal(&mut self, mut value: u32) -> u32 {
-        for _ in 0..2 {
-            let digit = self.rest.chars().next().and_then(|c| c.to_digit(8));
-            let Some(digit) = digit.filter(|_| value < 32) else { break };
-            self.next();
-            value = value * 8 + digit;
-        }
-        value
-    }
-
-    fn hex_digits(&mut self, count: usize) -> Option<u32> {
-        let (digits, rest) = self.rest.split_at_checked(count)?;
-        hex(digits).inspect(|_| self.rest = rest)
-    }
-
-    fn braced(&mut self) -> Option<&'a str> {
-        let (inside, rest) = self.rest.strip_prefix('{')?.split_once('}')?;
+    /// The code point of `\xHH`, and of Python's or Rust's `\a`, `\x{H}`, `\U{H}` and `\UHHHHHHHH`.
+    fn foreign_escape(&mut self, at: &str, letter: char) -> Option<u32> {
+        let mut rest = self.rest;
+        let point = match letter {
+            'a' => 7,
+            _ if rest.starts_with('{') => hex(rest.braced()?)?,
+            'U' => rest.hex_digits(8)?,
+            _ => return self.rest.hex_digits(2),
+        };
+        char::from_u32(point)?;
         self.rest = rest;
-        Some(inside)
+        self.warn(at, &format!("U+{point:04X}"));
+        Some(point)
     }
 
     fn unicode_escape(&mut self, at: &str) -> Result<u32> {
         if self.rest.starts_with('{') {
-            let point = self.braced().and_then(hex).filter(|&point| point <= char::MAX.into());
+            let point = self.rest.braced().and_then(hex).filter(|&point| point <= char::MAX.into());
             return point.ok_or_else(|| self.invalid(at, "not a code point"));
         }
-        let Some(unit) = self.hex_digits(4) else { return Ok('u'.into()) };
+        let Some(unit) = self.rest.hex_digits(4) else { return Ok('u'.into()) };
         let after = self.rest;
         if (0xD800..0xDC00).contains(&unit)
-            && self.eat(r"\u")
-            && let Some(low @ 0xDC00..0xE000) = self.hex_digits(4)
+            && self.rest.eat(r"\u")
+            && let Some(low @ 0xDC00..0xE000) = self.rest.hex_digits(4)
         {
             return Ok(0x10000 + ((unit - 0xD800) << 10 | (low - 0xDC00)));
         }
@@ -374,8 +424,16 @@ impl<'a> Parser<'a> {
     fn property(&mut self, at: &str) -> Result<ClassUnicode> {
         let is_name =
             |name: &&str| name.bytes().all(|b| b.is_ascii_alphanumeric() || b"_=".contains(&b));
-        let escape = self.braced().filter(is_name).map(|name| format!(r"\p{{{name}}}"));
-        let class = escape.and_then(|escape| named_class(&escape));
+        let name = match self.rest.starts_with('{') {
+            true => self.rest.braced().filter(is_name),
+            false => self.rest.split_at_checked(1).map(|(letter, rest)| {
+                self.rest = rest;
+                self.warn(at, "a Unicode property");
+                letter
+            }),
+        };
+        let class = name
+            .and_then(|name| named_class(&format!(r"\p{{{name}}}")).or_else(|| java_class(name)));
         let class = class.ok_or_else(|| self.invalid(at, "unknown Unicode property"))?;
         work::spend(100 + class.ranges().len())?;
         Ok(class)

@@ -1,4 +1,4 @@
-//! The syntax tree that both regex dialects are parsed into.
+//! The syntax tree that all regex dialects are parsed into.
 
 use std::collections::HashMap;
 
@@ -21,6 +21,10 @@ pub(super) enum Expr {
     Either(Vec<ExprId>),
     /// From `min` to `max` matches of `body`.
     Repeat { body: ExprId, min: u64, max: u64 },
+    /// A repeat that tries the fewest matches first. That matters only inside [`Expr::Atomic`].
+    Lazy { body: ExprId, min: u64, max: u64 },
+    /// The match that a backtracking engine finds first. Its branches are tried in their order.
+    Atomic(ExprId),
     /// The start of the text.
     Start,
     /// The end of the text.
@@ -39,7 +43,7 @@ pub(super) struct AutomatonState {
 }
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub(super) enum Side {
+pub(crate) enum Side {
     Behind,
     Ahead,
 }
@@ -111,7 +115,8 @@ impl Exprs {
                 let is_fixed = items.iter().all(|&item| self.width(item) == first);
                 (first.filter(|_| is_fixed), total(items))
             }
-            Expr::Repeat { body, min, max } => {
+            Expr::Atomic(body) => (self.width(body), self.size(body)),
+            Expr::Repeat { body, min, max } | Expr::Lazy { body, min, max } => {
                 let width = self.width(body).filter(|_| min == max);
                 let copies = if max == UNBOUNDED { min } else { max }.max(1);
                 (width.and_then(|w| w.checked_mul(min)), self.size(body).saturating_mul(copies))
@@ -124,7 +129,10 @@ impl Exprs {
             Expr::Either(ref items) => {
                 items.iter().map(|&item| self.min_width(item)).min().unwrap_or(0)
             }
-            Expr::Repeat { body, min, .. } => self.min_width(body).saturating_mul(min),
+            Expr::Repeat { body, min, .. } | Expr::Lazy { body, min, .. } => {
+                self.min_width(body).saturating_mul(min)
+            }
+            Expr::Atomic(body) => self.min_width(body),
             _ => width.unwrap_or(0),
         };
         self.entries.push(Entry { expr, width, min_width, size });

@@ -1,11 +1,13 @@
-//! Regexes in the syntax of Rust's `regex`.
+//! `regex-syntax`'s parser, and the way from its tree to ours.
 
 use regex_syntax::ast::{self, Ast, ClassPerl, ClassPerlKind, ClassSet, ClassSetItem};
 use regex_syntax::hir::{self, Class, ClassUnicode, Hir, HirKind, Look};
 
 use super::UNBOUNDED;
 use super::chars::class_of;
+use super::cursor::Cursor;
 use super::expr::{ASCII_WORD, Expr, ExprId, Exprs, Side};
+use super::extension::Extension;
 use crate::error::{Error, ErrorKind, Place, Result};
 use crate::limits::Limits;
 use crate::support::stack::deeper;
@@ -16,13 +18,8 @@ const BYTE_WORK: usize = 8;
 const TABLE_WORK: usize = 400;
 const FOLD_WORK: usize = 10_000;
 
-/// Parses `regex` with `\d` as `[0-9]`.
-pub(crate) fn parse(regex: &str, limits: &Limits) -> Result<Hir> {
-    parse_with_case(regex, false, limits)
-}
-
-/// Like [`parse`], with the flag `i` set at the start if `ignore_case` is.
-pub(crate) fn parse_with_case(regex: &str, ignore_case: bool, limits: &Limits) -> Result<Hir> {
+/// Parses exactly the syntax of Rust's `regex`, with `\d` as `[0-9]`.
+pub(super) fn parse(regex: &str, ignore_case: bool, limits: &Limits) -> Result<Hir> {
     work::spend(regex.len().saturating_mul(BYTE_WORK))?;
     let place = |span: &ast::Span| Place::in_text(regex, span.start.offset);
     let nesting = u32::try_from(limits.nesting).unwrap_or(u32::MAX);
@@ -121,12 +118,52 @@ pub(super) fn named_class(escape: &str) -> Option<ClassUnicode> {
     }
 }
 
+/// The length of the class that `text` begins with, as Rust reads it, and whether it has a nested
+/// class or an operator.
+pub(super) fn rust_class_length(text: &str) -> Result<Option<(usize, bool)>> {
+    let (mut rest, mut depth, mut has_operation) = (text, 0, false);
+    while let Some(c) = rest.bump() {
+        match c {
+            '\\' => _ = rest.bump(),
+            '[' => {
+                has_operation |= depth > 0;
+                depth += 1;
+                rest.eat("^");
+                if !rest.eat("]") {
+                    rest.take_while(|c| c == '-');
+                }
+            }
+            ']' if depth == 1 => {
+                work::spend((text.len() - rest.len()) / 8)?;
+                return Ok(Some((text.len() - rest.len(), has_operation)));
+            }
+            ']' => depth -= 1,
+            '&' | '-' | '~' => has_operation |= rest.starts_with(c),
+            _ => {}
+        }
+    }
+    work::spend(text.len() / 8).map(|()| None)
+}
+
 pub(super) fn lower(hir: &Hir, exprs: &mut Exprs) -> Result<ExprId> {
+    lower_part(hir, false, exprs)
+}
+
+/// In an atomic group, `is_ordered` keeps the order of branches and the greed of repeats.
+fn lower_part(hir: &Hir, is_ordered: bool, exprs: &mut Exprs) -> Result<ExprId> {
+    if let Some((extension, body)) = Extension::of(hir) {
+        let body = deeper(|| lower_part(body, extension == Extension::Atomic, exprs))?;
+        return Ok(match extension {
+            Extension::Look { side, negated } => exprs.look(body, side, negated),
+            Extension::Atomic => exprs.push(Expr::Atomic(body)),
+            Extension::Boundary { negated } => exprs.boundary(body, negated),
+        });
+    }
     let not_text =
         || Error::new(ErrorKind::Unsupported, "the regex matches bytes that are not UTF-8");
     work::spend(1)?;
     let mut lower_all = |all: &[Hir]| -> Result<Vec<ExprId>> {
-        deeper(|| all.iter().map(|hir| lower(hir, exprs)).collect())
+        deeper(|| all.iter().map(|hir| lower_part(hir, is_ordered, exprs)).collect())
     };
     Ok(match hir.kind() {
         HirKind::Empty => exprs.concat(&[]),
@@ -146,7 +183,11 @@ pub(super) fn lower(hir: &Hir, exprs: &mut Exprs) -> Result<ExprId> {
         HirKind::Capture(capture) => lower_all(std::slice::from_ref(&capture.sub))?[0],
         HirKind::Repetition(repetition) => {
             let body = lower_all(std::slice::from_ref(&repetition.sub))?[0];
-            exprs.repeat(body, repetition.min.into(), repetition.max.map_or(UNBOUNDED, u64::from))
+            let (min, max) = (repetition.min.into(), repetition.max.map_or(UNBOUNDED, u64::from));
+            match is_ordered && !repetition.greedy {
+                true => exprs.push(Expr::Lazy { body, min, max }),
+                false => exprs.repeat(body, min, max),
+            }
         }
         HirKind::Concat(all) => {
             let items = lower_all(all)?;
@@ -154,7 +195,7 @@ pub(super) fn lower(hir: &Hir, exprs: &mut Exprs) -> Result<ExprId> {
         }
         HirKind::Alternation(all) => {
             let branches = lower_all(all)?;
-            exprs.either(branches)
+            if is_ordered { exprs.push(Expr::Either(branches)) } else { exprs.either(branches) }
         }
     })
 }

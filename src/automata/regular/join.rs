@@ -35,7 +35,7 @@ impl Language {
         let mut exprs = Exprs::new();
         let whole = [lower(self, Some(spell), &mut exprs, limits)?, exprs.push(Expr::End)];
         let root = exprs.concat(&whole);
-        Language::from_expr(exprs, root, limits)
+        Language::from_expr(&mut exprs, root, limits)
     }
 }
 
@@ -51,7 +51,7 @@ fn join(
         let parts = parts.collect::<Result<_>>()?;
         let whole = [combine(&mut exprs, parts), exprs.push(Expr::End)];
         let root = exprs.concat(&whole);
-        Language::from_expr(exprs, root, limits)
+        Language::from_expr(&mut exprs, root, limits)
     })
 }
 

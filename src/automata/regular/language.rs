@@ -13,7 +13,7 @@ use super::expr::{Expr, ExprId, Exprs};
 use super::minimize::minimize;
 use super::nfa::Nfa;
 use super::window::Window;
-use super::{UNBOUNDED, ecma, hir, literals, rewrite, spans, subset};
+use super::{UNBOUNDED, dialect, ecma, hir, literals, rewrite, spans, split, subset};
 use crate::error::Result;
 use crate::limits::Limits;
 use crate::support::work;
@@ -58,7 +58,7 @@ impl Language {
 
     /// The whole matches of a regex in the syntax of Rust's `regex`, but with `\d` as `[0-9]`.
     pub fn from_regex(regex: &str, limits: &Limits) -> Result<Self> {
-        Self::from_hir(&hir::parse(regex, limits)?, limits)
+        Self::from_hir(&dialect::parse_with_case(regex, false, limits)?, limits)
     }
 
     /// The whole matches of a parsed regex.
@@ -67,27 +67,47 @@ impl Language {
             let mut exprs = Exprs::new();
             let parts = [hir::lower(hir, &mut exprs)?, exprs.push(Expr::End)];
             let root = exprs.concat(&parts);
-            Self::from_expr(exprs, root, limits)
+            Self::from_expr(&mut exprs, root, limits)
         })
     }
 
-    /// The strings that contain a match of an ECMA-262 pattern.
-    pub fn from_ecma(pattern: &str, limits: &Limits) -> Result<Self> {
+    /// Like [`from_hir`](Self::from_hir), but as a union of languages where one would be too large.
+    pub fn union_from_hir(hir: &Hir, limits: &Limits) -> Result<Vec<Self>> {
         work::part(limits.compile_work, || {
             let mut exprs = Exprs::new();
-            let root = ecma::parse(pattern, ecma::Flags::default(), &mut exprs, limits)?;
-            let root = rewrite::anywhere(&mut exprs, root);
-            Self::from_expr(exprs, root, limits)
+            let parts = [hir::lower(hir, &mut exprs)?, exprs.push(Expr::End)];
+            let root = exprs.concat(&parts);
+            split::languages(&mut exprs, root, limits)
         })
+    }
+
+    /// Languages whose union is the strings that contain a match of an ECMA-262 pattern. Also returns
+    /// the cause of a warning, if the pattern has a spelling that ECMA-262 reads otherwise.
+    pub fn union_from_ecma(pattern: &str, limits: &Limits) -> Result<(Vec<Self>, Option<String>)> {
+        work::part(limits.compile_work, || {
+            let mut exprs = Exprs::new();
+            let (root, warning) = ecma::parse(pattern, ecma::Flags::default(), &mut exprs, limits)?;
+            let root = rewrite::anywhere(&mut exprs, root);
+            Ok((split::languages(&mut exprs, root, limits)?, warning))
+        })
+    }
+
+    /// The strings that contain a match of an ECMA-262 pattern, as one language.
+    #[cfg(test)]
+    pub fn from_ecma(pattern: &str, limits: &Limits) -> Result<Self> {
+        match &Self::union_from_ecma(pattern, limits)?.0[..] {
+            [only] => Ok(only.clone()),
+            parts => Self::choice(parts, limits),
+        }
     }
 
     /// The whole matches of an ECMA-262 pattern.
     pub fn from_whole_ecma(pattern: &str, flags: ecma::Flags, limits: &Limits) -> Result<Self> {
         work::part(limits.compile_work, || {
             let mut exprs = Exprs::new();
-            let parts = [ecma::parse(pattern, flags, &mut exprs, limits)?, exprs.push(Expr::End)];
+            let parts = [ecma::parse(pattern, flags, &mut exprs, limits)?.0, exprs.push(Expr::End)];
             let root = exprs.concat(&parts);
-            Self::from_expr(exprs, root, limits)
+            Self::from_expr(&mut exprs, root, limits)
         })
     }
 
@@ -148,10 +168,10 @@ impl Language {
     }
 
     /// The strings that begin with a match of `root`.
-    pub(super) fn from_expr(mut exprs: Exprs, root: ExprId, limits: &Limits) -> Result<Self> {
+    pub(super) fn from_expr(exprs: &mut Exprs, root: ExprId, limits: &Limits) -> Result<Self> {
         let mut lengths = (0, UNBOUNDED);
-        let root = rewrite::lift_lengths(&mut exprs, root, &mut lengths);
-        let nfa = Nfa::new(&exprs, root, limits)?;
+        let root = rewrite::lift_lengths(exprs, root, &mut lengths);
+        let nfa = Nfa::new(exprs, root, limits)?;
         Self::from_table(&subset::determinize(&nfa, &exprs.sets, limits)?, lengths, limits)
     }
 

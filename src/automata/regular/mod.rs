@@ -5,8 +5,8 @@
 //!
 //! | Stage | Modules |
 //! | --- | --- |
-//! | Parse a pattern into one syntax tree | `ecma` (JSON Schema's dialect), `hir` (Rust's), `expr` |
-//! | Turn large repeat counts into bounds on length | `rewrite` |
+//! | Parse a pattern into one syntax tree | `ecma` (JSON Schema's dialect), `dialect` (Rust's and Python's), `extension`, `hir`, `expr` |
+//! | Keep large repeat counts out of the states | `rewrite`, `split` |
 //! | Build the automaton | `nfa`, `subset`, `minimize`, `dfa`, `alphabet` |
 //! | Build one without a pattern | `literals`, `spans`, `join`, `formats` |
 //! | Read a text | `walk`, `window`, `partial` |
@@ -18,11 +18,14 @@
 
 mod alphabet;
 mod chars;
+mod cursor;
 mod dfa;
+mod dialect;
 mod ecma;
 mod encoding;
 mod ending;
 mod expr;
+mod extension;
 mod forbidden;
 mod formats;
 mod hir;
@@ -38,6 +41,7 @@ mod partial;
 mod random;
 mod rewrite;
 mod spans;
+mod split;
 mod strings;
 mod subset;
 #[cfg(test)]
@@ -48,15 +52,19 @@ mod window;
 pub(crate) use alphabet::Class;
 pub(crate) use chars::{any_text, class_of, is_plain, run_of, scalar_range};
 pub(crate) use dfa::DEAD;
+pub use dialect::RegexDialect;
+pub(crate) use dialect::{Regex, parse_with_case};
 pub(crate) use ecma::Flags as PatternFlags;
 pub(crate) use encoding::Encoding;
+pub(crate) use expr::Side;
+pub(crate) use extension::{Extension, group, without_edge_anchors};
 pub(crate) use forbidden::{avoid_forbidden, first_outside};
 pub(crate) use formats::{Format, format, format_before_draft_7};
-pub(crate) use hir::{parse as parse_regex, parse_with_case};
 pub(crate) use language::Language;
 pub(crate) use partial::{Fed, Partial, Spelling};
 #[cfg(feature = "fuzz")]
 pub(crate) use random::ByteLimits;
+pub(crate) use split::if_small;
 pub(crate) use walk::TextState;
 
 /// The upper bound of a length or a count that has none.

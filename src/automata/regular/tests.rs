@@ -120,7 +120,7 @@ fn escapes_and_lenient_spellings_agree_with_regress() {
     let strict = r"^\p{Letter}$ ^\P{L}$ ^\p{Script=Greek}$ ^\p{digit}$ ^\u{1F98A}$ ^\uD83E\uDD8A$
         ^[\uD83E\uDD00-\uD83E\uDDFF]$ ^[\u0080-\uFFFF]$ ^\cC$ ^\0$ ^[\b]$ ^\x41$ ^\s$ ^\S$ ^.$ ^\d$
         ^(?<name>a)b$ [] ^[^]$ ^(?i:a)$ ^(?i:[^a])$ (?m:^b) a(?s:.)b ^(?=.{1,2}$)a ^(?=a{1,40}$)\w+";
-    let lenient = r"^\-$ ^\_$ ^[\w-.]$ ^[.-\d]$ ^{$ ^]$ ^a{,2}$ ^a{1$ ^[a-]$ ^\x$ ^\u$ ^[\11]$";
+    let lenient = r"^\-$ ^\_$ ^[\w-.]$ ^[.-\d]$ ^{$ ^]$ ^a{1$ ^[a-]$ ^\x$ ^\u$ ^[\11]$";
     for (patterns, flags) in [(strict, "u"), (lenient, "")] {
         patterns.split_whitespace().for_each(|one| assert_agrees_with_regress(one, flags, &texts));
     }
@@ -129,8 +129,7 @@ fn escapes_and_lenient_spellings_agree_with_regress() {
 #[test]
 fn faults_name_their_cause_and_position() {
     let fault = |pattern| Language::from_ecma(pattern, &Limits::default()).unwrap_err();
-    for pattern in
-        ["(", ")", "[a", "*", "a**", "a{2,1}", "[b-a]", "\\", r"\p{Nope}", "(?i)a", r"\Z"]
+    for pattern in ["(", ")", "[a", "*", "a**", "a{2,1}", "[b-a]", "\\", r"\p{Nope}", "(?)a", r"\G"]
     {
         assert_eq!(fault(pattern).kind(), ErrorKind::Invalid, "{pattern}");
     }

@@ -5,8 +5,8 @@ use regex_automata::nfa::thompson::{self};
 use regex_automata::{Anchored, Input, PatternID};
 use regex_syntax::hir::{Hir, Look};
 
-use crate::automata::regular::parse_with_case;
-use crate::error::{Error, Result};
+use crate::automata::regular::{Extension, parse_with_case};
+use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 use crate::syntax::grammar::Grammar;
 use crate::syntax::options::GrammarOptions;
@@ -50,7 +50,7 @@ fn depth(hir: &Hir) -> usize {
 }
 
 impl Pattern {
-    /// `regex` has the syntax of [`Grammar::from_regex`].
+    /// `regex` has the syntax of [`Grammar::from_regex`], without lookarounds.
     pub fn new(regex: &str) -> Result<Self> {
         Self::with_limits(regex, &Limits::default())
     }
@@ -60,6 +60,10 @@ impl Pattern {
         let grammar =
             Grammar::from_regex_with(regex, &GrammarOptions::new().limits(limits.clone()))?;
         let whole = Hir::concat(vec![parse_with_case(regex, false, limits)?, Hir::look(Look::End)]);
+        if Extension::is_in(&whole) {
+            let cause = "the groups of a regex with a lookaround cannot be found";
+            return Err(Error::new(ErrorKind::Unsupported, cause));
+        }
         let config = thompson::Config::new().nfa_size_limit(Some(limits.cache_bytes));
         // That compiler recurses, with large frames, as deep as the regex is nested.
         let stack = depth(&whole).saturating_add(16).saturating_mul(32 << 10);

@@ -87,7 +87,7 @@ impl<'a> Lowering<'a> {
                 let expr = self.marked_regex(regex, true, true);
                 expr.map_err(|error| error.at(Place::Pointer(pointer.clone())))?
             }
-            Kind::MarkedRegex { plain, .. } => self.rules.text(plain.clone()),
+            Kind::MarkedRegex { plain, .. } => self.lower(plain)?,
             Kind::Rules(source) => source.copy_into(&mut self.rules, Rules::literal),
             Kind::MarkedRules(source) => source.copy_into(&mut self.rules, |rules, text| {
                 rules.atoms(&Marker::new(text).atoms(self.vocabulary))

@@ -6,7 +6,7 @@ use regex_syntax::hir::Hir;
 
 use super::marker::Marker;
 use crate::automata::regular::Language;
-use crate::error::{Error, ErrorKind, Place};
+use crate::error::{Error, ErrorKind, Place, Warning};
 use crate::syntax::rules::CfgSource;
 pub(crate) use crate::syntax::rules::SpanCount;
 use crate::syntax::schema::JsonSource;
@@ -21,6 +21,7 @@ struct Node {
     depth: usize,
     /// Why no text fits, if that is known without a vocabulary.
     conflict: Option<Error>,
+    warnings: Vec<Warning>,
 }
 
 pub(crate) enum Kind {
@@ -53,7 +54,7 @@ pub(crate) enum Kind {
     /// A regex in which a control token's name means that token. Where it has none, it is `plain`.
     MarkedRegex {
         regex: Hir,
-        plain: Language,
+        plain: Part,
         pointer: String,
     },
     Rules(CfgSource),
@@ -117,6 +118,10 @@ impl Kind {
 
 impl Part {
     pub fn new(kind: Kind) -> Self {
+        Part::with_warnings(kind, Vec::new())
+    }
+
+    pub fn with_warnings(kind: Kind, warnings: Vec<Warning>) -> Self {
         let parts = kind.parts();
         let first_conflict = || parts.iter().find_map(|part| part.conflict().cloned());
         let conflict = match &kind {
@@ -131,7 +136,7 @@ impl Part {
             _ => None,
         };
         let depth = 1 + parts.iter().map(|part| part.depth()).max().unwrap_or(0);
-        Part(Arc::new(Node { kind, depth, conflict }))
+        Part(Arc::new(Node { kind, depth, conflict, warnings }))
     }
 
     pub fn marker(text: &str) -> Self {
@@ -180,6 +185,11 @@ impl Part {
 
     pub fn conflict(&self) -> Option<&Error> {
         self.0.conflict.as_ref()
+    }
+
+    /// The warnings that it was made with.
+    pub(super) fn own_warnings(&self) -> &[Warning] {
+        &self.0.warnings
     }
 
     /// The same for all clones, and for no other part that is alive.

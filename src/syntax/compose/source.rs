@@ -42,6 +42,7 @@ impl Part {
                 continue;
             }
             pending.extend(part.kind().parts().into_iter().rev());
+            warnings.extend_from_slice(part.own_warnings());
             match part.kind() {
                 Kind::Nothing(error) => {
                     let place = error.place().cloned().unwrap_or(Place::Pointer(String::new()));

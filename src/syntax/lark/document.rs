@@ -14,6 +14,8 @@ pub(super) struct Document<'t> {
     /// Whether at most one ignored text may stand at a place.
     pub ignores_once: bool,
     pub ignores_at_start: bool,
+    /// Whether it is written for llguidance.
+    pub has_additions: bool,
 }
 
 impl<'t> Document<'t> {
@@ -23,6 +25,7 @@ impl<'t> Document<'t> {
             ignored: Vec::new(),
             ignores_once: false,
             ignores_at_start: true,
+            has_additions: false,
         };
         let (mut imports, mut changes) = (HashMap::new(), Vec::new());
         for statement in statements {
@@ -37,6 +40,7 @@ impl<'t> Document<'t> {
                             .define(imported(offset, module, name, alias, scanner)?, scanner)?;
                     }
                 }
+                Statement::Addition => document.has_additions = true,
                 Statement::Settings(settings) => {
                     document.ignores_once = settings.ignore_once.unwrap_or(document.ignores_once);
                     document.ignores_at_start =
@@ -74,12 +78,12 @@ fn imported<'t>(
     scanner: &Scanner,
 ) -> Result<Definition<'t>> {
     let pattern = common::pattern(module, name).ok_or_else(|| match module {
-        "common" | "unicode" => {
+        _ if common::MODULES.contains(&module) => {
             scanner.invalid(offset, format!("`{module}` has no terminal `{name}`"))
         }
-        _ => scanner.unsupported(offset, "only `common` and `unicode` can be imported"),
+        _ => scanner.unsupported(offset, "only `common`, `python` and `unicode` can be imported"),
     })?;
-    let body = Item { offset, kind: Kind::Regex { pattern, flags: "" } };
+    let body = Item { offset, kind: Kind::Builtin(pattern) };
     Ok(Definition {
         name: alias,
         offset,

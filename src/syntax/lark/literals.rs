@@ -1,8 +1,6 @@
 //! Lark's strings and regexes.
 
-use regex_syntax::hir::Hir;
-
-use crate::automata::regular::parse_regex;
+use crate::automata::regular::{Regex, RegexDialect};
 use crate::error::{Place, Result};
 use crate::support::work;
 use crate::syntax::scanner::Scanner;
@@ -64,27 +62,28 @@ impl<'t> Scanner<'t> {
     }
 
     /// Parses the regex whose first slash is at `offset`.
-    pub(super) fn hir(&self, offset: usize, pattern: &str, flags: &str) -> Result<Hir> {
+    pub(super) fn parse_regex(
+        &self,
+        offset: usize,
+        (pattern, flags): (&str, &str),
+        dialect: RegexDialect,
+    ) -> Result<Regex> {
         const BYTE_WORK: usize = 32;
         if pattern.contains('\n') && !flags.contains('x') {
             return Err(self.invalid(offset, "this regex is not closed on its line"));
         }
         work::spend(BYTE_WORK * pattern.len())?;
-        let flags: String = "imsx".chars().filter(|&flag| flags.contains(flag)).collect();
-        let prefix = if flags.is_empty() { flags } else { format!("(?{flags})") };
-        let hir = parse_regex(&[&prefix, pattern].concat(), self.limits).map_err(|error| {
-            let inside = match error.place() {
-                Some(&Place::Text { line: 1, column }) => {
-                    pattern.char_indices().nth(column.saturating_sub(1 + prefix.len()))
+        Regex::parse_in_order(pattern, dialect, flags, self.limits).map_err(|error| {
+            let place = match (self.place(offset), error.place()) {
+                (Place::Text { line, column }, Some(&Place::Text { line: 1, column: inner })) => {
+                    Place::Text { line, column: column + inner }
                 }
-                _ => None,
+                (Place::Text { line, .. }, Some(&Place::Text { line: inner, column })) => {
+                    Place::Text { line: line + inner - 1, column }
+                }
+                (slash, _) => slash,
             };
-            error.at(self.place(inside.map_or(offset, |(at, _)| offset + 1 + at)))
-        })?;
-        if hir.properties().look_set().contains_word() {
-            let cause = "a word boundary depends on the text around the terminal";
-            return Err(self.unsupported(offset, cause));
-        }
-        Ok(hir)
+            error.at(place)
+        })
     }
 }

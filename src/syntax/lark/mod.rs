@@ -4,20 +4,19 @@
 
 mod common;
 mod document;
+mod first_match;
 mod literals;
 mod piece;
+mod regexes;
 mod syntax;
 
 use std::collections::HashMap;
-
-use regex_syntax::hir::ClassUnicode;
 
 use super::options::GrammarOptions;
 use super::rules::{CfgSource, Expr, Rules};
 use super::scanner::{KnownTokens, Scanner, clean};
 use super::schema::JsonSource;
-use crate::automata::regular::class_of;
-use crate::error::{Error, ErrorKind, Place, Result};
+use crate::error::{Error, ErrorKind, Place, Result, Warning};
 use crate::support::stack::deeper;
 use crate::support::work;
 use document::Document;
@@ -48,13 +47,17 @@ pub(crate) fn read_lark(text: &str, options: &GrammarOptions) -> Result<CfgSourc
         tokens: KnownTokens::default(),
         schemas: HashMap::new(),
         empty_schema: None,
+        finished: HashMap::new(),
+        warnings: Vec::new(),
     };
     let root = builder.root(offset)?;
-    let Builder { scanner, rules, empty_schema, .. } = builder;
-    scanner.finish(rules, root, offset).map_err(|error| match empty_schema {
+    let Builder { scanner, rules, empty_schema, warnings, .. } = builder;
+    let mut source = scanner.finish(rules, root, offset).map_err(|error| match empty_schema {
         Some(cause) if error.kind() == ErrorKind::Unsatisfiable => cause,
         _ => error,
-    })
+    })?;
+    source.own_warnings = warnings;
+    Ok(source)
 }
 
 fn is_terminal(name: &str) -> bool {
@@ -76,6 +79,9 @@ struct Builder<'d, 't> {
     pending: Vec<(Expr, &'d [Definition<'t>], Vec<Expr>)>,
     /// `None` while a terminal is being built.
     terminals: HashMap<&'t str, Option<Piece>>,
+    /// The named terminals that rules have used.
+    finished: HashMap<&'t str, Expr>,
+    warnings: Vec<Warning>,
     tokens: KnownTokens<'t>,
     schemas: HashMap<&'t str, Expr>,
     /// Why the first schema that no value satisfies is so.
@@ -222,8 +228,20 @@ impl<'d, 't> Builder<'d, 't> {
     }
 
     fn terminal(&mut self, item: &Item<'t>) -> Result<Expr> {
+        let name = match &item.kind {
+            Kind::Name(name, arguments) if arguments.is_empty() => Some(*name),
+            _ => None,
+        };
+        if let Some(&known) = name.and_then(|name| self.finished.get(name)) {
+            return Ok(known);
+        }
         let piece = self.piece(item)?;
-        self.at(item.offset, |pieces| pieces.finish(piece))
+        let defined = name.and_then(|name| self.document.definitions.get(name));
+        let offset = defined.map_or(item.offset, |definitions| definitions[0].offset);
+        let piece = self.as_matched(piece, offset)?;
+        let expr = self.at(offset, |pieces| pieces.finish(piece))?;
+        self.finished.extend(name.map(|name| (name, expr)));
+        Ok(expr)
     }
 
     fn pieces(&mut self, items: &[Item<'t>]) -> Result<Vec<Piece>> {
@@ -237,20 +255,11 @@ impl<'d, 't> Builder<'d, 't> {
             Kind::Name(name, arguments) if is_terminal(name) && arguments.is_empty() => {
                 deeper(|| self.named_piece(name, offset))
             }
-            Kind::Text { text, ignores_case } => {
-                work::spend(text.len() * if *ignores_case { ITEM_WORK } else { 0 })?;
-                Ok(Piece::fixed(if *ignores_case {
-                    self.in_any_case(text)
-                } else {
-                    self.rules.literal(text)
-                }))
-            }
-            &Kind::Range(first, last) => {
-                Ok(Piece::fixed(self.rules.chars(&class_of(&[(first, last)]))))
-            }
-            Kind::Regex { pattern, flags } => {
-                let hir = self.scanner.hir(offset, pattern, flags)?;
-                self.at(offset, |pieces| pieces.regex(&hir))
+            Kind::Text { text, ignores_case } => regexes::text(text, *ignores_case),
+            &Kind::Range(first, last) => Ok(regexes::range(first, last)),
+            Kind::Regex { pattern, flags } => self.regex(offset, pattern, flags),
+            Kind::Builtin(pattern) => {
+                self.at(offset, |pieces| regexes::builtin(pattern, pieces.limits))
             }
             Kind::Sequence(parts) => {
                 self.pieces(parts).and_then(|all| self.at(offset, |pieces| pieces.sequence(all)))
@@ -270,12 +279,12 @@ impl<'d, 't> Builder<'d, 't> {
                         rules.intersection(left, right, limits)
                     })
                 });
-                both.map(Piece::varying)
+                both.map(Piece::Built)
             }
             Kind::Not(inner) => {
                 let inner = deeper(|| self.terminal(inner))?;
                 self.at(offset, |Pieces { rules, limits }| rules.complement(inner, limits))
-                    .map(Piece::varying)
+                    .map(Piece::Built)
             }
             Kind::Name(..) | Kind::Token { .. } | Kind::Json(_) => {
                 let cause = "only strings, regexes and terminals can stand in a terminal, under `&` \
@@ -288,7 +297,9 @@ impl<'d, 't> Builder<'d, 't> {
     fn named_piece(&mut self, name: &'t str, offset: usize) -> Result<Piece> {
         if let Some(known) = self.terminals.get(name) {
             let cause = || format!("the terminal `{name}` contains itself: only a rule can");
-            return known.ok_or_else(|| self.scanner.invalid(offset, cause()));
+            return Pieces::copy(
+                known.as_ref().ok_or_else(|| self.scanner.invalid(offset, cause()))?,
+            );
         }
         self.terminals.insert(name, None);
         let mut bodies = Vec::new();
@@ -298,25 +309,14 @@ impl<'d, 't> Builder<'d, 't> {
             }
             bodies.push(self.piece(body)?);
         }
-        let piece = match bodies[..] {
-            [only] => only,
-            _ => self.at(offset, |pieces| pieces.choice(bodies))?,
-        };
-        self.terminals.insert(name, Some(piece));
+        let piece = self.at(offset, |pieces| {
+            let piece = match <[Piece; 1]>::try_from(bodies) {
+                Ok([only]) => only,
+                Err(bodies) => pieces.choice(bodies)?,
+            };
+            pieces.named(piece)
+        })?;
+        self.terminals.insert(name, Some(piece.clone()));
         Ok(piece)
-    }
-
-    /// An ASCII letter stays ASCII, though Unicode also folds `ſ` to `s`.
-    fn in_any_case(&mut self, text: &str) -> Expr {
-        let cases = text.chars().map(|c| {
-            let mut class: ClassUnicode = class_of(&[(c, c)]);
-            class.case_fold_simple();
-            if c.is_ascii() {
-                class.intersect(&class_of(&[('\0', '\x7F')]));
-            }
-            self.rules.chars(&class)
-        });
-        let cases: Vec<_> = cases.collect();
-        self.rules.sequence(cases)
     }
 }

@@ -29,6 +29,8 @@ pub(super) enum Kind<'t> {
         pattern: &'t str,
         flags: &'t str,
     },
+    /// The regex of a terminal that comes with Lark.
+    Builtin(String),
     Token {
         set: NamedTokens,
         end: usize,
@@ -79,8 +81,15 @@ pub(super) enum Statement<'t> {
     Override(Definition<'t>),
     Extend(Definition<'t>),
     Ignore(Item<'t>),
-    Import { offset: usize, module: &'t str, name: &'t str, alias: &'t str },
+    Import {
+        offset: usize,
+        module: &'t str,
+        name: &'t str,
+        alias: &'t str,
+    },
     Settings(Settings),
+    /// The grammar has something that llguidance reads and Python's Lark does not.
+    Addition,
 }
 
 pub(super) fn parse<'t>(scanner: &mut Scanner<'t>) -> Result<Vec<Statement<'t>>> {
@@ -121,6 +130,12 @@ impl<'t> Parser<'_, 't> {
         self.space();
         while self.scanner.eat("\n") {
             self.space();
+        }
+    }
+
+    fn note_addition(&mut self) {
+        if !matches!(self.statements.last(), Some(Statement::Addition)) {
+            self.statements.push(Statement::Addition);
         }
     }
 
@@ -219,6 +234,7 @@ impl<'t> Parser<'_, 't> {
         let parameters = if self.eat("{") { self.list("}", Self::name)? } else { Vec::new() };
         let mut attributes = Attributes::default();
         if self.eat("[") {
+            self.note_addition();
             self.list("]", |parser| parser.attribute(&mut attributes))?;
         }
         if self.eat(".") {
@@ -279,6 +295,7 @@ impl<'t> Parser<'_, 't> {
         while branches.is_empty() || self.eat_operator("|") {
             let mut all = vec![self.sequence()?];
             while self.eat_operator("&") {
+                self.note_addition();
                 all.push(self.sequence()?);
             }
             branches.push(joined(all[0].offset, all, Kind::Both));
@@ -297,6 +314,7 @@ impl<'t> Parser<'_, 't> {
             let is_negated = self.scanner.eat("~");
             let mut part = self.value()?;
             if is_negated {
+                self.note_addition();
                 part = Item { offset, kind: Kind::Not(part.into()) };
             }
             if let Some((min, max)) = self.repeat()? {
@@ -310,6 +328,7 @@ impl<'t> Parser<'_, 't> {
 
     fn repeat(&mut self) -> Result<Option<(u64, Option<u64>)>> {
         if self.eat("{") {
+            self.note_addition();
             return self.scanner.counts().map(Some);
         }
         let start = self.scanner.offset;
@@ -342,9 +361,15 @@ impl<'t> Parser<'_, 't> {
             Some('"') => self.text_or_range()?,
             Some('/') => {
                 let pattern = self.scanner.regex()?;
+                if pattern.contains("[[:") || pattern.contains("[^[:") || pattern.contains(":]]") {
+                    self.note_addition();
+                }
                 Kind::Regex { pattern, flags: self.scanner.take_while(|c| "imslux".contains(c)) }
             }
-            Some('<') => Kind::Token { set: self.scanner.token(false)?, end: self.scanner.offset },
+            Some('<') => {
+                self.note_addition();
+                Kind::Token { set: self.scanner.token(false)?, end: self.scanner.offset }
+            }
             Some(mark @ ('%' | '@')) => {
                 self.scanner.bump();
                 let cause = format!("`{mark}{}` is not supported in a rule", self.name()?);
@@ -383,6 +408,7 @@ impl<'t> Parser<'_, 't> {
 
     /// A JSON value, and its text.
     fn json<T: Deserialize<'t>>(&mut self) -> Result<(T, &'t str)> {
+        self.note_addition();
         self.lines();
         let rest = self.scanner.rest();
         let mut values = serde_json::Deserializer::from_str(rest).into_iter();

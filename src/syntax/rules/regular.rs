@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::arena::{Expr, Node, Rules};
 use super::simplify::simplify;
-use crate::automata::regular::{Language, any_text, class_of};
+use crate::automata::regular::{Extension, Language, any_text, class_of};
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 use crate::support::stack::deeper;
@@ -28,7 +28,9 @@ impl Rules {
             HirKind::Class(Class::Bytes(class)) if is_plain => {
                 self.chars(&class.to_unicode_class().unwrap_or_else(ClassUnicode::empty))
             }
-            HirKind::Capture(group) => all(std::slice::from_ref(&group.sub))?[0],
+            HirKind::Capture(group) if Extension::of(hir).is_none() => {
+                all(std::slice::from_ref(&group.sub))?[0]
+            }
             HirKind::Repetition(repeat) if is_plain => {
                 let body = all(std::slice::from_ref(&repeat.sub))?[0];
                 self.repeat(body, repeat.min.into(), repeat.max.map(u64::from))

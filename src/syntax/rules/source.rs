@@ -13,6 +13,8 @@ use crate::syntax::schema::JsonSource;
 pub(crate) struct CfgSource {
     pub network: Arc<Network>,
     pub limits: Limits,
+    /// What its reader warns of.
+    pub own_warnings: Vec<Warning>,
     /// The rules as they were written, and their root.
     written: (Rules, Expr),
 }
@@ -29,6 +31,7 @@ impl CfgSource {
         Ok(CfgSource {
             network: Arc::new(lower(rules, root, limits)?),
             limits: limits.clone(),
+            own_warnings: Vec::new(),
             written,
         })
     }
@@ -39,6 +42,7 @@ impl CfgSource {
     }
 
     pub fn warnings(&self) -> Vec<Warning> {
-        self.network.embeds.iter().flat_map(JsonSource::warnings).collect()
+        let of_schemas = self.network.embeds.iter().flat_map(JsonSource::warnings);
+        self.own_warnings.iter().cloned().chain(of_schemas).collect()
     }
 }

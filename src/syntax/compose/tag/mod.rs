@@ -9,14 +9,14 @@ use super::free_text::FreeTexts;
 use super::input::{invalid, parse};
 use super::part::{FreeText, Kind, Part, TokenRef};
 use super::schemas::{embedded, schema_part, style_named};
-use crate::automata::regular::{Language, parse_regex};
-use crate::error::{Place, Result};
+use crate::error::{Place, Result, Warning};
 use crate::support::stack::deeper;
 use crate::support::work;
 use crate::syntax::gbnf::read_gbnf;
 use crate::syntax::grammar::Grammar;
 use crate::syntax::lark::read_lark;
 use crate::syntax::options::{GrammarOptions, KeyOrder, Whitespace};
+use crate::syntax::regex;
 use syntax::Node;
 
 impl Grammar {
@@ -172,9 +172,11 @@ impl TagReader<'_> {
     fn regex(&self, pattern: &str, at: &str) -> Result<Part> {
         let (limits, pointer) = (&self.options.limits, format!("{at}/pattern"));
         let read = || {
-            let regex = parse_regex(pattern, limits)?;
-            let plain = Language::from_hir(&regex, limits)?;
-            Ok(Part::new(Kind::MarkedRegex { regex, plain, pointer: pointer.clone() }))
+            let (regex, warnings) = regex::parse(pattern, self.options)?;
+            let plain = Part::new(regex::whole_matches(&regex, limits)?);
+            let placed = |it: &Warning| Warning::new(Place::Pointer(pointer.clone()), it.cause());
+            let kind = Kind::MarkedRegex { regex, plain, pointer: pointer.clone() };
+            Ok(Part::with_warnings(kind, warnings.iter().map(placed).collect()))
         };
         embedded(read(), &pointer)
     }

@@ -4,7 +4,7 @@
 //! with one string argument, `input`, so the tool's grammar holds for that string once it is decoded.
 
 use super::json::Json;
-use crate::automata::regular::Language;
+use crate::automata::regular::{Language, RegexDialect};
 use crate::error::{Error, ErrorKind, Place, Result};
 use crate::limits::Limits;
 use crate::syntax::compose::free_text::FreeTexts;
@@ -13,6 +13,7 @@ use crate::syntax::compose::part::{Kind, Part};
 use crate::syntax::compose::schemas::{embedded, schema_part};
 use crate::syntax::lark::read_lark;
 use crate::syntax::options::{GrammarOptions, Whitespace};
+use crate::syntax::regex;
 use crate::syntax::rules::{CfgSource, Rules};
 use crate::syntax::styles::Markup;
 
@@ -77,9 +78,12 @@ impl Custom {
         mut options: GrammarOptions,
         free_texts: &mut FreeTexts,
     ) -> Result<Part> {
+        // OpenAI gives these grammars to llguidance.
+        options.regex_dialect.get_or_insert(RegexDialect::Rust);
         let language = match &self.syntax {
             Syntax::Text => Ok(Language::any()),
-            Syntax::Regex(regex) => Language::from_regex(regex, &options.limits),
+            Syntax::Regex(regex) => regex::parse(regex, &options)
+                .and_then(|(hir, _)| Language::from_hir(&hir, &options.limits)),
             Syntax::Lark(lark) => match read_lark(lark, &options) {
                 Ok(source) => match as_language(&source, &options.limits) {
                     Err(error) if error.kind() == ErrorKind::Unsupported => {

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde::Deserialize;
 
-use crate::automata::regular::{Language, parse_regex};
+use crate::automata::regular::{Language, parse_with_case};
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 use crate::support::work;
@@ -67,7 +67,8 @@ impl TryFrom<Vec<String>> for Excludes {
     fn try_from(regexes: Vec<String>) -> Result<Self, String> {
         let limits = Limits::default();
         let parsed = regexes.iter().map(|regex| {
-            parse_regex(regex, &limits).map_err(|error| error.about(format_args!("{regex:?}")))
+            parse_with_case(regex, false, &limits)
+                .map_err(|error| error.about(format_args!("{regex:?}")))
         });
         let language = work::compile(&limits, || {
             Language::avoiding(&parsed.collect::<Result<Vec<_>>>()?, &limits)

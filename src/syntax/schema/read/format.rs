@@ -41,8 +41,9 @@ impl<'a> SchemaReader<'a> {
             return Ok(Some(self.terms.add(Node::Matches(spans.clone()))));
         }
         if let Some((_, regex)) = self.options.formats.iter().rfind(|(bound, _)| bound == name) {
-            let language = Language::from_regex(regex, &self.options.limits)?;
-            return Ok(Some(self.terms.add(Node::Matches(language))));
+            let (regex, _) = crate::syntax::regex::parse(regex, self.options)?;
+            let languages = Language::union_from_hir(&regex, &self.options.limits)?;
+            return Ok(Some(self.matching_any(languages)));
         }
         let standard = if is_early { format_before_draft_7(name) } else { format(name) };
         if let Some(Format { inner, outer }) = standard {

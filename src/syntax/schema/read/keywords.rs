@@ -187,11 +187,24 @@ impl<'a> SchemaReader<'a> {
             return Ok(term);
         }
         work::spend(4 * pattern.len())?;
-        let language = Language::from_ecma(pattern, &self.options.limits)
+        let (languages, warning) = Language::union_from_ecma(pattern, &self.options.limits)
             .map_err(|error| error.at(place.place()))?;
-        let term = self.terms.add(Node::Matches(language));
+        if let Some(cause) = warning {
+            self.warn(place, || cause);
+        }
+        let term = self.matching_any(languages);
         self.patterns.insert(pattern, term);
         Ok(term)
+    }
+
+    /// The term for the strings of any of `languages`.
+    pub(super) fn matching_any(&mut self, languages: Vec<Language>) -> Term {
+        let all = languages.into_iter().map(|language| self.terms.add(Node::Matches(language)));
+        match Vec::from_iter(all)[..] {
+            [] => self.terms.add(Node::Matches(Language::none())),
+            [only] => only,
+            ref all => self.terms.any_of(all.iter().copied()),
+        }
     }
 
     /// Only a schema that claims an older draft than any of ours means these to be enforced.

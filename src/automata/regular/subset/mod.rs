@@ -14,6 +14,7 @@
 //! - Sets and guards are sorted and interned, so equal ones have equal ids.
 //! - A guard has only open conditions. One whose set has become [`NOTHING`] or [`EVERYTHING`] is
 //!   decided, and either leaves the guard or ends the thread.
+//! - A guard has at most one set that must fail, which is the union of all that were given to it.
 //! - A guard names only sets that were interned earlier, so whether a set accepts is known when it
 //!   is made.
 //!
@@ -28,6 +29,8 @@
 //! | `ac` | Nothing more, so the state accepts | Empty, since `b` can no longer match |
 //! | `ab` | The thread is gone, so the state is dead | |
 
+mod covering;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -39,6 +42,7 @@ use crate::error::Result;
 use crate::limits::Limits;
 use crate::support::stack::deeper;
 use crate::support::work;
+use covering::Coverings;
 
 type SetId = u32;
 type GuardId = u32;
@@ -64,6 +68,10 @@ pub(super) fn determinize(nfa: &Nfa, sets: &[Vec<(char, char)>], limits: &Limits
     while table.accepting.len() < builder.states.count() {
         limits.allow_states(builder.states.count() as u64)?;
         work::spend(signatures.len())?;
+        // Most automata have about a state for each node, and are spared the comparisons.
+        if builder.states.count() > 2 * nfa.nodes.len() + 200 {
+            builder.coverings.get_or_insert_with(Coverings::new);
+        }
         let state = table.accepting.len() as u32;
         let main = builder.states.get(state)[nfa.behinds.len()];
         table.accepting.push(builder.accepting[main as usize]);
@@ -100,6 +108,8 @@ struct Builder<'a> {
     visits: Vec<u64>,
     closures: u64,
     cache: TransitionCache,
+    /// Present once covered threads are dropped.
+    coverings: Option<Coverings>,
 }
 
 /// What has been worked out for the position after one transition. It is cleared for the next.
@@ -131,6 +141,7 @@ impl<'a> Builder<'a> {
             visits: vec![0; nfa.nodes.len()],
             closures: 0,
             cache: TransitionCache::default(),
+            coverings: None,
         }
     }
 
@@ -218,7 +229,7 @@ impl<'a> Builder<'a> {
     }
 
     /// `guard` with one more condition, or `None` if that condition has failed already.
-    fn require(&mut self, guard: GuardId, condition: Condition) -> Result<Option<GuardId>> {
+    fn require(&mut self, guard: GuardId, mut condition: Condition) -> Result<Option<GuardId>> {
         match condition {
             (NOTHING, true) | (EVERYTHING, false) => return Ok(Some(guard)),
             (NOTHING, false) | (EVERYTHING, true) => return Ok(None),
@@ -226,6 +237,14 @@ impl<'a> Builder<'a> {
         }
         let mut conditions = SmallVec::<[Condition; 8]>::from_slice(self.guards.get(guard));
         work::spend(1 + conditions.len())?;
+        if condition.1
+            && let Some(index) = conditions.iter().position(|&(_, negated)| negated)
+        {
+            let sets = [conditions.remove(index).0, condition.0];
+            let mut threads = sets.iter().flat_map(|&set| self.sets.get(set)).copied().collect();
+            condition.0 = self.intern_set(&mut threads);
+            work::spend(threads.len())?;
+        }
         if let Err(index) = conditions.binary_search(&condition) {
             conditions.insert(index, condition);
         }
@@ -249,6 +268,7 @@ impl<'a> Builder<'a> {
                 continue;
             }
             match self.nfa.nodes[node as usize] {
+                NfaNode::Char { .. } if guard != UNGUARDED && self.is_outrun(node, guard) => {}
                 NfaNode::Char { .. } | NfaNode::Final => threads.push((node, guard)),
                 NfaNode::Split(a, b) => pending.extend_from_slice(&[(a, guard), (b, guard)]),
                 NfaNode::Start { next } if self.cache.is_start => pending.push((next, guard)),
@@ -264,6 +284,15 @@ impl<'a> Builder<'a> {
             }
         }
         Ok(self.intern_set(&mut threads))
+    }
+
+    /// Whether an earlier choice in an atomic group is at the same place. The thread could then
+    /// finish the group only where its guard forbids that.
+    fn is_outrun(&self, node: NfaId, guard: GuardId) -> bool {
+        let Some(&probe) = self.nfa.probes.get(&node) else { return false };
+        self.guards.get(guard).iter().any(|&(set, negated)| {
+            negated && self.sets.get(set).binary_search(&(probe, UNGUARDED)).is_ok()
+        })
     }
 
     /// What the rest of the text must be for the lookahead at `body` to match here.
@@ -304,6 +333,10 @@ impl<'a> Builder<'a> {
             }
             subsumes || *kept == (later.0, UNGUARDED)
         });
+        if let Some(mut known) = self.coverings.take() {
+            self.drop_covered(threads, &mut known);
+            self.coverings = Some(known);
+        }
         let set = self.sets.intern(threads);
         if set as usize == self.accepting.len() {
             let holds = |&(set, negated): &Condition| self.accepting[set as usize] != negated;

@@ -4,6 +4,8 @@
 //! The body of a lookaround is a separate piece of the same NFA, which `subset` runs beside the
 //! main piece.
 
+mod atomic;
+
 use rustc_hash::FxHashMap;
 
 use super::UNBOUNDED;
@@ -50,6 +52,8 @@ pub(super) struct Nfa {
     /// The first node of each lookbehind's body, inner ones before those around them.
     pub behinds: Vec<NfaId>,
     pub looks_around: bool,
+    /// For each node of an atomic group that reads, its twin in the probe. See `atomic`.
+    pub probes: FxHashMap<NfaId, NfaId>,
 }
 
 impl Nfa {
@@ -58,7 +62,8 @@ impl Nfa {
         limits.allow_states(exprs.size(root))?;
         let any = |family| NfaNode::Char { set: 0, next: MATCHED, family };
         let nodes = vec![any(MATCHED), NfaNode::Final, NfaNode::Failed, any(ONE_MORE)];
-        let nfa = Nfa { nodes, start: FAILED, behinds: Vec::new(), looks_around: false };
+        let (behinds, probes) = Default::default();
+        let nfa = Nfa { nodes, start: FAILED, behinds, looks_around: false, probes };
         let mut builder = Builder { exprs, nfa, bodies: FxHashMap::default() };
         builder.nfa.start = builder.compile(root, MATCHED)?;
         Ok(builder.nfa)
@@ -105,7 +110,10 @@ impl Builder<'_> {
                     })
                 })
             })?,
-            Expr::Repeat { body, min, max } => deeper(|| self.repeat(body, min, max, next))?,
+            Expr::Repeat { body, min, max } | Expr::Lazy { body, min, max } => {
+                deeper(|| self.repeat(body, min, max, next))?
+            }
+            Expr::Atomic(body) => self.atomic(body, next)?,
             Expr::Automaton(ref states) => self.automaton(states, next)?,
             Expr::Look { body, side, negated } => {
                 let body = deeper(|| self.look_body(body, side))?;
