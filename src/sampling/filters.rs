@@ -145,7 +145,7 @@ impl Filters {
                 return drawn;
             }
             bound = scores.rank(drawn).above();
-            match scores.weigh_unless_below(bounds.nucleus, total, bounds.softmax, bound) {
+            match scores.weigh_unless_below(bounds.nucleus, total, bound) {
                 Some(above) => total = above,
                 None => return drawn,
             }

@@ -1,7 +1,7 @@
 //! The working copy of one row of logits.
 
 use super::rank::Rank;
-use super::simd::{BLOCK, Block, Kernels, Softmax};
+use super::simd::{BLOCK, Block, Cutoff, Kernels, Softmax, Weights};
 use crate::vocab::{TokenId, bits};
 
 /// A mask that allows fewer than one token in this many is quicker to list than to apply.
@@ -26,6 +26,8 @@ pub(super) struct Scores {
     /// The maximum of each block in use. `blocks` may be longer: it never shrinks, because growing
     /// it again would fill it twice.
     maxima: Vec<f32>,
+    /// The weight of each score that was kept when they were last weighed.
+    weights: Vec<Block>,
     /// Each block's weight, as last weighed.
     sums: Vec<f32>,
     /// The token at each position, under a sparse mask. If empty, positions are token ids.
@@ -65,6 +67,7 @@ impl Scores {
         }
         let blocks = logits.div_ceil(BLOCK);
         self.blocks.resize(self.blocks.len().max(blocks), Block::EMPTY);
+        self.weights.resize(self.blocks.len(), Block::EMPTY);
         empty(&mut self.maxima, blocks);
         empty(&mut self.sums, blocks);
         empty(&mut self.tokens, logits / SPARSE);
@@ -168,8 +171,8 @@ impl Scores {
 
     /// The total weight of what `bound` keeps.
     pub(super) fn weigh(&mut self, softmax: Softmax, bound: Rank) -> f64 {
-        let cutoff = bound.cutoff();
-        self.kernels.weigh_blocks(&self.blocks, &self.maxima, softmax, cutoff, &mut self.sums);
+        let (weights, cutoff) = (Weights::New(softmax, &mut self.weights), bound.cutoff());
+        self.kernels.weigh_blocks(&self.blocks, &self.maxima, weights, cutoff, &mut self.sums);
         total(&self.sums)
     }
 
@@ -179,19 +182,21 @@ impl Scores {
         &mut self,
         least: f64,
         before: f64,
-        softmax: Softmax,
         bound: Rank,
     ) -> Option<f64> {
-        let (mut at_most, mut cutoff) = (before, bound.cutoff());
-        let runs = self.blocks.chunks(RUN).zip(self.maxima.chunks(RUN));
-        for ((blocks, maxima), sums) in runs.zip(self.sums.chunks_mut(RUN)) {
+        let (mut at_most, cutoff) = (before, bound.cutoff());
+        // The blocks that were weighed last are the likeliest to be in the cache.
+        for start in (0..self.sums.len()).step_by(RUN).rev() {
+            let run = start..self.sums.len().min(start + RUN);
+            let ties_end = cutoff.ties_end.saturating_sub((start * BLOCK) as u32);
+            let (blocks, maxima) = (&self.blocks[run.clone()], &self.maxima[run.clone()]);
+            let (weights, sums) = (Weights::Known(&self.weights[run.clone()]), &mut self.sums[run]);
             at_most -= total(sums);
-            self.kernels.weigh_blocks(blocks, maxima, softmax, cutoff, sums);
+            self.kernels.weigh_blocks(blocks, maxima, weights, Cutoff { ties_end, ..cutoff }, sums);
             at_most += total(sums);
             if at_most < least {
                 return None;
             }
-            cutoff.ties_end = cutoff.ties_end.saturating_sub((RUN * BLOCK) as u32);
         }
         Some(total(&self.sums)).filter(|&total| total >= least)
     }

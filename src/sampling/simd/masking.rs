@@ -88,20 +88,16 @@ fn load<S: Simd>(
     maxima: &mut [f32],
 ) {
     let (whole, tail) = logits.as_chunks::<BLOCK>();
-    let mut padded = Block::EMPTY.0;
-    padded[..tail.len()].copy_from_slice(tail);
-    for (block, (scores, max)) in blocks.iter_mut().zip(maxima).enumerate() {
-        let logits = whole.get(block).unwrap_or(&padded);
-        *max = match mask.map(|mask| block_mask(mask, block)) {
-            Some(mask) if mask != [u32::MAX; BLOCK_WORDS] => {
-                load_block(simd, logits, &mask, scores)
-            }
-            _ => load_block(simd, logits, &[u32::MAX; BLOCK_WORDS], scores),
-        };
-        if *max == f32::INFINITY {
-            scores.0.iter_mut().for_each(|score| *score = score.min(f32::MAX));
-            *max = f32::MAX;
-        }
+    let mask_of = |block| mask.map_or([u32::MAX; BLOCK_WORDS], |mask| block_mask(mask, block));
+    for (block, ((logits, scores), max)) in
+        whole.iter().zip(&mut *blocks).zip(&mut *maxima).enumerate()
+    {
+        *max = load_block(simd, logits, &mask_of(block), scores);
+    }
+    if !tail.is_empty() {
+        let (mut padded, last) = (Block::EMPTY.0, whole.len());
+        padded[..tail.len()].copy_from_slice(tail);
+        maxima[last] = load_block(simd, &padded, &mask_of(last), &mut blocks[last]);
     }
 }
 
@@ -109,16 +105,21 @@ fn load<S: Simd>(
 fn load_block<S: Simd>(simd: S, logits: &[f32; BLOCK], mask: &BlockMask, out: &mut Block) -> f32 {
     let banned = f32x16::splat(simd, f32::NEG_INFINITY);
     let mut max = banned;
-    let vectors = logits.as_chunks::<LANES>().0.iter().zip(out.0.as_chunks_mut::<LANES>().0);
-    for (vector, (logits, out)) in vectors.enumerate() {
-        let values = f32x16::load_array_ref(simd, logits);
+    let (logits, outs) = (logits.as_chunks::<LANES>().0, out.0.as_chunks_mut::<LANES>().0);
+    for vector in 0..BLOCK / LANES {
+        let values = f32x16::load_array_ref(simd, &logits[vector]);
         // A maximum with -inf would let a signalling NaN through on AVX-512 and NEON.
         let is_number = values.simd_eq(values);
         let scores = (lanes_allowed(simd, mask, vector) & is_number).select(values, banned);
-        scores.store_array(out);
+        scores.store_array(&mut outs[vector]);
         max = max.max(scores);
     }
-    max.reduce_max()
+    let max = max.reduce_max();
+    if max == f32::INFINITY {
+        out.0.iter_mut().for_each(|score| *score = score.min(f32::MAX));
+        return f32::MAX;
+    }
+    max
 }
 
 #[inline(always)]

@@ -13,7 +13,7 @@ use std::sync::LazyLock;
 
 use fearless_simd::Level;
 
-pub(crate) use weights::{Cutoff, Softmax};
+pub(crate) use weights::{Cutoff, Softmax, Weights};
 
 const LANES: usize = 16;
 

@@ -4,7 +4,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
-use super::{BLOCK, Block, Cutoff, Kernels, Softmax};
+use super::{BLOCK, Block, Cutoff, Kernels, Softmax, Weights};
 
 type Random = Xoshiro256PlusPlus;
 
@@ -102,7 +102,15 @@ fn weights_are_exponentials_with_the_same_bits_on_every_path() {
         let cutoff = Cutoff { score, ties_end: random.random_range(0..=logits.len() as u32 + 130) };
         let [sums, portable_sums] = [kernels, portable].map(|kernels| {
             let mut sums = vec![7.0; blocks.len()];
-            kernels.weigh_blocks(&blocks, &maxima, softmax, cutoff, &mut sums);
+            let (mut weights, mut again) = (blocks.clone(), sums.clone());
+            let weigh = |weights: Weights, cutoff, sums: &mut [f32]| {
+                kernels.weigh_blocks(&blocks, &maxima, weights, cutoff, sums);
+            };
+            weigh(Weights::New(softmax, &mut weights), cutoff, &mut sums);
+            let wider = Cutoff { score: -10.0, ties_end: u32::MAX };
+            weigh(Weights::New(softmax, &mut weights), wider, &mut again);
+            weigh(Weights::Known(&weights), cutoff, &mut again);
+            assert_eq!(sums, again, "{kernels:?}");
             sums
         });
         assert_eq!(sums, portable_sums, "{kernels:?}");

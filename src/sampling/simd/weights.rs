@@ -1,9 +1,13 @@
 //! Kernels that compare scores and turn them into weights.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{dispatch, f32x16, mask32x16};
+use fearless_simd::{dispatch, f32x16, mask32x16, u32x16};
 
 use super::{BLOCK, Block, Kernels, LANES};
+
+/// This many blocks are weighed before they are summed. Each sum is a chain of additions, and those of
+/// several blocks can overlap.
+const GROUP: usize = 16;
 
 /// Keeps the scores above `score`, and those equal to it at positions before `ties_end`.
 #[derive(Clone, Copy, Debug)]
@@ -28,6 +32,14 @@ pub(crate) struct Softmax {
     pub(crate) scale: f32,
 }
 
+/// The weight of each score of some blocks. Those of the scores that are not kept mean nothing.
+pub(crate) enum Weights<'a> {
+    /// They are to be worked out, and left here.
+    New(Softmax, &'a mut [Block]),
+    /// They were left here under a cutoff that kept at least as much.
+    Known(&'a [Block]),
+}
+
 impl Kernels {
     /// The highest of `scores`, none of which is NaN.
     pub(crate) fn max(self, scores: &[f32]) -> f32 {
@@ -39,11 +51,29 @@ impl Kernels {
         self,
         blocks: &[Block],
         maxima: &[f32],
-        softmax: Softmax,
+        weights: Weights,
         cutoff: Cutoff,
         sums: &mut [f32],
     ) {
-        dispatch!(self.level, simd => weigh_blocks(simd, blocks, maxima, softmax, cutoff, sums));
+        match weights {
+            Weights::New(softmax, weights) => dispatch!(self.level, simd => {
+                for first in (0..maxima.len()).step_by(GROUP) {
+                    let group = first..maxima.len().min(first + GROUP);
+                    for block in group.clone().filter(|&block| maxima[block] >= cutoff.score) {
+                        weigh(simd, &blocks[block], softmax, &mut weights[block]);
+                    }
+                    for block in group {
+                        sums[block] = sum_kept(simd, &blocks[block], &weights[block], maxima[block], block, cutoff);
+                    }
+                }
+            }),
+            Weights::Known(weights) => dispatch!(self.level, simd => {
+                let blocks = blocks.iter().zip(weights).zip(maxima).zip(sums);
+                for (block, (((scores, weights), &max), sum)) in blocks.enumerate() {
+                    *sum = sum_kept(simd, scores, weights, max, block, cutoff);
+                }
+            }),
+        }
     }
 
     /// The weight of each score of block number `block`, or 0 where `cutoff` drops it.
@@ -73,24 +103,38 @@ fn max<S: Simd>(simd: S, scores: &[f32]) -> f32 {
     tail.iter().copied().fold(max.reduce_max(), f32::max)
 }
 
-/// `2^x`, within a few units in the last place.
+/// A score's exponent as a whole number, in the place of a float's exponent, and the fraction that
+/// is left.
 #[inline(always)]
-fn exp2<S: Simd>(x: f32x16<S>) -> f32x16<S> {
+fn split<S: Simd>(scores: f32x16<S>, by: Softmax) -> (u32x16<S>, f32x16<S>) {
     // Adding this rounds to a whole number, and leaves that number in the low bits.
     const ROUNDER: f32 = (3 << 22) as f32;
+    let x = (scores - by.max) * by.scale;
+    let rounded = x + ROUNDER;
+    (rounded.to_bits() << 23, x - (rounded - ROUNDER))
+}
+
+/// `2^f` for a fraction, within a few units in the last place.
+#[inline(always)]
+fn exp2<S: Simd>(f: f32x16<S>) -> f32x16<S> {
     // The minimax polynomial for 2^f on -0.5..=0.5, among those that are exactly 1 at 0.
     #[expect(clippy::approx_constant, reason = "the fitted slope is close to ln 2, not equal")]
     const C: [f32; 5] = [0.693_147, 0.240_222_42, 0.055_507_336, 0.009_671_513, 0.001_326_472_7];
-    let rounded = x + ROUNDER;
-    let f = x - (rounded - ROUNDER);
     let square = f * f;
-    let power = (f * C[0] + 1.0) + square * ((f * C[2] + C[1]) + square * (f * C[4] + C[3]));
-    f32x16::from_bits(power.to_bits() + (rounded.to_bits() << 23))
+    (f * C[0] + 1.0) + square * ((f * C[2] + C[1]) + square * (f * C[4] + C[3]))
 }
 
+/// It takes the block through one stage at a time. The chain from a score to its weight is so long
+/// that the processor would otherwise overlap few of them.
 #[inline(always)]
-fn weigh<S: Simd>(simd: S, scores: f32x16<S>, kept: mask32x16<S>, by: Softmax) -> f32x16<S> {
-    kept.select(exp2((scores - by.max) * by.scale), f32x16::splat(simd, 0.0))
+fn weigh<S: Simd>(simd: S, scores: &Block, by: Softmax, weights: &mut Block) {
+    let mut stages = [(u32x16::splat(simd, 0), f32x16::splat(simd, 0.0)); BLOCK / LANES];
+    for (stage, scores) in stages.iter_mut().zip(scores.0.as_chunks::<LANES>().0) {
+        *stage = split(f32x16::load_array_ref(simd, scores), by);
+    }
+    for ((whole, fraction), out) in stages.into_iter().zip(weights.0.as_chunks_mut::<LANES>().0) {
+        f32x16::from_bits(exp2(fraction).to_bits() + whole).store_array(out);
+    }
 }
 
 /// The lanes that are kept in the `vector`-th vector of a block: those above `least`, and those
@@ -108,35 +152,33 @@ fn kept<S: Simd>(scores: f32x16<S>, vector: usize, least: f32, ties: usize) -> m
     }
 }
 
+/// The total weight of what `cutoff` keeps of block number `block`, whose highest score is `max`.
 #[inline(always)]
-fn weigh_blocks<S: Simd>(
+fn sum_kept<S: Simd>(
     simd: S,
-    blocks: &[Block],
-    maxima: &[f32],
-    softmax: Softmax,
+    scores: &Block,
+    weights: &Block,
+    max: f32,
+    block: usize,
     cutoff: Cutoff,
-    sums: &mut [f32],
-) {
-    for (block, ((scores, &max), sum)) in blocks.iter().zip(maxima).zip(sums).enumerate() {
-        if max < cutoff.score {
-            *sum = 0.0;
-            continue;
-        }
-        // The constants give each of the two common cases a loop with a single comparison.
-        *sum = match cutoff.ties_in(block) {
-            0 => weigh_block(simd, scores, softmax, cutoff.score, 0),
-            BLOCK => weigh_block(simd, scores, softmax, cutoff.score, BLOCK),
-            ties => weigh_block(simd, scores, softmax, cutoff.score, ties),
-        };
+) -> f32 {
+    // The constants give each of the two common cases a loop with a single comparison.
+    match cutoff.ties_in(block) {
+        _ if max < cutoff.score => 0.0,
+        0 => sum(simd, scores, weights, cutoff.score, 0),
+        BLOCK => sum(simd, scores, weights, cutoff.score, BLOCK),
+        ties => sum(simd, scores, weights, cutoff.score, ties),
     }
 }
 
 #[inline(always)]
-fn weigh_block<S: Simd>(simd: S, scores: &Block, by: Softmax, least: f32, ties: usize) -> f32 {
-    let mut sum = f32x16::splat(simd, 0.0);
-    for (vector, scores) in scores.0.as_chunks::<LANES>().0.iter().enumerate() {
-        let scores = f32x16::load_array_ref(simd, scores);
-        sum += weigh(simd, scores, kept(scores, vector, least, ties), by);
+fn sum<S: Simd>(simd: S, scores: &Block, weights: &Block, least: f32, ties: usize) -> f32 {
+    let zero = f32x16::splat(simd, 0.0);
+    let mut sum = zero;
+    let vectors = scores.0.as_chunks::<LANES>().0.iter().zip(weights.0.as_chunks::<LANES>().0);
+    for (vector, (scores, weights)) in vectors.enumerate() {
+        let kept = kept(f32x16::load_array_ref(simd, scores), vector, least, ties);
+        sum += kept.select(f32x16::load_array_ref(simd, weights), zero);
     }
     let (low, high) = simd.split_f32x16(sum);
     let (low, high) = simd.split_f32x8(low + high);
@@ -152,13 +194,16 @@ fn weigh_scores<S: Simd>(
     softmax: Softmax,
     cutoff: Cutoff,
 ) -> [f32; BLOCK] {
-    let mut weights = scores.0;
-    for (vector, lanes) in weights.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
-        let scores = f32x16::load_array_ref(simd, lanes);
+    let mut weights = Block::EMPTY;
+    weigh(simd, scores, softmax, &mut weights);
+    let vectors = scores.0.as_chunks::<LANES>().0.iter().zip(weights.0.as_chunks_mut::<LANES>().0);
+    for (vector, (scores, weights)) in vectors.enumerate() {
+        let scores = f32x16::load_array_ref(simd, scores);
         let kept = kept(scores, vector, cutoff.score, cutoff.ties_in(block));
-        weigh(simd, scores, kept, softmax).store_array(lanes);
+        let zero = f32x16::splat(simd, 0.0);
+        kept.select(f32x16::load_array_ref(simd, weights), zero).store_array(weights);
     }
-    weights
+    weights.0
 }
 
 #[inline(always)]
