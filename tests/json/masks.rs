@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::any_order;
 use crate::common::json::{crossing_tokens, validator};
 use crate::common::reference::random_walks;
-use crate::common::vocabularies::{ALL, real};
+use crate::common::vocabularies::{ALL, bytes_and, real};
 
 const SCHEMAS: [&str; 15] = [
     r#"{"type": "object", "properties": {"name": {"type": "string", "maxLength": 12}, "age": {"type": "integer", "minimum": 0, "maximum": 255},
@@ -66,6 +66,33 @@ fn masks_are_exact_for_tokens_that_cross_boundaries() {
             variants.iter().map(|options| walk(schema, options, &vocabulary, 12, 100)).sum();
         assert!(finished >= 5, "only {finished} walks finished on {schema}");
     }
+}
+
+/// Skeletons leave out whitespace and the contents of strings, wherever these cannot matter.
+#[test]
+fn masks_are_exact_for_every_short_run_of_quotes_and_spaces() {
+    let pieces = ["\"", " ", ",", ":", "}", "1", r"\n", "\"a\""];
+    let mut tokens = vec![String::new()];
+    for _ in 0..4 {
+        let longer = tokens.iter().flat_map(|token| pieces.map(|piece| format!("{token}{piece}")));
+        tokens = longer.chain([String::new()]).collect();
+    }
+    tokens.retain(|token| token.len() > 1);
+    let vocabulary = bytes_and(&Vec::from_iter(tokens.iter().map(String::as_bytes)));
+    let mut finished = 0;
+    for schema in [
+        r#"{"type": "object", "additionalProperties": {"type": ["string", "integer"]}}"#,
+        r#"{"type": "object", "properties": {"b": {"type": "string", "minLength": 1}, "c": {"type": "string"}}, "required": ["b", "c"]}"#,
+        r#"{"type": "object", "properties": {"": false}, "additionalProperties": {"not": {"const": "\n"}}}"#,
+        r#"{"type": "object", "properties": {",": false}, "additionalProperties": {"type": "string", "maxLength": 20}}"#,
+        r#"{"type": "object", "patternProperties": {"^:": {"const": 1}}, "additionalProperties": {"enum": ["a", "1\n", "1,"]}}"#,
+        r#"{"type": ["string", "integer"]}"#,
+    ] {
+        for options in [GrammarOptions::new(), any_order().whitespace(Whitespace::UpTo(2))] {
+            finished += walk(schema, &options, &vocabulary, 6, 30);
+        }
+    }
+    assert!(finished >= 12, "only {finished} walks finished");
 }
 
 #[test]

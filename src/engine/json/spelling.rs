@@ -21,6 +21,14 @@ impl Layout {
         let gap = &self.gaps[usize::from(at.gap)];
         &gap[gap.len().saturating_sub(at.run.into())..]
     }
+
+    /// Whether a constant may begin a character with a backslash, if the character's first byte is
+    /// one of `bytes`. Constants are written without escapes where JSON allows it.
+    #[inline]
+    pub(super) fn may_escape(&self, bytes: ByteSet) -> bool {
+        bytes.0[0] & (u64::from(u32::MAX) | 1 << b'"') != 0
+            || (self.escaped_constants && bytes.0[2] | bytes.0[3] != 0)
+    }
 }
 
 /// What the text expects next.
@@ -136,14 +144,16 @@ impl JsonReader<'_> {
     /// A superset of the bytes that can come next.
     #[inline]
     pub fn next_bytes(&mut self, at: &Cursor) -> ByteSet {
-        const AFTER_VALUE: ByteSet = ByteSet::of(b",]}");
         let mut bytes = match at.expect {
             Expect::KeyChar | Expect::StringChar if !at.partial.is_none() => return ByteSet::ALL,
             Expect::KeyChar | Expect::StringChar => {
-                let mut values = self.values(at);
-                let mut bytes = values.next_text_bytes();
-                bytes |= values.next_known_bytes(false);
-                bytes |= const { ByteSet::of(b"\"\\") };
+                let (layout, mut values) = (self.layout, self.values(at));
+                let mut bytes = values.next_known_bytes(false);
+                if values.has_text() || layout.may_escape(bytes) {
+                    bytes |= values.next_text_bytes();
+                    bytes.insert(b'\\');
+                }
+                bytes.insert(b'"');
                 return bytes;
             }
             Expect::Value => self.values(at).first_bytes(),
@@ -151,15 +161,24 @@ impl JsonReader<'_> {
             Expect::KeyOrClose => const { ByteSet::of(b"\"}") },
             Expect::Key => const { ByteSet::of(b"\"") },
             Expect::Colon => const { ByteSet::of(b":") },
-            Expect::CommaOrClose => AFTER_VALUE,
+            Expect::CommaOrClose => self.after_value(at),
             Expect::Word => {
                 let mut bytes = self.values(at).next_word_bytes();
-                bytes |= AFTER_VALUE;
+                bytes |= self.after_value(at);
                 bytes
             }
         };
         bytes |= SPACES;
         bytes
+    }
+
+    #[inline]
+    fn after_value(&mut self, at: &Cursor) -> ByteSet {
+        match at.depth() {
+            0 => ByteSet::EMPTY,
+            _ if self.values(at).in_object() => const { ByteSet::of(b",}") },
+            _ => const { ByteSet::of(b",]") },
+        }
     }
 }
 

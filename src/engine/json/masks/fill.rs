@@ -5,7 +5,7 @@ use super::skeleton::{Content, TrieKind};
 use super::walk::Walk;
 use super::{Scratch, Shared};
 use crate::automata::regular::TextState;
-use crate::engine::json::spelling::{Cursor, JsonReader};
+use crate::engine::json::spelling::{Cursor, Expect, JsonReader};
 use crate::engine::json::values::{Head, Notes, Thread};
 use crate::engine::masks::{TokenReader, Write};
 use crate::support::work;
@@ -43,10 +43,15 @@ impl<'a> Fill<'a> {
         let longest_run = self.reader.layout.longest_run;
         // Skeletons take a run of whitespace as one byte, so its length is checked apart.
         let start = Cursor { run: if longest_run > 0 { 0 } else { at.run }, ..*at };
+        let ignores_spaces = longest_run > 0 && at.depth() > 0 && at.expect != Expect::Word;
+        let table = if ignores_spaces { TrieKind::Unspaced } else { TrieKind::Outside };
         self.find_runs(CacheKind::Outside, &start, None, |fill| {
-            fill.walk(TrieKind::Outside).all(Trie::ROOT, &start)
+            fill.walk(table).all(Trie::ROOT, &start)
         });
-        if !self.shared.tables.before_digits.write(&mut self.scratch.runs, self.mask) {
+        let (tables, runs) = (&self.shared.tables, &mut self.scratch.runs);
+        let is_written = tables.before_digits[table as usize].write(runs, self.mask)
+            || (ignores_spaces && tables.before_any_string.write(runs, self.mask));
+        if !is_written {
             self.mask.fill(0);
         }
         self.apply(at, |_| true);
@@ -109,7 +114,9 @@ impl<'a> Fill<'a> {
     /// Finds the runs for constants, named keys and forbidden strings, and for the tokens that
     /// close the string after finishing a half-written character.
     fn walk_known(&mut self, at: &Cursor) {
-        if self.reader.values(at).free_run() < self.shared.tables.reach.chars.into() {
+        if self.reader.values(at).free_run() < self.shared.tables.reach.chars.into()
+            && self.walk(TrieKind::All).plain_prefixes(at).is_none()
+        {
             self.walk(TrieKind::All).known_prefixes(Trie::ROOT, at);
         }
         if at.partial.is_none() {

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::runs;
-use super::skeleton::TrieKind;
+use super::skeleton::{TrieKind, WIDE_QUOTE};
 use crate::automata::regular::{Encoding, Language, Partial};
 use crate::engine::masks::{TextMasks, TokenReader, Write};
 use crate::vocab::{Trie, Vocabulary, bits};
@@ -29,12 +29,18 @@ impl Preset {
     }
 
     /// The tokens that are whitespace, or that start with a digit other than zero.
-    pub fn before_digits(vocabulary: &Vocabulary, outside: &Trie) -> Self {
-        let nodes = (b'1'..=b'9').filter_map(|digit| outside.child(Trie::ROOT, digit));
-        let digits =
-            nodes.map(|node| outside.subtree(node)).reduce(|low, high| low.start..high.end);
-        let runs = [digits.unwrap_or(0..0), spaces(outside)];
-        Preset::new(TrieKind::Outside, outside, runs, vec![0; vocabulary.mask_words()])
+    pub fn before_digits(vocabulary: &Vocabulary, table: TrieKind, trie: &Trie) -> Self {
+        let nodes = (b'1'..=b'9').filter_map(|digit| trie.child(Trie::ROOT, digit));
+        let digits = nodes.map(|node| trie.subtree(node)).reduce(|low, high| low.start..high.end);
+        let spaces = if table == TrieKind::Unspaced { trie.own(Trie::ROOT) } else { spaces(trie) };
+        Preset::new(table, trie, [digits.unwrap_or(0..0), spaces], vec![0; vocabulary.mask_words()])
+    }
+
+    /// The tokens that are whitespace, or that open a string and stay in it.
+    pub fn before_any_string(vocabulary: &Vocabulary, unspaced: &Trie) -> Self {
+        let opening = unspaced.child(Trie::ROOT, WIDE_QUOTE).map_or(0..0, |it| unspaced.own(it));
+        let runs = [opening, unspaced.own(Trie::ROOT)];
+        Preset::new(TrieKind::Unspaced, unspaced, runs, vec![0; vocabulary.mask_words()])
     }
 
     /// The tokens that stay in a string of any text, or close it with at most whitespace after the

@@ -17,8 +17,10 @@ pub(super) enum Edit {
 }
 
 const EDITS: [Edit; 3] = [Edit::Allow, Edit::Forbid, Edit::Try];
-const TRIE_KINDS: [TrieKind; 5] =
-    [TrieKind::Outside, TrieKind::Tails, TrieKind::Closers, TrieKind::Quoted, TrieKind::All];
+const TRIE_KINDS: [TrieKind; 6] = {
+    use TrieKind::*;
+    [Outside, Unspaced, Tails, Closers, Quoted, All]
+};
 
 #[inline]
 fn kind(edit: Edit, table: TrieKind) -> u32 {

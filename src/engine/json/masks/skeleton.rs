@@ -1,7 +1,13 @@
 //! A vocabulary's tokens sorted by what they do to a JSON text, whatever the schema.
 //!
 //! A token's *skeleton* is its bytes with each run of whitespace between JSON tokens squeezed to one
-//! space. Hundreds of tokens share a skeleton, so a trie of skeletons is small.
+//! space. Even that is left out where it cannot matter, which is after an opening bracket, a comma or
+//! a colon, and between a value and more of the token. Hundreds of tokens share a skeleton, so a trie
+//! of skeletons is small.
+//!
+//! A token that opens a string is listed again below [`WIDE_QUOTE`]. If it also closes that string and
+//! opens no other, it is there twice: below [`SPELLED`] as it is, and below [`EMPTIED`] without the
+//! string's content. So `"+",` and `"-",` share one path where any string will do.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -12,17 +18,23 @@ use super::presets::Preset;
 use crate::automata::regular::{Fed, Partial};
 use crate::engine::json::spelling::WORD_BYTES;
 use crate::engine::json::values::Reach;
+use crate::support::ByteSet;
 use crate::syntax::layout::SPACES;
 use crate::vocab::{TokenId, Trie, Vocabulary};
 
 /// Stands for the quote that opens a string in which any text is allowed. Below it, the tokens that
 /// stay in the string are not spelled out. No valid token has this byte.
 pub(super) const WIDE_QUOTE: u8 = 0xff;
+/// The last two children of a [`WIDE_QUOTE`], if it has them. They stand for no byte.
+pub(super) const SPELLED: u8 = 0xfe;
+pub(super) const EMPTIED: u8 = 0xfd;
 
 #[derive(Clone, Copy, Eq, PartialEq)]
 pub(super) enum TrieKind {
     /// The skeletons of the tokens that can start outside a string.
     Outside,
+    /// The same without leading whitespace, for the places where that is allowed and ends no word.
+    Unspaced,
     /// For the tokens that close a string, the skeleton of what follows the quote.
     Tails,
     /// The skeletons of the tokens that close a string.
@@ -42,9 +54,9 @@ pub(super) struct Content {
 }
 
 pub(crate) struct Skeletons {
-    tries: [Trie; 4],
-    /// For each node of [`TrieKind::Outside`], the height of its subtree if that holds only digits.
-    pub(super) digit_heights: Vec<Option<u8>>,
+    tries: [Trie; 5],
+    /// For each node of the first two tries, the height of its subtree if that holds only digits.
+    pub(super) digit_heights: [Vec<Option<u8>>; 2],
     /// In ascending order.
     pub(super) contents: Vec<Content>,
     /// The length of each of `contents`, in characters.
@@ -52,12 +64,16 @@ pub(crate) struct Skeletons {
     /// For each position of [`TrieKind::Tails`], its token's index in `contents`.
     pub(super) content_at: Vec<u32>,
     pub(super) longest_content: u64,
-    /// The most characters that a token writes into a string that it opens and stays in.
+    /// The most characters that are left out below a [`WIDE_QUOTE`].
     pub(super) longest_stay: u64,
+    /// The first bytes of the decoded contents that are left out below [`EMPTIED`].
+    pub(super) emptied_firsts: ByteSet,
     /// The tokens of [`TrieKind::Outside`] that start with whitespace, by falling length of that run.
     pub(super) leading_runs: Vec<(u16, TokenId)>,
     pub(super) reach: Reach,
-    pub(super) before_digits: Preset,
+    /// For each of the first two tries.
+    pub(super) before_digits: [Preset; 2],
+    pub(super) before_any_string: Preset,
     pub(super) in_any_string: Preset,
 }
 
@@ -70,11 +86,21 @@ struct ByRun(Mutex<Vec<(u16, Arc<Skeletons>)>>);
 struct Keys(Vec<(Vec<u8>, TokenId)>);
 
 impl Keys {
-    fn add(&mut self, before: &[u8], skeleton: &Skeleton, token: TokenId) {
-        self.0.push(([before, &skeleton.bytes].concat(), token));
-        if let Some(quote) = skeleton.first_quote {
-            let after = if skeleton.stays { &[] } else { &skeleton.bytes[quote + 1..] };
-            self.0.push(([before, &skeleton.bytes[..quote], &[WIDE_QUOTE], after].concat(), token));
+    /// Adds the skeleton from its byte `from` on, after `before`.
+    fn add(&mut self, before: &[u8], skeleton: &Skeleton, from: usize, token: TokenId) {
+        let bytes = &skeleton.bytes;
+        self.0.push(([before, &bytes[from..]].concat(), token));
+        let Some(quote) = skeleton.first_quote else { return };
+        let mut add = |mark: &[u8], rest: &[u8]| {
+            self.0.push(([before, &bytes[from..quote], &[WIDE_QUOTE], mark, rest].concat(), token));
+        };
+        match skeleton.only_content() {
+            _ if skeleton.stays => add(&[], &[]),
+            None => add(&[], &bytes[quote + 1..]),
+            Some(content) => {
+                add(&[SPELLED], &bytes[quote + 1..]);
+                add(&[EMPTIED], &bytes[quote + 1 + content.len()..]);
+            }
         }
     }
 
@@ -99,10 +125,11 @@ impl Skeletons {
     }
 
     fn new(vocabulary: &Vocabulary, longest_run: u16) -> Self {
-        let (mut outside, mut tails, mut closers) = <(Keys, Keys, Keys)>::default();
+        let [mut outside, mut unspaced, mut tails, mut closers] = <[Keys; 4]>::default();
         let (mut quoted, mut leading_runs, mut content_of) =
             (Vec::new(), Vec::new(), HashMap::new());
-        let (mut reach, mut longest_stay) = (Reach::default(), 0);
+        let (mut reach, mut longest_stay, mut emptied_firsts) =
+            (Reach::default(), 0, ByteSet::EMPTY);
         let mut skeleton = Skeleton::default();
         for (token, text) in vocabulary.texts() {
             reach.chars = reach.chars.max(text.len() as u32);
@@ -111,11 +138,20 @@ impl Skeletons {
                 reach.commas = reach.commas.max(skeleton.commas);
                 reach.digits = reach.digits.max(skeleton.digits);
                 longest_stay = longest_stay.max(if skeleton.stays { skeleton.chars } else { 0 });
+                if let Some(content @ &[first, ..]) = skeleton.only_content() {
+                    longest_stay = longest_stay.max(content.len() as u64);
+                    let escaped = b"\"\\/\x08\x0c\n\r\t";
+                    emptied_firsts |=
+                        ByteSet::of(if first == b'\\' { escaped } else { &content[..1] });
+                }
             };
             if skeleton.read(text, longest_run, false).is_some() {
                 measure(&skeleton);
-                outside.add(&[], &skeleton, token);
                 let leading = text.iter().take_while(|&&byte| SPACES.contains(byte)).count();
+                outside.add(&[], &skeleton, 0, token);
+                if longest_run > 0 {
+                    unspaced.add(&[], &skeleton, leading.min(1), token);
+                }
                 leading_runs
                     .extend((leading > 0 && longest_run > 0).then_some((leading as u16, token)));
             }
@@ -132,8 +168,8 @@ impl Skeletons {
             if let Some((content, tail)) = split_at_closing_quote(text)
                 && skeleton.read(&text[tail..], longest_run, true).is_some()
             {
-                tails.add(&[], &skeleton, token);
-                closers.add(&text[..tail], &skeleton, token);
+                tails.add(&[], &skeleton, 0, token);
+                closers.add(&text[..tail], &skeleton, 0, token);
                 content_of.insert(token, content);
             }
         }
@@ -143,19 +179,22 @@ impl Skeletons {
         contents.dedup();
         let content_lengths: Vec<u64> =
             contents.iter().map(|content| content.decoded.chars().count() as u64).collect();
-        let (outside, tails) = (outside.trie(), tails.trie());
+        let [outside, unspaced, tails] = [outside, unspaced, tails].map(|keys| keys.trie());
         let index_of =
             |token| contents.partition_point(|content| *content < content_of[token]) as u32;
         Skeletons {
-            before_digits: Preset::before_digits(vocabulary, &outside),
+            before_digits: [(TrieKind::Outside, &outside), (TrieKind::Unspaced, &unspaced)]
+                .map(|(table, trie)| Preset::before_digits(vocabulary, table, trie)),
+            before_any_string: Preset::before_any_string(vocabulary, &unspaced),
             in_any_string: Preset::in_any_string(vocabulary, &tails),
-            digit_heights: digit_heights(&outside),
+            digit_heights: [&outside, &unspaced].map(digit_heights),
             content_at: tails.order().iter().map(index_of).collect(),
             longest_content: content_lengths.iter().copied().max().unwrap_or(0),
             content_lengths,
             contents,
-            tries: [outside, tails, closers.trie(), Trie::new(quoted)],
+            tries: [outside, unspaced, tails, closers.trie(), Trie::new(quoted)],
             longest_stay,
+            emptied_firsts,
             leading_runs,
             reach,
         }
@@ -200,6 +239,8 @@ struct Skeleton {
     bytes: Vec<u8>,
     /// Where in `bytes` a string first opens.
     first_quote: Option<usize>,
+    /// Where that string closes, if no other opens after it.
+    only_close: Option<usize>,
     /// Whether the token ends in that string, and how many characters it has begun there.
     stays: bool,
     chars: u64,
@@ -209,6 +250,12 @@ struct Skeleton {
 }
 
 impl Skeleton {
+    /// What stands between the quotes, if there is just one string, and it is closed and has no `\u`.
+    fn only_content(&self) -> Option<&[u8]> {
+        let content = &self.bytes[self.first_quote? + 1..self.only_close?];
+        (!content.windows(2).any(|pair| pair == br"\u")).then_some(content)
+    }
+
     /// Reads `text` from outside a string; `None` if no JSON text holds it.
     fn read(&mut self, text: &[u8], longest_run: u16, mut after_value: bool) -> Option<()> {
         let mut bytes = std::mem::take(&mut self.bytes);
@@ -224,16 +271,23 @@ impl Skeleton {
                     Fed::Close => None,
                     Fed::Invalid => return None,
                 };
-                self.stays &= string.is_some();
+                if string.is_none() && std::mem::take(&mut self.stays) {
+                    self.only_close = Some(self.bytes.len());
+                }
                 self.bytes.push(byte);
                 continue;
             }
             let is_word = WORD_BYTES.contains(byte);
+            // What can follow a value is allowed only in a container, where whitespace is too.
+            if run > 0 && longest_run > 0 && after_value && !SPACES.contains(byte) {
+                self.bytes.pop();
+            }
             run = if SPACES.contains(byte) { run + 1 } else { 0 };
             match byte {
                 _ if run > 0 && longest_run == 0 => {}
                 _ if run > u32::from(longest_run) => return None,
                 _ if run > 1 => continue,
+                _ if run == 1 && !after_value && !self.bytes.is_empty() => continue,
                 _ if run == 1 => {}
                 b',' | b':' => after_value = false,
                 b'}' | b']' => after_value = true,
@@ -241,7 +295,7 @@ impl Skeleton {
                 _ if after_value => return None,
                 b'{' | b'[' => {}
                 b'"' => {
-                    self.stays = self.first_quote.is_none();
+                    (self.stays, self.only_close) = (self.first_quote.is_none(), None);
                     self.first_quote.get_or_insert(self.bytes.len());
                     (string, after_value) = (Some(Partial::NONE), true);
                 }

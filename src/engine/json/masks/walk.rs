@@ -3,8 +3,10 @@
 use std::ops::Range;
 
 use super::runs::{self, Edit};
-use super::skeleton::{Skeletons, TrieKind, WIDE_QUOTE};
+use super::skeleton::{EMPTIED, SPELLED, Skeletons, TrieKind, WIDE_QUOTE};
+use crate::automata::regular::is_plain;
 use crate::engine::json::spelling::{Cursor, Expect, JsonReader};
+use crate::engine::json::values::{Head, Thread};
 use crate::support::ByteSet;
 use crate::support::stack::descend;
 use crate::vocab::{NodeId, Trie};
@@ -60,8 +62,8 @@ impl Walk<'_, '_> {
             return self.edit(Edit::Allow, self.trie.own(node));
         }
         if at.expect == Expect::Word
-            && self.table == TrieKind::Outside
-            && let Some(height) = self.skeletons.digit_heights[node as usize]
+            && let Some(heights) = self.skeletons.digit_heights.get(self.table as usize)
+            && let Some(height) = heights[node as usize]
         {
             match self.reader.values(at).digit_run() {
                 (sure, _) if sure >= height.into() => {
@@ -73,18 +75,56 @@ impl Walk<'_, '_> {
         }
         self.edit(Edit::Allow, self.trie.own(node));
         let bytes = self.reader.next_bytes(at);
-        self.each_child(node, bytes, |walk, mut child, byte| {
+        self.each_child(node, bytes, |walk, child, byte| {
             walk.reader.store.notes.needed_unread = false;
             let next = walk.reader.step(at, byte);
             if walk.reader.store.notes.needed_unread {
                 return walk.edit(Edit::Try, walk.trie.subtree(child));
             }
             let Some(next) = next else { return };
-            if byte == b'"' && next.in_string() {
-                child = walk.wide_twin(node, &next).unwrap_or(child);
+            let has_opened = byte == b'"' && next.in_string();
+            match has_opened.then(|| walk.wide_twin(node, &next)).flatten() {
+                Some(wide) => walk.all_in_wide(wide, &next),
+                None => walk.all(child, &next),
             }
-            walk.all(child, &next);
         });
+    }
+
+    /// Like [`all`](Self::all), for a [`WIDE_QUOTE`].
+    fn all_in_wide(&mut self, wide: NodeId, opened: &Cursor) {
+        let children = self.trie.children(wide);
+        if self.trie.labels(children.clone()).last() != Some(&SPELLED) {
+            return self.all(wide, opened);
+        }
+        let (emptied, spelled) = (children.end - 2, children.end - 1);
+        debug_assert_eq!(self.trie.label(emptied), EMPTIED);
+        if children.len() > 2 {
+            self.all(wide, opened);
+        } else {
+            self.edit(Edit::Allow, self.trie.own(wide));
+        }
+        let below = if self.ignores_content(opened) { emptied } else { spelled };
+        self.all(below, opened);
+    }
+
+    /// Whether the string that has just opened treats each content that is left out below
+    /// [`EMPTIED`] as it treats the empty one.
+    fn ignores_content(&mut self, opened: &Cursor) -> bool {
+        let (shapes, Skeletons { longest_stay, emptied_firsts, .. }) =
+            (self.reader.shapes, self.skeletons);
+        let takes_any = |thread: &Thread| {
+            let Head::Text { text, state, .. } = thread.head else { return true };
+            let (text, left) = (shapes.text(text), shapes.text(text).language.lengths_left(state));
+            text.plentiful
+                && text.language.bounds_only_length()
+                && left.contains(&0)
+                && left.contains(longest_stay)
+        };
+        let mut values = self.reader.values(opened);
+        !shapes.compares_items
+            && values.threads().iter().all(takes_any)
+            && !values.is_known_string()
+            && emptied_firsts.without(values.next_known_bytes(true)) == *emptied_firsts
     }
 
     /// If the string that has just opened takes any text, the [`WIDE_QUOTE`] child of `parent`.
@@ -107,14 +147,38 @@ impl Walk<'_, '_> {
         }
         let mut bytes = self.reader.values(at).next_known_bytes(all_forbidden);
         let has_text = self.reader.values(at).has_text();
-        // Constants are written without escapes where JSON allows it.
-        let is_escaped = bytes.0[0] & (u64::from(u32::MAX) | 1 << b'"') != 0
-            || (self.reader.layout.escaped_constants && bytes.0[2] | bytes.0[3] != 0);
-        if is_escaped || (has_text && bytes != ByteSet::EMPTY) {
+        if self.reader.layout.may_escape(bytes) || (has_text && bytes != ByteSet::EMPTY) {
             bytes.insert(b'\\');
         }
         bytes.remove(b'"');
         bytes
+    }
+
+    /// Does the job of [`known_prefixes`](Self::known_prefixes) without the machine, for the usual
+    /// case: the known strings are all allowed, and have one spelling as far as a token reaches.
+    /// Otherwise it returns `None`, having allowed only some of the tokens.
+    pub fn plain_prefixes(&mut self, at: &Cursor) -> Option<()> {
+        let (trie, table, escapes_any) =
+            (self.trie, self.table, self.reader.layout.escaped_constants);
+        let mut previous: &[u8] = &[];
+        at.partial.is_none().then_some(())?;
+        self.reader.values(at).each_known_rest(|rest| {
+            let shared = previous.iter().zip(rest).take_while(|(a, b)| a == b).count();
+            let mut node = Trie::ROOT;
+            for (depth, &byte) in rest.iter().enumerate() {
+                let may_be_escaped = if byte.is_ascii() { !is_plain(byte) } else { escapes_any };
+                if may_be_escaped {
+                    return None;
+                }
+                let Some(child) = trie.child(node, byte) else { break };
+                node = child;
+                if depth >= shared {
+                    runs::push(self.runs, Edit::Allow, table, trie.own(node));
+                }
+            }
+            previous = rest;
+            Some(())
+        })
     }
 
     /// Corrects the tokens that stay in the string for what the masks of texts do not know: it adds

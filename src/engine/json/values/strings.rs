@@ -391,6 +391,32 @@ impl<'a> Values<'a> {
         bytes
     }
 
+    /// Gives `visit` the rest of each constant and named key that can still be written. Returns `None`
+    /// if `visit` does, if they are many, or if something other than its own text can rule one out.
+    #[inline]
+    pub fn each_known_rest(&mut self, mut visit: impl FnMut(&'a [u8]) -> Option<()>) -> Option<()> {
+        const MOST: usize = 512;
+        let (shapes, depth) = (self.shapes, self.lexeme_len());
+        for index in self.at.threads.indexes() {
+            let Thread { head, frame } = self.store.threads[index as usize];
+            match head {
+                _ if shapes.compares_items => return None,
+                Head::Constant { list, span } if span.indexes().len() <= MOST => {
+                    let list = shapes.literals(list);
+                    span.indexes().try_for_each(|index| visit(&list.get(index)[depth..]))?;
+                }
+                Head::NamedKey { span } if span.indexes().len() <= MOST => {
+                    let (object, names) = (self.object_of(frame)?, self.names_of(frame)?);
+                    let mut allowed = object.allowed(self.store.progress(frame), span);
+                    allowed.try_for_each(|rank| visit(&names.get(rank)[depth..]))?;
+                }
+                Head::Text { text, .. } if shapes.text(text).language.is_open_ended() => {}
+                _ => return None,
+            }
+        }
+        Some(())
+    }
+
     #[inline]
     pub fn has_text(&self) -> bool {
         self.threads().iter().any(|thread| matches!(thread.head, Head::Text { .. }))
