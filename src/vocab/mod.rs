@@ -24,7 +24,7 @@ use crate::error::{Error, ErrorKind, Result};
 pub(crate) use markers::Piece;
 pub use token_mask::TokenMask;
 pub(crate) use token_set::{TokenSet, TokenSlice};
-pub(crate) use trie::{NodeId, Trie};
+pub(crate) use trie::{NodeId, Trie, TrieRuns};
 
 /// A token's index in its vocabulary.
 pub type TokenId = u32;

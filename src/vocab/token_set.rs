@@ -1,6 +1,6 @@
 //! A stored set of tokens, in the form that is quickest to put into a mask.
 
-use super::{TokenId, TokenMask, bits};
+use super::{TokenId, TokenMask, TrieRuns, Vocabulary, bits};
 
 pub(crate) enum TokenSet {
     Dense(TokenMask),
@@ -14,15 +14,29 @@ pub(crate) enum TokenSlice<'a> {
     Sparse(&'a [TokenId]),
 }
 
+/// A list is quicker to apply than a copy until it has about one token for 16 words.
+fn is_short(tokens: usize, size: usize) -> bool {
+    tokens <= 16 + size / (16 * 32)
+}
+
 impl TokenSet {
     /// Some of a vocabulary's `size` tokens.
     pub fn new(tokens: &[TokenId], size: usize) -> Self {
-        // A list is quicker to apply than a copy until it has about one token for 16 words.
-        if tokens.len() <= 16 + size / (16 * 32) {
+        if is_short(tokens.len(), size) {
             return TokenSet::Sparse(tokens.into());
         }
         let mut mask = TokenMask::new(size);
         bits::set_all(mask.words_mut(), tokens);
+        TokenSet::Dense(mask)
+    }
+
+    /// Some runs of the vocabulary's own trie.
+    pub fn of_runs(runs: &TrieRuns, vocabulary: &Vocabulary) -> Self {
+        if is_short(runs.count(), vocabulary.size()) {
+            return TokenSet::Sparse(runs.tokens(vocabulary.trie()).collect());
+        }
+        let mut mask = TokenMask::new(vocabulary.size());
+        runs.add_to(vocabulary.trie(), mask.words_mut());
         TokenSet::Dense(mask)
     }
 

@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use super::TokenId;
+use super::{TokenId, bits};
 
 /// The index of a trie node.
 pub(crate) type NodeId = u32;
@@ -19,6 +19,38 @@ struct TrieNode {
     first: u32,
     own_end: u32,
     end: u32,
+}
+
+/// Some tokens, as ranges of positions in a trie's order. The ranges may overlap.
+#[derive(Clone, Default)]
+pub(crate) struct TrieRuns {
+    runs: Vec<Range<u32>>,
+    count: usize,
+}
+
+impl TrieRuns {
+    #[inline]
+    pub fn push(&mut self, positions: Range<u32>) {
+        self.count += positions.len();
+        match self.runs.last_mut() {
+            _ if positions.is_empty() => {}
+            Some(last) if last.end == positions.start => last.end = positions.end,
+            _ => self.runs.push(positions),
+        }
+    }
+
+    /// The number of positions, with those in several ranges counted each time.
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    pub fn tokens<'a>(&'a self, trie: &'a Trie) -> impl Iterator<Item = TokenId> + 'a {
+        self.runs.iter().flat_map(|run| trie.tokens(run.clone())).copied()
+    }
+
+    pub fn add_to(&self, trie: &Trie, mask: &mut [u32]) {
+        self.runs.iter().for_each(|run| bits::set_all(mask, trie.tokens(run.clone())));
+    }
 }
 
 pub(crate) struct Trie {

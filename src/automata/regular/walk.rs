@@ -77,7 +77,19 @@ impl Language {
         if window.max == UNBOUNDED && state.length() >= window.min {
             return Some(TextState::new(node, window.min));
         }
-        let length = state.length() + 1;
+        self.step_counted(node, state.length() + 1)
+    }
+
+    /// Whether the bounds on length allow a text that the automaton has read from `state` to `node`
+    /// in `chars` characters.
+    pub fn fits_after(&self, state: TextState, chars: u64, node: StateId) -> bool {
+        self.step_counted(node, state.length() + chars).is_some()
+    }
+
+    /// It is kept apart so that the usual step is small enough to inline.
+    #[inline(never)]
+    fn step_counted(&self, node: StateId, length: u64) -> Option<TextState> {
+        let Inner { dfa, window, .. } = &*self.0;
         window.fits(dfa, node, length).then(|| TextState::new(node, length))
     }
 

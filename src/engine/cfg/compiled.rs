@@ -30,6 +30,7 @@ impl CompiledRules {
         let first = masks.memory_bytes();
         let most_bytes =
             first.saturating_add(masks.shared.limits.cache_bytes.max(first).saturating_mul(2));
+        masks.warm_up();
         Ok(CompiledRules { masks: RwLock::new(Arc::new(masks)), most_bytes, requests: 0.into() })
     }
 }

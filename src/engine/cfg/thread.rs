@@ -53,7 +53,7 @@ impl InText {
         self.partial().is_none() && language.is_accepting(self.state)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn step(self, language: &Language, byte: u8) -> Option<Self> {
         if self.tokens_left == 0 && self.partial().is_none() {
             return None;

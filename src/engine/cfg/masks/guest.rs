@@ -1,7 +1,7 @@
 //! Walks the token trie through an embedded recogniser.
 
 use super::Found;
-use super::memo::{Answer, Memo, Question};
+use super::memo::{Memo, Question, words_of};
 use crate::engine::cfg::embed::{Guest, GuestEnding};
 use crate::engine::masks::classes::{self, Classes, Subtrees};
 use crate::engine::recognizer::Checkpoint;
@@ -39,7 +39,7 @@ impl GuestWalk<'_> {
         }
         let Some(at) = self.step(node, from) else { return };
         if wanted.is_none() {
-            self.found.tokens.extend_from_slice(self.trie.tokens(self.trie.own(node)));
+            self.found.tokens.push(self.trie.own(node));
         }
         descend(depth, || self.children(node, at, wanted, depth + 1));
     }
@@ -87,22 +87,18 @@ fn paths<'m>(
     follow: ByteSet,
     memo: &'m Memo,
 ) -> &'m [u32] {
+    let rest = [ending.count.min(subtrees.longest), ending.holds.map_or(u32::MAX, u32::from)];
     let mut description = [0; 18];
-    for (halves, word) in description.chunks_mut(2).zip(ending.last.0.into_iter().chain(follow.0)) {
-        halves.copy_from_slice(&[word as u32, (word >> 32) as u32]);
-    }
-    description[16] = ending.count.min(subtrees.longest);
-    description[17] = ending.holds.map_or(u32::MAX, u32::from);
+    description[..8].copy_from_slice(&words_of(ending.last));
+    description[8..16].copy_from_slice(&words_of(follow));
+    description[16..].copy_from_slice(&rest);
     let question = Question::ShortestEndings(memo.intern(&description));
-    let answer = memo.answer(&question).unwrap_or_else(|| {
+    memo.list_for(question, || {
         let needed = [ending.last, follow].map(classes::of_bytes);
         let mut search = Search { trie, subtrees, follow, needed, paths: Vec::new() };
         search.below(Trie::ROOT, ending, 0);
-        let answer = Answer { exits: memo.cuts(&search.paths), ..Answer::default() };
-        memo.remember(question, answer);
-        answer
-    });
-    memo.nodes(answer.exits)
+        search.paths
+    })
 }
 
 struct Search<'a> {

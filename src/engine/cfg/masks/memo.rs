@@ -11,9 +11,11 @@ use hashbrown::HashTable;
 use parking_lot::RwLock;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::words::Words;
 use crate::engine::cfg::thread::Position;
+use crate::support::ByteSet;
 use crate::syntax::rules::network::{StateId, Symbol};
-use crate::vocab::{NodeId, TokenId, bits};
+use crate::vocab::{NodeId, TrieRuns, Vocabulary, bits};
 
 /// A list of words in a memo. Equal lists have one id, and the empty one has 0.
 pub(super) type ListId = u32;
@@ -62,7 +64,9 @@ pub(super) enum Question {
     After(StateId, Symbol, Cuts),
     /// The union of the whole masks in a list.
     Union(ListId),
-    /// The paths on which a guest may end, for the description in a list. They are the `exits`.
+    /// Those of some cuts that are before one of the bytes in a list. They are the `exits`.
+    Before(Cuts, ListId),
+    /// The paths on which a guest may end, for the description in a list.
     ShortestEndings(ListId),
 }
 
@@ -71,11 +75,18 @@ pub(super) struct Memo {
     ids: RwLock<HashTable<(u64, ListId)>>,
     answers: RwLock<FxHashMap<Question, Answer>>,
     bytes: AtomicUsize,
-    mask_words: usize,
+    vocabulary: Vocabulary,
+}
+
+/// A list of cuts ends with the set of the bytes that come after them, in this many words.
+const LABEL_WORDS: usize = 8;
+
+pub(super) fn words_of(bytes: ByteSet) -> [u32; LABEL_WORDS] {
+    std::array::from_fn(|half| (bytes.0[half / 2] >> (half % 2 * 32)) as u32)
 }
 
 impl Memo {
-    pub fn new(mask_words: usize) -> Self {
+    pub fn new(vocabulary: &Vocabulary) -> Self {
         let lists = boxcar::Vec::new();
         lists.push(Box::default());
         Memo {
@@ -83,7 +94,7 @@ impl Memo {
             ids: RwLock::default(),
             answers: RwLock::default(),
             bytes: 0.into(),
-            mask_words,
+            vocabulary: vocabulary.clone(),
         }
     }
 
@@ -104,6 +115,16 @@ impl Memo {
     #[inline]
     fn list(&self, id: ListId) -> &[u32] {
         &self.lists[id as usize]
+    }
+
+    /// The answer to a question that asks for a plain list.
+    pub fn list_for(&self, question: Question, build: impl FnOnce() -> Vec<u32>) -> &[u32] {
+        let answer = self.answer(&question).unwrap_or_else(|| {
+            let answer = Answer { tokens: TokenSetId(self.intern(&build())), exits: Cuts::NONE };
+            self.remember(question, answer);
+            answer
+        });
+        self.list(answer.tokens.0)
     }
 
     pub fn intern(&self, words: &[u32]) -> ListId {
@@ -130,12 +151,25 @@ impl Memo {
 
     /// The cuts before `nodes`, in the order given.
     pub fn cuts(&self, nodes: &[NodeId]) -> Cuts {
-        Cuts(self.intern(nodes) << 1)
+        if nodes.is_empty() {
+            return Cuts::NONE;
+        }
+        let (trie, mut labels) = (self.vocabulary.trie(), ByteSet::EMPTY);
+        nodes.iter().for_each(|&node| labels.insert(trie.label(node)));
+        Cuts(self.intern(&[nodes, &words_of(labels)].concat()) << 1)
     }
 
     #[inline]
     pub fn nodes(&self, cuts: Cuts) -> &[NodeId] {
-        self.list(cuts.0 >> 1)
+        self.list(cuts.0 >> 1).split_last_chunk::<LABEL_WORDS>().map_or(&[], |list| list.0)
+    }
+
+    /// The bytes that come after the cuts, apart from the one at the front.
+    #[inline]
+    pub fn labels(&self, cuts: Cuts) -> ByteSet {
+        let words = self.list(cuts.0 >> 1).last_chunk().unwrap_or(&[0; LABEL_WORDS]);
+        let half = |at: usize| u64::from(words[at]);
+        ByteSet(std::array::from_fn(|word| half(2 * word + 1) << 32 | half(2 * word)))
     }
 
     pub fn unite_cuts(&self, mut all: Vec<Cuts>) -> Cuts {
@@ -152,7 +186,7 @@ impl Memo {
 
     /// A list of more words than this is slower to apply than a whole mask.
     fn most_listed(&self) -> usize {
-        self.mask_words / 8
+        self.vocabulary.mask_words() / 8
     }
 
     pub fn of_mask(&self, mask: &[u32]) -> TokenSetId {
@@ -170,13 +204,19 @@ impl Memo {
         self.tokens(&[], &words)
     }
 
-    pub fn of_ids(&self, ids: &[TokenId]) -> TokenSetId {
-        if ids.len() > self.most_listed() / 2 {
-            let mut mask = vec![0; self.mask_words];
-            bits::set_all(&mut mask, ids);
+    /// The tokens of `runs`, less `reserved`, which ascend.
+    pub fn of_runs(&self, runs: &TrieRuns, reserved: &[u32], words: &mut Words) -> TokenSetId {
+        let (trie, length) = (self.vocabulary.trie(), self.vocabulary.mask_words());
+        if runs.count() == 0 {
+            return TokenSetId::default();
+        } else if runs.count() > self.most_listed() {
+            let mut mask = vec![0; length];
+            runs.add_to(trie, &mut mask);
+            bits::clear_all(&mut mask, reserved);
             return self.of_mask(&mask);
         }
-        self.tokens(&[], &merged(ids.iter().map(|id| [id / 32, 1 << (id % 32)]).collect()))
+        let tokens = runs.tokens(trie).filter(|token| reserved.binary_search(token).is_err());
+        self.tokens(&[], &words.merge(length, tokens.map(|id| [id / 32, 1 << (id % 32)])))
     }
 
     fn tokens(&self, masks: &[ListId], words: &[[u32; 2]]) -> TokenSetId {
@@ -193,7 +233,7 @@ impl Memo {
         (masks, words.as_chunks().0)
     }
 
-    pub fn unite(&self, all: Vec<TokenSetId>) -> TokenSetId {
+    pub fn unite(&self, all: Vec<TokenSetId>, words: &mut Words) -> TokenSetId {
         let all = distinct(all);
         if let [] | [_] = all[..] {
             return all.first().copied().unwrap_or_default();
@@ -204,15 +244,15 @@ impl Memo {
             masks = vec![self.unite_masks(&masks)];
         }
         let covered = masks.first().map(|&mask| self.list(mask));
-        let words = parts.flat_map(|parts| parts.1).filter_map(|&[at, bits]| {
-            let new = bits & !covered.map_or(0, |mask| mask[at as usize]);
-            (new != 0).then_some([at, new])
-        });
-        let words = merged(words.collect());
+        let listed = parts.flat_map(|parts| parts.1);
+        let new =
+            listed.map(|&[at, bits]| [at, bits & !covered.map_or(0, |mask| mask[at as usize])]);
+        let words = words.merge(self.vocabulary.mask_words(), new);
         if words.len() <= self.most_listed() {
             return self.tokens(&masks, &words);
         }
-        let mut mask = covered.map_or_else(|| vec![0; self.mask_words], <[u32]>::to_vec);
+        let mut mask =
+            covered.map_or_else(|| vec![0; self.vocabulary.mask_words()], <[u32]>::to_vec);
         add_words(&mut mask, &words);
         self.of_mask(&mask)
     }
@@ -269,14 +309,4 @@ fn distinct<T: Copy + Default + Ord>(mut values: Vec<T>) -> Vec<T> {
     values.sort();
     values.dedup();
     values
-}
-
-/// Sorted, with the bits of each word in one pair.
-fn merged(mut words: Vec<[u32; 2]>) -> Vec<[u32; 2]> {
-    words.sort_by_key(|word| word[0]);
-    words.dedup_by(|later, first| {
-        first[1] |= if later[0] == first[0] { later[1] } else { 0 };
-        later[0] == first[0]
-    });
-    words
 }

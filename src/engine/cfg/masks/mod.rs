@@ -37,6 +37,7 @@ mod openings;
 mod precompute;
 mod solve;
 mod text;
+mod words;
 
 use std::sync::Arc;
 
@@ -46,11 +47,11 @@ use super::embed::Guest;
 use super::shared::CompiledNetwork;
 use super::stacks::{FrameId, Frames, OUTSIDE, Seen, too_ambiguous};
 use super::thread::{Position, Thread};
-use crate::engine::masks::TextMasks;
 use crate::engine::masks::classes::{Classes, Subtrees};
+use crate::engine::masks::{Overlaps, TextMasks};
 use crate::error::Result;
 use crate::syntax::rules::network::Symbol;
-use crate::vocab::{NodeId, TokenId, Vocabulary, bits};
+use crate::vocab::{NodeId, TrieRuns, Vocabulary, bits};
 use guest::GuestWalk;
 use memo::{Answer, Cuts, ListId, Memo, Question, TokenSetId};
 use solve::AnswerSolver;
@@ -65,13 +66,15 @@ pub(super) struct Masks {
     subtrees: Arc<Subtrees>,
     texts: Arc<TextMasks>,
     opened_by: Box<[Classes; 256]>,
+    /// For each terminal.
+    overlaps: Box<[Overlaps]>,
     memo: RwLock<Arc<Memo>>,
 }
 
 /// What a walk over the trie has found.
 #[derive(Clone, Default)]
 struct Found {
-    tokens: Vec<TokenId>,
+    tokens: TrieRuns,
     cuts: Vec<NodeId>,
     steps: usize,
 }
@@ -93,13 +96,14 @@ impl Masks {
             subtrees: shared.vocabulary.table(Subtrees::new),
             texts: TextMasks::of(&shared.vocabulary),
             opened_by: openings::opened_by(&shared.network),
-            memo: RwLock::new(Arc::new(Memo::new(shared.vocabulary.mask_words()))),
+            overlaps: shared.network.terminals.iter().map(|_| Overlaps::default()).collect(),
+            memo: RwLock::new(Arc::new(Memo::new(&shared.vocabulary))),
             shared,
         }
     }
 
     pub fn memory_bytes(&self) -> usize {
-        let own = size_of::<Self>() + size_of_val(&*self.opened_by);
+        let own = size_of::<Self>() + size_of_val(&*self.opened_by) + size_of_val(&*self.overlaps);
         own + self.shared.memory_bytes() + self.memo.read().bytes()
     }
 
@@ -111,7 +115,7 @@ impl Masks {
         if memo.bytes() <= self.shared.limits.cache_bytes {
             return memo;
         }
-        let fresh = Arc::new(Memo::new(self.shared.vocabulary.mask_words()));
+        let fresh = Arc::new(Memo::new(&self.shared.vocabulary));
         *self.memo.write() = fresh.clone();
         fresh
     }
@@ -143,7 +147,7 @@ impl Masks {
         let CompiledNetwork { network, limits, reserved, .. } = &self.shared;
         let Scratch { pending, seen, tokens, written, found, guest_mask } = scratch;
         let memo = &*self.memo();
-        let mut solver = AnswerSolver { masks: self, memo };
+        let mut solver = AnswerSolver::new(self, memo);
         let mut has_guest = false;
         pending.clear();
         seen.clear();

@@ -17,9 +17,19 @@ use crate::syntax::rules::network::{Network, StateId, Symbol, Terminal};
 const MOST_STATES: usize = 1024;
 
 impl Masks {
+    /// Does the first few milliseconds of [`precompute`](Self::precompute), which is all of it for a
+    /// small grammar. A first visit costs in proportion to the vocabulary, so this work does too.
+    ///
+    /// A grammar with guests is usually one request's list of tools, which has few answers of its own.
+    pub fn warm_up(&self) {
+        if self.shared.network.embeds.is_empty() {
+            work::apart(self.shared.vocabulary.size() as u64 / 2, || self.precompute());
+        }
+    }
+
     /// Stops quietly once the work of a compile is done, or the memo is nearly full.
     pub fn precompute(&self) {
-        _ = self.visit(&mut AnswerSolver { masks: self, memo: &self.memo() });
+        _ = self.visit(&mut AnswerSolver::new(self, &self.memo()));
     }
 
     fn visit(&self, solver: &mut AnswerSolver) -> Result<()> {
@@ -35,23 +45,30 @@ impl Masks {
                 begins_in.entry(moves[0].symbol).or_default().push(state);
             }
         }
-        let mut seen = FxHashSet::default();
+        // The terminals take turns, so that one with many states does not use up the work.
+        let mut turns = VecDeque::new();
         for (symbol, terminal) in (0..).map(Symbol::terminal).zip(&network.terminals) {
-            if let &Terminal::Guest(source) = terminal {
+            work::spend(4)?;
+            turns.push_back((symbol, positions(terminal)));
+        }
+        let mut seen = FxHashSet::default();
+        while let Some((symbol, mut positions)) = turns.pop_front().filter(|_| has_room()) {
+            let Some(at) = positions.next() else { continue };
+            turns.push_back((symbol, positions));
+            if let &Terminal::Guest(source) = network.terminal(symbol) {
                 work::look_ahead(|| self.shared.prototype(source).precompute());
             }
-            for at in positions(terminal).into_iter().take_while(|_| has_room()) {
-                let mut pending = vec![(symbol, solver.within(symbol, at)?.exits)];
-                while let Some((symbol, cuts)) = pending.pop().filter(|_| has_room()) {
-                    if cuts == Cuts::NONE || !seen.insert((symbol, cuts)) {
-                        continue;
-                    }
-                    for &state in
-                        begins_in.get(&symbol).into_iter().flatten().take_while(|_| has_room())
-                    {
-                        let answer = solver.ask(Question::After(state, symbol, cuts))?;
-                        pending.push((network.state(state).rule, answer.exits));
-                    }
+            work::spend(4)?;
+            let mut pending = vec![(symbol, solver.within(symbol, at)?.exits)];
+            while let Some((symbol, cuts)) = pending.pop().filter(|_| has_room()) {
+                if cuts == Cuts::NONE || !seen.insert((symbol, cuts)) {
+                    continue;
+                }
+                for &state in
+                    begins_in.get(&symbol).into_iter().flatten().take_while(|_| has_room())
+                {
+                    let answer = solver.ask(Question::After(state, symbol, cuts))?;
+                    pending.push((network.state(state).rule, answer.exits));
                 }
             }
         }
@@ -59,27 +76,25 @@ impl Masks {
     }
 }
 
-fn positions(terminal: &Terminal) -> Vec<Position> {
+fn positions(terminal: &Terminal) -> Box<dyn Iterator<Item = Position> + '_> {
+    let done = std::iter::once(Position::Done);
     match terminal {
-        Terminal::Literal(text) => (1..text.len())
-            .map(Position::Literal)
-            .take(MOST_STATES)
-            .chain([Position::Done])
-            .collect(),
-        Terminal::Text { language, .. } => text_positions(language),
-        Terminal::Tokens(_) | Terminal::Guest(_) => vec![Position::Done],
+        Terminal::Literal(text) => {
+            Box::new(done.chain((1..text.len()).map(Position::Literal).take(MOST_STATES)))
+        }
+        Terminal::Text { language, .. } => Box::new(text_positions(language).take(MOST_STATES)),
+        Terminal::Tokens(_) | Terminal::Guest(_) => Box::new(done),
     }
 }
 
 /// The states between characters, nearest first.
-fn text_positions(language: &Language) -> Vec<Position> {
+fn text_positions(language: &Language) -> impl Iterator<Item = Position> {
     let (mut pending, mut seen) = (VecDeque::from_iter(language.start()), FxHashSet::default());
-    let mut positions = Vec::new();
-    while let Some(state) = pending.pop_front().filter(|_| positions.len() < MOST_STATES) {
-        positions.push(Position::Text(InText::new(state, InText::UNCAPPED)));
-        let classes = 0..language.table().alphabet.count() as u32;
-        let next = classes.filter_map(|class| language.step_class(state, class));
+    std::iter::from_fn(move || {
+        let (state, classes) = (pending.pop_front()?, language.table().alphabet.count());
+        work::charge(classes / 4);
+        let next = (0..classes as u32).filter_map(|class| language.step_class(state, class));
         pending.extend(next.filter(|&next| seen.insert(next)));
-    }
-    positions
+        Some(Position::Text(InText::new(state, InText::UNCAPPED)))
+    })
 }

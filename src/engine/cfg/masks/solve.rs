@@ -1,13 +1,14 @@
 //! Works out the answers that the memo lacks.
 
 use super::guest::GuestWalk;
-use super::memo::{Answer, Cuts, Memo, Question};
+use super::memo::{Answer, Cuts, Memo, Question, words_of};
 use super::text::TextWalk;
+use super::words::Words;
 use super::{Found, Masks};
-use crate::automata::regular::Language;
+use crate::automata::regular::{Encoding, Language};
 use crate::engine::cfg::stacks::Seen;
 use crate::engine::cfg::thread::{InText, Position};
-use crate::engine::masks::classes;
+use crate::engine::masks::{Staying, TokenReader, classes};
 use crate::engine::recognizer::Checkpoint;
 use crate::error::Result;
 use crate::support::stack::deeper;
@@ -17,13 +18,21 @@ use crate::vocab::{NodeId, Trie, bits};
 
 /// The work of one answer, beyond its walks and lists.
 const ANSWER_WORK: usize = 32;
+/// This many cuts are quicker to sift again than to look up.
+const FEW_CUTS: usize = 64;
 
 pub(super) struct AnswerSolver<'a> {
     pub masks: &'a Masks,
     pub memo: &'a Memo,
+    words: Words,
 }
 
 impl<'a> AnswerSolver<'a> {
+    #[inline]
+    pub fn new(masks: &'a Masks, memo: &'a Memo) -> Self {
+        AnswerSolver { masks, memo, words: Words::default() }
+    }
+
     #[inline]
     pub fn ask(&mut self, question: Question) -> Result<Answer> {
         self.memo.answer(&question).map_or_else(|| self.solve(question), Ok)
@@ -58,7 +67,7 @@ impl<'a> AnswerSolver<'a> {
             Question::After(state, symbol, cuts) => {
                 self.after(state, vec![(symbol, cuts)], Vec::new())
             }
-            Question::Union(_) | Question::ShortestEndings(_) => {
+            Question::Union(_) | Question::Before(..) | Question::ShortestEndings(_) => {
                 unreachable!("their askers answer them")
             }
         })?;
@@ -75,22 +84,38 @@ impl<'a> AnswerSolver<'a> {
 
     /// The cuts that are at the front, or before one of `bytes`.
     fn before(&mut self, cuts: Cuts, bytes: &ByteSet) -> Result<Cuts> {
-        let nodes = self.memo.nodes(cuts);
-        work::spend(nodes.len() / 8)?;
-        let fits = |node: &NodeId| bytes.contains(self.trie().label(*node));
-        if nodes.iter().all(fits) {
+        let (memo, trie, labels) = (self.memo, self.trie(), self.memo.labels(cuts));
+        let (nodes, unwanted) = (memo.nodes(cuts), labels.without(*bytes));
+        if unwanted == ByteSet::EMPTY {
             return Ok(cuts);
         }
-        let kept: Vec<_> = nodes.iter().copied().filter(fits).collect();
-        Ok(self.memo.cuts(&kept).with_front(cuts.has_front()))
+        let sift = || {
+            work::spend(nodes.len() / 8)?;
+            let fits = |node: &NodeId| bytes.contains(trie.label(*node));
+            Ok(memo.cuts(&Vec::from_iter(nodes.iter().copied().filter(fits))))
+        };
+        let kept = if unwanted == labels {
+            Cuts::NONE
+        } else if nodes.len() <= FEW_CUTS {
+            sift()?
+        } else {
+            let question =
+                Question::Before(cuts.with_front(false), memo.intern(&words_of(unwanted)));
+            match memo.answer(&question) {
+                Some(known) => known.exits,
+                None => sift().inspect(|&exits| {
+                    memo.remember(question, Answer { exits, ..Answer::default() })
+                })?,
+            }
+        };
+        Ok(kept.with_front(cuts.has_front()))
     }
 
     fn rest_of_rule(&mut self, state: StateId, cuts: Cuts) -> Result<Answer> {
         let network = &*self.masks.shared.network;
-        let (mut answers, mut completed, mut labels) = (Vec::new(), Vec::new(), ByteSet::EMPTY);
-        self.memo.nodes(cuts).iter().for_each(|&node| labels.insert(self.trie().label(node)));
+        let (mut answers, mut completed, labels) = (Vec::new(), Vec::new(), self.memo.labels(cuts));
         let terminals = &network.expansion(state).terminals;
-        work::spend(terminals.len() + self.memo.nodes(cuts).len() / 8)?;
+        work::spend(terminals.len())?;
         for &symbol in terminals {
             let fits = network.first(symbol).bytes.0.iter().zip(labels.0).any(|(a, b)| a & b != 0);
             let front = cuts.has_front().then_some(Cuts::FRONT);
@@ -136,7 +161,8 @@ impl<'a> AnswerSolver<'a> {
         }
         let bytes = self.memo.bytes();
         let (tokens, exits) = answers.iter().map(|answer| (answer.tokens, answer.exits)).unzip();
-        let answer = Answer { tokens: self.memo.unite(tokens), exits: self.memo.unite_cuts(exits) };
+        let tokens = self.memo.unite(tokens, &mut self.words);
+        let answer = Answer { tokens, exits: self.memo.unite_cuts(exits) };
         work::spend((self.memo.bytes() - bytes) / 16)?;
         Ok(answer)
     }
@@ -217,13 +243,15 @@ impl<'a> AnswerSolver<'a> {
         language: &'a Language,
         at: InText,
     ) -> Result<Answer> {
-        let is_past_cap = at.tokens_left == 0;
-        let mut walk = self.text_walk(symbol, language, is_past_cap);
+        let vocabulary = &self.masks.shared.vocabulary;
+        let reader = TokenReader { vocabulary, language, encoding: Encoding::Utf8 };
+        // The walk for the cuts passes most tokens of a narrow text anyway.
+        let collects = at.tokens_left == 0 || !reader.takes_any_word(at.state, at.partial());
+        let mut walk = self.text_walk(symbol, language, collects);
         walk.children(Trie::ROOT, at, 0, 0);
-        if is_past_cap {
+        if collects {
             return self.finish(walk.found);
         }
-        let vocabulary = &self.masks.shared.vocabulary;
         let mut mask = vec![0; vocabulary.mask_words()];
         self.masks.texts.fill_utf8(vocabulary, language, (at.state, at.partial()), &mut mask);
         self.with_mask(walk.found, mask)
@@ -235,7 +263,7 @@ impl<'a> AnswerSolver<'a> {
             (self.trie(), self.masks.shared.network.follow(symbol), rest.iter());
         while let Some(at) = node {
             found.steps += 1;
-            found.tokens.extend_from_slice(trie.tokens(trie.own(at)));
+            found.tokens.push(trie.own(at));
             let Some(&byte) = rest.next() else {
                 let follows = |&child: &NodeId| follow.bytes.contains(trie.label(child));
                 return found.cuts.extend(trie.children(at).filter(follows));
@@ -246,25 +274,24 @@ impl<'a> AnswerSolver<'a> {
 
     fn text_walk(&self, symbol: Symbol, language: &'a Language, collects: bool) -> TextWalk<'a> {
         let follow = self.masks.shared.network.follow(symbol).bytes;
+        let overlaps = &self.masks.overlaps[symbol.index()];
         TextWalk {
             trie: self.trie(),
             subtrees: &self.masks.subtrees,
             language,
             follow,
-            follow_classes: classes::of_bytes(follow),
+            follow_classes: if collects { 0 } else { classes::of_bytes(follow) },
             opened_by: &self.masks.opened_by,
             collects,
-            looping: Vec::new(),
+            staying: Staying::new(&self.masks.subtrees, language, overlaps, Encoding::Utf8),
             found: Found::default(),
         }
     }
 
     fn finish(&mut self, mut found: Found) -> Result<Answer> {
-        let reserved = &self.masks.shared.reserved;
-        if !reserved.is_empty() {
-            found.tokens.retain(|token| reserved.binary_search(token).is_err());
-        }
-        Ok(Answer { tokens: self.memo.of_ids(&found.tokens), exits: self.exits(&mut found)? })
+        let tokens = self.memo.of_runs(&found.tokens, &self.masks.shared.reserved, &mut self.words);
+        work::spend(found.tokens.count() / 32)?;
+        Ok(Answer { tokens, exits: self.exits(&mut found)? })
     }
 
     fn with_mask(&mut self, mut found: Found, mut mask: Vec<u32>) -> Result<Answer> {

@@ -3,6 +3,7 @@
 use super::Found;
 use crate::automata::regular::Language;
 use crate::engine::cfg::thread::InText;
+use crate::engine::masks::Staying;
 use crate::engine::masks::classes::{self, Classes, Subtrees};
 use crate::support::ByteSet;
 use crate::support::stack::descend;
@@ -19,33 +20,35 @@ pub(super) struct TextWalk<'a> {
     pub subtrees: &'a Subtrees,
     pub language: &'a Language,
     pub follow: ByteSet,
+    /// A walk that does not collect passes over the subtrees that have none of these.
     pub follow_classes: Classes,
     pub opened_by: &'a [Classes; 256],
     /// Whether the tokens are wanted, and not only the cuts.
     pub collects: bool,
-    /// For each state of the automaton that was seen to loop, the classes of bytes on which it does.
-    pub looping: Vec<(u32, Classes)>,
+    pub staying: Staying<'a>,
     pub found: Found,
 }
 
 impl TextWalk<'_> {
     /// Reads the byte that leads to `node`. Returns whether a token at or below it leaves the text
     /// with a byte that is opened.
-    #[inline]
+    #[inline(always)]
     pub fn enter(&mut self, node: NodeId, from: InText, opened: Classes, depth: u32) -> bool {
         self.found.steps += 1;
         let byte = self.trie.label(node);
-        let Some(at) = from.step(self.language, byte) else {
+        // To find that no character with this first byte fits takes far longer than a step.
+        let is_hopeless = !byte.is_ascii() && self.language.is_ascii();
+        let Some(at) = (!is_hopeless).then(|| from.step(self.language, byte)).flatten() else {
             return opened & classes::of_byte(byte) != 0;
         };
         let below = self.subtrees.classes(node);
         if !self.collects && opened == 0 && below & self.follow_classes == 0 {
             return false;
         }
-        let all_stay = below == 0 || self.all_stay(node, from, at);
+        let all_stay = below == 0 || (at.tokens_left > 0 && self.staying.all_stay(node, at.state));
         if self.collects {
             let positions = if all_stay { self.trie.subtree(node) } else { self.trie.own(node) };
-            self.found.tokens.extend_from_slice(self.trie.tokens(positions));
+            self.found.tokens.push(positions);
         }
         !all_stay && descend(depth, || self.children(node, at, opened, depth + 1))
     }
@@ -64,30 +67,5 @@ impl TextWalk<'_> {
             }
         }
         any_leaves
-    }
-
-    /// Whether every token below `node` is known to stay in the text.
-    #[inline]
-    fn all_stay(&mut self, node: NodeId, from: InText, at: InText) -> bool {
-        let state = at.state.node();
-        if !at.partial().is_none() || at.tokens_left == 0 {
-            return false;
-        }
-        if self.subtrees.digits_stay(node, self.language, at.state) {
-            return true;
-        }
-        let looping = match self.looping.iter().find(|known| known.0 == state) {
-            Some(&(_, looping)) => looping,
-            None if from.state.node() == state && self.looping.len() < 16 => {
-                self.looping.push((state, classes::looping(self.language, state)));
-                self.looping[self.looping.len() - 1].1
-            }
-            None => return false,
-        };
-        let has_room =
-            |reserve| self.language.room(at.state) >= reserve + self.subtrees.height(node);
-        self.subtrees.classes(node) & !looping == 0
-            && (self.language.lengths() == (0, u64::MAX)
-                || self.language.reserve(at.state).is_some_and(has_room))
     }
 }

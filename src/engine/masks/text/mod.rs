@@ -26,6 +26,7 @@ mod index;
 mod reader;
 mod sieve;
 mod suffix;
+mod sweep;
 mod tables;
 #[cfg(test)]
 mod tests;
@@ -37,12 +38,14 @@ pub(crate) use self::reader::TokenReader;
 use self::tables::Tables;
 use crate::automata::regular::{Encoding, Language, Partial, TextState};
 use crate::support::ByteSet;
-use crate::vocab::{TokenMask, TokenSet, TokenSlice, Vocabulary, bits};
+use crate::vocab::{TokenMask, TokenSet, TokenSlice, TrieRuns, Vocabulary, bits};
 
 /// A trie walk that takes more steps than this is given up for the sieve.
 const NARROW_STEPS: usize = 5000;
 /// A mask of its own is stored where a bound on length leaves more tokens than this in doubt.
 const MOST_IN_DOUBT: usize = 512;
+/// If the mask that is added to lacks at most one token in this many, those are tried one by one.
+const FEW_MISSING: usize = 512;
 
 /// One vocabulary's masks for regular languages, shared by all grammars and threads.
 pub(crate) struct TextMasks {
@@ -148,6 +151,14 @@ impl TextMasks {
             how.tokens(mask, TokenSlice::Dense(plane));
             return bits::set_all(mask, others);
         }
+        // The alternatives of a union often differ in few tokens, and each would need a mask built.
+        if how == Write::Add
+            && partial.is_none()
+            && let Some(missing) = tables.missing_from(mask, mask.len() * 32 / FEW_MISSING)
+        {
+            let allowed = missing.into_iter().filter(|&token| reader.allows(state, partial, token));
+            return allowed.for_each(|token| bits::set(mask, token));
+        }
         if let Some(reserve) = language.reserve(state) {
             let is_allowed = |token| reader.allows(state, partial, token);
             let is_written = self.with_entry(reader, state, partial, None, |entry| {
@@ -223,12 +234,12 @@ impl TextMasks {
 
     #[cold]
     fn build(&self, reader: TokenReader, state: TextState, partial: Partial) -> Entry {
-        let (vocabulary, mut tokens) = (reader.vocabulary, Vec::with_capacity(NARROW_STEPS / 2));
+        let (vocabulary, mut tokens) = (reader.vocabulary, TrieRuns::default());
         let tables = self.tables(vocabulary, reader.encoding);
         let is_narrow = !reader.takes_any_word(state, partial)
             && reader.walk(state, partial, ByteSet::ALL, NARROW_STEPS, &mut tokens);
         let set = if is_narrow {
-            TokenSet::new(&tokens, vocabulary.size())
+            TokenSet::of_runs(&tokens, vocabulary)
         } else {
             let mut mask = TokenMask::new(vocabulary.size());
             sieve::sift(tables, reader, state, partial, mask.words_mut());

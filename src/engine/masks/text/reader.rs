@@ -4,8 +4,9 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::automata::regular::{Encoding, Fed, Language, Partial, TextState, is_plain};
 use crate::engine::masks::classes::Subtrees;
+use crate::engine::masks::{Overlaps, Staying};
 use crate::support::ByteSet;
-use crate::vocab::{TokenId, Trie, Vocabulary};
+use crate::vocab::{TokenId, Trie, TrieRuns, Vocabulary};
 
 /// This many children are quicker to try than to sort out beforehand.
 const FEW_CHILDREN: usize = 4;
@@ -68,17 +69,20 @@ impl TokenReader<'_> {
     }
 
     /// Adds the allowed tokens that begin with one of `firsts`. Returns `false` if that takes more
-    /// than `steps`.
+    /// than `steps`, where a subtree that is allowed whole counts a step for every few tokens.
     pub fn walk(
         &self,
         state: TextState,
         partial: Partial,
         firsts: ByteSet,
         mut steps: usize,
-        tokens: &mut Vec<TokenId>,
+        tokens: &mut TrieRuns,
     ) -> bool {
         let (trie, subtrees) = (self.vocabulary.trie(), self.vocabulary.table(Subtrees::new));
+        let overlaps = Overlaps::default();
+        let mut staying = Staying::new(&subtrees, self.language, &overlaps, self.encoding);
         let mut pending: SmallVec<[_; 64]> = smallvec![(Trie::ROOT, (state, partial))];
+        let any = (ByteSet::ALL, if self.language.is_ascii() { 0x7F } else { u8::MAX });
         // A walk meets few states, and each again and again.
         let mut known = [None; KNOWN_STATES];
         while let Some((parent, at)) = pending.pop() {
@@ -86,9 +90,9 @@ impl TokenReader<'_> {
             let Some(left) = steps.checked_sub(children.len()) else { return false };
             steps = left;
             let (bytes, last) = match &mut known[at.0.node() as usize % KNOWN_STATES] {
-                _ if !at.1.is_none() => (ByteSet::ALL, u8::MAX),
+                _ if !at.1.is_none() => any,
                 &mut Some((node, next)) if node == at.0.node() => next,
-                _ if children.len() <= FEW_CHILDREN => (ByteSet::ALL, u8::MAX),
+                _ if children.len() <= FEW_CHILDREN => any,
                 slot => slot.insert((at.0.node(), self.next_bytes(at.0))).1,
             };
             let labelled = children.clone().zip(trie.labels(children));
@@ -98,13 +102,13 @@ impl TokenReader<'_> {
                     && let Some(next) = self.step(at, byte)
                     && self.can_finish(next)
                 {
-                    if next.1.is_none() && subtrees.digits_stay(node, self.language, next.0) {
-                        tokens.extend_from_slice(trie.tokens(trie.subtree(node)));
-                        continue;
-                    }
-                    // Nearly always one token or none, which is not worth a call to copy.
-                    trie.tokens(trie.own(node)).iter().for_each(|&token| tokens.push(token));
-                    if !trie.children(node).is_empty() {
+                    if trie.children(node).is_empty()
+                        || (!next.1.is_escape() && staying.all_stay(node, next.0))
+                    {
+                        steps = steps.saturating_sub(trie.subtree(node).len() / 8);
+                        tokens.push(trie.subtree(node));
+                    } else {
+                        tokens.push(trie.own(node));
                         pending.push((node, next));
                     }
                 }

@@ -4,7 +4,7 @@
 //! Tokens are grouped by the state that their first two characters lead to. That state's
 //! [`SuffixBounds`] then decide a token by its length and the set of its later characters, which
 //! takes a few ANDs of masks. Only the tokens that this leaves in doubt are run through the
-//! automaton.
+//! automaton. Where they are many, the [sweep](super::sweep) does that.
 //!
 //! A set of tokens may be inexact only towards doubt: no token is allowed or refused on a guess.
 //!
@@ -23,10 +23,12 @@ use super::suffix::{self, ClassFlags, FEW, SuffixBounds};
 use super::tables::Tables;
 use crate::automata::regular::{Class, Fed, Language, Partial, TextState};
 use crate::support::ByteSet;
-use crate::vocab::{TokenSlice, bits};
+use crate::vocab::{TokenSlice, TrieRuns, bits};
 
 /// A group that is expected to have fewer tokens than this is not worth its own bounds.
 const SMALL_GROUP: u64 = 48;
+/// If more than one token in this many is in doubt, the sweep is quicker than trying each.
+const MANY_IN_DOUBT: usize = 32;
 
 /// Sets the allowed tokens in `mask`, which is empty.
 pub(super) fn sift(
@@ -70,13 +72,25 @@ pub(super) fn sift(
         doubt_ragged(tables, language, &mut doubtful);
     }
     bits::subtract(&mut doubtful, mask);
+    if partial.is_none() && seems_dense(&doubtful) {
+        let mut classes = vec![0; tables.chars.len()];
+        sieve.runs.iter().for_each(|(symbols, class)| classes[symbols.clone()].fill(*class));
+        tables.sweep.decide(language, state, &classes, &mut doubtful, mask);
+    }
     let allowed = bits::ones(&doubtful).filter(|&token| reader.allows(state, partial, token));
     allowed.for_each(|token| bits::set(mask, token));
     if !partial.is_none() {
-        let mut tokens = Vec::new();
+        let mut tokens = TrieRuns::default();
         reader.walk(state, partial, other_bytes, usize::MAX, &mut tokens);
-        bits::set_all(mask, &tokens);
+        tokens.add_to(reader.vocabulary.trie(), mask);
     }
+}
+
+/// Judges by a sample of the words whether more than one token in [`MANY_IN_DOUBT`] is set.
+fn seems_dense(mask: &[u32]) -> bool {
+    const STRIDE: usize = 13;
+    let sampled: usize = mask.iter().step_by(STRIDE).map(|word| word.count_ones() as usize).sum();
+    sampled * STRIDE * MANY_IN_DOUBT > 32 * mask.len()
 }
 
 /// An unfinished character is indexed as the lowest that it can become, which says too little if

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use super::index::{Index, Symbol};
+use super::sweep::Sweep;
 use crate::automata::regular::{Encoding, Fed, Partial, Spelling, is_plain};
 use crate::vocab::{TokenId, Vocabulary, bits};
 
@@ -17,6 +18,8 @@ pub(super) struct Tables {
     pub first: Index,
     pub second: Index,
     pub later: Index,
+    /// The tokens of `indexed` that are not `ragged`.
+    pub sweep: Sweep,
     /// The tokens in the indexes: all but `escaped`.
     pub indexed: Vec<u32>,
     /// The tokens that end inside a UTF-8 character, after the range that it lies in, in order.
@@ -121,6 +124,13 @@ impl Tables {
         };
         let (first, second, later) = (index(0, 1), index(1, 2), index(2, u32::MAX));
 
+        let mut whole = indexed.clone();
+        ragged.iter().for_each(|&(_, token)| bits::clear(&mut whole, token));
+        let whole = spans.iter().filter(|span| bits::get(&whole, span.0));
+        let texts =
+            whole.map(|&(token, start, end)| (token, &symbols[start as usize..end as usize]));
+        let sweep = Sweep::new(words, texts);
+
         let mut length_ends = vec![0u32; longest_token as usize + 2];
         lengths.iter().for_each(|&(_, length)| length_ends[length + 1] += 1);
         (1..length_ends.len()).for_each(|length| length_ends[length] += length_ends[length - 1]);
@@ -134,6 +144,7 @@ impl Tables {
             first,
             second,
             later,
+            sweep,
             indexed,
             ragged,
             escaped,
@@ -173,6 +184,26 @@ impl Tables {
     #[inline]
     pub fn covering(&self, length: u64) -> &[u32] {
         &self.planes[length.min(SHORT + 1) as usize]
+    }
+
+    /// The tokens that `mask` lacks, unless they are more than `most`.
+    pub fn missing_from(&self, mask: &[u32], most: usize) -> Option<Vec<TokenId>> {
+        const BLOCK: usize = 32;
+        let mut missing = Vec::new();
+        let blocks = self.covering(u64::MAX).chunks(BLOCK).zip(mask.chunks(BLOCK));
+        for (first, (all, present)) in (0..).step_by(32 * BLOCK).zip(blocks) {
+            let words = all.iter().zip(present).map(|(all, present)| all & !present);
+            if words.clone().fold(0, |any, word| any | word) == 0 {
+                continue;
+            }
+            for (first, word) in (first..).step_by(32).zip(words).filter(|word| word.1 != 0) {
+                missing.extend(bits::ones(&[word]).map(|token| first + token));
+            }
+            if missing.len() > most {
+                return None;
+            }
+        }
+        Some(missing)
     }
 
     /// No token of `mask` has more bytes than this.

@@ -28,6 +28,9 @@ const PATTERNS: &[&str] = &[
     "^[一-龥🦉-🦊]{1,3}[a-z]*$",
     r"^((?!ab)[^\n])*$",
     r#"^([a-z]+["\\/\n])+$"#,
+    "^((?!foo|ted|on).)*$",
+    "[0-9a-f]+",
+    r"^[\p{Ll}\pM]+\s\p{Lu}$",
 ];
 
 type Position = (TextState, Partial);
@@ -74,6 +77,13 @@ fn check_walks(vocabulary: &Vocabulary, rounds: usize, steps: usize, rng: &mut S
             let reader = TokenReader { vocabulary, language: &language, encoding };
             masks.write(reader, at.0, at.1, Write::Add, &mut mask);
             assert!(mask.iter().zip(&expected).all(|(&word, expected)| word == expected | 0x0101));
+            // A mask that lacks only a few tokens has those tried one by one.
+            let mut nearly_full = vec![u32::MAX; expected.len()];
+            let lacking = (0..3).map(|_| rng.random_range(0..vocabulary.size() as u32));
+            let lacking = Vec::from_iter(lacking);
+            bits::clear_all(&mut nearly_full, &lacking);
+            masks.write(reader, at.0, at.1, Write::Add, &mut nearly_full);
+            assert!(lacking.iter().all(|&t| bits::get(&nearly_full, t) == bits::get(&expected, t)));
 
             // Most tokens are plain words, so look harder for those that lead somewhere else.
             let odd =
