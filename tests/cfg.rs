@@ -137,8 +137,7 @@ fn errors_name_their_place() {
     refused(lark("start: a"), Invalid, (1, 8), "`a` is not defined");
     refused(lark("start: A\nA: \"a\" A"), Invalid, (2, 8), "contains itself");
     refused(lark("start: /a(b/i"), Invalid, (1, 10), "unclosed group");
-    refused(lark("start[stop=\"x\"]: /.*/"), Unsupported, (1, 7), "suffix");
-    refused(lark("start[max_tokens=3]: /a+b/"), Unsupported, (1, 1), "capped");
+    refused(lark("start[temperature=1]: /.*/"), Unsupported, (1, 7), "temperature");
     refused(lark("start: %json {\n  \"type\": 1,\n}"), Invalid, (2, 12), "trailing comma");
     refused(lark("start: %json {\"type\": 1}"), Invalid, (1, 8), "at /type");
     refused(lark("start: \"a\" %json false\n"), Unsatisfiable, (1, 12), "in this schema");
@@ -327,7 +326,6 @@ fn xgrammars_additions_name_their_faults() {
         ("root[lazy, lazy] ::= [a]", Invalid, 12, "twice"),
         ("root[temperature=0.7] ::= [a]", Unsupported, 6, "sampler"),
         ("root[max_chars=9] ::= [(] root? [)]", Unsupported, 1, "itself"),
-        ("root[max_tokens=9] ::= [a]* [b]", Unsupported, 1, "capped"),
         ("root[lazy] ::= Token(1)", Unsupported, 1, "regular"),
     ] {
         refused(gbnf(text), kind, (1, column), words);

@@ -152,6 +152,7 @@ class Options:
     def __new__(
         cls,
         *,
+        regex_dialect: str | None = None,
         key_order: str | None = None,
         whitespace: int | str | tuple[str, str] | None = None,
         closed_objects: bool = False,

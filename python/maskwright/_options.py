@@ -31,10 +31,12 @@ class GrammarOptions(TypedDict, total=False):
     """Reads OpenAPI 3.0's `nullable: true`."""
     lenient: bool
     """Repairs malformed schemas whose meaning is plain, with warnings. Default: only for tools."""
+    regex_dialect: Literal["rust", "python", "xgrammar"] | None
+    """Whose reading a regex gets where engines differ. Default: Rust's, and Python's in Lark."""
     formats: Mapping[str, str | Quotes]
     """Binds `format` names, each to a regex for the whole string or to a document's quotes."""
     documents: Mapping[str, Schema]
-    """What a `$ref` to each URI reads."""
+    """What a `$ref` to each URI reads, and the Lark grammars that `%import` finds."""
     limits: Limits | None
     """The bounds on size, nesting, work and memory."""
 

@@ -15,3 +15,4 @@ pub(crate) mod rules;
 mod scanner;
 pub(crate) mod schema;
 pub(crate) mod styles;
+mod substring;

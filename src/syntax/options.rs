@@ -80,6 +80,8 @@ pub struct GrammarOptions {
     pub(crate) objects_only: bool,
     /// `format` is an annotation, as some validators have it.
     pub(crate) ignores_formats: bool,
+    /// The tokens that a value inside a Lark grammar has before it must end. It is not 0.
+    pub(crate) max_tokens: Option<u32>,
 }
 
 impl GrammarOptions {
@@ -160,7 +162,8 @@ impl GrammarOptions {
         self
     }
 
-    /// Supplies the JSON text that a `$ref` to `uri` reads.
+    /// Supplies the JSON text that a `$ref` to `uri` reads. Under a name such as `lib/tokens.lark`, it
+    /// supplies the Lark grammar that `%import lib.tokens.NAME` reads.
     pub fn document(mut self, uri: impl Into<String>, json: impl Into<String>) -> Self {
         self.documents.push((uri.into(), json.into()));
         self
@@ -196,6 +199,7 @@ impl GrammarOptions {
             bare_keys: _,
             objects_only: _,
             ignores_formats: _,
+            max_tokens: _,
         } = self;
         let quotes = quote_formats.iter();
         let quotes = quotes.map(|(name, spans)| (name, spans.fingerprint(), spans.lengths()));

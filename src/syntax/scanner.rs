@@ -101,8 +101,9 @@ impl<'t> Scanner<'t> {
         self.expect(bracket)
     }
 
-    pub fn is_nested(&self) -> bool {
-        self.depth > 0
+    /// The brackets that are open.
+    pub fn depth(&self) -> usize {
+        self.depth
     }
 
     pub fn blanks(&mut self) {

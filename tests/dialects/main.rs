@@ -2,7 +2,9 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod imports;
 mod large;
+mod llguidance;
 mod regexes;
 mod terminals;
 

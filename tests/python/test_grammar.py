@@ -58,6 +58,8 @@ CASES = {
     "any json": (Grammar.any_json(), "1", "x"),
     "any object": (Grammar.any_json_object(), "{}", "1"),
     "regex": (LETTERS, "abc", "ab1"),
+    "dialect": (Grammar.from_regex(r"\<a\>", regex_dialect="python"), "<a>", "a"),
+    "import": (Grammar.from_lark("start: A\n%import a.A", documents={"a.lark": 'A: "a"'}), "a", ""),
     "choices": (Grammar.from_choices(iter(["a.", "b"])), "a.", "ab"),
     "gbnf": (Grammar.from_gbnf('root ::= "(" root? ")"'), "(())", "(()"),
     "lark": (Grammar.from_lark('start: "n=" %json {"type": "integer"}'), "n=4", "n=x"),

@@ -100,6 +100,7 @@ WITHOUT_SCHEMA = {
         ("json", PERSON, '{"name": "Zoë", "age": 3}', '{"name": "Zoë", "age": 3, "x": 1}'),
         ("json", "$$ANY$$", "[1, {}]", "[1,]"),
         ("regex", r"\d{2}-\d", "12-3", "12-"),
+        ("regex", r"\<.\w", "<\na", "<\né"),
         ("ebnf", 'root ::= "a" root?', "aaa", "ab"),
         ("full_assistant_ebnf", 'start: "a"+', "aaa", "ab"),
         ("structural_tag", TAG, CALL, BAD_CALL),

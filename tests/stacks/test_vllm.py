@@ -157,6 +157,7 @@ def engine(tokenizer):
         ({"json_object": True}, '{"a": [1]}', "[1]"),
         ({"regex": r"\d{2}-\d"}, "12-3", "12-"),
         ({"regex": ""}, "", "a"),
+        ({"regex": r"\<.\w"}, "<\na", "<\né"),
         ({"choice": ["a|b", 'c"\n']}, 'c"\n', "a"),
         ({"grammar": '\ufeff# a: b\r\n\r\nroot ::= "a" root?'}, "aaa", "ab"),
         ({"grammar": '// a ::= b\nstart: "::=" NUMBER\nNUMBER: /[0-9]+/'}, "::=12", "::="),

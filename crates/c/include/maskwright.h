@@ -39,6 +39,15 @@
 // Every order.
 #define MW_KEY_ORDER_ANY 1
 
+// Rust's `regex` crate.
+#define MW_REGEX_DIALECT_RUST 0
+
+// Python's `re`.
+#define MW_REGEX_DIALECT_PYTHON 1
+
+// XGrammar's.
+#define MW_REGEX_DIALECT_XGRAMMAR 2
+
 // The model may call tools, or answer.
 #define MW_TOOL_CHOICE_AUTO 0
 
@@ -313,13 +322,18 @@ mw_status mw_grammar_options_set_lenient(struct mw_grammar_options *options, boo
 mw_status mw_grammar_options_set_limits(struct mw_grammar_options *options,
                                         const struct mw_limits *limits);
 
+// Whose reading a regex gets where engines differ: an MW_REGEX_DIALECT_*. Default: Rust's, and
+// Python's in Lark, with a warning at each difference.
+mw_status mw_grammar_options_set_regex_dialect(struct mw_grammar_options *options,
+                                               uint32_t dialect);
+
 // Binds a `format` name to a regex that the whole string must match.
 mw_status mw_grammar_options_add_format(struct mw_grammar_options *options,
                                         const char *name,
                                         const char *regex,
                                         size_t length);
 
-// Supplies the JSON text that a `$ref` to `uri` reads.
+// Supplies the JSON text that a `$ref` to `uri` reads, or a Lark grammar for `%import`.
 mw_status mw_grammar_options_add_document(struct mw_grammar_options *options,
                                           const char *uri,
                                           const char *json,

@@ -3,7 +3,7 @@
 use std::ffi::c_char;
 use std::mem;
 
-use maskwright::{GrammarOptions, KeyOrder, Whitespace};
+use maskwright::{GrammarOptions, KeyOrder, RegexDialect, Whitespace};
 
 use crate::arguments::{given, terminated, text, unknown_constant};
 use crate::limits::mw_limits;
@@ -16,6 +16,13 @@ pub struct mw_grammar_options(pub(crate) GrammarOptions);
 pub const MW_KEY_ORDER_DECLARED: u32 = 0;
 /// Every order.
 pub const MW_KEY_ORDER_ANY: u32 = 1;
+
+/// Rust's `regex` crate.
+pub const MW_REGEX_DIALECT_RUST: u32 = 0;
+/// Python's `re`.
+pub const MW_REGEX_DIALECT_PYTHON: u32 = 1;
+/// XGrammar's.
+pub const MW_REGEX_DIALECT_XGRAMMAR: u32 = 2;
 
 pub(crate) fn key_order(order: u32) -> Result<KeyOrder> {
     match order {
@@ -138,6 +145,24 @@ pub extern "C" fn mw_grammar_options_set_limits(
     })
 }
 
+/// Whose reading a regex gets where engines differ: an MW_REGEX_DIALECT_*. Default: Rust's, and
+/// Python's in Lark, with a warning at each difference.
+#[unsafe(no_mangle)]
+pub extern "C" fn mw_grammar_options_set_regex_dialect(
+    options: Option<&mut mw_grammar_options>,
+    dialect: u32,
+) -> mw_status {
+    status(|| {
+        let dialect = match dialect {
+            MW_REGEX_DIALECT_RUST => RegexDialect::Rust,
+            MW_REGEX_DIALECT_PYTHON => RegexDialect::Python,
+            MW_REGEX_DIALECT_XGRAMMAR => RegexDialect::XGrammar,
+            other => return Err(unknown_constant(other, "MW_REGEX_DIALECT_")),
+        };
+        update_options(options, |options| options.regex_dialect(dialect))
+    })
+}
+
 /// Binds a `format` name to a regex that the whole string must match.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mw_grammar_options_add_format(
@@ -153,7 +178,7 @@ pub unsafe extern "C" fn mw_grammar_options_add_format(
     })
 }
 
-/// Supplies the JSON text that a `$ref` to `uri` reads.
+/// Supplies the JSON text that a `$ref` to `uri` reads, or a Lark grammar for `%import`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mw_grammar_options_add_document(
     options: Option<&mut mw_grammar_options>,

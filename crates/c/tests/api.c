@@ -181,6 +181,10 @@ static void grammar_options(void) {
     OK(mw_grammar_options_add_format(options, "code", TEXT("x+")));
     OK(mw_grammar_options_add_document(options, "urn:code", TEXT("{\"format\": \"code\"}")));
     CHECK(tells_apart(SCHEMA("{\"$ref\": \"urn:code\"}"), "\"xx\"", "\"y\""));
+    OK(mw_grammar_options_set_regex_dialect(options, MW_REGEX_DIALECT_PYTHON));
+    OK(mw_grammar_options_add_format(options, "tag", TEXT("\\<a")));
+    CHECK(tells_apart(SCHEMA("{\"format\": \"tag\"}"), "\"<a\"", "\"a\""));
+    FAILS(mw_grammar_options_set_regex_dialect(options, 9), MW_ERROR_ARGUMENT, "MW_REGEX_DIALECT_");
     FAILS(mw_grammar_options_set_key_order(options, 9), MW_ERROR_ARGUMENT, "MW_KEY_ORDER_");
 
     char lines[512];

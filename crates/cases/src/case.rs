@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use crate::grammar::{Kind, build_tools, clean, read_grammar};
+use crate::grammar::{Kind, build_tools, clean, lark_imports, read_grammar};
 use crate::settings::Settings;
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
@@ -36,6 +36,8 @@ pub struct Case {
     pub format: Option<ToolFormat>,
     /// Names that are control tokens, in the vocabulary and in the texts.
     pub controls: Vec<String>,
+    /// The files that a Lark grammar imports, by their names as documents.
+    imports: Vec<(String, String)>,
 }
 
 impl Case {
@@ -50,12 +52,14 @@ impl Case {
             options: Settings::default(),
             format: None,
             controls: Vec::new(),
+            imports: Vec::new(),
         }
     }
 
     /// Its grammar. What `overrides` sets wins over its own options.
     pub fn build(&self, overrides: &Settings) -> Result<Grammar> {
         let options = overrides.apply(self.options.apply(GrammarOptions::new()));
+        let options = self.imports.iter().fold(options, |it, (name, text)| it.document(name, text));
         if self.kind != Kind::Tools {
             return self.kind.build(&self.grammar, &options);
         }
@@ -115,16 +119,21 @@ fn read_case(line: &str, file: &Path) -> Result<Case> {
         serde_json::from_str(line).map_err(|error| {
             anyhow!(error.to_string().replace(" at line 1 column", " at column"))
         })?;
+    let home = grammar_file.as_ref().map_or(file.into(), |name| file.with_file_name(name));
     let grammar = match (grammar, grammar_file) {
         (Some(json), None) if kind.is_json() => json.get().to_owned(),
         (Some(json), None) => serde_json::from_str(json.get())
             .map_err(|_| anyhow!("`grammar` must be a string for this kind"))?,
-        (None, Some(name)) => read_grammar(&file.parent().unwrap_or(file).join(name))?,
+        (None, Some(_)) => read_grammar(&home)?,
         _ => bail!("a case needs either `grammar` or `grammar_file`"),
     };
     ensure!(format.is_none() || kind == Kind::Tools, "only the kind `tools` has a `format`");
     let format = format.as_deref().map(ToolFormat::named).transpose()?;
     ensure!(!controls.iter().any(String::is_empty), "a name in `controls` is empty");
     let options = options.unwrap_or_default();
-    Ok(Case { id, kind, format, grammar, accept, reject, options, controls })
+    let imports = match kind {
+        Kind::Lark => lark_imports(&grammar, home.parent().unwrap_or(&home))?,
+        _ => Vec::new(),
+    };
+    Ok(Case { id, kind, format, grammar, accept, reject, options, controls, imports })
 }

@@ -98,6 +98,36 @@ pub fn read_grammar(path: &Path) -> Result<String> {
     Ok(lines[if is_regex { first } else { 0 }..=last].join("\n"))
 }
 
+/// The files that a Lark grammar in `folder` imports, each with its name as a document. A missing file
+/// is left out: the library has some modules itself, and reports the others.
+pub fn lark_imports(grammar: &str, folder: &Path) -> Result<Vec<(String, String)>> {
+    let (mut found, mut pending) = (Vec::<(String, String)>::new(), modules(grammar, ""));
+    while let Some(name) = pending.pop() {
+        if folder.join(&name).is_file() && found.iter().all(|(known, _)| *known != name) {
+            let text = read_grammar(&folder.join(&name))?;
+            pending.extend(modules(&text, &name));
+            found.push((name, text));
+        }
+    }
+    Ok(found)
+}
+
+/// The files that the `%import`s of the file `importer` name. A leading dot is its own folder.
+fn modules(grammar: &str, importer: &str) -> Vec<String> {
+    let own_folder = &importer[..importer.rfind('/').map_or(0, |slash| slash + 1)];
+    let file = |statement: &str| {
+        let statement = statement.trim_start();
+        let rest =
+            statement.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "_.".contains(c));
+        let path = &statement[..statement.len() - rest.len()];
+        let has_list = rest.trim_start_matches([' ', '\t']).starts_with('(');
+        let module = if has_list { path } else { path.rsplit_once('.')?.0 };
+        let folder = if module.starts_with('.') { own_folder } else { "" };
+        Some(format!("{folder}{}.lark", module.trim_start_matches('.').replace('.', "/")))
+    };
+    grammar.split("%import").skip(1).filter_map(file).collect()
+}
+
 /// `text` without a byte order mark, and with a line feed at the end of each line.
 pub(crate) fn clean(text: &str) -> String {
     text.strip_prefix('\u{feff}').unwrap_or(text).replace("\r\n", "\n").replace('\r', "\n")

@@ -12,7 +12,7 @@ mod tokenizer;
 
 pub use case::{Case, read_cases};
 pub use engine::{Engine, Maskwright, Stop};
-pub use grammar::{Kind, read_grammar};
+pub use grammar::{Kind, lark_imports, read_grammar};
 pub use replay::{Outcome, Text, Verdict, replay};
 pub use settings::Settings;
 pub use tokenizer::Tokenizer;

@@ -6,7 +6,7 @@ use std::path::Path;
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use anyhow::{Context, Result, anyhow, ensure};
 use maskwright::{Grammar, GrammarOptions, Place};
-use maskwright_cases::{Kind, read_grammar};
+use maskwright_cases::{Kind, lark_imports, read_grammar};
 use percent_encoding::percent_decode_str;
 use referencing::unescape_segment;
 use serde_json::value::RawValue;
@@ -74,7 +74,7 @@ impl GrammarText {
         Ok(text)
     }
 
-    /// Reads a whole file or inline JSON, and the files that its references name.
+    /// Reads a whole file or inline JSON, and the files that its references or imports name.
     pub fn read(argument: &Path, kind: Kind) -> Result<Self> {
         let (mut text, folder) = match inline_json(argument) {
             Some(json) if matches!(kind, Kind::JsonSchema | Kind::StructuralTag) => {
@@ -82,7 +82,13 @@ impl GrammarText {
             }
             _ => (Self::read_alone(argument, kind)?, argument.parent()),
         };
-        text.documents = references::documents(&text.text, "", folder.unwrap_or("".as_ref()))?;
+        let folder = folder.unwrap_or("".as_ref());
+        text.documents = references::documents(&text.text, "", folder)?;
+        if kind == Kind::Lark {
+            let imports = lark_imports(&text.text, folder)?.into_iter();
+            text.documents
+                .extend(imports.map(|(name, it)| (name.clone(), Self::new(name, kind, it))));
+        }
         Ok(text)
     }
 

@@ -162,3 +162,27 @@ fn check_shows_errors_and_warnings_at_their_place() {
         "{run:?}"
     );
 }
+
+#[test]
+fn lark_imports_are_read_from_the_grammars_folder() {
+    let case = r#"{"id": "a", "kind": "lark", "grammar_file": "g/main.lark", "accept": ["<7>"]}"#;
+    let files: [(&str, &[u8]); 4] = [
+        ("g/main.lark", b"start: tag\n%import .lib.tags (tag)\n"),
+        ("g/lib/tags.lark", b"tag: \"<\" N \">\"\n%import .digits.SEVEN -> N\n"),
+        ("g/lib/digits.lark", b"SEVEN: \"7\"\n"),
+        ("cases.jsonl", case.as_bytes()),
+    ];
+    assert!(maskwright(&["sample", "--grammar", "g/main.lark"], &files).stdout.contains("<7>"));
+    assert_eq!(maskwright(&["test", "cases.jsonl"], &files).status, 0);
+    maskwright(&["check", "g/main.lark"], &files[..2]).assert_error(1, &["lib/digits.lark"]);
+}
+
+#[test]
+fn a_flag_chooses_the_regex_dialect() {
+    let files: [(&str, &[u8]); 1] = [("tag.regex", br"\<a\>")];
+    let run = maskwright(&["sample", "--regex-file", "tag.regex"], &files);
+    assert!(!run.stdout.contains('<') && run.stderr.contains("regex_dialect"), "{run:?}");
+    let run =
+        maskwright(&["sample", "--regex-file", "tag.regex", "--regex-dialect", "python"], &files);
+    assert!(run.stdout.contains("<a>") && !run.stderr.contains("warning"), "{run:?}");
+}

@@ -1,7 +1,8 @@
 //! Limits, grammar options and the settings of tool calls.
 
 use maskwright::{
-    GrammarKind, GrammarOptions, KeyOrder, Limits, Reasoning, ToolChoice, Tools, Whitespace,
+    GrammarKind, GrammarOptions, KeyOrder, Limits, Reasoning, RegexDialect, ToolChoice, Tools,
+    Whitespace,
 };
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyString};
@@ -63,6 +64,18 @@ fn read_key_order(name: &str) -> PyResult<KeyOrder> {
     }
 }
 
+fn read_regex_dialect(name: &str) -> PyResult<RegexDialect> {
+    match name {
+        "rust" => Ok(RegexDialect::Rust),
+        "python" => Ok(RegexDialect::Python),
+        "xgrammar" => Ok(RegexDialect::XGrammar),
+        _ => {
+            let wanted = r#""rust", "python" or "xgrammar""#;
+            Err(argument_error(format!("a regex dialect is {wanted}, not {name:?}")))
+        }
+    }
+}
+
 fn read_whitespace(given: &Bound<'_, PyAny>) -> PyResult<Whitespace> {
     if given.is_instance_of::<PyString>() && given.eq("compact")? {
         Ok(Whitespace::Compact)
@@ -85,11 +98,13 @@ pub struct Options(pub GrammarOptions);
 impl Options {
     #[new]
     #[pyo3(signature = (
-        *, key_order=None, whitespace=None, closed_objects=false, escaped_constants=false,
+        *, regex_dialect=None,
+        key_order=None, whitespace=None, closed_objects=false, escaped_constants=false,
         plain_ascii=false, nullable=false, lenient=None, formats=None, documents=None, limits=None
     ))]
     #[allow(clippy::too_many_arguments)]
     fn new(
+        regex_dialect: Option<&str>,
         key_order: Option<&str>,
         whitespace: Option<&Bound<'_, PyAny>>,
         closed_objects: bool,
@@ -111,6 +126,9 @@ impl Options {
             .limits(limits.map(read_limits).transpose()?.unwrap_or_default());
         if let Some(lenient) = lenient {
             options = options.lenient(lenient);
+        }
+        if let Some(name) = regex_dialect {
+            options = options.regex_dialect(read_regex_dialect(name)?);
         }
         for (name, format) in formats.into_iter().flatten() {
             let name: String = name.extract()?;

@@ -22,6 +22,8 @@ from .._serving.vocabulary import served_vocabulary
 
 BACKEND_NAME = "maskwright"
 _PREFIX = "maskwright_"
+# Regexes keep the meaning that the configured backend gave them. `auto` begins with XGrammar.
+_REGEX_DIALECTS = {"guidance": "rust", "outlines": "rust", "lm-format-enforcer": "python"}
 # The fields of a request's `structured_outputs` and of the server's config that we or vLLM read.
 _READ_FIELDS = {
     *("json", "json_object", "regex", "choice", "grammar", "structural_tag"),
@@ -71,7 +73,8 @@ class ServedModel:
         self.compiler = Compiler(self.vocabulary)
         self.settings = Settings.from_environment()
         # Objects stay as the configured backend had them: only under guidance are they open.
-        own = {"closed_objects": config.backend != "guidance"}
+        own: dict[str, Any] = {"closed_objects": config.backend != "guidance"}
+        own["regex_dialect"] = _REGEX_DIALECTS.get(config.backend, "xgrammar")
         self.options = {**own, **self.settings.options, **_vllm_options(config)}
 
     def compile(self, kind: StructuredOutputOptions, text: str, **options: Any) -> CompiledGrammar:

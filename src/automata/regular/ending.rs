@@ -21,6 +21,23 @@ impl Language {
         to_minimum.max(self.0.dfa.shortest[state.node() as usize].into())
     }
 
+    /// Whether `byte` can begin a character that brings the text nearer to an end, from a state in which
+    /// it cannot end yet. Each character of a [`shortest_completion`](Self::shortest_completion) does.
+    #[cold]
+    pub fn hastens_end(&self, state: TextState, byte: u8) -> bool {
+        let distance = |state: TextState| self.0.dfa.shortest[state.node() as usize];
+        let is_nearer = |to| state.length() < self.0.window.min || distance(to) < distance(state);
+        let hastens = |class| self.step_class(state, class).is_some_and(is_nearer);
+        let alphabet = &self.table().alphabet;
+        !self.is_accepting(state)
+            && match Partial::NONE.feed_utf8(byte) {
+                Fed::Char(c, _) => hastens(alphabet.class(c)),
+                Fed::Pending(partial) => (partial.ranges().into_iter().filter(|(lo, hi)| lo <= hi))
+                    .any(|(lo, hi)| alphabet.runs(lo, hi).any(|(.., class)| hastens(class))),
+                Fed::Close | Fed::Invalid => false,
+            }
+    }
+
     /// An upper bound on the characters in the [`shortest_completion`](Self::shortest_completion)
     /// of any state.
     #[inline]

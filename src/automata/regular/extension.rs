@@ -96,7 +96,7 @@ fn strip(hir: Hir, is_first: bool, is_last: bool) -> Hir {
         }
         HirKind::Alternation(branches) => {
             let stripped = branches.into_iter().map(|branch| strip(branch, is_first, is_last));
-            Hir::alternation(stripped.map(|branch| group(0, branch)).collect())
+            Hir::alternation(stripped.collect())
         }
         HirKind::Concat(parts) => {
             let last = parts.len() - 1;

@@ -30,6 +30,29 @@ impl Language {
         join(std::slice::from_ref(self), limits, |exprs, parts| exprs.repeat(parts[0], min, max))
     }
 
+    /// The runs of one or more neighbouring `chunks`.
+    pub fn from_runs(chunks: &[&str], limits: &Limits) -> Result<Self> {
+        let length = chunks.iter().map(|chunk| chunk.len() + 1).sum();
+        limits.allow_states(length as u64 / 4)?;
+        work::spend(length)?;
+        let mut exprs = Exprs::new();
+        let spelled = (1..).zip(chunks).map(|(after, chunk)| {
+            let chars = Vec::from_iter(chunk.chars().map(|c| exprs.char(c)));
+            (exprs.concat(&chars), after)
+        });
+        let edges = Vec::from_iter(spelled);
+        // The state with index `n` lies after the `n`th chunk.
+        let after = |index| AutomatonState {
+            edges: Vec::from_iter(edges.get(index).copied()),
+            is_accepting: true,
+        };
+        let start = AutomatonState { edges: edges.clone(), is_accepting: false };
+        let states = [start].into_iter().chain((1..=edges.len()).map(after)).collect();
+        let whole = [exprs.push(Expr::Automaton(states)), exprs.push(Expr::End)];
+        let root = exprs.concat(&whole);
+        Language::from_expr(&mut exprs, root, limits)
+    }
+
     /// Its strings with each character replaced. `spell` gives the texts for those of a class.
     pub fn respelled(&self, spell: fn(&ClassUnicode) -> Hir, limits: &Limits) -> Result<Self> {
         let mut exprs = Exprs::new();

@@ -1,5 +1,6 @@
 //! Other recognisers as terminals of a grammar.
 
+use super::capped::Capped;
 use crate::engine::json::{JsonMachine, MarkupMachine};
 use crate::engine::recognizer::{AnyRecognizer, Checkpoint, Checkpoints, Recognizer};
 use crate::support::ByteSet;
@@ -80,10 +81,14 @@ impl Prototype {
         }
     }
 
-    pub fn guest(&self) -> Box<dyn Guest> {
-        match self {
-            Prototype::Json(machine) => Checkpoints::new(machine.clone()),
-            Prototype::Markup(machine) => Checkpoints::new(machine.clone()),
+    /// Only JSON is ever capped in tokens.
+    pub fn guest(&self, max_tokens: Option<u32>, vocabulary: &Vocabulary) -> Box<dyn Guest> {
+        match (self, max_tokens) {
+            (Prototype::Json(machine), None) => Checkpoints::new(machine.clone()),
+            (Prototype::Json(machine), Some(most)) => {
+                Checkpoints::new(Capped::new(machine.clone(), most, vocabulary))
+            }
+            (Prototype::Markup(machine), _) => Checkpoints::new(machine.clone()),
         }
     }
 

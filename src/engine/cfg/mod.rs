@@ -5,6 +5,7 @@
 //! with a recogniser of its own, which `embed` calls a guest. `bound` holds the network once it is
 //! bound to a vocabulary.
 
+mod capped;
 mod compiled;
 mod embed;
 mod ending;

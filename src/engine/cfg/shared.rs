@@ -94,6 +94,7 @@ impl CompiledNetwork {
 
     /// A recogniser at its start, which shares its masks with the others of its source.
     pub fn guest(&self, index: u32) -> Box<dyn Guest> {
-        self.prototype(index).guest()
+        let max_tokens = self.network.embeds[index as usize].options().max_tokens;
+        self.prototype(index).guest(max_tokens, &self.vocabulary)
     }
 }

@@ -32,7 +32,7 @@ pub(super) enum Position {
 pub(super) struct InText {
     pub state: TextState,
     partial: u32,
-    /// At 0, only a half-written character is still finished.
+    /// At 0, a half-written character is still finished, and then the text ends by a shortest way.
     pub tokens_left: u32,
 }
 
@@ -55,7 +55,10 @@ impl InText {
 
     #[inline(always)]
     pub fn step(self, language: &Language, byte: u8) -> Option<Self> {
-        if self.tokens_left == 0 && self.partial().is_none() {
+        if self.tokens_left == 0
+            && self.partial().is_none()
+            && !language.hastens_end(self.state, byte)
+        {
             return None;
         }
         match self.partial().feed_utf8(byte) {

@@ -5,11 +5,12 @@ use regex_automata::nfa::thompson::{self};
 use regex_automata::{Anchored, Input, PatternID};
 use regex_syntax::hir::{Hir, Look};
 
-use crate::automata::regular::{Extension, parse_with_case};
+use crate::automata::regular::Extension;
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 use crate::syntax::grammar::Grammar;
 use crate::syntax::options::GrammarOptions;
+use crate::syntax::regex::parse;
 
 /// A regex whose named groups are wanted.
 ///
@@ -57,9 +58,13 @@ impl Pattern {
 
     /// Like [`new`](Self::new), under other limits.
     pub fn with_limits(regex: &str, limits: &Limits) -> Result<Self> {
-        let grammar =
-            Grammar::from_regex_with(regex, &GrammarOptions::new().limits(limits.clone()))?;
-        let whole = Hir::concat(vec![parse_with_case(regex, false, limits)?, Hir::look(Look::End)]);
+        Self::with_options(regex, &GrammarOptions::new().limits(limits.clone()))
+    }
+
+    /// Like [`new`](Self::new), under the dialect and the limits of `options`.
+    pub fn with_options(regex: &str, options: &GrammarOptions) -> Result<Self> {
+        let (grammar, limits) = (Grammar::from_regex_with(regex, options)?, &options.limits);
+        let whole = Hir::concat(vec![parse(regex, options)?.0, Hir::look(Look::End)]);
         if Extension::is_in(&whole) {
             let cause = "the groups of a regex with a lookaround cannot be found";
             return Err(Error::new(ErrorKind::Unsupported, cause));

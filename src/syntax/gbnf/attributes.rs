@@ -102,14 +102,6 @@ impl GbnfReader<'_> {
             text = rules.shortest(text, limits)?;
         }
         let max_tokens = attributes.max_tokens.map(|most| most.try_into().unwrap_or(u32::MAX));
-        let mut branches = Vec::new();
-        for language in rules.languages(text, limits)? {
-            let language = language.with_length(0, attributes.max_chars.unwrap_or(u64::MAX))?;
-            branches.push(match max_tokens {
-                Some(most) => rules.capped_text(language, most)?,
-                None => rules.text(language),
-            });
-        }
-        Ok(rules.choice(branches))
+        rules.capped(text, attributes.max_chars, max_tokens, limits)
     }
 }

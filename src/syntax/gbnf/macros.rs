@@ -8,6 +8,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::support::stack::deeper;
 use crate::support::work;
 use crate::syntax::rules::{Atom, Expr, NamedTokens, Search, SpanCount, TokenName};
+use crate::syntax::substring::substring;
 use crate::vocab::TokenId;
 
 pub(super) const MACROS: [&str; 6] =
@@ -193,20 +194,9 @@ impl<'t> GbnfReader<'t> {
         Ok(self.rules.text(language))
     }
 
-    /// Any run of neighbouring chunks.
     fn substring(&mut self, chunks: &[String]) -> Result<Expr> {
-        if chunks.iter().all(|chunk| chunk.chars().count() == 1) {
-            let spans =
-                self.rules.text(Language::from_spans(&chunks.concat(), self.scanner.limits)?);
-            return Ok(self.rules.optional(spans));
-        }
-        // Each entry has the runs that end with one chunk.
-        let mut runs = vec![Expr::EMPTY];
-        for chunk in chunks {
-            let parts = [self.rules.optional(runs[runs.len() - 1]), self.rules.literal(chunk)];
-            runs.push(self.rules.sequence(parts));
-        }
-        Ok(self.rules.choice(runs))
+        let chunks = Vec::from_iter(chunks.iter().map(String::as_str));
+        substring(&chunks, &mut self.rules, self.scanner.limits)
     }
 
     fn dispatch(&mut self, arguments: &mut Arguments) -> Result<Expr> {

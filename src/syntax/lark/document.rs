@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
-use super::common;
-use super::syntax::{Attributes, Definition, Item, Kind, Statement};
+use super::imports::Importer;
+use super::syntax::{Definition, Item, Statement};
 use crate::error::Result;
+use crate::support::stack::deeper;
 use crate::syntax::scanner::Scanner;
 
 pub(super) struct Document<'t> {
@@ -16,29 +17,31 @@ pub(super) struct Document<'t> {
     pub ignores_at_start: bool,
     /// Whether it is written for llguidance.
     pub has_additions: bool,
+    /// The grammar of each `%lark`, by its offset.
+    pub nested: HashMap<usize, Document<'t>>,
 }
 
 impl<'t> Document<'t> {
-    pub fn new(statements: Vec<Statement<'t>>, scanner: &Scanner) -> Result<Self> {
+    pub fn new(statements: Vec<Statement<'t>>, importer: &mut Importer<'_, 't>) -> Result<Self> {
+        let scanner = importer.scanner;
         let mut document = Document {
             definitions: HashMap::new(),
             ignored: Vec::new(),
             ignores_once: false,
             ignores_at_start: true,
             has_additions: false,
+            nested: HashMap::new(),
         };
-        let (mut imports, mut changes) = (HashMap::new(), Vec::new());
+        let (mut imports, mut changes) = (Vec::new(), Vec::new());
         for statement in statements {
             match statement {
                 Statement::Define(definition) => document.define(definition, scanner)?,
                 Statement::Override(definition) => changes.push((definition, true)),
                 Statement::Extend(definition) => changes.push((definition, false)),
                 Statement::Ignore(item) => document.ignored.push(item),
-                Statement::Import { offset, module, name, alias } => {
-                    if imports.insert(alias, (module, name)) != Some((module, name)) {
-                        document
-                            .define(imported(offset, module, name, alias, scanner)?, scanner)?;
-                    }
+                Statement::Import(import) => imports.push(import),
+                Statement::Nested(offset, inside) => {
+                    document.nested.insert(offset, deeper(|| Document::new(inside, importer))?);
                 }
                 Statement::Addition => document.has_additions = true,
                 Statement::Settings(settings) => {
@@ -48,6 +51,7 @@ impl<'t> Document<'t> {
                 }
             }
         }
+        importer.import(imports, &mut document)?;
         for (definition, replaces) in changes {
             let Definition { name, offset, .. } = definition;
             let known = document.definitions.get_mut(name).ok_or_else(|| {
@@ -61,34 +65,15 @@ impl<'t> Document<'t> {
         Ok(document)
     }
 
-    fn define(&mut self, definition: Definition<'t>, scanner: &Scanner) -> Result<()> {
+    pub fn defines(&self, name: &str) -> bool {
+        self.definitions.contains_key(name)
+    }
+
+    pub fn define(&mut self, definition: Definition<'t>, scanner: &Scanner) -> Result<()> {
         let Definition { name, offset, .. } = definition;
         match self.definitions.insert(name, vec![definition]) {
             Some(_) => Err(scanner.invalid(offset, format!("`{name}` is defined twice"))),
             None => Ok(()),
         }
     }
-}
-
-fn imported<'t>(
-    offset: usize,
-    module: &str,
-    name: &str,
-    alias: &'t str,
-    scanner: &Scanner,
-) -> Result<Definition<'t>> {
-    let pattern = common::pattern(module, name).ok_or_else(|| match module {
-        _ if common::MODULES.contains(&module) => {
-            scanner.invalid(offset, format!("`{module}` has no terminal `{name}`"))
-        }
-        _ => scanner.unsupported(offset, "only `common`, `python` and `unicode` can be imported"),
-    })?;
-    let body = Item { offset, kind: Kind::Builtin(pattern) };
-    Ok(Definition {
-        name: alias,
-        offset,
-        parameters: Vec::new(),
-        attributes: Attributes::default(),
-        body,
-    })
 }

@@ -2,10 +2,16 @@
 //!
 //! There is no lexer, so a terminal differs from a rule only in that nothing is ignored inside it.
 
+mod attributes;
 mod common;
+mod directives;
 mod document;
+mod files;
 mod first_match;
+mod imports;
+mod instances;
 mod literals;
+mod parameters;
 mod piece;
 mod regexes;
 mod syntax;
@@ -14,14 +20,18 @@ use std::collections::HashMap;
 
 use super::options::GrammarOptions;
 use super::rules::{CfgSource, Expr, Rules};
-use super::scanner::{KnownTokens, Scanner, clean};
+use super::scanner::{KnownTokens, Scanner};
 use super::schema::JsonSource;
+use super::substring::substring;
 use crate::error::{Error, ErrorKind, Place, Result, Warning};
 use crate::support::stack::deeper;
 use crate::support::work;
 use document::Document;
+use files::Files;
+use imports::Importer;
+use instances::{Instance, Scope};
 use piece::{Piece, Pieces};
-use syntax::{Attributes, Definition, Item, Kind};
+use syntax::{Definition, Item, Kind};
 
 /// The work of building one item.
 const ITEM_WORK: usize = 8;
@@ -29,12 +39,17 @@ const ITEM_WORK: usize = 8;
 const SCHEMA_WORK: usize = 1000;
 
 pub(crate) fn read_lark(text: &str, options: &GrammarOptions) -> Result<CfgSource> {
-    let text = clean(text, &options.limits)?;
-    let mut scanner = Scanner::new(&text, &options.limits);
-    let document = Document::new(syntax::parse(&mut scanner)?, &scanner)?;
-    let start = document.definitions.get("start");
-    let offset =
-        start.ok_or_else(|| scanner.invalid(0, "there is no rule named `start`"))?[0].offset;
+    let files = Files::new(text, options)?;
+    let mut source = build(&files, options).map_err(|error| files.place_error(error))?;
+    source.own_warnings.iter_mut().for_each(|warning| files.place_warning(warning));
+    Ok(source)
+}
+
+fn build(files: &Files, options: &GrammarOptions) -> Result<CfgSource> {
+    let scanner = Scanner::new(&files.text, &options.limits);
+    let importer = &mut Importer { files, scanner: &scanner, chain: vec![files.first()] };
+    let document = Document::new(files.parse(files.first(), &scanner)?, importer)?;
+    let offset = document.definitions.get("start").map_or(0, |start| start[0].offset);
     let mut builder = Builder {
         scanner,
         document: &document,
@@ -47,6 +62,7 @@ pub(crate) fn read_lark(text: &str, options: &GrammarOptions) -> Result<CfgSourc
         tokens: KnownTokens::default(),
         schemas: HashMap::new(),
         empty_schema: None,
+        nested: HashMap::new(),
         finished: HashMap::new(),
         warnings: Vec::new(),
     };
@@ -64,9 +80,6 @@ fn is_terminal(name: &str) -> bool {
     name.trim_start_matches('_').starts_with(|c: char| c.is_ascii_uppercase())
 }
 
-/// The parameters of a template, and their arguments.
-type Scope<'a, 't> = (&'a [&'t str], &'a [Expr]);
-
 struct Builder<'d, 't> {
     scanner: Scanner<'t>,
     document: &'d Document<'t>,
@@ -74,29 +87,35 @@ struct Builder<'d, 't> {
     rules: Rules,
     /// The ignored text that may follow each terminal.
     gap: Expr,
-    instances: HashMap<(&'t str, Vec<Expr>), Expr>,
+    instances: HashMap<Instance<'t>, Expr>,
     /// The rules that are still to be defined, with their arguments.
-    pending: Vec<(Expr, &'d [Definition<'t>], Vec<Expr>)>,
+    pending: Vec<(Expr, &'d [Definition<'t>], Instance<'t>)>,
+    /// The nested grammars, by their offsets.
+    nested: HashMap<usize, Expr>,
     /// `None` while a terminal is being built.
     terminals: HashMap<&'t str, Option<Piece>>,
     /// The named terminals that rules have used.
     finished: HashMap<&'t str, Expr>,
     warnings: Vec<Warning>,
     tokens: KnownTokens<'t>,
-    schemas: HashMap<&'t str, Expr>,
+    schemas: HashMap<(&'t str, Option<u32>), Expr>,
     /// Why the first schema that no value satisfies is so.
     empty_schema: Option<Error>,
 }
 
 impl<'d, 't> Builder<'d, 't> {
     fn root(&mut self, offset: usize) -> Result<Expr> {
+        if !self.document.defines("start") {
+            return Err(self.scanner.invalid(offset, "there is no rule named `start`"));
+        }
         let ignored = self.document.ignored.iter().map(|item| self.terminal(item));
         let ignored = ignored.collect::<Result<Vec<_>>>()?;
         let ignored = self.rules.choice(ignored);
         self.gap = self.rules.repeat(ignored, 0, self.document.ignores_once.then_some(1));
-        let start = self.instance("start", Vec::new(), offset)?;
-        while let Some((rule, definitions, arguments)) = self.pending.pop() {
-            let bodies = definitions.iter().map(|definition| self.body(definition, &arguments));
+        let start = Instance { name: "start", arguments: Vec::new(), value: None };
+        let start = self.instance(start, offset)?;
+        while let Some((rule, definitions, instance)) = self.pending.pop() {
+            let bodies = definitions.iter().map(|definition| self.body(definition, &instance));
             let bodies = bodies.collect::<Result<Vec<_>>>()?;
             let body = self.rules.choice(bodies);
             self.rules.define(rule, body);
@@ -129,43 +148,18 @@ impl<'d, 't> Builder<'d, 't> {
         }
     }
 
-    fn instance(&mut self, name: &'t str, arguments: Vec<Expr>, offset: usize) -> Result<Expr> {
-        let key = (name, arguments);
-        if let Some(&known) = self.instances.get(&key) {
-            return Ok(known);
-        }
-        work::spend(4 * ITEM_WORK)?;
-        let (rule, definitions) =
-            (self.rules.declare(), self.definitions(name, key.1.len(), offset)?);
-        self.pending.push((rule, definitions, key.1.clone()));
-        self.instances.insert(key, rule);
-        Ok(rule)
-    }
-
     /// Works on the rules, and gives an error the place at `offset`.
     fn at<T>(&mut self, offset: usize, work: impl FnOnce(&mut Pieces) -> Result<T>) -> Result<T> {
         let done = work(&mut Pieces { rules: &mut self.rules, limits: self.scanner.limits });
         done.map_err(|error| error.at(self.scanner.place(offset)))
     }
 
-    fn body(&mut self, definition: &Definition<'t>, arguments: &[Expr]) -> Result<Expr> {
-        let Attributes { is_lazy, suffix, max_tokens } = &definition.attributes;
+    fn body(&mut self, definition: &Definition<'t>, instance: &Instance<'t>) -> Result<Expr> {
         if definition.attributes.is_empty() {
-            return self.in_rule(&definition.body, (&definition.parameters, arguments));
+            let scope = Scope { instance, parameters: &definition.parameters };
+            return self.in_rule(&definition.body, scope);
         }
-        let body = self.terminal(&definition.body)?;
-        let suffix = suffix.as_ref().map_or(Ok(Expr::EMPTY), |suffix| self.terminal(suffix))?;
-        let text = self.at(definition.offset, |Pieces { rules, limits }| {
-            let mut text = rules.sequence([body, suffix]);
-            if *is_lazy || suffix != Expr::EMPTY {
-                text = rules.shortest(text, limits)?;
-            }
-            let Some(max_tokens) = *max_tokens else { return Ok(text) };
-            let languages = rules.languages(text, limits)?.into_iter();
-            let capped = languages.map(|language| rules.capped_text(language, max_tokens));
-            let capped = capped.collect::<Result<Vec<_>>>()?;
-            Ok(rules.choice(capped))
-        })?;
+        let text = self.with_attributes(definition)?;
         Ok(self.rules.sequence([text, self.gap]))
     }
 
@@ -175,7 +169,15 @@ impl<'d, 't> Builder<'d, 't> {
             deeper(|| items.iter().map(|item| self.in_rule(item, scope)).collect())
         };
         let terminal = match &item.kind {
-            Kind::Sequence(parts) => return all(parts).map(|parts| self.rules.sequence(parts)),
+            Kind::Sequence(parts) => {
+                let mut built = all(parts)?;
+                for index in
+                    (1..parts.len()).filter(|&at| self.repeats_stop(&parts[at - 1], &parts[at]))
+                {
+                    built[index] = Expr::EMPTY;
+                }
+                return Ok(self.rules.sequence(built));
+            }
             Kind::Choice(branches) => {
                 return all(branches).map(|branches| self.rules.choice(branches));
             }
@@ -183,17 +185,27 @@ impl<'d, 't> Builder<'d, 't> {
                 let body = all(std::slice::from_ref(body))?[0];
                 return Ok(self.rules.repeat(body, *min, *max));
             }
-            Kind::Name(name, _) if scope.0.contains(name) => {
-                return Ok(scope.1[scope.0.iter().take_while(|&known| known != name).count()]);
+            Kind::Name(name, arguments) if !is_terminal(name) || scope.get(name).is_some() => {
+                return self.call((name, arguments), scope, item.offset);
             }
-            Kind::Name(name, arguments) if !is_terminal(name) => {
-                let arguments = all(arguments)?;
-                return self.instance(name, arguments, item.offset);
+            &Kind::Parametric(name, argument) => {
+                return self.call_with((name, argument), scope, item.offset);
+            }
+            Kind::If(body, condition) => {
+                return match scope.instance.value.map(|value| condition.holds(value)) {
+                    Some(true) => Ok(all(std::slice::from_ref(body))?[0]),
+                    Some(false) => Ok(Expr::NOTHING),
+                    None => Err(self.no_value(item.offset)),
+                };
+            }
+            Kind::Nested => {
+                let inside = self.nested(item.offset)?;
+                return Ok(self.rules.sequence([inside, self.gap]));
             }
             Kind::Token { set, end } => {
                 self.tokens.get(&self.scanner, (item.offset, *end), set.clone(), &mut self.rules)?
             }
-            Kind::Json(schema) => self.schema(schema, item.offset)?,
+            Kind::Json(schema) => self.schema(schema, None, item.offset)?,
             _ => self.terminal(item)?,
         };
         Ok(if terminal == Expr::EMPTY {
@@ -203,9 +215,11 @@ impl<'d, 't> Builder<'d, 't> {
         })
     }
 
-    fn schema(&mut self, schema: &'t str, offset: usize) -> Result<Expr> {
-        if let Some(&known) = self.schemas.get(schema) {
+    fn schema(&mut self, schema: &'t str, max_tokens: Option<u32>, offset: usize) -> Result<Expr> {
+        if let Some(&known) = self.schemas.get(&(schema, max_tokens)) {
             return Ok(known);
+        } else if max_tokens == Some(0) {
+            return Ok(Expr::EMPTY);
         }
         work::spend(SCHEMA_WORK + schema.len())?;
         let placed = |error: Error| match error.place() {
@@ -215,7 +229,8 @@ impl<'d, 't> Builder<'d, 't> {
             }
             _ => error.at(self.scanner.place(offset)),
         };
-        let expr = match JsonSource::new(schema, self.options) {
+        let capped = max_tokens.map(|_| GrammarOptions { max_tokens, ..self.options.clone() });
+        let expr = match JsonSource::new(schema, capped.as_ref().unwrap_or(self.options)) {
             Ok(source) => self.rules.embed(source),
             Err(error) if error.kind() == ErrorKind::Unsatisfiable => {
                 self.empty_schema.get_or_insert_with(|| placed(error));
@@ -223,7 +238,7 @@ impl<'d, 't> Builder<'d, 't> {
             }
             Err(error) => return Err(placed(error)),
         };
-        self.schemas.insert(schema, expr);
+        self.schemas.insert((schema, max_tokens), expr);
         Ok(expr)
     }
 
@@ -261,6 +276,12 @@ impl<'d, 't> Builder<'d, 't> {
             Kind::Builtin(pattern) => {
                 self.at(offset, |pieces| regexes::builtin(pattern, pieces.limits))
             }
+            Kind::Substring(text) => self.at(offset, |Pieces { rules, limits }| {
+                substring(&text.chunks(), rules, limits).map(Piece::Built)
+            }),
+            Kind::IntRanges(ranges) => self.at(offset, |Pieces { rules, limits }| {
+                Ok(Piece::Built(rules.text(ranges.language(limits)?)))
+            }),
             Kind::Sequence(parts) => {
                 self.pieces(parts).and_then(|all| self.at(offset, |pieces| pieces.sequence(all)))
             }
@@ -286,9 +307,14 @@ impl<'d, 't> Builder<'d, 't> {
                 self.at(offset, |Pieces { rules, limits }| rules.complement(inner, limits))
                     .map(Piece::Built)
             }
-            Kind::Name(..) | Kind::Token { .. } | Kind::Json(_) => {
+            Kind::Name(..)
+            | Kind::Parametric(..)
+            | Kind::If(..)
+            | Kind::Token { .. }
+            | Kind::Json(_)
+            | Kind::Nested => {
                 let cause = "only strings, regexes and terminals can stand in a terminal, under `&` \
-                             or `~`, or in a rule with `lazy`, `suffix` or `max_tokens`";
+                             or `~`, or in a rule with `lazy`, `suffix`, `stop` or a cap";
                 Err(self.scanner.invalid(offset, cause))
             }
         }

@@ -54,7 +54,9 @@ impl Builder<'_, '_> {
     /// A grammar with llguidance's additions has llguidance's regexes.
     fn dialect(&self) -> RegexDialect {
         match self.options.regex_dialect {
-            None if self.document.has_additions => RegexDialect::Rust,
+            None | Some(RegexDialect::XGrammar) if self.document.has_additions => {
+                RegexDialect::Rust
+            }
             Some(RegexDialect::Rust) => RegexDialect::Rust,
             _ => RegexDialect::Python,
         }

@@ -3,6 +3,10 @@
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use super::attributes::Attributes;
+use super::directives::{IntRanges, Substring};
+use super::imports::Import;
+use super::parameters::{Argument, Condition};
 use crate::error::Result;
 use crate::support::stack::deeper;
 use crate::support::work;
@@ -20,6 +24,10 @@ pub(super) struct Item<'t> {
 pub(super) enum Kind<'t> {
     /// A rule, a terminal or a parameter, or a template with its arguments.
     Name(&'t str, Vec<Item<'t>>),
+    /// A parametric rule, and what it is called with.
+    Parametric(&'t str, Argument),
+    /// A branch with a condition on its rule's value.
+    If(Box<Item<'t>>, Condition),
     Text {
         text: String,
         ignores_case: bool,
@@ -36,6 +44,10 @@ pub(super) enum Kind<'t> {
         end: usize,
     },
     Json(&'t str),
+    /// `%lark`, whose statements are kept under this item's offset.
+    Nested,
+    Substring(Substring),
+    IntRanges(IntRanges),
     Sequence(Vec<Item<'t>>),
     Choice(Vec<Item<'t>>),
     Repeat(Box<Item<'t>>, u64, Option<u64>),
@@ -43,26 +55,20 @@ pub(super) enum Kind<'t> {
     Not(Box<Item<'t>>),
 }
 
-/// Those attributes of a rule that bear on its texts.
-#[derive(Default)]
-pub(super) struct Attributes<'t> {
-    pub is_lazy: bool,
-    pub suffix: Option<Item<'t>>,
-    pub max_tokens: Option<u32>,
-}
-
-impl Attributes<'_> {
-    pub fn is_empty(&self) -> bool {
-        !self.is_lazy && self.suffix.is_none() && self.max_tokens.is_none()
-    }
-}
-
 pub(super) struct Definition<'t> {
     pub name: &'t str,
     pub offset: usize,
     pub parameters: Vec<&'t str>,
+    pub is_parametric: bool,
     pub attributes: Attributes<'t>,
     pub body: Item<'t>,
+}
+
+impl<'t> Definition<'t> {
+    pub fn plain(name: &'t str, body: Item<'t>) -> Self {
+        let (parameters, attributes) = Default::default();
+        Definition { name, offset: body.offset, parameters, is_parametric: false, attributes, body }
+    }
 }
 
 /// The options of `%llguidance`. Those that do not bear on the masks are read and left unused.
@@ -81,27 +87,33 @@ pub(super) enum Statement<'t> {
     Override(Definition<'t>),
     Extend(Definition<'t>),
     Ignore(Item<'t>),
-    Import {
-        offset: usize,
-        module: &'t str,
-        name: &'t str,
-        alias: &'t str,
-    },
+    Import(Import<'t>),
+    /// The statements of the `%lark` at this offset.
+    Nested(usize, Vec<Statement<'t>>),
     Settings(Settings),
     /// The grammar has something that llguidance reads and Python's Lark does not.
     Addition,
 }
 
 pub(super) fn parse<'t>(scanner: &mut Scanner<'t>) -> Result<Vec<Statement<'t>>> {
-    let mut parser = Parser { scanner, statements: Vec::new() };
+    let statements = statements(scanner)?;
+    match scanner.peek() {
+        None => Ok(statements),
+        Some(_) => Err(scanner.expected("the end of the line")),
+    }
+}
+
+/// The statements up to the end of the text, or up to a `}`.
+fn statements<'t>(scanner: &mut Scanner<'t>) -> Result<Vec<Statement<'t>>> {
+    let mut parser = Parser { outer_depth: scanner.depth(), scanner, statements: Vec::new() };
     loop {
         parser.lines();
-        if parser.scanner.peek().is_none() {
+        if matches!(parser.scanner.peek(), None | Some('}')) {
             return Ok(parser.statements);
         }
         parser.statement()?;
         parser.space();
-        if !matches!(parser.scanner.peek(), None | Some('\n')) {
+        if !matches!(parser.scanner.peek(), None | Some('\n' | '}')) {
             return Err(parser.scanner.expected("the end of the line"));
         }
     }
@@ -109,6 +121,8 @@ pub(super) fn parse<'t>(scanner: &mut Scanner<'t>) -> Result<Vec<Statement<'t>>>
 
 struct Parser<'s, 't> {
     scanner: &'s mut Scanner<'t>,
+    /// The brackets that were open where these statements began.
+    outer_depth: usize,
     statements: Vec<Statement<'t>>,
 }
 
@@ -120,7 +134,8 @@ impl<'t> Parser<'_, 't> {
             if self.scanner.eat("//") || self.scanner.eat("#") {
                 self.scanner.take_while(|c| c != '\n');
             }
-            if !(self.scanner.eat("\\\n") || self.scanner.is_nested() && self.scanner.eat("\n")) {
+            let is_nested = self.scanner.depth() > self.outer_depth;
+            if !(self.scanner.eat("\\\n") || is_nested && self.scanner.eat("\n")) {
                 return;
             }
         }
@@ -189,7 +204,7 @@ impl<'t> Parser<'_, 't> {
             "extend" => Statement::Extend(self.definition()?),
             "ignore" => Statement::Ignore(self.choice()?),
             "import" => return self.import(offset),
-            "llguidance" => {
+            "llguidance" | "grammar_options" => {
                 let settings: Settings = self.json()?.0;
                 if settings.allow_invalid_utf8 == Some(true) {
                     return Err(self.scanner.unsupported(offset, "the output is always UTF-8"));
@@ -215,14 +230,19 @@ impl<'t> Parser<'_, 't> {
         let path = self.scanner.take_while(|c| c.is_ascii_alphanumeric() || c == '_' || c == '.');
         if self.eat("(") {
             for name in self.list(")", Self::name)? {
-                self.statements.push(Statement::Import { offset, module: path, name, alias: name });
+                self.statements.push(Statement::Import(Import {
+                    offset,
+                    module: path,
+                    name,
+                    alias: name,
+                }));
             }
             return Ok(());
         }
         let (module, name) =
             path.rsplit_once('.').ok_or_else(|| self.scanner.expected("`.` and a name"))?;
         let alias = if self.eat("->") { self.name()? } else { name };
-        self.statements.push(Statement::Import { offset, module, name, alias });
+        self.statements.push(Statement::Import(Import { offset, module, name, alias }));
         Ok(())
     }
 
@@ -231,6 +251,7 @@ impl<'t> Parser<'_, 't> {
         self.space();
         self.scanner.take_while(|c| c == '?' || c == '!');
         let (offset, name) = (self.scanner.offset, self.name()?);
+        let is_parametric = self.eat("::_");
         let parameters = if self.eat("{") { self.list("}", Self::name)? } else { Vec::new() };
         let mut attributes = Attributes::default();
         if self.eat("[") {
@@ -246,18 +267,8 @@ impl<'t> Parser<'_, 't> {
                 .scanner
                 .invalid(self.scanner.offset, "`::=` is GBNF: Lark has `:` here"));
         }
-        self.refuse_parameter()?;
         self.scanner.expect(":")?;
-        Ok(Definition { name, offset, parameters, attributes, body: self.choice()? })
-    }
-
-    fn refuse_parameter(&self) -> Result<()> {
-        if self.scanner.rest().starts_with("::") {
-            return Err(self
-                .scanner
-                .unsupported(self.scanner.offset, "parametric rules are not supported"));
-        }
-        Ok(())
+        Ok(Definition { name, offset, parameters, is_parametric, attributes, body: self.choice()? })
     }
 
     fn attribute(&mut self, attributes: &mut Attributes<'t>) -> Result<()> {
@@ -267,15 +278,19 @@ impl<'t> Parser<'_, 't> {
             ("lazy", false) => attributes.is_lazy = true,
             ("capture", false) => {}
             ("capture" | "stop_capture", true) => _ = self.value()?,
-            ("suffix", true) => attributes.suffix = Some(self.value()?),
-            ("max_tokens", true) => {
+            ("suffix" | "stop", true) if attributes.suffix.is_some() => {
+                return Err(self.scanner.invalid(offset, "a rule has one `suffix` or `stop`"));
+            }
+            ("suffix" | "stop", true) => {
+                (attributes.suffix, attributes.is_stop) = (Some(self.value()?), name == "stop");
+            }
+            ("max_chars" | "max_tokens", true) => {
                 let count =
                     self.scanner.number()?.ok_or_else(|| self.scanner.expected("a count"))?;
-                attributes.max_tokens = Some(count.try_into().unwrap_or(u32::MAX));
-            }
-            ("stop", _) => {
-                let cause = "`stop` takes back tokens, which a mask cannot do: use `suffix`";
-                return Err(self.scanner.unsupported(offset, cause));
+                match name {
+                    "max_chars" => attributes.max_chars = Some(count),
+                    _ => attributes.max_tokens = Some(count.try_into().unwrap_or(u32::MAX)),
+                }
             }
             ("temperature", _) => {
                 return Err(self.scanner.unsupported(offset, "a mask cannot set the temperature"));
@@ -298,10 +313,15 @@ impl<'t> Parser<'_, 't> {
                 self.note_addition();
                 all.push(self.sequence()?);
             }
-            branches.push(joined(all[0].offset, all, Kind::Both));
+            let mut branch = joined(all[0].offset, all, Kind::Both);
             if self.eat("->") {
                 self.name()?;
             }
+            if self.eat("%if") {
+                let offset = self.scanner.offset - "%if".len();
+                branch = Item { offset, kind: Kind::If(branch.into(), self.scanner.condition()?) };
+            }
+            branches.push(branch);
         }
         Ok(joined(offset, branches, Kind::Choice))
     }
@@ -309,7 +329,9 @@ impl<'t> Parser<'_, 't> {
     fn sequence(&mut self) -> Result<Item<'t>> {
         self.space();
         let (offset, mut parts) = (self.scanner.offset, Vec::new());
-        while self.scanner.peek().is_some_and(|c| !"\n|&)],}-".contains(c)) {
+        while self.scanner.peek().is_some_and(|c| !"\n|&)],}-".contains(c))
+            && !self.scanner.rest().starts_with("%if")
+        {
             let offset = self.scanner.offset;
             let is_negated = self.scanner.eat("~");
             let mut part = self.value()?;
@@ -358,6 +380,9 @@ impl<'t> Parser<'_, 't> {
             _ if self.scanner.eat("(") => return self.group(")"),
             _ if self.scanner.eat("[") => Kind::Repeat(self.group("]")?.into(), 0, Some(1)),
             _ if self.scanner.eat("%json") => Kind::Json(self.json::<IgnoredAny>()?.1),
+            _ if self.scanner.eat("%regex") => Kind::Substring(self.json()?.0),
+            _ if self.scanner.eat("%int_ranges") => Kind::IntRanges(self.json()?.0),
+            _ if self.scanner.eat("%lark") => self.nested(offset)?,
             Some('"') => self.text_or_range()?,
             Some('/') => {
                 let pattern = self.scanner.regex()?;
@@ -380,9 +405,24 @@ impl<'t> Parser<'_, 't> {
         Ok(Item { offset, kind })
     }
 
+    fn nested(&mut self, offset: usize) -> Result<Kind<'t>> {
+        self.note_addition();
+        self.space();
+        self.scanner.expect("{")?;
+        self.scanner.open()?;
+        let mut inside = deeper(|| statements(self.scanner))?;
+        self.scanner.close("}")?;
+        inside.push(Statement::Addition);
+        self.statements.push(Statement::Nested(offset, inside));
+        Ok(Kind::Nested)
+    }
+
     fn reference(&mut self) -> Result<Kind<'t>> {
         let name = self.name()?;
-        self.refuse_parameter()?;
+        if self.scanner.eat("::") {
+            self.note_addition();
+            return Ok(Kind::Parametric(name, self.scanner.argument()?));
+        }
         self.space();
         let inside = self.scanner.rest().strip_prefix('{').map(str::trim_start);
         if inside.is_none_or(|inside| inside.starts_with(|c: char| c.is_ascii_digit() || c == ','))

@@ -8,7 +8,7 @@ use regex_syntax::hir::ClassUnicode;
 use super::free_text::Atom;
 use super::tokens::{NamedTokens, TokenName};
 use crate::automata::regular::Language;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
 use crate::syntax::schema::JsonSource;
 use crate::vocab::TokenId;
 
@@ -137,18 +137,12 @@ impl Rules {
         self.intern(Node::Text { language, max_tokens: None })
     }
 
-    /// A string of `language` that is spread over at most `max_tokens` tokens. A character that the
-    /// last of them leaves half written is still finished.
-    ///
-    /// The text must be able to end after any character, as free text without some marker can.
-    /// Otherwise the cap could leave a dead end, and is refused.
+    /// A string of `language` that has `max_tokens` tokens to itself. A character that the last of them
+    /// leaves half written is still finished, and a text that cannot end there takes a shortest way to
+    /// where it can.
     pub fn capped_text(&mut self, language: Language, max_tokens: u32) -> Result<Expr> {
         if language.is_empty() || max_tokens == 0 {
             return Ok(if language.matches("") { Expr::EMPTY } else { Expr::NOTHING });
-        }
-        if !language.can_end_anywhere() {
-            let cause = "only a text that can end after any character can be capped in tokens";
-            return Err(Error::new(ErrorKind::Unsupported, cause));
         }
         Ok(self.intern(Node::Text { language, max_tokens: Some(max_tokens) }))
     }

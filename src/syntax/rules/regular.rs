@@ -129,6 +129,25 @@ impl Rules {
         self.choice(texts)
     }
 
+    /// The texts of a regular expression under a cap on characters, on tokens, or on both.
+    pub fn capped(
+        &mut self,
+        expr: Expr,
+        max_chars: Option<u64>,
+        max_tokens: Option<u32>,
+        limits: &Limits,
+    ) -> Result<Expr> {
+        let mut branches = Vec::new();
+        for language in self.languages(expr, limits)? {
+            let language = language.with_length(0, max_chars.unwrap_or(u64::MAX))?;
+            branches.push(match max_tokens {
+                Some(most) => self.capped_text(language, most)?,
+                None => self.text(language),
+            });
+        }
+        Ok(self.choice(branches))
+    }
+
     /// The texts of both regular expressions.
     pub fn intersection(&mut self, left: Expr, right: Expr, limits: &Limits) -> Result<Expr> {
         let both = meet(&self.languages(left, limits)?, &self.languages(right, limits)?, limits)?;

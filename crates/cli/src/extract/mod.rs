@@ -86,8 +86,10 @@ impl Arguments {
             (None, None) => return Ok(Shape::AnySpan),
         };
         // This shows its warnings.
-        regex.build(&GrammarOptions::new())?;
-        let pattern = Pattern::new(&regex.text).map_err(|error| regex.explain(error.into()))?;
+        let options = self.settings.apply(GrammarOptions::new());
+        regex.build(&options)?;
+        let pattern = Pattern::with_options(&regex.text, &options)
+            .map_err(|error| regex.explain(error.into()))?;
         Ok(Shape::Regex { text: regex.text, pattern })
     }
 

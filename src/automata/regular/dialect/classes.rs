@@ -41,6 +41,7 @@ impl Readings {
             ('w', _) if is_ascii => Self::of(class_of(ASCII_WORD)),
             ('w', RegexDialect::Rust) => Self::of(table(r"\w")),
             ('w', _) => PYTHON_WORD.clone(),
+            (_, RegexDialect::XGrammar) => Self::of(table(r"[\t-\r \xA0]")),
             _ if is_ascii => Self::of(class_of(&[('\t', '\r'), (' ', ' ')])),
             (_, RegexDialect::Rust) => Self::of(table(r"\s")),
             _ => Self::of(table(r"[\s\x1C-\x1F]")),

@@ -119,10 +119,8 @@ fn measure(
             out.text.extend_from_slice(text);
             (Some(()), Some(LengthBound::of(text.len())))
         }
-        Terminal::Text { language, max_tokens } => {
-            // A cap on tokens may cut the text off before its end.
-            let is_sure = max_tokens.is_none() || language.most_chars() == 0;
-            let most = vocabulary.longest_ending(language).filter(|_| is_sure);
+        Terminal::Text { language, .. } => {
+            let most = vocabulary.longest_ending(language);
             (shortest_text(language, &mut out), most.map(LengthBound::of))
         }
         &Terminal::Tokens(set) => {
