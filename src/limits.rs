@@ -17,7 +17,7 @@ pub struct Limits {
     /// nanoseconds. Default: 20,000,000.
     pub compile_work: u64,
     /// Units of work in one step of a matcher, such as a mask or an accepted token. They go to
-    /// building the parts of a grammar that this step is the first to need. Default: 20,000,000.
+    /// building the parts of a grammar that this step is the first to need. Default: 2,000,000.
     pub step_work: u64,
     /// Partial readings of the text that the parser of a context-free grammar handles at one byte.
     /// Only a badly ambiguous grammar has many. At the end of the text, `step_work` applies
@@ -29,6 +29,8 @@ pub struct Limits {
     /// Bytes of masks and states that one compiled grammar keeps for later requests.
     /// Default: 16 MiB.
     pub cache_bytes: usize,
+    /// Bytes that one matcher keeps of its output, which is what lets it roll back. Default: 256 MiB.
+    pub matcher_bytes: usize,
 }
 
 impl Limits {
@@ -48,6 +50,7 @@ impl Limits {
             parser_items: kept(parts, |it| it.parser_items),
             compared_items: kept(parts, |it| it.compared_items),
             cache_bytes: kept(parts, |it| it.cache_bytes),
+            matcher_bytes: kept(parts, |it| it.matcher_bytes),
         }
     }
 
@@ -56,6 +59,15 @@ impl Limits {
         if units as u64 > self.step_work {
             let subject = "a step takes too much work";
             return Err(Error::past_limit("step_work", self.step_work, subject));
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn check_matcher_bytes(&self, bytes: usize) -> Result<()> {
+        if bytes > self.matcher_bytes {
+            let subject = "the output takes too much memory to follow";
+            return Err(Error::past_limit("matcher_bytes", self.matcher_bytes, subject));
         }
         Ok(())
     }
@@ -76,10 +88,11 @@ impl Default for Limits {
             nesting: 500,
             automaton_states: 100_000,
             compile_work: 20_000_000,
-            step_work: 20_000_000,
+            step_work: 2_000_000,
             parser_items: 50_000,
             compared_items: 1_000_000,
             cache_bytes: 16 << 20,
+            matcher_bytes: 256 << 20,
         }
     }
 }

@@ -33,6 +33,8 @@ class Limits(Stored):
     """Items other than strings in one `uniqueItems` array of an output."""
     cache_bytes: int = _DEFAULTS["cache_bytes"]
     """Bytes of masks and states that one compiled grammar keeps for later requests."""
+    matcher_bytes: int = _DEFAULTS["matcher_bytes"]
+    """Bytes that one matcher keeps of its output."""
 
     def _save(self) -> dict[str, Any]:
         return asdict(self)

@@ -1,6 +1,8 @@
 //! Stopping a compile from another thread, or at a deadline.
 
 use std::cell::RefCell;
+use std::fmt;
+use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -28,6 +30,16 @@ thread_local! {
 pub struct Cancellation {
     is_requested: Arc<AtomicBool>,
     deadline: Option<Instant>,
+    condition: Option<Condition>,
+}
+
+#[derive(Clone)]
+struct Condition(Arc<dyn Fn() -> bool + Send + Sync + RefUnwindSafe>);
+
+impl fmt::Debug for Condition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Condition")
+    }
 }
 
 impl Cancellation {
@@ -44,6 +56,12 @@ impl Cancellation {
     /// A cancellation that also takes effect when `timeout` has passed from now.
     pub fn with_timeout(timeout: Duration) -> Self {
         Cancellation { deadline: Instant::now().checked_add(timeout), ..Self::new() }
+    }
+
+    /// A cancellation that also takes effect once `condition` has returned `true`. A compile calls it
+    /// on its own thread, a few thousand times a second, so it can look for a signal.
+    pub fn when(condition: impl Fn() -> bool + Send + Sync + RefUnwindSafe + 'static) -> Self {
+        Cancellation { condition: Some(Condition(Arc::new(condition))), ..Self::new() }
     }
 
     /// Stops the compiles that run under it, now and later.
@@ -75,6 +93,9 @@ impl Cancellation {
     }
 
     fn cause(&self) -> Option<&'static str> {
+        if self.condition.as_ref().is_some_and(|Condition(holds)| holds()) {
+            self.cancel();
+        }
         if self.is_requested.load(Ordering::Relaxed) {
             return Some("the compile was cancelled");
         }
@@ -85,6 +106,8 @@ impl Cancellation {
 
 /// Fails if a cancellation that this thread runs under has taken effect.
 pub(crate) fn check() -> Result<()> {
-    let cause = ACTIVE.with_borrow(|active| active.iter().find_map(Cancellation::cause));
+    // A condition may itself run a compile, so the list is not borrowed while it is asked.
+    let mut active = (0..).map_while(|index| ACTIVE.with_borrow(|all| all.get(index).cloned()));
+    let cause = active.find_map(|cancellation| cancellation.cause());
     cause.map_or(Ok(()), |cause| Err(Error::new(ErrorKind::Cancelled, cause)))
 }

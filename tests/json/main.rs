@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod compared;
+mod conditions;
 mod generated;
 mod keywords;
 mod lenient;

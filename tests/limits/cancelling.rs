@@ -1,5 +1,6 @@
 //! Stopping a compile, and the one allowance of work that it has.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -38,6 +39,9 @@ fn a_compile_of_any_kind_stops_when_it_is_cancelled_or_late() {
             assert!(compile.join().unwrap().contains("cancelled"));
         });
         assert!(stop(&Cancellation::with_timeout(Duration::from_millis(50))).contains("deadline"));
+        let asked = AtomicUsize::new(0);
+        let cancellation = Cancellation::when(move || asked.fetch_add(1, Ordering::Relaxed) == 20);
+        assert!(stop(&cancellation).contains("cancelled") && cancellation.is_cancelled());
     }
 }
 
@@ -70,7 +74,7 @@ fn every_call_that_compiles_heeds_a_cancellation() {
 
 #[test]
 fn a_cancellation_does_not_reach_what_steps_expand() {
-    // So small a cache also has plans compiled again.
+    // So small a cache also has its shapes replaced.
     let (vocabulary, options) = (single_bytes(), options_with(|limits| limits.cache_bytes = 0));
     for (kind, grammar, text) in SAMPLES {
         let compile = || Grammar::from_text(kind, grammar, &options)?.compile(&vocabulary);

@@ -33,7 +33,23 @@ fn extreme_inputs_work_or_are_refused_on_a_small_stack() {
 fn a_request_that_passes_a_limit_fails_alone() {
     let constants = list(5000, ",", |n| n);
     let costly = format!(r#"{{"properties": {{"a": {{"items": {{"enum": [{constants}]}}}}}}}}"#);
-    let cases: [(_, &str, GrammarOptions, _, &str, &str); 4] = [
+    let cases: [(_, &str, GrammarOptions, _, &str, &str); 6] = [
+        (
+            GrammarKind::JsonSchema,
+            r#"{"uniqueItems": true}"#,
+            options_with(|limits| limits.matcher_bytes = 20_000),
+            "matcher_bytes",
+            &format!("[{}]", list(200, ",", |n| format!("[{n}]"))),
+            "[[1],[2]]",
+        ),
+        (
+            GrammarKind::Gbnf,
+            r#"root ::= "(" root ")" | "x""#,
+            options_with(|limits| limits.matcher_bytes = 20_000),
+            "matcher_bytes",
+            &"(".repeat(2000),
+            "((x))",
+        ),
         (
             GrammarKind::JsonSchema,
             &costly,

@@ -1,6 +1,8 @@
 """What a server needs: pickles, the compile cache and cancellation."""
 
+import json
 import pickle
+import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -100,3 +102,15 @@ def test_a_cancellation_stops_the_compiles_under_it_alone():
             stopped.run(cache.compile, "regex", "a", BYTES)
     assert cache.compile("regex", "a", BYTES).matcher().forced_bytes() == b"a"
     assert not mw.Cancellation(timeout=float("inf")).is_cancelled()
+
+
+def test_ctrl_c_interrupts_a_compile():
+    endless = mw.Limits(compile_work=2**62, automaton_states=2**62)
+    patterns = [{"pattern": f"(a|b)*a(a|b){{12}}x{n}"} for n in range(100_000)]
+    text = json.dumps({"anyOf": patterns})
+    timer = threading.Timer(0.2, signal.raise_signal, [signal.SIGINT])
+    with pytest.raises(KeyboardInterrupt):
+        timer.start()
+        mw.Grammar.from_json_schema(text, limits=endless)
+    timer.join()
+    assert accepts(mw.Grammar.from_regex("a"), "a")

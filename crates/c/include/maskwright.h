@@ -278,7 +278,7 @@ void mw_vocabulary_free(struct mw_vocabulary *vocabulary);
 struct mw_limits *mw_limits_new(void);
 
 // Sets "grammar_bytes", "nesting", "automaton_states", "compile_work", "step_work",
-// "parser_items", "compared_items" or "cache_bytes".
+// "parser_items", "compared_items", "cache_bytes" or "matcher_bytes".
 mw_status mw_limits_set(struct mw_limits *limits, const char *name, uint64_t value);
 
 // Frees limits.

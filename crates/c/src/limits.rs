@@ -17,7 +17,7 @@ pub extern "C" fn mw_limits_new() -> Option<Box<mw_limits>> {
 }
 
 /// Sets "grammar_bytes", "nesting", "automaton_states", "compile_work", "step_work",
-/// "parser_items", "compared_items" or "cache_bytes".
+/// "parser_items", "compared_items", "cache_bytes" or "matcher_bytes".
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mw_limits_set(
     limits: Option<&mut mw_limits>,
@@ -37,6 +37,7 @@ pub unsafe extern "C" fn mw_limits_set(
             "parser_items" => limits.parser_items = size,
             "compared_items" => limits.compared_items = size,
             "cache_bytes" => limits.cache_bytes = size,
+            "matcher_bytes" => limits.matcher_bytes = size,
             other => return Err(Failure::argument(format!("no limit is named {other:?}"))),
         }
         Ok(())

@@ -2,6 +2,7 @@
 
 use pyo3::prelude::*;
 
+use crate::cancellation::interruptible;
 use crate::compiled::CompiledGrammar;
 use crate::errors::detached;
 use crate::grammar::ToolFormat;
@@ -28,7 +29,8 @@ impl CompileCache {
         options: &Options,
     ) -> PyResult<CompiledGrammar> {
         let kind = read_kind(kind)?;
-        detached(py, || self.0.compile(kind, text, &options.0, &vocabulary.0)).map(CompiledGrammar)
+        interruptible(py, || self.0.compile(kind, text, &options.0, &vocabulary.0))
+            .map(CompiledGrammar)
     }
 
     fn choices(
@@ -39,7 +41,7 @@ impl CompileCache {
         options: &Options,
     ) -> PyResult<CompiledGrammar> {
         let compile = || self.0.compile_choices(&texts, &options.0, &vocabulary.0);
-        detached(py, compile).map(CompiledGrammar)
+        interruptible(py, compile).map(CompiledGrammar)
     }
 
     fn tools(
@@ -53,7 +55,7 @@ impl CompileCache {
     ) -> PyResult<CompiledGrammar> {
         let tools = turn.with_list(list)?;
         let compile = || self.0.compile_tools(&tools, &format.0, &options.0, &vocabulary.0);
-        detached(py, compile).map(CompiledGrammar)
+        interruptible(py, compile).map(CompiledGrammar)
     }
 
     fn stats(&self, py: Python<'_>) -> PyResult<(usize, usize, u64, u64, u64)> {

@@ -1,11 +1,59 @@
-//! Stopping a compile from another thread, or at a deadline.
+//! Stopping a compile from another thread, at a deadline, or by Ctrl-C.
 
-use std::time::Duration;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
-use crate::errors::argument_error;
+use crate::errors::{argument_error, detached};
+
+/// The time between two looks for a signal, each of which has to wait for the GIL.
+const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
+
+/// What a compile knows of Python's signals.
+enum Signals {
+    /// They were last looked for at this time.
+    None(Instant),
+    /// Python runs its handlers on the main thread, and this is another.
+    Elsewhere,
+    /// A handler has raised this.
+    Raised(PyErr),
+}
+
+impl Signals {
+    fn look(py: Python<'_>) -> PyResult<Signals> {
+        py.check_signals()?;
+        let threading = py.import("threading")?;
+        let main = threading.call_method0("main_thread")?.getattr("ident")?;
+        let is_main = main.eq(threading.call_method0("get_ident")?)?;
+        Ok(if is_main { Signals::None(Instant::now()) } else { Signals::Elsewhere })
+    }
+}
+
+/// Like [`detached`], for a compile. It runs Python's signal handlers now and then, and ends with
+/// the exception that one of them raises, such as `KeyboardInterrupt`.
+pub fn interruptible<T: Send>(
+    py: Python<'_>,
+    compile: impl FnOnce() -> maskwright::Result<T> + Send,
+) -> PyResult<T> {
+    let signals = Arc::new(Mutex::new(Signals::None(Instant::now())));
+    let watched = signals.clone();
+    let interruption = maskwright::Cancellation::when(move || {
+        // It is taken while a handler runs, which may compile something itself.
+        let Ok(mut signals) = watched.try_lock() else { return false };
+        if matches!(*signals, Signals::None(last) if last.elapsed() >= SIGNAL_INTERVAL) {
+            *signals = Python::attach(Signals::look).unwrap_or_else(Signals::Raised);
+        }
+        matches!(*signals, Signals::Raised(_))
+    });
+    let result = detached(py, || interruption.run(compile));
+    let mut signals = signals.lock().unwrap_or_else(PoisonError::into_inner);
+    match std::mem::replace(&mut *signals, Signals::Elsewhere) {
+        Signals::Raised(error) => Err(error),
+        _ => result,
+    }
+}
 
 /// Stops compiles on request, from any thread, or when `timeout` seconds have passed from now.
 #[pyclass(frozen, module = "maskwright")]
@@ -35,7 +83,8 @@ impl Cancellation {
     }
 
     /// Calls `function` on this thread. Once this is cancelled, the calls in it that make, compile
-    /// or precompute a grammar raise `CancelledError`. No step of a matcher is affected.
+    /// or precompute a grammar, or make a matcher with a budget, raise `CancelledError`. No step of a
+    /// matcher is affected.
     #[pyo3(signature = (function, /, *args, **kwargs))]
     fn run<'py>(
         &self,

@@ -3,7 +3,8 @@
 use maskwright::{BanList, Limits, MatcherOptions, TokenId};
 use pyo3::prelude::*;
 
-use crate::errors::{detached, guarded};
+use crate::cancellation::interruptible;
+use crate::errors::detached;
 use crate::matcher::Matcher;
 use crate::numbers::{optional, token_ids};
 use crate::options::read_limits;
@@ -28,18 +29,15 @@ impl CompiledGrammar {
         if let Some(bans) = bans {
             options = options.bans(bans.0.clone());
         }
-        // Only a budget's first plan can take long enough to be worth releasing the GIL.
-        let matcher = match optional(max_tokens, "max_tokens")? {
-            None => guarded(|| self.0.matcher_with(&options))?,
-            Some(tokens) => {
-                detached(vocabulary.py(), || self.0.matcher_with(&options.max_tokens(tokens)))?
-            }
-        };
+        if let Some(tokens) = optional(max_tokens, "max_tokens")? {
+            options = options.max_tokens(tokens);
+        }
+        let matcher = interruptible(vocabulary.py(), || self.0.matcher_with(&options))?;
         Ok(Matcher::new(matcher, vocabulary.unbind()))
     }
 
     fn precompute(&self, py: Python<'_>) -> PyResult<()> {
-        detached(py, || self.0.precompute())
+        interruptible(py, || self.0.precompute())
     }
 
     fn memory_bytes(&self, py: Python<'_>) -> PyResult<usize> {
@@ -64,6 +62,6 @@ impl Bans {
     ) -> PyResult<Self> {
         let list = regexes.into_iter().fold(BanList::new(), BanList::regex);
         let list = list.tokens(tokens).strings(strings).ignore_case(ignore_case).limits(limits);
-        detached(py, || list.compile(&vocabulary.0)).map(Self)
+        interruptible(py, || list.compile(&vocabulary.0)).map(Self)
     }
 }

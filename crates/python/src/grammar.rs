@@ -3,6 +3,7 @@
 use maskwright::Grammar as Engine;
 use pyo3::prelude::*;
 
+use crate::cancellation::interruptible;
 use crate::compiled::CompiledGrammar;
 use crate::errors::{PlaceFields, detached, guarded, place_fields};
 use crate::numbers::{natural, optional};
@@ -21,12 +22,12 @@ impl Grammar {
     #[staticmethod]
     fn text(py: Python<'_>, kind: &str, text: &str, options: &Options) -> PyResult<Self> {
         let kind = read_kind(kind)?;
-        detached(py, || Engine::from_text(kind, text, &options.0)).map(Self)
+        interruptible(py, || Engine::from_text(kind, text, &options.0)).map(Self)
     }
 
     #[staticmethod]
     fn choices(py: Python<'_>, texts: Vec<String>, options: &Options) -> PyResult<Self> {
-        detached(py, || Engine::from_choices_with(texts, &options.0)).map(Self)
+        interruptible(py, || Engine::from_choices_with(texts, &options.0)).map(Self)
     }
 
     #[staticmethod]
@@ -38,7 +39,7 @@ impl Grammar {
         options: &Options,
     ) -> PyResult<Self> {
         let tools = turn.with_list(list)?;
-        detached(py, || Engine::from_tools_with(&tools, &format.0, &options.0)).map(Self)
+        interruptible(py, || Engine::from_tools_with(&tools, &format.0, &options.0)).map(Self)
     }
 
     #[staticmethod]
@@ -53,38 +54,38 @@ impl Grammar {
 
     #[staticmethod]
     fn text_until(py: Python<'_>, marker: &str) -> PyResult<Self> {
-        detached(py, || Engine::text_until(marker)).map(Self)
+        interruptible(py, || Engine::text_until(marker)).map(Self)
     }
 
     #[staticmethod]
     fn triggered(py: Python<'_>, triggers: Vec<String>, rests: Vec<PyRef<Self>>) -> PyResult<Self> {
         let spans = triggers.into_iter().zip(parts(&rests));
-        detached(py, || Engine::triggered(spans)).map(Self)
+        interruptible(py, || Engine::triggered(spans)).map(Self)
     }
 
     #[staticmethod]
     fn sequence(py: Python<'_>, grammars: Vec<PyRef<Self>>) -> PyResult<Self> {
         let grammars = parts(&grammars);
-        detached(py, || Engine::sequence(grammars)).map(Self)
+        interruptible(py, || Engine::sequence(grammars)).map(Self)
     }
 
     #[staticmethod]
     fn choice(py: Python<'_>, grammars: Vec<PyRef<Self>>) -> PyResult<Self> {
         let grammars = parts(&grammars);
-        detached(py, || Engine::choice(grammars)).map(Self)
+        interruptible(py, || Engine::choice(grammars)).map(Self)
     }
 
     fn repeat(&self, min: &Bound<'_, PyAny>, max: Option<&Bound<'_, PyAny>>) -> PyResult<Self> {
         let (py, min, max) = (min.py(), natural(min, "min")?, optional(max, "max")?);
-        detached(py, || self.0.repeat(min, max)).map(Self)
+        interruptible(py, || self.0.repeat(min, max)).map(Self)
     }
 
     fn intersection(&self, py: Python<'_>, other: &Self) -> PyResult<Self> {
-        detached(py, || self.0.intersection(&other.0)).map(Self)
+        interruptible(py, || self.0.intersection(&other.0)).map(Self)
     }
 
     fn complement(&self, py: Python<'_>) -> PyResult<Self> {
-        detached(py, || self.0.complement()).map(Self)
+        interruptible(py, || self.0.complement()).map(Self)
     }
 
     fn warnings(&self, py: Python<'_>) -> PyResult<Vec<(PlaceFields, String)>> {
@@ -93,7 +94,7 @@ impl Grammar {
     }
 
     fn compile(&self, py: Python<'_>, vocabulary: &Vocabulary) -> PyResult<CompiledGrammar> {
-        detached(py, || self.0.compile(&vocabulary.0)).map(CompiledGrammar)
+        interruptible(py, || self.0.compile(&vocabulary.0)).map(CompiledGrammar)
     }
 }
 

@@ -39,7 +39,8 @@ limit_fields!(
     step_work,
     parser_items,
     compared_items,
-    cache_bytes
+    cache_bytes,
+    matcher_bytes
 );
 
 pub fn read_kind(name: &str) -> PyResult<GrammarKind> {

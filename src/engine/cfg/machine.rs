@@ -45,6 +45,12 @@ impl Cursor {
     fn threads(self) -> Range<usize> {
         self.first_thread as usize..self.end_thread as usize
     }
+
+    /// An estimate of the memory that leads to it, without that of its guests.
+    fn stored_bytes(self) -> usize {
+        self.end_thread as usize * (size_of::<Thread>() + size_of::<Cursor>())
+            + self.frames as usize * size_of::<u32>()
+    }
 }
 
 #[derive(Clone)]
@@ -278,6 +284,7 @@ impl Recognizer for CfgMachine {
         if after.first_thread < before.end_thread {
             return after;
         }
+        work::or_fail(self.masks.shared.limits.check_matcher_bytes(after.stored_bytes()));
         let store = &mut self.store;
         store.threads.copy_within(after.threads(), before.end_thread as usize);
         store.threads.truncate(before.end_thread as usize + after.threads().len());

@@ -46,13 +46,15 @@ impl<T> Shared<T> {
         JsonReader { shapes: &self.shapes, layout: &self.layout, store }
     }
 
-    /// Frees the states between the two ends of a token, and checks how deep it has led.
+    /// Frees the states between the two ends of a token, and checks how deep it has led and how
+    /// much is stored.
     #[inline]
     pub(super) fn end_token(&self, store: &mut Store, before: Cursor, after: Cursor) -> Cursor {
         if after.depth() as usize > self.nesting {
             let subject = "the output is nested too deeply";
             work::fail(Error::past_limit("nesting", self.nesting, subject));
         }
+        work::or_fail(self.shapes.limits.check_matcher_bytes(after.position.stored_bytes()));
         let mut reader = self.reader(store);
         let mut values = reader.values(&after);
         values.compact(before.position);

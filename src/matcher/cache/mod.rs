@@ -190,10 +190,11 @@ impl CompileCache {
     /// The outcome for `key`, if it is stored or another thread is compiling it. Otherwise the
     /// inner `Err` makes this thread the one to compile it.
     fn find_or_claim(&self, key: Key) -> Result<Result<Outcome, CompileGuard<'_>>> {
-        let mut store = self.0.store.lock();
         let mut awaited = None::<Arc<OnceLock<Outcome>>>;
         loop {
+            // A cancellation's condition is the caller's code, so it runs without the lock.
             cancel::check()?;
+            let mut store = self.0.store.lock();
             // An outcome that was too large to store is still handed to the threads that waited for
             // it.
             if let Some(known) = store.get(key).or_else(|| awaited?.get().cloned()) {

@@ -7,7 +7,7 @@ use parking_lot::{Mutex, RwLock};
 use super::shapes::Shapes;
 use super::{Solver, Term, Types};
 use crate::error::{Error, ErrorKind, Place, Result, Warning};
-use crate::support::{ByteSet, work};
+use crate::support::ByteSet;
 use crate::syntax::layout::Layout;
 use crate::syntax::options::GrammarOptions;
 use crate::syntax::schema;
@@ -119,11 +119,10 @@ impl JsonSource {
 
     fn renew_if(&self, is_due: impl FnOnce(&Shapes) -> bool) -> Arc<Shapes> {
         let current = self.0.shapes.read().clone();
-        // The first compile has shown that this one ends within the limits.
         if is_due(&current)
             && let Some(_renewing) = self.0.renewing.try_lock()
-            && let Ok(fresh) = work::shared(|| shapes(&self.0.text, &self.0.options))
         {
+            let fresh = Arc::new(current.afresh());
             *self.0.shapes.write() = fresh.clone();
             return fresh;
         }

@@ -6,7 +6,7 @@ use super::{Frame, FrameId, Head, IndexRange, Shape, Stage, Store, TOP, Thread, 
 use crate::support::work;
 use crate::syntax::schema::UNBOUNDED;
 use crate::syntax::schema::shapes::{
-    ArrayId, Comparison, Items, Member, Object, ObjectProgress, Written,
+    ArrayId, Comparison, Items, Member, Object, ObjectId, ObjectProgress, Written,
 };
 
 impl Store {
@@ -60,9 +60,7 @@ impl<'a> Values<'a> {
             self.store.words.extend(alike.iter().map(|&(_, parent)| parent.0));
             let parents = IndexRange { start, end: self.store.words.len() as u32 };
             let missing = match shape {
-                Shape::Object(id) => {
-                    self.shapes.built_object(id).map_or(0, |object| object.required)
-                }
+                Shape::Object(id) => self.shapes.required_keys(id),
                 _ => 0,
             };
             let (written, history) = (IndexRange::default(), History::EMPTY);
@@ -126,7 +124,7 @@ impl<'a> Values<'a> {
         }
         if let (Some(_), Shape::Object(shape)) = (&object.residual, frame.shape) {
             for &(value, next) in work::or_fail(self.shapes.member_edges(shape, member))?.iter() {
-                let next = self.add_frame(Frame { shape: Shape::Object(next), ..frame });
+                let next = self.with_object(frame, next);
                 self.spawn(Head::Value(value), next);
             }
             return Some(());
@@ -151,6 +149,12 @@ impl<'a> Values<'a> {
         let value = work::or_fail(self.shapes.resolve(value))?;
         let frame = self.add_frame(frame);
         self.spawn(Head::Value(value), frame)
+    }
+
+    /// A copy of the frame of an object with a residual, of which `rest` is what is left.
+    pub(super) fn with_object(&mut self, frame: Frame, rest: ObjectId) -> FrameId {
+        let missing = self.shapes.required_keys(rest);
+        self.add_frame(Frame { shape: Shape::Object(rest), missing, ..frame })
     }
 
     /// Goes on to the next item of the arrays that can take one.

@@ -111,7 +111,7 @@ impl Values<'_> {
                 Some(object) => {
                     (0, id.0, object.min, object.max.saturating_sub(object.required.into()))
                 }
-                None => (0, id.0, 0, UNBOUNDED),
+                None => (0, id.0, u64::MAX, UNBOUNDED),
             },
             Shape::Array(id) => {
                 let array = self.shapes.array(id);

@@ -157,6 +157,21 @@ pub(super) struct Position {
     pub depth: u32,
 }
 
+impl Position {
+    /// An estimate of the memory that leads to it.
+    #[inline]
+    pub fn stored_bytes(&self) -> usize {
+        /// Each token leaves at least one thread, which also stands for its saved state.
+        const THREAD: usize = size_of::<Thread>() + size_of::<Position>() * 3 / 2;
+        self.threads.end as usize * THREAD
+            + self.frames as usize * size_of::<Frame>()
+            + self.words as usize * size_of::<u32>()
+            + self.history as usize * size_of::<HistoryNode>()
+            + self.facts as usize * Facts::BYTES_PER_CHANGE
+            + self.lexeme.end as usize
+    }
+}
+
 #[derive(Clone, Copy)]
 struct Mark {
     at: Position,

@@ -6,7 +6,8 @@
 //! Where a later member depends on an earlier one, one table cannot say what comes next. The shape
 //! then keeps a *residual*: the term that the rest of the container must satisfy. Each member or
 //! item leads to a new shape for a new residual. So these shapes are the states of an automaton,
-//! which is built only as far as outputs walk it.
+//! which is built only as far as outputs walk it. An object whose conditions are all settled is a
+//! table again.
 //!
 //! # Example
 //!
@@ -21,10 +22,12 @@
 //! - Equal residuals with the same ordered keys to come share a shape, so a loop adds nothing.
 //! - The tables only grow. An id stays valid, and readers need no lock.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::afresh::TableSizes;
+use super::ahead::dear_values;
 use super::object::{Key, OtherKeys};
 use super::term_bounds::TermBounds;
 use super::wide::{FEW_KEYS, Wide};
@@ -35,7 +38,7 @@ use super::{
 use crate::automata::number::NumberSet;
 use crate::automata::regular::{Encoding, Language};
 use crate::error::{Error, ErrorKind, Result};
-use crate::support::{ByteSet, memory};
+use crate::support::{ByteSet, memory, work};
 use crate::syntax::schema::{
     ArrayResidual, ArrayShape, DeriveBy, Name, ObjectShape, PLENTY, Solver, Term, Types, UNBOUNDED,
 };
@@ -65,6 +68,8 @@ pub(super) struct Builder {
     member_edges: FxHashMap<(ObjectId, DeriveBy), MemberEdges>,
     /// What the entries of the tables and of these maps hold on the heap.
     held_bytes: usize,
+    /// The same at the end of the compile.
+    first_held_bytes: usize,
 }
 
 impl Builder {
@@ -79,7 +84,45 @@ impl Builder {
             residual_arrays: FxHashMap::default(),
             member_edges: FxHashMap::default(),
             held_bytes: 0,
+            first_held_bytes: 0,
         }
+    }
+
+    /// Ends the compile.
+    pub fn seal(&mut self) {
+        self.first_held_bytes = self.held_bytes;
+        self.solver.seal();
+    }
+
+    /// A copy as it was when it was sealed, for tables of these sizes.
+    pub fn afresh(&self, sizes: TableSizes) -> Self {
+        let values = self.values.iter().filter(|(_, id)| (id.0 as usize) < sizes.values);
+        let arrays = self.residual_arrays.iter().filter(|(_, id)| (id.0 as usize) < sizes.arrays);
+        Builder {
+            values: values.map(|(&term, &id)| (term, id)).collect(),
+            residual_arrays: arrays.map(|(residual, &id)| (residual.clone(), id)).collect(),
+            held_bytes: self.first_held_bytes,
+            first_held_bytes: self.first_held_bytes,
+            ..Builder::new(self.solver.afresh(), self.plain_ascii, self.compares_items)
+        }
+    }
+
+    /// Builds the values that would stall a step, with work that the compile can spare. A value that
+    /// passes a limit is no error until a step needs it.
+    pub fn build_dear_values(&mut self, tables: &Tables) -> Result<()> {
+        let reserve = self.solver.limits.compile_work / 2;
+        for term in dear_values(&self.solver.terms) {
+            let Some(spare @ 1..) = work::left().checked_sub(reserve) else { break };
+            let built = work::part(spare, || {
+                self.solver.is_empty(term)?;
+                self.value(tables, term)
+            });
+            match built {
+                Err(error) if error.kind() == ErrorKind::Cancelled => return Err(error),
+                _ => {}
+            }
+        }
+        Ok(())
     }
 
     pub fn memory_bytes(&self) -> usize {
@@ -142,9 +185,7 @@ impl Builder {
             value.arrays.push(self.array(tables, shape)?);
         }
         for shape in self.solver.object_shapes(term)? {
-            let object = OnceLock::from(self.object(tables, shape)?);
-            let slot = ObjectSlot { object, source: (Term::NEVER, Arc::default()) };
-            value.objects.push(ObjectId(tables.objects.push(slot) as u32));
+            value.objects.push(self.stored_object(tables, shape)?);
         }
 
         for (present, bytes) in [
@@ -235,6 +276,11 @@ impl Builder {
             .collect()
     }
 
+    pub fn stored_object(&mut self, tables: &Tables, shape: ObjectShape) -> Result<ObjectId> {
+        let slot = ObjectSlot::of(self.object(tables, shape)?);
+        Ok(ObjectId(tables.objects.push(slot) as u32))
+    }
+
     pub fn object(&mut self, tables: &Tables, shape: ObjectShape) -> Result<Object> {
         let ObjectShape { keys: named, ordered, other_count, min, max, .. } = shape;
         let name_at = |&position: &u32| self.solver.terms.text(named[position as usize].name);
@@ -318,28 +364,34 @@ impl Builder {
         let (skipped, later) =
             names[..object.ordered as usize].split_at(position.min(object.ordered) as usize);
         let later = later.get(1..).unwrap_or_default();
-        let skipped = self.solver.absent(skipped.iter().copied());
-        let residual = self.solver.terms.all([*residual, skipped]);
+        let residual = self.solver.without_keys(*residual, skipped)?;
         let mut edges = Vec::new();
         for edge in self.solver.edges(residual, step)? {
             let value = self.value(tables, edge.value)?;
-            edges.push((value, self.residual_object(tables, edge.next, later)));
+            edges.push((value, self.residual_object(tables, edge.next, later)?));
         }
         self.held_bytes += memory::of_slice(&edges);
         Ok(self.member_edges.entry((id, step)).or_insert(edges.into()).clone())
     }
 
     /// The id of the object for `residual`, whose table is built on the first visit.
-    pub fn residual_object(&mut self, tables: &Tables, residual: Term, order: &[Name]) -> ObjectId {
-        let alike = self.residual_objects.entry((residual, order.len())).or_default();
-        let known = alike.iter().find(|id| *tables.objects[id.0 as usize].source.1 == *order);
-        known.copied().unwrap_or_else(|| {
-            let slot = ObjectSlot { object: OnceLock::new(), source: (residual, order.into()) };
-            let id = ObjectId(tables.objects.push(slot) as u32);
-            self.held_bytes += memory::of_slice(order) + memory::BLOCK;
-            alike.push(id);
-            id
-        })
+    pub fn residual_object(
+        &mut self,
+        tables: &Tables,
+        residual: Term,
+        order: &[Name],
+    ) -> Result<ObjectId> {
+        let mut alike = self.residual_objects.get(&(residual, order.len())).into_iter().flatten();
+        if let Some(&id) = alike.find(|id| *tables.objects[id.0 as usize].source.1 == *order) {
+            return Ok(id);
+        }
+        let (required, (object, bare)) =
+            (self.solver.required_in_table(residual)?, Default::default());
+        let slot = ObjectSlot { object, source: (residual, order.into()), required, bare };
+        let id = ObjectId(tables.objects.push(slot) as u32);
+        self.held_bytes += memory::of_slice(order) + memory::BLOCK;
+        self.residual_objects.entry((residual, order.len())).or_default().push(id);
+        Ok(id)
     }
 }
 

@@ -33,6 +33,7 @@ impl IndexRange {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Literals {
     text: Box<str>,
     /// Literal `i` is `text[ends[i]..ends[i + 1]]`.

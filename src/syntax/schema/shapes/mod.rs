@@ -2,11 +2,13 @@
 //!
 //! A [`Value`] lists the alternatives for one JSON value: keywords, numbers, strings, arrays and
 //! objects. A container refers to the values inside it by [`LazyValue`]s, so a compile builds only
-//! the root, and a recursive schema stays finite.
+//! the root and a few dear values, and a recursive schema stays finite.
 //!
 //! All requests share the shapes. Reading them takes no lock; only the first visit to a part of the
 //! schema locks the builder.
 
+mod afresh;
+mod ahead;
 mod build;
 mod literals;
 mod needed;
@@ -28,10 +30,11 @@ use crate::automata::regular::{Encoding, Language};
 use crate::error::Result;
 use crate::limits::Limits;
 use crate::support::{ByteSet, memory, work};
+use afresh::TableSizes;
 use build::Builder;
 pub(crate) use build::Member;
 pub(crate) use literals::{IndexRange, Literals};
-pub(crate) use needed::NeededKeys;
+pub(crate) use needed::{MOST_MEMBERS, NeededKeys};
 #[cfg(feature = "fuzz")]
 pub(crate) use object::OtherKeys;
 pub(crate) use object::{Object, ObjectProgress};
@@ -53,7 +56,7 @@ ids!(ValueId, ObjectId, ArrayId, TextId, NumberId, LiteralsId);
 const BYTES_PER_UNIT: usize = 16;
 
 /// The alternatives for one value. None of them is a dead end.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Value {
     /// Which of null, true and false the value can be.
     pub keywords: Option<Types>,
@@ -94,6 +97,7 @@ impl LazyValue {
 }
 
 /// Strings that are not constants.
+#[derive(Clone)]
 pub(crate) struct Text {
     pub language: Language,
     /// How it is written between JSON's quotes.
@@ -151,6 +155,23 @@ struct ObjectSlot {
     object: OnceLock<Object>,
     /// What to build it from: a residual, and the ordered keys still to come.
     source: (Term, Arc<[Name]>),
+    /// The object's `required`, which a frame needs before the object is built.
+    required: u32,
+    bare: OnceLock<Option<ObjectId>>,
+}
+
+impl ObjectSlot {
+    fn of(object: Object) -> Self {
+        let (source, required) = ((Term::NEVER, Arc::default()), object.required);
+        ObjectSlot { object: object.into(), source, required, bare: OnceLock::new() }
+    }
+
+    /// The residual and the ordered keys to come, unless the object is known to be a table.
+    fn residual(&self) -> Option<(Term, &[Name])> {
+        let Some(object) = self.object.get() else { return Some((self.source.0, &self.source.1)) };
+        let (residual, names) = object.residual.as_ref()?;
+        Some((*residual, &names[..object.ordered as usize]))
+    }
 }
 
 #[derive(Default)]
@@ -181,6 +202,7 @@ pub(crate) struct Shapes {
     /// Whether the items of some array are compared.
     pub compares_items: bool,
     pub limits: Limits,
+    first_sizes: TableSizes,
     /// Estimates of the memory just after the compile, and of the memory now.
     first_bytes: usize,
     bytes: AtomicUsize,
@@ -191,10 +213,22 @@ impl Shapes {
         let (tables, compares_items) = (Tables::default(), solver.terms.has_unique());
         let mut builder = Builder::new(solver, plain_ascii, compares_items);
         let root = builder.value(&tables, root)?;
+        builder.build_dear_values(&tables)?;
+        builder.seal();
         let (limits, first_bytes) = (builder.solver.limits.clone(), Self::weigh(&builder, &tables));
         work::spend(first_bytes / BYTES_PER_UNIT)?;
         let (builder, bytes) = (Mutex::new(builder), AtomicUsize::new(first_bytes));
-        Ok(Shapes { tables, builder, root, compares_items, limits, first_bytes, bytes })
+        let first_sizes = tables.sizes();
+        Ok(Shapes {
+            tables,
+            builder,
+            root,
+            compares_items,
+            limits,
+            first_sizes,
+            first_bytes,
+            bytes,
+        })
     }
 
     fn weigh(builder: &Builder, tables: &Tables) -> usize {
@@ -215,7 +249,7 @@ impl Shapes {
     }
 
     /// Whether outputs have added so much that later ones should get new shapes. A large schema
-    /// may add twice its own size, or every request would compile it again.
+    /// may add twice its own size, or every request would copy it.
     pub fn is_overgrown(&self) -> bool {
         self.added_bytes() > self.limits.cache_bytes.max(2 * self.first_bytes)
     }
@@ -265,7 +299,7 @@ impl Shapes {
         }
         let (residual, order) = &slot.source;
         let object = self.build(|builder, tables| {
-            let shape = builder.solver.dependent_members(*residual, order)?;
+            let shape = builder.solver.rest_of_object(*residual, order)?;
             builder.object(tables, shape)
         })?;
         Ok(slot.object.get_or_init(|| object))
@@ -288,12 +322,33 @@ impl Shapes {
         self.build(|builder, tables| builder.member_edges(tables, id, object, member))
     }
 
+    /// How many keys the object requires, whether or not it has been built.
+    #[inline]
+    pub fn required_keys(&self, id: ObjectId) -> u32 {
+        self.tables.objects[id.0 as usize].required
+    }
+
+    /// For an object with a residual, a table of the keys that it requires, if those are enough. A
+    /// completion that follows it builds no further residuals.
+    pub fn bare_object(&self, id: ObjectId) -> Result<Option<ObjectId>> {
+        let slot = &self.tables.objects[id.0 as usize];
+        let Some((residual, order)) = slot.residual() else { return Ok(None) };
+        if let Some(&known) = slot.bare.get() {
+            return Ok(known);
+        }
+        let bare = self.build(|builder, tables| {
+            let shape = builder.solver.bare_object(residual, order)?;
+            shape.map(|shape| builder.stored_object(tables, shape)).transpose()
+        })?;
+        Ok(*slot.bare.get_or_init(|| bare))
+    }
+
     /// The same object with a residual, whose named keys must all come in their order.
     pub fn in_order(&self, id: ObjectId) -> Result<ObjectId> {
         let object = self.object(id)?;
         match &object.residual {
             Some((residual, names)) if names.len() > object.ordered as usize => {
-                self.build(|builder, tables| Ok(builder.residual_object(tables, *residual, names)))
+                self.build(|builder, tables| builder.residual_object(tables, *residual, names))
             }
             _ => Ok(id),
         }
@@ -339,6 +394,10 @@ impl Shapes {
 
     #[cold]
     fn build<T>(&self, build: impl FnOnce(&mut Builder, &Tables) -> Result<T>) -> Result<T> {
+        // New matchers get fresh shapes long before this, so only those that added so much fail.
+        if self.is_overgrown() {
+            self.limits.check_matcher_bytes(self.added_bytes())?;
+        }
         let mut builder = self.builder.lock();
         let built = work::expansion(&self.limits, || build(&mut builder, &self.tables));
         self.bytes.store(Self::weigh(&builder, &self.tables), Ordering::Relaxed);

@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::syntax::schema::{Name, Solver, Term};
 
 const MOST_SETS: usize = 8;
-const MOST_MEMBERS: usize = 8;
+pub(crate) const MOST_MEMBERS: usize = 8;
 
 /// What it takes to finish an object with a residual.
 #[derive(Default)]

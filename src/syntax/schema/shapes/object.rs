@@ -11,6 +11,7 @@ use super::{IndexRange, LazyValue, LiteralsId, TextId};
 use crate::syntax::schema::{Name, Term, UNBOUNDED};
 use crate::vocab::bits;
 
+#[derive(Clone)]
 pub(crate) struct Object {
     /// The keys that have a name, in ascending order.
     pub names: LiteralsId,
@@ -30,6 +31,7 @@ pub(crate) struct Object {
     pub residual: Option<(Term, Arc<[Name]>)>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Key {
     /// `None` if the key cannot be written.
     pub value: Option<LazyValue>,
@@ -42,6 +44,7 @@ pub(crate) struct Key {
     pub writable_from_here: u32,
 }
 
+#[derive(Clone)]
 pub(crate) struct OtherKeys {
     pub text: TextId,
     pub value: LazyValue,

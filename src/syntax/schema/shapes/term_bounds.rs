@@ -227,10 +227,7 @@ impl Shapes {
 
     /// The bound of an object with a residual, in whose members a token can open `brackets` more.
     pub fn object_bound(&self, id: ObjectId, brackets: u32) -> Option<TermBound> {
-        let residual = match self.built_object(id) {
-            Some(object) => object.residual.as_ref()?.0,
-            None => self.tables.objects[id.0 as usize].source.0,
-        };
+        let (residual, _) = self.tables.objects[id.0 as usize].residual()?;
         self.with_bounder(residual, |bounder, group| {
             let requirements = bounder.requirements(group)?;
             let forbidden = if requirements.has_key_patterns {

@@ -21,6 +21,7 @@ const NODE_WORDS: usize = 33;
 const ABSENT: u32 = 0;
 const DIGEST_WORDS: u32 = 4;
 
+#[derive(Clone)]
 pub(crate) struct Wide {
     /// For each size of block, the least and the greatest position of the keys in each.
     turns: Vec<Box<[(u32, u32)]>>,

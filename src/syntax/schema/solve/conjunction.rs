@@ -34,7 +34,7 @@ pub(super) struct Conjunction {
 const SEARCHED: usize = 64;
 
 impl Conjunction {
-    fn new(types: Types) -> Self {
+    pub fn new(types: Types) -> Self {
         let (atoms, clauses, order, held) = Default::default();
         Conjunction { types, atoms, clauses, order, written_integer: false, held }
     }

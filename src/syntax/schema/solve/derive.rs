@@ -22,7 +22,8 @@
 //!
 //! # Invariants
 //!
-//! - The classes of one derivation are disjoint, because any two differ in some answer.
+//! - The classes of one derivation are disjoint, because any two differ in some answer. Those of
+//!   different cases of a tag (`tags.rs`) need not be.
 //! - Each class has a value, and its residual can be completed. Other edges are dropped, which is
 //!   why a JSON mask never leads into a dead end.
 
@@ -33,12 +34,11 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::Solver;
-use super::exclusions::Exclusions;
 use super::scalars::Scalar;
 use crate::error::Result;
 use crate::support::stack::deeper;
 use crate::support::work;
-use crate::syntax::schema::term::{Name, Node, Term, Types, UNBOUNDED};
+use crate::syntax::schema::term::{Name, Node, Properties, Term, Types, UNBOUNDED};
 
 /// What a residual is derived by.
 #[derive(Clone, Copy, Eq, Hash, PartialEq)]
@@ -48,6 +48,8 @@ pub(crate) enum DeriveBy {
     /// A member whose key has no name and satisfies this term, which is one of a shape's `others`.
     /// It must have too many keys to run out, because the residual does not record which was used.
     Other(Term),
+    /// No member, but the news that the keys of this `properties` will not come.
+    Absent(Term),
     Item,
     /// No new item, but the news that the last one was this constant. Only `uniqueItems` changes:
     /// it forbids the constant from here on. Only a proof does this, with examples for items.
@@ -95,17 +97,21 @@ impl Derivation {
 
     fn kind(&self) -> Types {
         match self.step {
-            DeriveBy::Named(_) | DeriveBy::Other(_) => Types::OBJECT,
+            DeriveBy::Named(_) | DeriveBy::Other(_) | DeriveBy::Absent(_) => Types::OBJECT,
             DeriveBy::Item | DeriveBy::Remember(_) | DeriveBy::Unique(_) => Types::ARRAY,
         }
     }
 }
 
 impl Solver {
-    /// The disjoint classes of values after which the container can still be completed.
+    /// The classes of values after which the container can still be completed.
     pub fn edges(&mut self, residual: Term, step: DeriveBy) -> Result<Vec<Edge>> {
         let mut edges = Vec::new();
-        for (residual, class) in self.classes(residual, step)? {
+        let cases = match step {
+            DeriveBy::Named(key) => self.cases(residual, key)?,
+            _ => vec![(residual, Term::ANY)],
+        };
+        for (residual, class) in cases {
             let Continue(()) =
                 self.each_edge::<Infallible>(residual, step, class, &mut |_, edge, _| {
                     edges.push(edge);
@@ -115,22 +121,18 @@ impl Solver {
         Ok(edges)
     }
 
-    /// Pairs of a simpler residual and a class of values for which it is equivalent to `residual`.
-    /// This keeps a long list of excluded objects from being derived once for each of its
-    /// constants.
-    fn classes(&mut self, residual: Term, step: DeriveBy) -> Result<Vec<(Term, Term)>> {
-        if let DeriveBy::Named(key) = step
-            && let Some(conjunction) = self.conjunction(residual, Types::OBJECT)?
-            && let Some(Exclusions { others, groups, unlisted }) =
-                self.exclusions(&conjunction, key)?
-        {
-            let others = self.term_of(&others);
-            let listed = groups.into_iter().map(|(constant, clauses)| {
-                (self.terms.all([others].into_iter().chain(clauses)), constant)
-            });
-            return Ok(listed.chain([(others, unlisted)]).collect());
+    /// The objects of `residual` that have none of `names`, with the conditions that this settles
+    /// resolved.
+    pub fn without_keys(&mut self, residual: Term, names: &[Name]) -> Result<Term> {
+        let absent = self.absent(names.iter().copied());
+        if names.is_empty() {
+            return Ok(residual);
         }
-        Ok(vec![(residual, Term::ANY)])
+        let settled = match self.derive(residual, &mut Derivation::new(DeriveBy::Absent(absent)))? {
+            Derived::Known(settled) => settled,
+            _ => residual,
+        };
+        self.flatten(settled, Types::OBJECT, absent)
     }
 
     /// The edges of an array's residual that does not mention `uniqueItems`.
@@ -368,6 +370,19 @@ impl Solver {
             (Node::Unique, DeriveBy::Unique(true)) => Term::ANY,
             (Node::Unique, DeriveBy::Unique(false)) => Term::NEVER,
             (_, DeriveBy::Remember(_) | DeriveBy::Unique(_)) => term,
+            (node, DeriveBy::Absent(absent)) => {
+                let Node::Properties(absent) = self.terms.node(absent).clone() else {
+                    return Ok(Derived::Known(term));
+                };
+                let is_absent = |name: Name| absent.get(name).is_some();
+                match node {
+                    Node::Required(names) if names.iter().copied().any(is_absent) => Term::NEVER,
+                    Node::Properties(properties) => {
+                        self.without_entries(term, &properties, is_absent)
+                    }
+                    _ => term,
+                }
+            }
             (Node::MemberCount { min, max }, _) => {
                 one_fewer(min, max, &|min, max| Node::MemberCount { min, max })
             }
@@ -397,8 +412,9 @@ impl Solver {
                 term.part(self.terms.required(names.iter().copied().filter(|&other| other != name)))
             }
             (Node::Properties(properties), DeriveBy::Named(name)) => {
-                let value = properties.get(name).unwrap_or(Term::ANY);
-                return self.test(derivation, term.part(value), term, Term::NEVER);
+                let Some(value) = properties.get(name) else { return Ok(Derived::Known(term)) };
+                let rest = self.without_entries(term, &properties, |key| key == name);
+                return self.test(derivation, term.part(value), rest, Term::NEVER);
             }
             (Node::Members { except, .. }, DeriveBy::Named(name))
                 if except.binary_search(&name).is_ok() =>
@@ -419,11 +435,28 @@ impl Solver {
         }))
     }
 
+    /// `term` without the entries of its `properties` whose keys cannot come any more. That settles
+    /// a condition on them. A long list is no condition, and is left as it is.
+    fn without_entries(
+        &mut self,
+        term: Term,
+        properties: &Properties,
+        is_gone: impl Fn(Name) -> bool,
+    ) -> Term {
+        const MOST_ENTRIES: usize = 8;
+        let entries = properties.declared();
+        if entries.len() > MOST_ENTRIES || !entries.iter().any(|&(name, _)| is_gone(name)) {
+            return term;
+        }
+        let kept = entries.iter().copied().filter(|&(name, _)| !is_gone(name));
+        term.part(self.terms.properties(kept.collect()))
+    }
+
     fn includes_key(&mut self, keys: Term, step: DeriveBy) -> Result<bool> {
         match step {
             DeriveBy::Named(name) => self.holds(keys, Scalar::String(name)),
             DeriveBy::Other(region) => self.overlap(region, keys),
-            DeriveBy::Item | DeriveBy::Remember(_) | DeriveBy::Unique(_) => Ok(false),
+            _ => Ok(false),
         }
     }
 }

@@ -37,7 +37,7 @@ impl Solver {
     }
 
     /// A few keys at which every object of `term` has one of some constants.
-    pub(super) fn tags_of(&self, term: Term) -> Vec<Name> {
+    fn tags_of(&self, term: Term) -> Vec<Name> {
         let required = self.conjuncts(term).into_iter().flat_map(|node| match node {
             Node::Required(names) => &names[..],
             _ => &[],
@@ -73,14 +73,29 @@ impl Solver {
     }
 
     /// A list of constants of which every object of `term` has one at `key`.
-    pub(super) fn list_at(&self, term: Term, key: Name) -> Option<&Node> {
+    fn list_at(&self, term: Term, key: Name) -> Option<&Node> {
         let nodes = self.conjuncts(term);
         let requires = |node: &&Node| matches!(node, Node::Required(names) if names.binary_search(&key).is_ok());
         nodes.iter().copied().find(requires)?;
-        nodes.into_iter().find_map(|node| match node {
+        self.list_if_present(term, key)
+    }
+
+    /// A list of constants that includes every value that an object of `term` has at `key`.
+    pub(super) fn list_if_present(&self, term: Term, key: Name) -> Option<&Node> {
+        self.conjuncts(term).into_iter().find_map(|node| match node {
             Node::Properties(properties) => self.list_in(properties.get(key)?),
             _ => None,
         })
+    }
+
+    /// A few keys that have such a list.
+    pub(super) fn listed_keys(&self, term: Term) -> SmallVec<[Name; MOST_TAGS]> {
+        let declared = self.conjuncts(term).into_iter().flat_map(|node| match node {
+            Node::Properties(properties) => properties.declared(),
+            _ => &[],
+        });
+        let listed = declared.take(MOST_PARTS).filter(|&&(_, value)| self.list_in(value).is_some());
+        listed.take(MOST_TAGS).map(|&(key, _)| key).collect()
     }
 
     /// Some nodes that every value of `term` satisfies, however it is read.

@@ -11,6 +11,10 @@ use crate::syntax::schema::term::{Name, Node, Term, Types, UNBOUNDED};
 pub(super) struct Mentions {
     /// Sorted by id, each once.
     pub names: Vec<Name>,
+    /// A name for each time that its value is tested.
+    pub tested: Vec<Name>,
+    /// Whether members are counted, or keys without a name are spoken of.
+    pub bears_on_all: bool,
     /// The names that a closed object keeps.
     pub declared: Vec<Name>,
     /// The terms that select keys, such as the patterns of `patternProperties`.
@@ -50,13 +54,16 @@ impl Solver {
             match self.terms.node(term) {
                 Node::Properties(properties) => {
                     found.names.extend(properties.declared().iter().map(|&(name, _)| name));
+                    found.tested.extend_from_slice(&found.names[before..]);
                 }
                 Node::Required(names) => found.names.extend_from_slice(names),
                 Node::Members { except, keys, .. } => {
                     found.names.extend_from_slice(except);
                     found.key_sets.extend((*keys != Term::ANY).then(|| term.part(*keys).meant()));
                     found.speaks_of_others |= term.is_written();
+                    found.bears_on_all = true;
                 }
+                Node::MemberCount { .. } => found.bears_on_all = true,
                 Node::Items { prefix, rest } => {
                     found.items.extend(prefix.iter().chain([rest]).map(|&item| term.part(item)));
                     found.may_need(prefix.len() as u64 + 1, UNBOUNDED);

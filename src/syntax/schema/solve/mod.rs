@@ -17,21 +17,22 @@ mod bare;
 mod compared;
 mod conjunction;
 mod counts;
+mod dependent;
 mod derive;
 mod disjoint;
-mod exclusions;
 mod mentions;
 mod objects;
 mod scalars;
 mod search;
 mod spelled_keys;
+mod tags;
 mod witness;
 
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::term::{Name, Node, Term, Terms, Types};
+use super::term::{Extent, Name, Node, Term, Terms, Types};
 use crate::automata::regular::Language;
 use crate::error::Result;
 use crate::limits::Limits;
@@ -41,6 +42,7 @@ use crate::syntax::options::{BareKeys, GrammarOptions, KeyOrder};
 pub(crate) use arrays::ArrayShape;
 pub(crate) use compared::{ArrayResidual, Comparison};
 pub(crate) use counts::PLENTY;
+use dependent::ClauseKeys;
 pub(crate) use derive::DeriveBy;
 use derive::Edge;
 pub(crate) use objects::ObjectShape;
@@ -114,11 +116,17 @@ pub(crate) struct Solver {
     rests_on: u32,
     outcomes: Vec<Option<Outcomes>>,
     branches: FxHashMap<(Term, Types), Arc<[Term]>>,
+    clause_keys: FxHashMap<Term, Arc<ClauseKeys>>,
     item_edges: FxHashMap<Term, Arc<[Edge]>>,
     /// The number of values of the terms that have been counted to their end.
     sizes: FxHashMap<Term, u64>,
     gathered: FxHashSet<Term>,
-    intersections: FxHashMap<(Language, Language), Language>,
+    /// Each with whether the compile made it.
+    intersections: FxHashMap<(Language, Language), (Language, bool)>,
+    /// The terms and `held_bytes` at the end of the compile, once it has ended.
+    sealed: Option<(Extent, usize)>,
+    /// The terms that were visited since.
+    later_visits: Vec<Term>,
 }
 
 impl Solver {
@@ -137,10 +145,52 @@ impl Solver {
             rests_on: u32::MAX,
             outcomes: Vec::new(),
             branches: FxHashMap::default(),
+            clause_keys: FxHashMap::default(),
             item_edges: FxHashMap::default(),
             sizes: FxHashMap::default(),
             gathered: FxHashSet::default(),
             intersections: FxHashMap::default(),
+            sealed: None,
+            later_visits: Vec::new(),
+        }
+    }
+
+    /// Ends the compile.
+    pub fn seal(&mut self) {
+        self.sealed = Some((self.terms.extent(), self.held_bytes));
+    }
+
+    /// A copy as it was when it was sealed, which still knows the compile's dearer answers.
+    pub fn afresh(&self) -> Self {
+        let (extent, held_bytes) =
+            self.sealed.clone().unwrap_or_else(|| (self.terms.extent(), self.held_bytes));
+        let terms = self.terms.truncated(&extent);
+        let later =
+            FxHashSet::from_iter(self.later_visits.iter().filter(|&&term| extent.has(term)));
+        let verdicts =
+            self.verdicts.iter().filter(|(term, _)| extent.has(**term) && !later.contains(term));
+        let branches = self.branches.iter().filter(|((clause, _), branches)| {
+            extent.has(*clause) && branches.iter().all(|&branch| extent.has(branch))
+        });
+        let intersections = self.intersections.iter().filter(|(_, (_, is_early))| *is_early);
+        Solver {
+            limits: self.limits.clone(),
+            strings: self.strings.clone(),
+            bare_keys: self.bare_keys.clone(),
+            held_bytes,
+            verdicts: verdicts.map(|(&term, verdict)| (term, verdict.clone())).collect(),
+            assumed: Vec::new(),
+            outcomes: self.outcomes.iter().copied().take(terms.len()).collect(),
+            branches: branches.map(|(&key, branches)| (key, branches.clone())).collect(),
+            clause_keys: FxHashMap::default(),
+            item_edges: FxHashMap::default(),
+            sizes: FxHashMap::default(),
+            gathered: FxHashSet::default(),
+            intersections: intersections.map(|(pair, both)| (pair.clone(), both.clone())).collect(),
+            sealed: Some((extent.clone(), held_bytes)),
+            later_visits: Vec::new(),
+            terms,
+            ..*self
         }
     }
 
@@ -148,8 +198,10 @@ impl Solver {
         self.terms.memory_bytes()
             + self.held_bytes
             + memory::of_map(&self.verdicts)
+            + memory::of_vec(&self.later_visits)
             + memory::of_vec(&self.outcomes)
             + memory::of_map(&self.branches)
+            + memory::of_map(&self.clause_keys)
             + memory::of_map(&self.item_edges)
             + memory::of_map(&self.sizes)
             + memory::of_map(&self.intersections)
@@ -247,6 +299,7 @@ impl Solver {
     /// empty.
     fn visit(&mut self, term: Term) -> Result<bool> {
         self.visits += 1;
+        self.later_visits.extend(self.sealed.is_some().then_some(term));
         let (visit, first_assumed) = (self.visits, self.assumed.len());
         self.verdicts.insert(term, Verdict::Assumed(visit));
         self.assumed.push(term);

@@ -1,7 +1,8 @@
 //! The shapes of a term's objects, and the proof that it has one.
 //!
 //! An object becomes a table if its members are independent, or if a few such alternatives cover
-//! it. Otherwise it keeps a residual, which is derived after each member (see `derive.rs`).
+//! it. Otherwise it keeps a residual, which is derived after each member (see `derive.rs` and
+//! `dependent.rs`).
 //!
 //! Keys that the schema does not name fall into *regions*: sets of strings whose values have one
 //! term. `patternProperties: {"^x": A}` with `additionalProperties: B` has two regions: the keys
@@ -81,7 +82,7 @@ impl Solver {
         order: &[Name],
     ) -> Result<Option<ObjectShape>> {
         let residual = self.term_of(conjunction);
-        (!self.is_empty(residual)?).then(|| self.dependent_members(residual, order)).transpose()
+        (!self.is_empty(residual)?).then(|| self.rest_of_object(residual, order)).transpose()
     }
 
     fn key_order(&self, conjunction: &Conjunction) -> Vec<Name> {
@@ -132,7 +133,7 @@ impl Solver {
     }
 
     /// What the atoms ask of the value of `name`.
-    fn value_of(&mut self, conjunction: &Conjunction, name: Name) -> Result<Term> {
+    pub(super) fn value_of(&mut self, conjunction: &Conjunction, name: Name) -> Result<Term> {
         work::spend(1 + conjunction.atoms.len() / 2)?;
         let mut parts = SmallVec::<[Term; 4]>::new();
         for &atom in &conjunction.atoms {
@@ -156,7 +157,7 @@ impl Solver {
 
     /// Splits the strings by what the atoms ask of the value of such a key, and by `key_sets`.
     /// Keys that can have no value are left out.
-    fn regions(
+    pub(super) fn regions(
         &mut self,
         conjunction: &Conjunction,
         key_sets: &[Term],
@@ -279,14 +280,14 @@ impl Solver {
         Ok((unnamed, named))
     }
 
-    fn unnamed_key(&mut self, region: Term, names: &[Name]) -> Result<Option<Name>> {
+    pub(super) fn unnamed_key(&mut self, region: Term, names: &[Name]) -> Result<Option<Name>> {
         let keys = self.without(region, names);
         self.string_example(keys)
     }
 
     /// The named keys in the order of writing, and how many of them are ordered. Those of `order`
     /// come first. The constants of `regions` are added to `names`, and come with the rest.
-    fn arrange(
+    pub(super) fn arrange(
         &mut self,
         order: &[Name],
         names: &mut Vec<Name>,
@@ -345,44 +346,5 @@ impl Solver {
         let writable = keys.iter().filter(|key| key.value != Term::NEVER).count() as u64;
         let shape = ObjectShape { keys, ordered, others, other_count, min, max, residual: None };
         Ok((writable.saturating_add(other_count) >= min).then_some(shape))
-    }
-
-    /// The shape of what is left of an object, where `order` holds the ordered keys still to come.
-    pub fn dependent_members(&mut self, residual: Term, order: &[Name]) -> Result<ObjectShape> {
-        let Mentions { mut names, key_sets, .. } = self.mentions([residual], Types::OBJECT)?;
-        let regions = match self.conjunction(residual, Types::OBJECT)? {
-            Some(conjunction) => self.regions(&conjunction, &key_sets)?,
-            None => Vec::new(),
-        };
-        let (arranged, ordered) = self.arrange(order, &mut names, &regions)?;
-        let mut keys = Vec::with_capacity(arranged.len());
-        let mut after_skipping = residual;
-        for (position, &name) in arranged.iter().enumerate() {
-            let present = self.terms.required([name]).meant();
-            let value =
-                if self.overlap(after_skipping, present)? { Term::ANY } else { Term::NEVER };
-            keys.push(NamedKey { name, value, required: false });
-            if position < ordered && value != Term::NEVER {
-                let skipped = self.absent(arranged[..=position].iter().copied());
-                work::spend(position)?;
-                after_skipping = self.terms.all([residual, skipped]);
-                if self.is_empty(after_skipping)? {
-                    after_skipping = Term::NEVER;
-                }
-            }
-        }
-        let mut others = Vec::new();
-        for (region, _) in regions {
-            if let Some(name) = self.unnamed_key(region, &names)? {
-                let present = self.terms.required([name]).meant();
-                if self.overlap(after_skipping, present)? {
-                    others.push((region, Term::ANY));
-                }
-            }
-        }
-        let nothing_more = self.members_up_to(0);
-        let min = u64::from(!self.overlap(residual, nothing_more)?);
-        let (max, residual) = (UNBOUNDED, Some(residual));
-        Ok(ObjectShape { keys, ordered, others, other_count: min, min, max, residual })
     }
 }

@@ -292,13 +292,13 @@ impl Solver {
 
     fn intersect(&mut self, a: Language, b: Language) -> Result<Language> {
         let pair = (a, b);
-        if let Some(known) = self.intersections.get(&pair) {
+        if let Some((known, _)) = self.intersections.get(&pair) {
             return Ok(known.clone());
         }
         let both = pair.0.intersect(&pair.1, &self.limits)?;
         work::spend(200)?;
         self.terms.weigh(&both);
-        self.intersections.insert(pair, both.clone());
+        self.intersections.insert(pair, (both.clone(), self.sealed.is_none()));
         Ok(both)
     }
 

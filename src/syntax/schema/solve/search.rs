@@ -4,7 +4,8 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
 
 use super::conjunction::Conjunction;
-use super::exclusions::Exclusions;
+use super::disjoint::FEWEST;
+use super::tags::TagTable;
 use super::{Proof, Solver};
 use crate::error::Result;
 use crate::support::stack::deeper;
@@ -17,15 +18,26 @@ pub(super) type Leaf<'a, T> = dyn FnMut(&mut Solver, Conjunction) -> Result<Cont
 impl Solver {
     /// A proof that `conjunction` has a value, if it has one.
     pub(super) fn satisfy(&mut self, conjunction: Conjunction) -> Result<Option<Proof>> {
-        // If a key can have a value that it has in none of the excluded objects, that value
-        // satisfies all their clauses at once.
-        for key in self.excluding_keys(&conjunction) {
-            if let Some(Exclusions { others, unlisted, .. }) = self.exclusions(&conjunction, key)?
-                && let differs = self.present(key, unlisted)
-                && let Some(narrower) = self.choose(&others, differs)?
-                && let Some(proof) = self.first_proof(narrower)?
-            {
-                return Ok(Some(proof));
+        // Many conditions on one tag are settled by its value. Most are by one that none of them lists.
+        if conjunction.clauses.len() >= FEWEST
+            && conjunction.types == Types::OBJECT
+            && self.first_open_clause(&conjunction, 0..conjunction.clauses.len())?.is_some()
+        {
+            for tag in self.likely_tags(&conjunction) {
+                let Some(TagTable { listed, unlisted }) = self.tag_table(&conjunction, tag)? else {
+                    continue;
+                };
+                for (class, case) in
+                    std::iter::once(unlisted).chain(listed.into_iter().take(FEWEST))
+                {
+                    let present = self.present(tag, class);
+                    if let Some(settled) = self.conjunction(case, Types::OBJECT)?
+                        && let Some(narrower) = self.choose(&settled, present)?
+                        && let Some(proof) = self.first_proof(narrower)?
+                    {
+                        return Ok(Some(proof));
+                    }
+                }
             }
         }
         self.first_proof(conjunction)

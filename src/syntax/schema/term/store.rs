@@ -29,6 +29,21 @@ pub(crate) struct Terms {
     pub has_strict_integer: bool,
 }
 
+/// How far a store had grown at some time.
+#[derive(Clone, Default)]
+pub(crate) struct Extent {
+    nodes: usize,
+    names: usize,
+    held_bytes: usize,
+    automata: FxHashSet<usize>,
+}
+
+impl Extent {
+    pub fn has(&self, term: Term) -> bool {
+        term.index() < self.nodes
+    }
+}
+
 impl Terms {
     pub fn new() -> Self {
         let mut nodes = Vec::with_capacity(64);
@@ -45,6 +60,39 @@ impl Terms {
             automata: FxHashSet::default(),
             has_strict_integer: false,
         }
+    }
+
+    pub fn extent(&self) -> Extent {
+        let (nodes, names) = (self.nodes.len(), self.name_ends.len() - 1);
+        Extent { nodes, names, held_bytes: self.held_bytes, automata: self.automata.clone() }
+    }
+
+    /// A copy as it was at that extent.
+    pub fn truncated(&self, extent: &Extent) -> Terms {
+        let (nodes, name_ends) = (&self.nodes[..extent.nodes], &self.name_ends[..=extent.names]);
+        let text = &self.text[..name_ends[extent.names] as usize];
+        let (mut node_ids, mut name_ids) = (self.node_ids.clone(), self.name_ids.clone());
+        node_ids.retain(|index| (*index as usize) < extent.nodes);
+        name_ids.retain(|name| (name.0 as usize) < extent.names);
+        // Shrinking hashes every entry again, so a table keeps some spare room.
+        node_ids.shrink_to(2 * extent.nodes, |&at| FxBuildHasher.hash_one(&nodes[at as usize]));
+        name_ids.shrink_to(2 * extent.names, |&name| self.name_hasher.hash_one(self.text(name)));
+        Terms {
+            nodes: nodes.to_vec(),
+            node_ids,
+            targets: self.targets.clone(),
+            text: text.into(),
+            name_ends: name_ends.to_vec(),
+            name_ids,
+            name_hasher: self.name_hasher.clone(),
+            held_bytes: extent.held_bytes,
+            automata: extent.automata.clone(),
+            has_strict_integer: self.has_strict_integer,
+        }
+    }
+
+    pub fn nodes(&self) -> impl Iterator<Item = &Node> {
+        self.nodes.iter()
     }
 
     /// The number of nodes.

@@ -10,7 +10,7 @@ use super::{MadeUp, Stage, Threads, Writer};
 use crate::engine::json::values::{FrameId, Head, Shape, Thread};
 use crate::support::work;
 use crate::syntax::schema::shapes::{
-    ArrayId, Comparison, IndexRange, NeededKeys, Object, ObjectId,
+    ArrayId, Comparison, IndexRange, MOST_MEMBERS, NeededKeys, Object, ObjectId,
 };
 
 /// A guess at a member's bytes besides its name, to compare sets of keys by.
@@ -31,6 +31,11 @@ impl Writer<'_> {
         self.last_made_up = MadeUp::default();
         loop {
             self.avoid_repeat(frame)?;
+            let bare = self.bare(frame)?;
+            // After a comma some member has to come, even if none is required.
+            if stage != Stage::BeforeKey || self.values.frame(bare).missing > 0 {
+                frame = bare;
+            }
             let count = u64::from(self.values.frame(frame).count);
             frame = match self.values.frame(frame).shape {
                 Shape::Object(_) => {
@@ -52,6 +57,15 @@ impl Writer<'_> {
             };
             stage = Stage::Value;
         }
+    }
+
+    /// If the required keys are all that an object with a residual needs, a frame that has only
+    /// those. Otherwise `frame` itself.
+    fn bare(&mut self, id: FrameId) -> Option<FrameId> {
+        let frame = *self.values.frame(id);
+        let Shape::Object(object) = frame.shape else { return Some(id) };
+        let bare = work::or_fail(self.values.shapes.bare_object(object))?;
+        Some(bare.map_or(id, |bare| self.values.with_object(frame, bare)))
     }
 
     fn close(&mut self, bracket: &[u8]) -> Option<()> {
@@ -139,12 +153,17 @@ impl Writer<'_> {
     /// An estimate of the bytes that an object with a residual still needs, after a member has led
     /// from `before` to `frame`.
     fn members_to_come(&mut self, before: FrameId, frame: FrameId) -> Option<usize> {
-        let (object, shape) = (self.values.object_of(frame)?, self.values.frame(frame).shape);
-        let Shape::Object(id) = shape else { return None };
-        if object.residual.is_none() || object.min == 0 {
+        if self.values.object_of(before)?.residual.is_none() {
             return Some(0);
         }
-        if shape == self.values.frame(before).shape {
+        let is_unchanged = self.values.frame(frame).shape == self.values.frame(before).shape;
+        let frame = self.bare(frame)?;
+        let (object, shape) = (self.values.object_of(frame)?, self.values.frame(frame).shape);
+        let Shape::Object(id) = shape else { return None };
+        if object.can_close(self.values.store.progress(frame)) {
+            return Some(0);
+        }
+        if is_unchanged {
             return Some(NO_PROGRESS);
         }
         if self.looks_ahead {
@@ -157,6 +176,13 @@ impl Writer<'_> {
         }
         let names = self.values.shapes.literals(object.names);
         let bytes = |&at: &u32| names.get(object.keys[at as usize].rank).len() + MEMBER_BYTES;
+        if object.residual.is_none() {
+            let required = (0..).zip(&object.keys).filter(|(_, key)| key.required);
+            let members = object.min.max(object.required.into()).min(MOST_MEMBERS as u64) as usize;
+            return Some(
+                members * NEEDED_MEMBER + required.map(|(at, _)| bytes(&at)).sum::<usize>(),
+            );
+        }
         let needs = self.needs(id, object)?;
         let names_bytes =
             needs.key_sets.iter().map(|set| set.iter().map(bytes).sum::<usize>()).min()?;

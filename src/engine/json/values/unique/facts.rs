@@ -106,6 +106,9 @@ pub(in crate::engine::json::values) struct Facts {
 }
 
 impl Facts {
+    /// An entry of the log, with its share of the facts and levels that entries stand for.
+    pub const BYTES_PER_CHANGE: usize = size_of::<Change>() + size_of::<Level>() / 2;
+
     #[inline]
     pub fn log_length(&self) -> u32 {
         self.log.len() as u32
