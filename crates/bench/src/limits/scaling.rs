@@ -69,10 +69,10 @@ pub const SERIES: &[Series] = &[
     ("unique integers", 2000, Form::Schema, |n| {
         array(r#"{"type": "integer"}"#, true, n, |n| scattered(n).to_string())
     }),
-    ("unique fractions", 100, Form::Schema, |n| {
+    ("unique fractions", 2000, Form::Schema, |n| {
         array(r#"{"type": "number"}"#, true, n, |n| format!("{}.5", scattered(n)))
     }),
-    ("unique objects", 30, Form::Schema, |n| array(RECORD, true, n, record)),
+    ("unique objects", 2000, Form::Schema, |n| array(RECORD, true, n, record)),
     ("words, with contains", 2000, Form::Schema, |n| {
         long_string(r#""uniqueItems": true, "contains": {"const": "x"}"#, n)
     }),

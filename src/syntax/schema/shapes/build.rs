@@ -395,8 +395,15 @@ impl Builder {
     }
 }
 
-fn literals(mut texts: Vec<&str>) -> Option<Literals> {
+fn literals(texts: Vec<&str>) -> Option<Literals> {
+    // With its first bytes beside each text, a long list is sorted without reading all over memory.
+    let start = |text: &str| {
+        let mut bytes = [0; 8];
+        bytes.iter_mut().zip(text.bytes()).for_each(|(first, byte)| *first = byte);
+        u64::from_be_bytes(bytes)
+    };
+    let mut texts: Vec<_> = texts.into_iter().map(|text| (start(text), text)).collect();
     texts.sort_unstable();
     texts.dedup();
-    (!texts.is_empty()).then(|| Literals::new(texts.into_iter()))
+    (!texts.is_empty()).then(|| Literals::new(texts.iter().map(|&(_, text)| text)))
 }

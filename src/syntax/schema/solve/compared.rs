@@ -163,7 +163,8 @@ impl Solver {
     /// The classes of next items for an array that has yet to repeat one, and has the values
     /// `earlier`.
     pub fn repeating_edges(&mut self, residual: Term, earlier: Term) -> Result<ItemEdges> {
-        let (repeats, earlier) = (self.terms.add(Node::Unique).not(), earlier.meant());
+        let (repeats, earlier) =
+            (self.terms.add(Node::Unique).not(), self.in_usual_spellings(earlier));
         let mut edges = Vec::new();
         for &edge in self.plain_item_edges(residual)?.iter() {
             let next = ArrayResidual::new(edge.next, Comparison::Repeated);
@@ -184,6 +185,17 @@ impl Solver {
             }
         }
         Ok(edges)
+    }
+
+    /// Constants, in whatever way they are usually spelled. A string of printable ASCII has only one
+    /// way, so it can stay a written constant, for which no automaton is built.
+    fn in_usual_spellings(&mut self, constants: Term) -> Term {
+        let is_printable =
+            |&name| self.terms.text(name).bytes().all(|it| matches!(it, b' '..=b'~'));
+        match self.terms.node(constants) {
+            Node::Strings(names) if names.iter().all(is_printable) => constants,
+            _ => constants.meant(),
+        }
     }
 
     fn containing(&mut self, item: Term) -> Term {

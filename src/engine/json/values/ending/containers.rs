@@ -119,8 +119,14 @@ impl Writer<'_> {
         };
         let later =
             progress.position..if progress.missing > 0 { object.keys.len() as u32 } else { 0 };
-        let required =
-            later.filter(|&position| object.keys[position as usize].required).find(is_next);
+        let is_required = |&position: &u32| object.keys[position as usize].required;
+        // A wide object skips its written keys in blocks, and a scan from the start would not.
+        let required = if object.wide.is_some() && progress.missing > 0 {
+            let allowed = object.allowed(progress, span);
+            allowed.map(|rank| object.positions[rank as usize]).find(is_required)
+        } else {
+            later.filter(is_required).find(is_next)
+        };
         let firsts = needs.iter().flat_map(|needs| &needs.key_sets).filter_map(|set| {
             let turns = set.iter().position(|&at| at < object.ordered).map_or(set.len(), |_| 1);
             set[..turns].iter().copied().find(is_next)
