@@ -159,6 +159,7 @@ class Options:
         escaped_constants: bool = False,
         plain_ascii: bool = False,
         nullable: bool = False,
+        longest_match: bool = True,
         lenient: bool | None = None,
         formats: dict[str, str | Quotes] | None = None,
         documents: dict[str, str] | None = None,

@@ -29,6 +29,8 @@ class GrammarOptions(TypedDict, total=False):
     r"""Refuses `\uXXXX` for printable ASCII under a `format` or a `pattern`."""
     nullable: bool
     """Reads OpenAPI 3.0's `nullable: true`."""
+    longest_match: bool
+    """Lets each terminal of a Lark grammar take its longest match (default: `True`)."""
     lenient: bool
     """Repairs malformed schemas whose meaning is plain, with warnings. Default: only for tools."""
     regex_dialect: Literal["rust", "python", "xgrammar"] | None

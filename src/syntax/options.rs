@@ -64,6 +64,8 @@ pub struct GrammarOptions {
     /// `None` is on where we run a model, and otherwise off.
     pub(crate) plain_ascii: Option<bool>,
     pub(crate) nullable: bool,
+    /// The opposite of `longest_match`.
+    pub(crate) ends_anywhere: bool,
     /// `None` leaves the choice to the kind of grammar.
     pub(crate) lenient: Option<bool>,
     /// `None` leaves the choice to the kind of grammar, and warns where it matters.
@@ -131,6 +133,14 @@ impl GrammarOptions {
         self
     }
 
+    /// Whether a terminal of a Lark grammar takes its longest match, and a lazy rule wins once its
+    /// marker is written. Without that, a text is valid if any way to cut it into terminals fits the
+    /// rules, so that `point 340` fits `"point" INT INT`. Default: on.
+    pub fn longest_match(mut self, longest: bool) -> Self {
+        self.ends_anywhere = !longest;
+        self
+    }
+
     /// Reads malformed schemas whose meaning is plain, such as `{"type": "int", "maximum": "5"}`.
     /// Each repair is one of the grammar's [warnings](crate::Grammar::warnings). Default: on for
     /// [tools](crate::Grammar::from_tools), and otherwise off.
@@ -189,6 +199,7 @@ impl GrammarOptions {
             escaped_constants,
             plain_ascii,
             nullable,
+            ends_anywhere,
             lenient,
             regex_dialect,
             formats,
@@ -204,7 +215,7 @@ impl GrammarOptions {
         let quotes = quote_formats.iter();
         let quotes = quotes.map(|(name, spans)| (name, spans.fingerprint(), spans.lengths()));
         let switches = (closed_objects, escaped_constants, plain_ascii, nullable, lenient);
-        let switches = (switches, regex_dialect);
+        let switches = (switches, regex_dialect, ends_anywhere);
         (key_order, whitespace, switches, formats, Vec::from_iter(quotes), documents, limits)
     }
 

@@ -109,6 +109,10 @@ fn context_free() -> Vec<Case> {
     let nested = r#"root ::= "cat" | "ab" | "(" root ("," root)* ")""#;
     vec![
         Case::new(nested, Grammar::from_gbnf(nested).unwrap(), is_nested_list),
+        lark(
+            "start: /[ab]+/ (\"at\" | \"cat\") /[ab]+/\n%ignore \" \"",
+            " *[ab]+( +at| *cat) *[ab]+ *",
+        ),
         lark(r#"start: ("cat"|"horse") <|end|>"#, r"(cat|horse)<\|end\|>")
             .with_tokens(&["<|end|>"]),
         lark(r#"start: /a*/ " " ("cat"|"horse") <|end|>"#, r"a* (cat|horse)<\|end\|>")

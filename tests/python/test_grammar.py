@@ -51,6 +51,7 @@ CASES = {
     "plain ascii": (schema({"pattern": "2"}, plain_ascii=True), '"2"', r'"\u0032"'),
     "lenient": (schema({"type": "int"}, lenient=True), "1", "true"),
     "nullable": (schema({"type": "string", "nullable": True}, nullable=True), "null", "1"),
+    "any cut": (Grammar.from_lark('start: /a+/ /a+/\n%ignore " "', longest_match=False), "aa", "a"),
     "format": (schema({"format": "x"}, formats={"x": "x+"}), '"xx"', '"y"'),
     "quote format": (schema({"format": "q"}, formats={"q": YEARS}), '"1985"', '"1900"'),
     "document": (schema({"$ref": "urn:p"}, documents={"urn:p": Person}), '{"age":1}', "{}"),

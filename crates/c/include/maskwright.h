@@ -311,6 +311,9 @@ mw_status mw_grammar_options_set_escaped_constants(struct mw_grammar_options *op
 // Default: off.
 mw_status mw_grammar_options_set_plain_ascii(struct mw_grammar_options *options, bool plain);
 
+// Lets each terminal of a Lark grammar take its longest match. Default: on.
+mw_status mw_grammar_options_set_longest_match(struct mw_grammar_options *options, bool longest);
+
 // Reads OpenAPI 3.0's `nullable: true` as adding `null` to `type`. Default: off.
 mw_status mw_grammar_options_set_nullable(struct mw_grammar_options *options, bool nullable);
 

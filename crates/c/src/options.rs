@@ -114,6 +114,15 @@ pub extern "C" fn mw_grammar_options_set_plain_ascii(
     status(|| update_options(options, |options| options.plain_ascii(plain)))
 }
 
+/// Lets each terminal of a Lark grammar take its longest match. Default: on.
+#[unsafe(no_mangle)]
+pub extern "C" fn mw_grammar_options_set_longest_match(
+    options: Option<&mut mw_grammar_options>,
+    longest: bool,
+) -> mw_status {
+    status(|| update_options(options, |options| options.longest_match(longest)))
+}
+
 /// Reads OpenAPI 3.0's `nullable: true` as adding `null` to `type`. Default: off.
 #[unsafe(no_mangle)]
 pub extern "C" fn mw_grammar_options_set_nullable(

@@ -172,6 +172,9 @@ static void grammar_options(void) {
     CHECK(tells_apart(SCHEMA("true"), "[1,2]", "[1, 2]"));
     OK(mw_grammar_options_set_nullable(options, true));
     CHECK(tells_apart(SCHEMA("{\"type\": \"string\", \"nullable\": true}"), "null", "1"));
+    OK(mw_grammar_options_set_longest_match(options, false));
+    const char *words = "start: /a+/ /a+/\n%ignore \" \"";
+    CHECK(tells_apart(mw_grammar_from_lark(TEXT(words), options), "aa", "a"));
     OK(mw_grammar_options_set_escaped_constants(options, true));
     CHECK(tells_apart(SCHEMA("{\"const\": \"é\"}"), "\"\\u00e9\"", "\"e\""));
     OK(mw_grammar_options_set_plain_ascii(options, true));

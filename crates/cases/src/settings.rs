@@ -25,6 +25,10 @@ pub struct Settings {
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true)]
     #[arg(default_missing_value = "true")]
     plain_ascii: Option<bool>,
+    /// Let each terminal of a Lark grammar take its longest match [default: on]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "true")]
+    longest_match: Option<bool>,
     /// Read OpenAPI 3.0's `nullable: true`
     #[arg(long, num_args = 0, default_missing_value = "true")]
     nullable: Option<bool>,
@@ -106,6 +110,9 @@ impl Settings {
         }
         if let Some(plain) = self.plain_ascii {
             options = options.plain_ascii(plain);
+        }
+        if let Some(longest) = self.longest_match {
+            options = options.longest_match(longest);
         }
         if let Some(nullable) = self.nullable {
             options = options.nullable(nullable);

@@ -101,7 +101,8 @@ impl Options {
     #[pyo3(signature = (
         *, regex_dialect=None,
         key_order=None, whitespace=None, closed_objects=false, escaped_constants=false,
-        plain_ascii=false, nullable=false, lenient=None, formats=None, documents=None, limits=None
+        plain_ascii=false, nullable=false, longest_match=true, lenient=None, formats=None,
+        documents=None, limits=None
     ))]
     #[allow(clippy::too_many_arguments)]
     fn new(
@@ -112,6 +113,7 @@ impl Options {
         escaped_constants: bool,
         plain_ascii: bool,
         nullable: bool,
+        longest_match: bool,
         lenient: Option<bool>,
         formats: Option<&Bound<'_, PyDict>>,
         documents: Option<&Bound<'_, PyDict>>,
@@ -124,6 +126,7 @@ impl Options {
             .escaped_constants(escaped_constants)
             .plain_ascii(plain_ascii)
             .nullable(nullable)
+            .longest_match(longest_match)
             .limits(limits.map(read_limits).transpose()?.unwrap_or_default());
         if let Some(lenient) = lenient {
             options = options.lenient(lenient);

@@ -120,7 +120,7 @@ fn lower(
 
 /// The automaton of all strings of `min..=max` characters. A part's bounds on length do not hold
 /// for the joined language, so they have to be counted in states.
-fn counter((min, max): (u64, u64), limits: &Limits) -> Result<Table> {
+pub(super) fn counter((min, max): (u64, u64), limits: &Limits) -> Result<Table> {
     let last = if max == UNBOUNDED { min } else { max };
     limits.allow_states(last)?;
     let after_last = if max == UNBOUNDED { last as StateId } else { DEAD };

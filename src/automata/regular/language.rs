@@ -175,7 +175,7 @@ impl Language {
         Self::from_table(&subset::determinize(&nfa, &exprs.sets, limits)?, lengths, limits)
     }
 
-    fn from_table(table: &Table, lengths: (u64, u64), limits: &Limits) -> Result<Self> {
+    pub(super) fn from_table(table: &Table, lengths: (u64, u64), limits: &Limits) -> Result<Self> {
         work::spend(AUTOMATON_WORK + STATE_WORK * table.states() + table.next.len())?;
         let table = minimize(table);
         let dfa = if table == *ANY.table() { ANY.0.dfa.clone() } else { Arc::new(Dfa::new(table)) };

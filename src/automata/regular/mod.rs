@@ -10,6 +10,7 @@
 //! | Build the automaton | `nfa`, `subset`, `minimize`, `dfa`, `alphabet` |
 //! | Build one without a pattern | `literals`, `spans`, `join`, `formats` |
 //! | Read a text | `walk`, `window`, `partial` |
+//! | Say what may stand around a terminal | `guards`, `surrounded` |
 //! | Write a text | `strings`, `ending`, `forbidden`, `random` |
 //!
 //! `regex-syntax` parses Rust's dialect and supplies the Unicode tables. The automata of
@@ -28,6 +29,7 @@ mod expr;
 mod extension;
 mod forbidden;
 mod formats;
+mod guards;
 mod hir;
 mod join;
 mod language;
@@ -44,6 +46,7 @@ mod spans;
 mod split;
 mod strings;
 mod subset;
+mod surrounded;
 #[cfg(test)]
 mod tests;
 mod walk;
@@ -60,11 +63,13 @@ pub(crate) use expr::Side;
 pub(crate) use extension::{Extension, group, without_edge_anchors};
 pub(crate) use forbidden::{avoid_forbidden, first_outside};
 pub(crate) use formats::{Format, format, format_before_draft_7};
+pub(crate) use guards::{EndGuards, Guard, GuardedText, Watched};
 pub(crate) use language::Language;
 pub(crate) use partial::{Fed, Partial, Spelling};
 #[cfg(feature = "fuzz")]
 pub(crate) use random::ByteLimits;
 pub(crate) use split::if_small;
+pub(crate) use surrounded::{LastChar, Surrounded};
 pub(crate) use walk::TextState;
 
 /// The upper bound of a length or a count that has none.

@@ -10,7 +10,7 @@ use super::thread::{InText, Position, Thread};
 use crate::automata::regular::{ByteLimits, Language};
 use crate::engine::proposal::{CutKind, CutPoint, Fullness, Goal, Proposal, Proposer};
 use crate::engine::recognizer::Checkpoint;
-use crate::syntax::rules::network::{Edge, Move, Network, StateId, Symbol, Terminal};
+use crate::syntax::rules::network::{Edge, Move, Network, SEPARATOR, StateId, Symbol, Terminal};
 
 /// The most edges in a row without any text, since rules can loop without writing.
 const MOST_IDLE_STEPS: usize = 4096;
@@ -38,7 +38,7 @@ impl ParsePoint<'_> {
         let guests: SmallVec<[Thread; 4]> = self.threads.iter().filter(in_guest).copied().collect();
         let thread = out.rng.pick(if guests.is_empty() { self.threads } else { &guests })?;
         self.finish_terminal(thread, out)?;
-        let (mut symbol, mut frame) = (thread.terminal, thread.frame);
+        let (mut symbol, mut frame, mut last) = (thread.terminal, thread.frame, thread.terminal);
         for _ in 0..MOST_IDLE_STEPS {
             if frame == OUTSIDE {
                 out.is_last = true;
@@ -56,7 +56,7 @@ impl ParsePoint<'_> {
             }
             let goal = out.new_goal(out.spare(out.due));
             let goal = if frame == OUTSIDE { Goal { due: out.due, ..goal } } else { goal };
-            self.finish_rule(step.target, goal, out)?;
+            self.finish_rule(step.target, goal, &mut last, out)?;
             symbol = network.state(step.target).rule;
         }
         None
@@ -78,7 +78,14 @@ impl ParsePoint<'_> {
         Some(())
     }
 
-    fn finish_rule(&mut self, state: StateId, goal: Goal, out: &mut Proposal) -> Option<()> {
+    /// `last` is the last terminal that was written.
+    fn finish_rule(
+        &mut self,
+        state: StateId,
+        goal: Goal,
+        last: &mut Symbol,
+        out: &mut Proposal,
+    ) -> Option<()> {
         let (network, endings) = (&*self.shared.network, self.shared.endings());
         let (mut pending, mut idle_steps) = (vec![(state, goal)], 0);
         while let Some((state, goal)) = pending.pop() {
@@ -97,8 +104,14 @@ impl ParsePoint<'_> {
                 pending.push((start, Goal { due, ..inner }));
                 continue;
             }
-            self.write_terminal(network.terminal(symbol), due, out)?;
+            let written = self.write_terminal(network.terminal(symbol), due, out);
+            if network.must_separate(*last, &out.text[length..]) {
+                out.text.insert(length, SEPARATOR);
+                out.breaks.iter_mut().rev().take_while(|at| **at > length).for_each(|at| *at += 1);
+            }
+            written?;
             if out.text.len() > length {
+                *last = symbol;
                 idle_steps = 0;
                 out.end_part();
             }

@@ -12,6 +12,8 @@ pub(super) struct Document<'t> {
     /// For each name, its definition and the extensions of it.
     pub definitions: HashMap<&'t str, Vec<Definition<'t>>>,
     pub ignored: Vec<Item<'t>>,
+    /// The terminals that no text spells, each with its offset.
+    pub declared: HashMap<&'t str, usize>,
     /// Whether at most one ignored text may stand at a place.
     pub ignores_once: bool,
     pub ignores_at_start: bool,
@@ -27,6 +29,7 @@ impl<'t> Document<'t> {
         let mut document = Document {
             definitions: HashMap::new(),
             ignored: Vec::new(),
+            declared: HashMap::new(),
             ignores_once: false,
             ignores_at_start: true,
             has_additions: false,
@@ -38,6 +41,7 @@ impl<'t> Document<'t> {
                 Statement::Define(definition) => document.define(definition, scanner)?,
                 Statement::Override(definition) => changes.push((definition, true)),
                 Statement::Extend(definition) => changes.push((definition, false)),
+                Statement::Declare { offset, name } => _ = document.declared.insert(name, offset),
                 Statement::Ignore(item) => document.ignored.push(item),
                 Statement::Import(import) => imports.push(import),
                 Statement::Nested(offset, inside) => {

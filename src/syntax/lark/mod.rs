@@ -1,6 +1,6 @@
 //! Reads Lark grammars.
 //!
-//! There is no lexer, so a terminal differs from a rule only in that nothing is ignored inside it.
+//! Each use of a terminal becomes a word of a [`Lexicon`], which decides where it can end.
 
 mod attributes;
 mod common;
@@ -15,10 +15,12 @@ mod parameters;
 mod piece;
 mod regexes;
 mod syntax;
+mod words;
 
 use std::collections::HashMap;
 
 use super::options::GrammarOptions;
+use super::rules::lexing::{GapId, Lexeme, Lexicon, Lexing, Role};
 use super::rules::{CfgSource, Expr, Rules};
 use super::scanner::{KnownTokens, Scanner};
 use super::schema::JsonSource;
@@ -39,13 +41,24 @@ const ITEM_WORK: usize = 8;
 const SCHEMA_WORK: usize = 1000;
 
 pub(crate) fn read_lark(text: &str, options: &GrammarOptions) -> Result<CfgSource> {
+    // A veto also holds for the text after an embedded grammar, which often begins a new line.
+    read_lark_with_vetoes(text, options, |byte| !byte.is_ascii_whitespace())
+}
+
+/// `can_veto` says which bytes a terminal may leave to a [veto](super::rules::lexing#vetoes). That
+/// changes how fast the steps are, and not which texts are valid.
+pub(crate) fn read_lark_with_vetoes(
+    text: &str,
+    options: &GrammarOptions,
+    can_veto: fn(u8) -> bool,
+) -> Result<CfgSource> {
     let files = Files::new(text, options)?;
-    let mut source = build(&files, options).map_err(|error| files.place_error(error))?;
+    let mut source = build(&files, options, can_veto).map_err(|error| files.place_error(error))?;
     source.own_warnings.iter_mut().for_each(|warning| files.place_warning(warning));
     Ok(source)
 }
 
-fn build(files: &Files, options: &GrammarOptions) -> Result<CfgSource> {
+fn build(files: &Files, options: &GrammarOptions, can_veto: fn(u8) -> bool) -> Result<CfgSource> {
     let scanner = Scanner::new(&files.text, &options.limits);
     let importer = &mut Importer { files, scanner: &scanner, chain: vec![files.first()] };
     let document = Document::new(files.parse(files.first(), &scanner)?, importer)?;
@@ -55,7 +68,8 @@ fn build(files: &Files, options: &GrammarOptions) -> Result<CfgSource> {
         document: &document,
         options,
         rules: Rules::new(),
-        gap: Expr::EMPTY,
+        lexicon: Lexicon::default(),
+        gap: GapId::default(),
         instances: HashMap::new(),
         pending: Vec::new(),
         terminals: HashMap::new(),
@@ -64,10 +78,14 @@ fn build(files: &Files, options: &GrammarOptions) -> Result<CfgSource> {
         empty_schema: None,
         nested: HashMap::new(),
         finished: HashMap::new(),
+        lexemes: HashMap::new(),
         warnings: Vec::new(),
     };
     let root = builder.root(offset)?;
-    let Builder { scanner, rules, empty_schema, warnings, .. } = builder;
+    let Builder { scanner, mut rules, lexicon, empty_schema, mut warnings, .. } = builder;
+    let (longest_match, place) = (!options.ends_anywhere, &|offset| scanner.place(offset));
+    let lexing = Lexing { longest_match, can_veto, limits: &options.limits, place };
+    let root = lexicon.resolve(&mut rules, root, lexing, &mut warnings)?;
     let mut source = scanner.finish(rules, root, offset).map_err(|error| match empty_schema {
         Some(cause) if error.kind() == ErrorKind::Unsatisfiable => cause,
         _ => error,
@@ -85,8 +103,9 @@ struct Builder<'d, 't> {
     document: &'d Document<'t>,
     options: &'d GrammarOptions,
     rules: Rules,
+    lexicon: Lexicon,
     /// The ignored text that may follow each terminal.
-    gap: Expr,
+    gap: GapId,
     instances: HashMap<Instance<'t>, Expr>,
     /// The rules that are still to be defined, with their arguments.
     pending: Vec<(Expr, &'d [Definition<'t>], Instance<'t>)>,
@@ -96,6 +115,8 @@ struct Builder<'d, 't> {
     terminals: HashMap<&'t str, Option<Piece>>,
     /// The named terminals that rules have used.
     finished: HashMap<&'t str, Expr>,
+    /// Those of the names, and of the regexes with their flags.
+    lexemes: HashMap<(&'t str, Option<&'t str>), Lexeme>,
     warnings: Vec<Warning>,
     tokens: KnownTokens<'t>,
     schemas: HashMap<(&'t str, Option<u32>), Expr>,
@@ -108,10 +129,7 @@ impl<'d, 't> Builder<'d, 't> {
         if !self.document.defines("start") {
             return Err(self.scanner.invalid(offset, "there is no rule named `start`"));
         }
-        let ignored = self.document.ignored.iter().map(|item| self.terminal(item));
-        let ignored = ignored.collect::<Result<Vec<_>>>()?;
-        let ignored = self.rules.choice(ignored);
-        self.gap = self.rules.repeat(ignored, 0, self.document.ignores_once.then_some(1));
+        self.gap = self.gap()?;
         let start = Instance { name: "start", arguments: Vec::new(), value: None };
         let start = self.instance(start, offset)?;
         while let Some((rule, definitions, instance)) = self.pending.pop() {
@@ -120,11 +138,7 @@ impl<'d, 't> Builder<'d, 't> {
             let body = self.rules.choice(bodies);
             self.rules.define(rule, body);
         }
-        Ok(if self.document.ignores_at_start {
-            self.rules.sequence([self.gap, start])
-        } else {
-            start
-        })
+        Ok(self.lexicon.whole(&mut self.rules, start, self.gap))
     }
 
     fn definitions(
@@ -160,7 +174,8 @@ impl<'d, 't> Builder<'d, 't> {
             return self.in_rule(&definition.body, scope);
         }
         let text = self.with_attributes(definition)?;
-        Ok(self.rules.sequence([text, self.gap]))
+        let is_lazy = definition.attributes.ends_early() && !self.options.ends_anywhere;
+        Ok(self.word(text, if is_lazy { Role::Lazy } else { Role::Greedy }, definition.offset))
     }
 
     fn in_rule(&mut self, item: &Item<'t>, scope: Scope<'_, 't>) -> Result<Expr> {
@@ -200,19 +215,15 @@ impl<'d, 't> Builder<'d, 't> {
             }
             Kind::Nested => {
                 let inside = self.nested(item.offset)?;
-                return Ok(self.rules.sequence([inside, self.gap]));
+                return Ok(self.lexicon.enclosed(&mut self.rules, inside, self.gap));
             }
             Kind::Token { set, end } => {
                 self.tokens.get(&self.scanner, (item.offset, *end), set.clone(), &mut self.rules)?
             }
             Kind::Json(schema) => self.schema(schema, None, item.offset)?,
-            _ => self.terminal(item)?,
+            _ => return self.terminal_in_rule(item),
         };
-        Ok(if terminal == Expr::EMPTY {
-            terminal
-        } else {
-            self.rules.sequence([terminal, self.gap])
-        })
+        Ok(self.word(terminal, Role::Greedy, item.offset))
     }
 
     fn schema(&mut self, schema: &'t str, max_tokens: Option<u32>, offset: usize) -> Result<Expr> {
@@ -251,6 +262,16 @@ impl<'d, 't> Builder<'d, 't> {
             return Ok(known);
         }
         let piece = self.piece(item)?;
+        self.finish_terminal(item, name, piece)
+    }
+
+    /// `name` is that of the terminal, if `item` is just a name.
+    fn finish_terminal(
+        &mut self,
+        item: &Item<'t>,
+        name: Option<&'t str>,
+        piece: Piece,
+    ) -> Result<Expr> {
         let defined = name.and_then(|name| self.document.definitions.get(name));
         let offset = defined.map_or(item.offset, |definitions| definitions[0].offset);
         let piece = self.as_matched(piece, offset)?;

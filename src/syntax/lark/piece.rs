@@ -38,7 +38,8 @@ impl Pieces<'_> {
         match piece {
             Piece::Built(expr) => Ok(expr),
             Piece::Regex(hir, _) if looks_outside(&hir) => {
-                let cause = "a look-around or `\\b` here depends on the text around the terminal";
+                let cause = "a look-around or `\\b` can see past its terminal only in a regex of moderate \
+                             size, outside any `&`, `~`, `%regex` or rule with attributes";
                 Err(Error::new(ErrorKind::Unsupported, cause))
             }
             Piece::Regex(hir, _) if has_lazy_repeat(&hir) => {

@@ -93,6 +93,10 @@ pub(super) enum Statement<'t> {
     Settings(Settings),
     /// The grammar has something that llguidance reads and Python's Lark does not.
     Addition,
+    Declare {
+        offset: usize,
+        name: &'t str,
+    },
 }
 
 pub(super) fn parse<'t>(scanner: &mut Scanner<'t>) -> Result<Vec<Statement<'t>>> {
@@ -211,10 +215,7 @@ impl<'t> Parser<'_, 't> {
                 }
                 Statement::Settings(settings)
             }
-            "declare" => {
-                let cause = "a declared terminal needs a lexer written in Python";
-                return Err(self.scanner.unsupported(offset, cause));
-            }
+            "declare" => return self.declare(),
             _ => {
                 return Err(self
                     .scanner
@@ -223,6 +224,18 @@ impl<'t> Parser<'_, 't> {
         };
         self.statements.push(statement);
         Ok(())
+    }
+
+    fn declare(&mut self) -> Result<()> {
+        loop {
+            let name = self.name()?;
+            self.statements
+                .push(Statement::Declare { offset: self.scanner.offset - name.len(), name });
+            self.space();
+            if matches!(self.scanner.peek(), None | Some('\n')) {
+                return Ok(());
+            }
+        }
     }
 
     fn import(&mut self, offset: usize) -> Result<()> {

@@ -9,6 +9,7 @@ use super::free_text::Atom;
 use super::tokens::{NamedTokens, TokenName};
 use crate::automata::regular::Language;
 use crate::error::Result;
+use crate::support::ByteSet;
 use crate::syntax::schema::JsonSource;
 use crate::vocab::TokenId;
 
@@ -32,13 +33,27 @@ impl Expr {
 pub(super) enum Node {
     Literal(Arc<str>),
     Chars(Arc<[(char, char)]>),
-    Text { language: Language, max_tokens: Option<u32> },
+    Text {
+        language: Language,
+        max_tokens: Option<u32>,
+    },
+    /// A text that is not empty, after which none of the bytes of `veto` comes. A space can.
+    Vetoing {
+        language: Language,
+        veto: ByteSet,
+    },
     Tokens(u32),
     Embedded(u32),
     Sequence(Arc<[Expr]>),
     Choice(Arc<[Expr]>),
-    Repeat { body: Expr, min: u64, max: Option<u64> },
+    Repeat {
+        body: Expr,
+        min: u64,
+        max: Option<u64>,
+    },
     Rule(u32),
+    /// A text that is not empty, and that a later step puts in its place.
+    Placeholder(u8),
 }
 
 /// An arena of expressions, in which equal ones are one.

@@ -24,6 +24,10 @@ impl CfgSource {
                 Node::Text { language, max_tokens: None } => {
                     text(language.respelled(spell, &self.limits)?)
                 }
+                Node::Vetoing { language, veto } => Node::Vetoing {
+                    language: language.respelled(spell, &self.limits)?,
+                    veto: *veto,
+                },
                 Node::Text { .. } | Node::Tokens(_) | Node::Embedded(_) => {
                     let cause = "a JSON string cannot hold a token, a cap in tokens or a `%json`";
                     return Err(Error::new(ErrorKind::Unsupported, cause));

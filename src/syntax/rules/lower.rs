@@ -96,6 +96,10 @@ impl Lowering {
             self.draft.terminals.push(terminal);
             Symbol::terminal(self.draft.terminals.len() as u32 - 1)
         });
+        if let (Some(symbol), &Node::Vetoing { veto, .. }) = (symbol, self.merger.rules.node(expr))
+        {
+            self.draft.vetoes.push((symbol, veto));
+        }
         self.terminals.insert(expr, symbol);
         Ok(symbol)
     }

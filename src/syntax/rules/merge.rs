@@ -127,6 +127,12 @@ impl Merger {
             Node::Text { language, max_tokens } => {
                 return Ok(Some(Terminal::Text { language, max_tokens }));
             }
+            Node::Vetoing { language, .. } => {
+                return Ok(Some(match language.only_text() {
+                    Some(text) => Terminal::Literal(text.into_bytes().into()),
+                    None => Terminal::Text { language, max_tokens: None },
+                }));
+            }
             Node::Tokens(set) => return Ok(Some(Terminal::Tokens(set))),
             Node::Embedded(index) => return Ok(Some(Terminal::Guest(index))),
             Node::Chars(_) => true,

@@ -1,6 +1,7 @@
 //! Context-free grammars, before they meet a vocabulary.
 //!
 //! A reader writes expressions into an `arena` of [`Rules`], and [`CfgSource`] makes them a grammar.
+//! Before that, `lexing` writes into Lark's rules what its lexer would decide.
 //! `simplify` drops what can never end, and turns what recursion it can into `loops`. Then `lower`
 //! builds a `network` of automata, whose terminals are the regular parts that `merge` picks.
 
@@ -8,6 +9,7 @@ mod arena;
 mod copy;
 mod escaped;
 mod free_text;
+pub(crate) mod lexing;
 mod loops;
 mod lower;
 mod merge;

@@ -5,7 +5,7 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::tokens::NamedTokens;
 use crate::automata::regular::Language;
@@ -15,6 +15,17 @@ use crate::syntax::schema::JsonSource;
 pub(crate) type StateId = u32;
 /// From a state, over a symbol or no text, to a state.
 pub(crate) type Edge = (StateId, Option<Symbol>, StateId);
+
+/// The byte that can always follow a terminal with a veto, and after which the veto is over.
+pub(crate) const SEPARATOR: u8 = b' ';
+
+/// A set of bytes that cannot come right after some terminal, as an index into its network.
+#[derive(Clone, Copy, Default, Eq, Hash, Ord, PartialEq, PartialOrd)]
+pub(crate) struct VetoId(u32);
+
+impl VetoId {
+    pub const NONE: VetoId = VetoId(0);
+}
 
 /// A terminal or a rule.
 #[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
@@ -103,6 +114,8 @@ pub(crate) struct Draft {
     /// The first and the last state of each rule.
     pub bounds: Vec<(StateId, StateId)>,
     pub rule_of: Vec<u32>,
+    /// The bytes that cannot come right after some of the terminals.
+    pub vetoes: Vec<(Symbol, ByteSet)>,
 }
 
 pub(crate) struct State {
@@ -150,6 +163,8 @@ pub(crate) struct Network {
     first: Vec<Lookahead>,
     /// What can come after each terminal, and after each rule.
     follow: [Vec<Lookahead>; 2],
+    /// The veto of each terminal, and the bytes of each veto.
+    vetoes: (Vec<VetoId>, Vec<ByteSet>),
     /// What the terminals and the expansions hold on the heap.
     held_bytes: AtomicUsize,
 }
@@ -159,7 +174,7 @@ impl Network {
     pub const START: StateId = 0;
 
     pub fn new(draft: Draft, token_sets: Vec<NamedTokens>, embeds: Vec<JsonSource>) -> Self {
-        let Draft { terminals, mut edges, bounds, rule_of } = draft;
+        let Draft { terminals, mut edges, bounds, rule_of, vetoes } = draft;
         edges.sort_unstable();
         let first: Vec<_> = terminals.iter().map(|terminal| first_of(terminal, &embeds)).collect();
         let count = rule_of.len();
@@ -198,6 +213,16 @@ impl Network {
         propagate(&mut follow, flows);
         let rules_follow = follow.split_off(rules_at);
 
+        let (mut veto_ids, mut known) = (vec![VetoId::NONE; rules_at], FxHashMap::default());
+        let mut veto_bytes = vec![ByteSet::EMPTY];
+        for (terminal, bytes) in vetoes {
+            follow[terminal.index()].bytes = follow[terminal.index()].bytes.without(bytes);
+            veto_ids[terminal.index()] = *known.entry(bytes).or_insert_with(|| {
+                veto_bytes.push(bytes);
+                VetoId(veto_bytes.len() as u32 - 1)
+            });
+        }
+
         let states = (0..count).map(|at| State {
             rule: Symbol::rule(rule_of[at]),
             ends: ends[at].end,
@@ -215,6 +240,7 @@ impl Network {
             starts,
             first,
             follow: [follow, rules_follow],
+            vetoes: (veto_ids, veto_bytes),
         }
     }
 
@@ -230,6 +256,7 @@ impl Network {
             starts: self.starts.clone(),
             first: self.first.clone(),
             follow: self.follow.clone(),
+            vetoes: self.vetoes.clone(),
             held_bytes: AtomicUsize::new(self.terminals.iter().map(Terminal::heap_bytes).sum()),
         }
     }
@@ -242,6 +269,7 @@ impl Network {
             + memory::of_vec(&self.terminals)
             + memory::of_vec(&self.states)
             + memory::of_vec(&self.edges)
+            + memory::of_vec(&self.vetoes.0)
             + lookaheads.iter().sum::<usize>()
     }
 
@@ -266,7 +294,26 @@ impl Network {
         &self.first[terminal.index()]
     }
 
-    /// What can come after `symbol` anywhere in the grammar.
+    #[inline]
+    pub fn veto(&self, terminal: Symbol) -> VetoId {
+        self.vetoes.0[terminal.index()]
+    }
+
+    #[inline]
+    pub fn vetoed(&self, veto: VetoId) -> &ByteSet {
+        &self.vetoes.1[veto.0 as usize]
+    }
+
+    pub fn has_vetoes(&self) -> bool {
+        self.vetoes.1.len() > 1
+    }
+
+    /// Whether a [`SEPARATOR`] must stand between `terminal` and `text`.
+    pub fn must_separate(&self, terminal: Symbol, text: &[u8]) -> bool {
+        text.first().is_some_and(|&byte| self.vetoed(self.veto(terminal)).contains(byte))
+    }
+
+    /// What can come after `symbol` anywhere in the grammar. That leaves out a terminal's veto.
     #[inline]
     pub fn follow(&self, symbol: Symbol) -> &Lookahead {
         &self.follow[usize::from(symbol.is_rule())][symbol.index()]

@@ -94,8 +94,13 @@ impl Rules {
                 let all = branches.iter().map(|&branch| deeper(|| self.languages(branch, limits)));
                 Ok(all.collect::<Result<Vec<_>>>()?.concat())
             }
-            _ => Ok(vec![self.language(expr, &mut Joined::default(), limits)?]),
+            _ => Ok(vec![self.one_language(expr, limits)?]),
         }
+    }
+
+    /// A regular expression as one automaton.
+    pub fn one_language(&self, expr: Expr, limits: &Limits) -> Result<Language> {
+        self.language(expr, &mut Joined::default(), limits)
     }
 
     /// `expr` as one automaton. What is no regex is joined from the automata of its parts.
@@ -171,7 +176,7 @@ impl Rules {
                 (Language::from_hir(&hir, limits)?, Language::from_hir(&longer, limits)?)
             }
             None => {
-                let all = self.language(expr, &mut Joined::default(), limits)?;
+                let all = self.one_language(expr, limits)?;
                 let more = Language::any().with_length(1, u64::MAX)?;
                 (all.clone(), Language::sequence(&[all, more], limits)?)
             }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::arena::{Expr, Rules};
+use super::arena::{Expr, Node, Rules};
 use super::lower::lower;
 use super::network::Network;
 use super::simplify::simplify;
@@ -39,6 +39,12 @@ impl CfgSource {
     /// Its texts, as an expression of other rules. `literal` writes each of its literals there.
     pub fn copy_into(&self, rules: &mut Rules, literal: impl Fn(&mut Rules, &str) -> Expr) -> Expr {
         self.written.0.copy_into(self.written.1, rules, literal)
+    }
+
+    /// Whether it has recursion that no repeat can replace.
+    pub fn is_recursive(&self) -> Result<bool> {
+        let (rules, root) = self.written.0.alone(self.written.1)?;
+        Ok(rules.reachable(root).into_iter().any(|expr| matches!(rules.node(expr), Node::Rule(_))))
     }
 
     pub fn warnings(&self) -> Vec<Warning> {

@@ -88,8 +88,12 @@ impl ParsePoint<'_> {
             last = before;
         }
         out.append(&rests[last]);
-        states.into_iter().rev().for_each(|state| endings.write(network, state, out));
-        Some(())
+        let mut terminal = self.threads[last].terminal;
+        states
+            .into_iter()
+            .rev()
+            .for_each(|state| endings.write(network, state, &mut terminal, out));
+        (out.length() <= out.most_bytes).then_some(())
     }
 
     fn end_terminal(&mut self, thread: Thread, out: &mut Completion) -> Option<()> {
@@ -129,7 +133,11 @@ impl ParsePoint<'_> {
             level.extend_from_slice(self.frames.callers(newest));
             frames += 1;
         }
-        Some(terminal.and(endings.longest_frame.checked_mul(frames)?).and(endings.longest_chain))
+        let rules =
+            endings.longest_frame.checked_mul(frames)?.checked_add(endings.longest_chain)?;
+        // Each terminal of those rules has a byte or more, and may need a separator before it.
+        let separators = if self.shared.network.has_vetoes() { rules } else { 0 };
+        Some(terminal.and(rules).and(separators))
     }
 
     pub fn classify(&mut self, words: &mut Vec<u32>) -> ClassKind {

@@ -7,7 +7,7 @@ use crate::automata::regular::{Language, Partial};
 use crate::engine::cfg::shared::CompiledNetwork;
 use crate::engine::completion::{Completion, LengthBound};
 use crate::engine::recognizer::Checkpoint;
-use crate::syntax::rules::network::{Network, StateId, Symbol, Terminal};
+use crate::syntax::rules::network::{Network, SEPARATOR, StateId, Symbol, Terminal};
 use crate::vocab::bits;
 
 /// The length of what cannot be written.
@@ -64,8 +64,14 @@ impl ShortestEndings {
         }
     }
 
-    /// Appends the rest of the rule of `state`.
-    pub(super) fn write(&self, network: &Network, state: StateId, out: &mut Completion) {
+    /// Appends the rest of the rule of `state`, after the terminal `last`, and updates that.
+    pub(super) fn write(
+        &self,
+        network: &Network,
+        state: StateId,
+        last: &mut Symbol,
+        out: &mut Completion,
+    ) {
         let mut pending = vec![state];
         while let Some(state) = pending.pop() {
             let Some(edge) = self.ways[state as usize].1 else { continue };
@@ -74,7 +80,11 @@ impl ShortestEndings {
             match symbol {
                 Some(rule) if rule.is_rule() => pending.push(network.starts[rule.index()]),
                 Some(terminal) => {
-                    self.terminals[terminal.index()].iter().for_each(|text| out.append(text))
+                    let Some(text) = &self.terminals[terminal.index()] else { continue };
+                    if network.must_separate(std::mem::replace(last, terminal), &text.text) {
+                        out.text.push(SEPARATOR);
+                    }
+                    out.append(text);
                 }
                 None => {}
             }

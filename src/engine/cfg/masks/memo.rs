@@ -14,7 +14,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::words::Words;
 use crate::engine::cfg::thread::Position;
 use crate::support::ByteSet;
-use crate::syntax::rules::network::{StateId, Symbol};
+use crate::syntax::rules::network::{StateId, Symbol, VetoId};
 use crate::vocab::{NodeId, TrieRuns, Vocabulary, bits};
 
 /// A list of words in a memo. Equal lists have one id, and the empty one has 0.
@@ -26,20 +26,29 @@ pub(super) type ListId = u32;
 pub(super) struct TokenSetId(ListId);
 
 /// Points within tokens at which something can begin: before the bytes that lead to some nodes of
-/// the trie, and perhaps before every token.
+/// the trie, and perhaps before every token whose first byte has no veto.
 #[derive(Clone, Copy, Default, Eq, Hash, Ord, PartialEq, PartialOrd)]
-pub(super) struct Cuts(u32);
+pub(super) struct Cuts(u32, VetoId);
 
 impl Cuts {
-    pub const NONE: Cuts = Cuts(0);
-    pub const FRONT: Cuts = Cuts(1);
+    pub const NONE: Cuts = Cuts(0, VetoId::NONE);
+    pub const FRONT: Cuts = Cuts(1, VetoId::NONE);
 
     pub fn has_front(self) -> bool {
         self.0 & 1 != 0
     }
 
     pub fn with_front(self, has_front: bool) -> Self {
-        Cuts(self.0 & !1 | u32::from(has_front))
+        Cuts(self.0 & !1 | u32::from(has_front), VetoId::NONE)
+    }
+
+    pub fn veto(self) -> VetoId {
+        self.1
+    }
+
+    /// These cuts, with `veto` on the one at the front.
+    pub fn with_veto(self, veto: VetoId) -> Self {
+        Cuts(self.0, if self.has_front() { veto } else { VetoId::NONE })
     }
 }
 
@@ -156,7 +165,7 @@ impl Memo {
         }
         let (trie, mut labels) = (self.vocabulary.trie(), ByteSet::EMPTY);
         nodes.iter().for_each(|&node| labels.insert(trie.label(node)));
-        Cuts(self.intern(&[nodes, &words_of(labels)].concat()) << 1)
+        Cuts(self.intern(&[nodes, &words_of(labels)].concat()) << 1, VetoId::NONE)
     }
 
     #[inline]
@@ -172,8 +181,9 @@ impl Memo {
         ByteSet(std::array::from_fn(|word| half(2 * word + 1) << 32 | half(2 * word)))
     }
 
+    /// Those that have a front must have the same veto.
     pub fn unite_cuts(&self, mut all: Vec<Cuts>) -> Cuts {
-        let has_front = all.iter().any(|cuts| cuts.has_front());
+        let front = all.iter().copied().find(|cuts| cuts.has_front()).unwrap_or_default();
         all.iter_mut().for_each(|cuts| *cuts = cuts.with_front(false));
         let united = match distinct(all)[..] {
             [only] => only,
@@ -181,7 +191,7 @@ impl Memo {
                 several.iter().flat_map(|&cuts| self.nodes(cuts)).copied().collect(),
             )),
         };
-        united.with_front(has_front)
+        united.with_front(front.has_front()).with_veto(front.veto())
     }
 
     /// A list of more words than this is slower to apply than a whole mask.

@@ -13,7 +13,7 @@ use crate::engine::recognizer::Checkpoint;
 use crate::error::Result;
 use crate::support::stack::deeper;
 use crate::support::{ByteSet, work};
-use crate::syntax::rules::network::{Next, StateId, Symbol, Terminal};
+use crate::syntax::rules::network::{Next, StateId, Symbol, Terminal, VetoId};
 use crate::vocab::{NodeId, Trie, bits};
 
 /// The work of one answer, beyond its walks and lists.
@@ -42,9 +42,12 @@ impl<'a> AnswerSolver<'a> {
     #[inline]
     pub fn within(&mut self, symbol: Symbol, at: Position) -> Result<Answer> {
         let terminal = self.masks.shared.network.terminal(symbol);
-        let is_complete = at.is_complete(terminal);
+        let (is_complete, veto) =
+            (at.is_complete(terminal), self.masks.shared.network.veto(symbol));
         let at = match (at, terminal) {
-            (Position::Done, _) => return Ok(Answer { exits: Cuts::FRONT, ..Answer::default() }),
+            (Position::Done, _) => {
+                return Ok(Answer { exits: Cuts::FRONT.with_veto(veto), ..Answer::default() });
+            }
             (Position::Text(mut at), Terminal::Text { language, .. }) => {
                 at.state = language.canonical(at.state, self.masks.subtrees.longest);
                 at.tokens_left = at.tokens_left.min(1);
@@ -53,7 +56,7 @@ impl<'a> AnswerSolver<'a> {
             _ => at,
         };
         let answer = self.ask(Question::Within(symbol, at))?;
-        Ok(Answer { exits: answer.exits.with_front(is_complete), ..answer })
+        Ok(Answer { exits: answer.exits.with_front(is_complete).with_veto(veto), ..answer })
     }
 
     #[cold]
@@ -62,6 +65,9 @@ impl<'a> AnswerSolver<'a> {
         let answer = deeper(|| match question {
             Question::Within(symbol, at) => self.rest_of_terminal(symbol, at),
             Question::Terminal(symbol, Cuts::FRONT) => self.terminal_at_front(symbol),
+            Question::Terminal(symbol, cuts) if cuts.has_front() => {
+                self.vetoed(symbol, cuts.veto())
+            }
             Question::Terminal(symbol, cuts) => self.terminal_inside(symbol, cuts),
             Question::From(state, cuts) => self.rest_of_rule(state, cuts),
             Question::After(state, symbol, cuts) => {
@@ -108,7 +114,7 @@ impl<'a> AnswerSolver<'a> {
                 })?,
             }
         };
-        Ok(kept.with_front(cuts.has_front()))
+        Ok(kept.with_front(cuts.has_front()).with_veto(cuts.veto()))
     }
 
     fn rest_of_rule(&mut self, state: StateId, cuts: Cuts) -> Result<Answer> {
@@ -118,7 +124,7 @@ impl<'a> AnswerSolver<'a> {
         work::spend(terminals.len())?;
         for &symbol in terminals {
             let fits = network.first(symbol).bytes.0.iter().zip(labels.0).any(|(a, b)| a & b != 0);
-            let front = cuts.has_front().then_some(Cuts::FRONT);
+            let front = cuts.has_front().then(|| self.front_of(symbol, cuts.veto())).flatten();
             for start in front.into_iter().chain(fits.then_some(cuts.with_front(false))) {
                 let Answer { tokens, exits } = self.ask(Question::Terminal(symbol, start))?;
                 answers.push(Answer { tokens, exits: Cuts::NONE });
@@ -165,6 +171,34 @@ impl<'a> AnswerSolver<'a> {
         let answer = Answer { tokens, exits: self.memo.unite_cuts(exits) };
         work::spend((self.memo.bytes() - bytes) / 16)?;
         Ok(answer)
+    }
+
+    /// The cut at the front as a terminal sees it: without the veto, if that makes no difference.
+    fn front_of(&self, symbol: Symbol, veto: VetoId) -> Option<Cuts> {
+        let network = &*self.masks.shared.network;
+        let first = network.first(symbol);
+        match first.bytes.without(*network.vetoed(veto)) {
+            left if left == first.bytes => Some(Cuts::FRONT),
+            ByteSet::EMPTY if !first.contains(Next::Token) => None,
+            _ => Some(Cuts::FRONT.with_veto(veto)),
+        }
+    }
+
+    /// A terminal from the front of each token that does not begin with a byte of `veto`.
+    fn vetoed(&mut self, symbol: Symbol, veto: VetoId) -> Result<Answer> {
+        let (shared, trie) = (&self.masks.shared, self.trie());
+        let Answer { tokens, exits } = self.ask(Question::Terminal(symbol, Cuts::FRONT))?;
+        let mut mask = vec![0; shared.vocabulary.mask_words()];
+        self.memo.write(&[tokens], false, &mut Vec::new(), &mut mask);
+        let mut cuts = self.memo.nodes(exits).to_vec();
+        let firsts =
+            shared.network.vetoed(veto).iter().filter_map(|byte| trie.child(Trie::ROOT, byte));
+        for below in firsts.map(|first| trie.subtree(first)) {
+            work::spend((below.len() + cuts.len()) / 16)?;
+            bits::clear_all(&mut mask, trie.tokens(below.clone()));
+            cuts.retain(|&cut| !below.contains(&trie.subtree(cut).start));
+        }
+        Ok(Answer { tokens: self.memo.of_mask(&mask), exits: self.memo.cuts(&cuts) })
     }
 
     fn terminal_at_front(&mut self, symbol: Symbol) -> Result<Answer> {

@@ -4,14 +4,13 @@
 //! with one string argument, `input`, so the tool's grammar holds for that string once it is decoded.
 
 use super::json::Json;
-use crate::automata::regular::{Language, RegexDialect};
+use crate::automata::regular::{Language, RegexDialect, is_plain};
 use crate::error::{Error, ErrorKind, Place, Result};
-use crate::limits::Limits;
 use crate::syntax::compose::free_text::FreeTexts;
 use crate::syntax::compose::input::invalid;
 use crate::syntax::compose::part::{Kind, Part};
 use crate::syntax::compose::schemas::{embedded, schema_part};
-use crate::syntax::lark::read_lark;
+use crate::syntax::lark::read_lark_with_vetoes;
 use crate::syntax::options::{GrammarOptions, Whitespace};
 use crate::syntax::regex;
 use crate::syntax::rules::{CfgSource, Rules};
@@ -84,8 +83,9 @@ impl Custom {
             Syntax::Text => Ok(Language::any()),
             Syntax::Regex(regex) => regex::parse(regex, &options)
                 .and_then(|(hir, _)| Language::from_hir(&hir, &options.limits)),
-            Syntax::Lark(lark) => match read_lark(lark, &options) {
-                Ok(source) => match as_language(&source, &options.limits) {
+            // Only a plain byte is the same inside a JSON string.
+            Syntax::Lark(lark) => match read_lark_with_vetoes(lark, &options, is_plain) {
+                Ok(source) => match as_language(lark, &source, &options) {
                     Err(error) if error.kind() == ErrorKind::Unsupported => {
                         return self.context_free(&source, style, &options);
                     }
@@ -135,8 +135,11 @@ impl Custom {
 }
 
 /// The error is `Unsupported` if the grammar is not regular.
-fn as_language(source: &CfgSource, limits: &Limits) -> Result<Language> {
-    let mut rules = Rules::new();
+fn as_language(lark: &str, source: &CfgSource, options: &GrammarOptions) -> Result<Language> {
+    if source.network.has_vetoes() && !source.is_recursive()? {
+        return as_language(lark, &read_lark_with_vetoes(lark, options, |_| false)?, options);
+    }
+    let (mut rules, limits) = (Rules::new(), &options.limits);
     let root = source.copy_into(&mut rules, Rules::literal);
     let root = rules.without_rules(root)?;
     Language::choice(&rules.languages(root, limits)?, limits)

@@ -1,0 +1,87 @@
+//! `_INDENT` and `_DEDENT`, and the grammars of Python and YAML.
+
+use maskwright::ErrorKind::{Invalid, Unsupported};
+use maskwright::TokenId;
+
+use crate::common::reference::random_walks;
+use crate::common::vocabularies::real;
+use crate::{accepts, all_texts, check, judged, lark, matcher, refused, samples};
+
+const TREE: &str = r#"
+start: _NL? node+
+node: value (_NL | ":" _NL _INDENT node+ _DEDENT)
+value: NAME | "(" value* ")" | "not" value
+NAME: /[a-z]+/
+_NL: (/\r?\n[\t ]*/ | COMMENT)+
+COMMENT: /#[^\n]*/
+%ignore " "
+%ignore COMMENT
+%declare _INDENT _DEDENT
+"#;
+const PYTHON: &str = include_str!("../../grammars/python.lark");
+const YAML: &str = include_str!("../../grammars/yaml.lark");
+
+#[test]
+fn blocks_are_those_of_larks_indenter() {
+    let lines = ["a\n", "a:\n", " ", "  ", "(\n", ")\n", "#\n"];
+    let texts = all_texts(&lines, 5).into_iter().map(|text| format!("a:\n {text}"));
+    let texts = Vec::from_iter(texts.filter(|text| !text.ends_with(' ')).step_by(3));
+    let (grammar, texts) = (lark(TREE), [texts, samples(&lark(TREE), 200, 120)].concat());
+    let (matcher, verdicts) = (&mut matcher(&grammar), judged(&[(TREE, &texts)]).remove(0));
+    for (text, &is_valid) in texts.iter().zip(&verdicts) {
+        assert_eq!(accepts(matcher, text), is_valid, "{text:?}");
+    }
+    assert!(verdicts.iter().filter(|&&is_valid| is_valid).count() > 300);
+}
+
+#[test]
+fn margins_keywords_and_the_end_of_the_text() {
+    let tree = lark(TREE);
+    let tabs = ["a:\n\tb:\n\t\tc\n        d\n", "a:\n    b:\n\tc\n", "a:\r\n\t b\r\n"];
+    check(&tree, &tabs, &["a:\n\tb\n    c\n", "a:\n  b:\n    c\n   d\n"]);
+    check(&tree, &["not a\n", "nota\n", "not(a)\n"], &["not\n", "nota b\n"]);
+    let deep = |column| format!("a:\n{}b\n", " ".repeat(column));
+    check(&tree, &[&deep(100)], &[&deep(101)]);
+    // The end of the text closes each block, even in mid-line.
+    let open =
+        "start: \"a\" [_NL _INDENT start _DEDENT] \"!\"?\n_NL: /\\n */\n%declare _INDENT _DEDENT";
+    check(&lark(open), &["a\n a\n  a!"], &["a\n a!!", "a\na"]);
+    check(&lark("start: \"a\" | \"b\" OTHER\n%declare OTHER"), &["a"], &["b"]);
+}
+
+#[test]
+fn a_budget_leaves_room_for_the_margins() {
+    let tokens = Vec::from_iter("a:\n    b:\n".bytes().map(TokenId::from));
+    // The rest is a tab, `c`, a line feed and the end.
+    let allowed = |budget| matcher(&lark(TREE)).max_tokens(budget).unwrap().count_allowed(&tokens);
+    assert_eq!([allowed(14).unwrap(), allowed(13).unwrap()], [10, 8]);
+}
+
+#[test]
+fn what_an_indenter_cannot_mean_names_its_place() {
+    let with = |rules: &str| format!("{rules}\n_NL: /\\n */\n%declare _INDENT _DEDENT");
+    refused(
+        &with("start: \"a\" _NL _INDENT b\nb: \"b\" _DEDENT"),
+        Unsupported,
+        (2, 8),
+        "same sequence",
+    );
+    refused(&with("start: \"a\" \"(\"? \"b\" _NL"), Unsupported, (1, 12), "brackets");
+    refused("start: \"a\"\n%declare _INDENT _DEDENT", Invalid, (2, 10), "`_NEWLINE` or `_NL`");
+    let bare = "start: \"a\" _NL\n_NL: /\\n/\n%declare _INDENT _DEDENT";
+    refused(bare, Unsupported, (1, 12), "after each line");
+}
+
+#[test]
+fn python_and_pyyaml_read_the_random_texts() {
+    let (python, yaml) = (lark(PYTHON), lark(YAML));
+    let texts = [&python, &yaml].map(|grammar| samples(grammar, 1000, 300));
+    let verdicts = judged(&[("ast", &texts[0]), ("yaml", &texts[1])]);
+    for ((texts, verdicts), most_faults) in texts.iter().zip(verdicts).zip([10, 0]) {
+        let faults = Vec::from_iter(texts.iter().zip(verdicts).filter(|it| !it.1));
+        assert!(faults.len() <= most_faults, "{faults:#?}");
+    }
+    for grammar in [python, yaml] {
+        assert_eq!(random_walks(&grammar, &real("mistral"), 0..1, 20).len(), 1);
+    }
+}

@@ -1,0 +1,84 @@
+//! Where a terminal of a Lark grammar ends: longest match, lazy rules, lookarounds and indentation.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod endings;
+mod generated;
+mod indentation;
+
+use std::io::Write;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use common::vocabularies::single_bytes;
+use maskwright::{ErrorKind, Grammar, Matcher, Place, TextGenerator};
+use rand::SeedableRng;
+use rand::rngs::StdRng;
+
+fn lark(text: &str) -> Grammar {
+    Grammar::from_lark(text).unwrap_or_else(|error| panic!("{text}\n{error}"))
+}
+
+fn matcher(grammar: &Grammar) -> Matcher {
+    grammar.compile(&single_bytes()).unwrap().matcher()
+}
+
+fn accepts(matcher: &mut Matcher, text: &str) -> bool {
+    matcher.reset();
+    text.bytes().all(|byte| matcher.accept_token(byte.into()).unwrap()) && matcher.is_complete()
+}
+
+#[track_caller]
+fn check(grammar: &Grammar, accept: &[&str], reject: &[&str]) {
+    let matcher = &mut matcher(grammar);
+    for text in accept {
+        assert!(accepts(matcher, text), "{text:?} is refused");
+    }
+    for text in reject {
+        assert!(!accepts(matcher, text), "{text:?} is accepted");
+    }
+}
+
+#[track_caller]
+fn refused(text: &str, kind: ErrorKind, (line, column): (usize, usize), words: &str) {
+    let error = Grammar::from_lark(text).unwrap_err();
+    assert_eq!(
+        (error.kind(), error.place()),
+        (kind, Some(&Place::Text { line, column })),
+        "{error}"
+    );
+    assert!(error.cause().contains(words), "{error}");
+}
+
+/// All texts of up to `longest` of these pieces.
+fn all_texts(pieces: &[&str], longest: usize) -> Vec<String> {
+    let (mut texts, mut done) = (vec![String::new()], 0);
+    for _ in 0..longest {
+        for shorter in std::mem::replace(&mut done, texts.len())..texts.len() {
+            let longer =
+                Vec::from_iter(pieces.iter().map(|piece| [&texts[shorter], *piece].concat()));
+            texts.extend(longer);
+        }
+    }
+    texts
+}
+
+fn samples(grammar: &Grammar, count: usize, max_bytes: usize) -> Vec<String> {
+    let generator = TextGenerator::new(grammar).unwrap().max_bytes(max_bytes);
+    let random = &mut StdRng::seed_from_u64(1);
+    (0..count).map(|_| generator.sample(random).unwrap()).collect()
+}
+
+/// The verdicts of each reader on its texts. A reader is a Lark grammar, `ast` or `yaml`.
+fn judged(batches: &[(&str, &[String])]) -> Vec<Vec<bool>> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let mut judge = Command::new(root.join("target/venv/bin/python"))
+        .arg(root.join("tests/lexing/judge.py"))
+        .env("PYTHONPATH", root.join("scripts"))
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .expect("target/venv is missing: run `scripts/setup`");
+    judge.stdin.take().unwrap().write_all(&serde_json::to_vec(batches).unwrap()).unwrap();
+    serde_json::from_slice(&judge.wait_with_output().unwrap().stdout).expect("the judge failed")
+}
