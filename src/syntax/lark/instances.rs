@@ -117,7 +117,9 @@ impl<'t> Builder<'_, 't> {
         let (document, gap) = (mem::replace(&mut self.document, inner), self.gap);
         let rules = (mem::take(&mut self.instances), mem::take(&mut self.pending));
         let terminals = (mem::take(&mut self.terminals), mem::take(&mut self.finished));
+        let lexemes = mem::take(&mut self.lexemes);
         let root = deeper(|| self.root(offset))?;
+        self.lexemes = lexemes;
         (self.document, self.gap) = (document, gap);
         (self.instances, self.pending) = rules;
         (self.terminals, self.finished) = terminals;

@@ -373,7 +373,8 @@ impl<'a> Contexts<'a> {
             return Ok(known);
         }
         let mut outcome = (context, ByteSet::EMPTY);
-        if self.graph.terminals[id].outline.is_regular && (context.asserted, context.longest) != (FREE, FREE)
+        if self.graph.terminals[id].outline.is_regular
+            && (context.asserted, context.longest) != (FREE, FREE)
             && let Some(spaced) = self.after_separator(id, context)?
         {
             let follow = self.graph.facts[self.graph.terminals[id].part].follow.starts;

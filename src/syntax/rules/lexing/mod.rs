@@ -160,14 +160,19 @@ impl Lexicon {
 
     /// `start`, with the ignored text around it.
     pub fn whole(&mut self, rules: &mut Rules, start: Expr, gap: GapId) -> Expr {
-        let lead = if self.gaps[gap.0].is_at_start { self.mark(rules, Mark::Gap(gap)) } else { Expr::EMPTY };
+        let lead = if self.gaps[gap.0].is_at_start {
+            self.mark(rules, Mark::Gap(gap))
+        } else {
+            Expr::EMPTY
+        };
         let parts = [lead, start, self.mark(rules, Mark::Comments(gap))];
         rules.sequence(parts)
     }
 
     /// Another grammar where a word could stand.
     pub fn enclosed(&mut self, rules: &mut Rules, inside: Expr, gap: GapId) -> Expr {
-        let parts = [self.mark(rules, Mark::Comments(gap)), inside, self.mark(rules, Mark::Gap(gap))];
+        let parts =
+            [self.mark(rules, Mark::Comments(gap)), inside, self.mark(rules, Mark::Gap(gap))];
         rules.sequence(parts)
     }
 
