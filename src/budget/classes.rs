@@ -19,6 +19,8 @@ pub(super) const REFUSED: ClassId = ClassId::MAX - 1;
 /// The target of a byte whose effect the classes do not tell.
 pub(super) const OUTSIDE: ClassId = ClassId::MAX - 2;
 const MOST_CLASSES: usize = 4096;
+/// The work of learning a transition, besides that of its text and its class.
+const LEARNING_WORK: usize = 4;
 
 pub(super) struct Automaton {
     start: Checkpoint,
@@ -78,6 +80,9 @@ impl Automaton {
         text: &[u8],
         byte: u8,
     ) -> ClassId {
+        if work::spend(LEARNING_WORK + text.len() + self.words.len() / 8).is_err() {
+            return OUTSIDE;
+        }
         let is_coarse = self.class_kinds[from] == ClassKind::Coarse;
         let after = self.state_after(recognizer, text).and_then(|at| recognizer.step(at, byte));
         // A step that passes a limit says nothing of the tokens that take it.

@@ -29,11 +29,13 @@
 //! | `aa` | 3 | Near. After `a` the plan has 3 tokens, and only 2 would be left | `b` |
 
 mod classes;
-mod plain;
+mod groups;
 mod plans;
 mod runs;
+mod speller;
 mod survey;
 
+use crate::engine::bans::Bans;
 use crate::engine::progress::Progress;
 use crate::error::{Error, Result};
 use crate::support::work;
@@ -41,9 +43,11 @@ use crate::vocab::{TokenId, bits};
 use plans::{Plan, Planner};
 use survey::Survey;
 
-/// The work on new plans in one mask, at some tenths of a microsecond for a unit. The tokens that need
-/// more are left out, so that no step takes seconds.
-const PLANNING_WORK: u64 = 1 << 21;
+/// The work of one round of planning, at about a tenth of a microsecond for a unit. A mask takes three
+/// rounds at most, and leaves out the tokens that would need more.
+const PLANNING_WORK: u64 = 1 << 17;
+/// The work on a plan that the budget cannot do without.
+const NEEDED_WORK: u64 = 1 << 26;
 
 /// A plan, and the position at which it starts.
 #[derive(Clone)]
@@ -52,15 +56,16 @@ struct Held {
     plan: Plan,
 }
 
-/// What the budget does to the mask at one position.
-#[derive(Clone, Copy, Eq, PartialEq)]
-enum Effect {
-    /// Nothing, since the step is a far one.
-    Far,
-    /// The step is a near one, whose mask has not been made yet.
-    Unchecked,
-    Untouched,
-    Narrowed,
+/// The mask of a near step.
+#[derive(Default)]
+struct NearMask {
+    /// `None` once it no longer holds.
+    position: Option<usize>,
+    words: Vec<u32>,
+    /// Whether the budget has taken tokens out of it.
+    is_narrowed: bool,
+    /// The limit that kept some tokens' plans from being found.
+    failure: Option<Error>,
 }
 
 /// The budget of one [`Progress`], which each call is given.
@@ -69,8 +74,10 @@ pub(crate) struct Budget {
     planner: Planner,
     /// The last is the current one; the others are there for a rollback.
     held: Vec<Held>,
-    /// For the current position.
-    effect: Option<Effect>,
+    /// Whether the step at the current position is a far one, once that is known.
+    is_far: Option<bool>,
+    /// The latest one. It is what decides whether a token is accepted.
+    near: NearMask,
     /// The first position whose token came from a narrowed mask.
     shaped_at: Option<usize>,
     survey: Survey,
@@ -80,7 +87,10 @@ impl Budget {
     /// Fails if no plan fits at the start.
     pub fn new(progress: &mut Progress, max_tokens: usize) -> Result<Self> {
         let mut budget = Budget::unplanned(progress, max_tokens);
-        if work::step(|| Ok(budget.effect(progress)))? != Effect::Far && budget.held.is_empty() {
+        if progress.recognizer.json_place(progress.state).is_some() {
+            progress.bans.iter().for_each(Bans::prepare_hazards);
+        }
+        if !work::step(|| Ok(budget.is_far(progress)))? && budget.held.is_empty() {
             // A stop id that the grammar names can end a plan whose text is too long for the budget.
             let plan = work::step(|| budget.plan_of_any_length(progress))?;
             if plan.len() > max_tokens {
@@ -92,9 +102,9 @@ impl Budget {
     }
 
     fn unplanned(progress: &Progress, max_tokens: usize) -> Self {
-        let (held, effect, shaped_at, survey) = Default::default();
+        let (held, is_far, near, shaped_at, survey) = Default::default();
         let planner = Planner::new(progress, max_tokens);
-        Budget { max_tokens, planner, held, effect, shaped_at, survey }
+        Budget { max_tokens, planner, held, is_far, near, shaped_at, survey }
     }
 
     pub fn fork(&self, progress: &Progress) -> Self {
@@ -112,40 +122,45 @@ impl Budget {
     }
 
     pub fn fill(&mut self, progress: &mut Progress, mask: &mut [u32]) -> Result<()> {
-        progress.fill(mask)?;
-        match self.effect(progress) {
-            Effect::Far | Effect::Untouched => Ok(()),
-            Effect::Unchecked | Effect::Narrowed => self.narrow(progress, mask),
+        if self.is_far(progress) {
+            return progress.fill(mask);
         }
+        mask.copy_from_slice(&self.near_mask(progress)?.words);
+        Ok(())
     }
 
     pub fn accept(&mut self, progress: &mut Progress, token: TokenId) -> Result<bool> {
-        if self.shaped_at.is_none() {
-            self.check_mask(progress)?;
-        }
-        self.accept_on_trial(progress, token)
+        let position = progress.position();
+        let shapes = self.shaped_at.is_none()
+            && !self.is_far(progress)
+            && self.near_mask(progress)?.is_narrowed;
+        let is_accepted = self.accept_on_trial(progress, token)?;
+        self.shaped_at = self.shaped_at.or((shapes && is_accepted).then_some(position));
+        Ok(is_accepted)
     }
 
     /// Accepts a token that is about to be taken back, and so need not be noted as shaped.
     pub fn accept_on_trial(&mut self, progress: &mut Progress, token: TokenId) -> Result<bool> {
-        if self.effect(progress) != Effect::Far {
-            return self.accept_near_end(progress, token);
-        }
-        self.effect = None;
-        progress.accept(token)
+        let is_accepted = match self.is_far(progress) {
+            true => progress.accept(token)?,
+            false => self.accept_near_end(progress, token)?,
+        };
+        self.is_far = self.is_far.filter(|_| !is_accepted);
+        Ok(is_accepted)
     }
 
     /// Follows a rollback to `position`.
     pub fn truncate(&mut self, position: usize) {
         self.held.truncate(self.held.partition_point(|held| held.position <= position));
         self.shaped_at = self.shaped_at.filter(|&shaped| shaped < position);
-        self.effect = None;
+        self.near.position = self.near.position.filter(|&near| near <= position);
+        self.is_far = None;
     }
 
     /// For a matcher at its start, whose first token is now read in another way.
     pub fn forget_plans(&mut self) {
         self.held.clear();
-        self.effect = None;
+        (self.is_far, self.near.position) = (None, None);
     }
 
     fn tokens_left(&self, progress: &Progress) -> usize {
@@ -159,97 +174,101 @@ impl Budget {
     }
 
     #[inline]
-    fn effect(&mut self, progress: &mut Progress) -> Effect {
-        self.effect.unwrap_or_else(|| {
-            let effect = self.look_ahead(progress);
-            *self.effect.insert(effect)
+    fn is_far(&mut self, progress: &mut Progress) -> bool {
+        self.is_far.unwrap_or_else(|| {
+            let is_far = self.look_ahead(progress);
+            *self.is_far.insert(is_far)
         })
     }
 
     /// Finds whether the step is a far one, and otherwise makes sure of a plan.
-    fn look_ahead(&mut self, progress: &mut Progress) -> Effect {
+    fn look_ahead(&mut self, progress: &mut Progress) -> bool {
         let (position, left) = (progress.position(), self.tokens_left(progress));
         let has_plan = !self.planned(progress).is_empty();
         if progress.is_finished() || self.planner.bound(progress).is_some_and(|most| most < left) {
             // A token that the bound alone admits need not follow the plan.
             self.held.extend(has_plan.then(|| Held { position, plan: Plan::default() }));
-            return Effect::Far;
+            return true;
         }
         if !has_plan
-            && let Some(plan) = self.planner.plan_here(progress)
+            && let Some(plan) = self.planner.with_work(NEEDED_WORK, |it| it.plan_here(progress))
             && plan.len() <= left
         {
             self.held.push(Held { position, plan });
         }
-        Effect::Unchecked
+        false
     }
 
     /// For the error that says how many tokens are needed.
     #[cold]
     fn plan_of_any_length(&self, progress: &mut Progress) -> Result<Plan> {
         let mut unbounded = Planner::new(progress, usize::MAX);
-        let plan = unbounded.plan_here(progress);
+        let plan = unbounded.with_work(NEEDED_WORK, |it| it.plan_here(progress));
         let none = || Error::over_budget(self.max_tokens, None);
         unbounded.failure.map_or_else(|| plan.ok_or_else(none), Err)
     }
 
-    /// Clears the tokens after which no plan fits.
-    fn narrow(&mut self, progress: &mut Progress, mask: &mut [u32]) -> Result<()> {
-        let room = self.tokens_left(progress).saturating_sub(1);
-        let next = self.planned(progress).first().copied().filter(|&token| bits::get(mask, token));
+    /// The grammar's mask, less the tokens after which no plan fits.
+    fn near_mask(&mut self, progress: &mut Progress) -> Result<&NearMask> {
+        if self.near.position == Some(progress.position()) {
+            return Ok(&self.near);
+        }
+        let (room, next) = (self.tokens_left(progress).saturating_sub(1), self.planned(progress));
+        let next = next.first().copied();
+        let NearMask { position, words: mask, is_narrowed, failure } = &mut self.near;
+        *position = None;
+        mask.resize(progress.vocabulary.mask_words(), 0);
+        progress.fill(mask)?;
+        let next = next.filter(|&token| bits::get(mask, token));
         bits::clear_all(mask, next.as_slice());
-        let narrow = || self.survey.narrow(progress, &mut self.planner, room, mask);
-        let narrowed = work::apart(PLANNING_WORK, narrow);
+        self.planner.failure = None;
+        *is_narrowed = self.survey.narrow(progress, &mut self.planner, room, mask);
+        let ran_out = self.planner.ran_out_of_work();
+        *failure = self.planner.failure.take().filter(|_| ran_out);
         bits::set_all(mask, next.as_slice());
-        self.effect = Some(if narrowed { Effect::Narrowed } else { Effect::Untouched });
         if bits::is_empty(mask) {
             let needed = progress.position() + self.plan_of_any_length(progress)?.len();
             return Err(Error::over_budget(self.max_tokens, Some(needed)));
         }
-        Ok(())
+        *position = Some(progress.position());
+        Ok(&self.near)
     }
 
-    /// Works out what the budget does to the mask here, if no caller has asked for it.
-    fn check_mask(&mut self, progress: &mut Progress) -> Result<()> {
-        if self.effect(progress) == Effect::Unchecked {
-            self.fill(progress, &mut vec![0; progress.vocabulary.mask_words()])?;
-        }
-        Ok(())
-    }
-
-    /// The plan of another token by which the mask may have admitted this one.
-    fn borrow_plan(&mut self, progress: &mut Progress, token: TokenId) -> Result<Option<Plan>> {
-        self.check_mask(progress)?;
+    /// A plan that fits after a token of the near mask, found in the way that admitted the token.
+    fn plan_for(&mut self, progress: &mut Progress, token: TokenId) -> Option<Plan> {
         let left = self.tokens_left(progress);
-        let mut plans = self.survey.borrowed_plans().iter().filter(|plan| plan.len() < left);
-        Ok(plans.find(|plan| self.planner.works_after(progress, token, plan)).cloned())
+        let fits = |plan: &Plan| plan.len() < left;
+        self.planner.with_work(NEEDED_WORK, |planner| {
+            let own = planner.plan_after(progress, token)?.plan.filter(fits);
+            let mut borrowed = self.survey.borrowed_plans().iter().filter(|plan| fits(plan));
+            own.or_else(|| planner.anchored_plan_after(progress, token).filter(fits))
+                .or_else(|| borrowed.find(|it| planner.works_after(progress, token, it)).cloned())
+        })
     }
 
     fn accept_near_end(&mut self, progress: &mut Progress, token: TokenId) -> Result<bool> {
-        let planned = self.planned(progress);
-        let follows_plan = planned.first() == Some(&token);
-        // Another plan replaces the current one only if it is shorter.
-        let to_beat = if follows_plan { planned.len() - 1 } else { self.tokens_left(progress) };
-        self.planner.failure = None;
-        let search = self.planner.plan_after(progress, token).unwrap_or_default();
-        let ran_out = self.planner.ran_out_of_work();
-        let failure = self.planner.failure.take().filter(|_| ran_out);
-        let mut plan = search.plan.filter(|plan| plan.len() < to_beat);
-        if plan.is_none() && !follows_plan && search.is_particular {
-            plan = self.borrow_plan(progress, token)?;
-        }
-        if plan.is_none() && !follows_plan {
-            // A mask that found more already expanded may have had the token, so say why it fails.
-            return failure.map_or(Ok(false), Err);
-        }
+        let plan = if let [next, rest @ ..] = self.planned(progress)
+            && *next == token
+        {
+            // Another plan replaces the current one only if it is shorter.
+            let to_beat = rest.len();
+            let search = self.planner.with_work(PLANNING_WORK, |it| it.plan_after(progress, token));
+            search.and_then(|search| search.plan).filter(|plan| plan.len() < to_beat)
+        } else {
+            let near = self.near_mask(progress)?;
+            if !bits::get(&near.words, token) {
+                // A mask that found more already expanded may have had the token, so say why it fails.
+                return near.failure.clone().map_or(Ok(false), Err);
+            }
+            self.planner.failure = None;
+            let plan = self.plan_for(progress, token);
+            let none = || Error::over_budget(self.max_tokens, None);
+            Some(plan.ok_or_else(|| self.planner.failure.take().unwrap_or_else(none))?)
+        };
         if !progress.accept(token)? {
             return Ok(false);
         }
-        let position = progress.position();
-        self.held.extend(plan.map(|plan| Held { position, plan }));
-        if self.effect.take() == Some(Effect::Narrowed) {
-            self.shaped_at.get_or_insert(position - 1);
-        }
+        self.held.extend(plan.map(|plan| Held { position: progress.position(), plan }));
         debug_assert!(self.planned(progress).len() <= self.tokens_left(progress));
         Ok(true)
     }

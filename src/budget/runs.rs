@@ -17,16 +17,14 @@
 use std::ops::Range;
 
 use super::classes::{Automaton, ClassId, OUTSIDE, REFUSED};
-use super::plain::PlainTokens;
 use super::plans::{Plan, Planner};
 use crate::automata::regular::is_plain;
 use crate::engine::completion::ClassKind;
 use crate::engine::progress::Progress;
+use crate::engine::token_groups::{ESCAPE_BYTES, TokenGroups};
 use crate::support::work;
 use crate::vocab::{TokenId, Trie, Vocabulary, bits};
 
-/// The most bytes of an escape, a surrogate pair, that can come after its backslash.
-const ESCAPE_BYTES: usize = 11;
 /// A particular plan that is too long says little about the other tokens of its class. The class is
 /// given up only after this many such plans.
 const MOST_DOUBTS: usize = 512;
@@ -57,10 +55,11 @@ impl Findings {
         mask: &[u32],
     ) {
         let vocabulary = &progress.vocabulary.clone();
-        let plain = &*vocabulary.table(PlainTokens::new);
+        let groups = &*vocabulary.table(TokenGroups::new);
         let mut mask = mask.to_vec();
         let whole_tokens = progress.recognizer.whole_tokens().to_vec();
         bits::subtract(&mut mask, &whole_tokens);
+        bits::clear_all(&mut mask, &progress.stops);
         *self = Findings {
             class: class.to_vec(),
             rooms: 0..usize::MAX,
@@ -73,7 +72,7 @@ impl Findings {
             progress,
             planner,
             vocabulary,
-            plain,
+            groups,
             room,
             mask: &mask,
             classes: Vec::new(),
@@ -102,7 +101,7 @@ struct Judge<'a> {
     progress: &'a mut Progress,
     planner: &'a mut Planner,
     vocabulary: &'a Vocabulary,
-    plain: &'a PlainTokens,
+    groups: &'a TokenGroups,
     room: usize,
     /// The allowed tokens that are no more than their bytes.
     mask: &'a [u32],
@@ -208,14 +207,14 @@ impl Judge<'_> {
     }
 
     fn plain_tokens(&mut self) {
-        let plain = self.plain;
+        let groups = self.groups;
         if self.is_final(0, b"") {
-            let fits = bits::ones(&plain.mask).find_map(|token| self.fits(0, &[token]));
+            let fits = bits::ones(&groups.plain).find_map(|token| self.fits(0, &[token]));
             if let Some(notes) = self.notes(fits) {
-                notes.copy_from_slice(&plain.mask);
+                notes.copy_from_slice(&groups.plain);
             }
         } else if self.progress.recognizer.counts_plain_chars(self.progress.state) {
-            for tokens in &plain.by_chars {
+            for tokens in &groups.plain_by_chars {
                 let fits = tokens.find_map(|token| {
                     bits::get(self.mask, token).then_some(())?;
                     self.vocabulary.text(token).filter(|text| !is_likely_later(text))?;
@@ -247,7 +246,8 @@ impl Judge<'_> {
             let is_final = self.is_final(class, &text);
             let tokens = trie.tokens(if is_final { trie.subtree(node) } else { trie.own(node) });
             let fits = self.class(class).fits.or_else(|| {
-                let mut plain = tokens.iter().filter(|&&token| bits::get(&self.plain.mask, token));
+                let mut plain =
+                    tokens.iter().filter(|&&token| bits::get(&self.groups.plain, token));
                 plain.find_map(|&token| self.fits(class, &[token]))
             });
             if let Some(notes) = self.notes(fits) {
@@ -260,7 +260,7 @@ impl Judge<'_> {
     fn other_tokens(&mut self) {
         let Findings { unsettled, too_long, .. } = self.found;
         let mut others = self.mask.to_vec();
-        for (index, &plain) in self.plain.mask.iter().enumerate() {
+        for (index, &plain) in self.groups.plain.iter().enumerate() {
             unsettled[index] |= !plain;
             too_long[index] &= plain;
             others[index] &= !plain;
@@ -297,7 +297,7 @@ impl Judge<'_> {
         let pairs: hashbrown::HashSet<&[u8]> =
             written.windows(1).chain(written.windows(2)).collect();
         for token in bits::ones(self.mask) {
-            if !may_be_escaped && bits::get(&self.plain.mask, token) {
+            if !may_be_escaped && bits::get(&self.groups.plain, token) {
                 continue;
             }
             let literal = literal_part(vocabulary.text(token).unwrap_or_default(), may_be_escaped);

@@ -1,12 +1,14 @@
 //! What a recogniser tells a budget: how a text can be finished, and how long that can take.
 
+use super::bans::Hazard;
 use super::recognizer::Recognizer;
+use crate::support::ByteSet;
 use crate::vocab::TokenId;
 
 /// Finishes texts.
 pub(crate) trait Completer: Recognizer {
     /// Appends to `out` a short text that completes `at`, the same on every call, and says whether
-    /// it found one. A budget replays it before relying on it.
+    /// it found one. Unless it is certain, a budget replays it before relying on it.
     fn complete(&mut self, at: Self::State, out: &mut Completion) -> bool;
 
     /// An upper bound on what [`complete`](Self::complete) writes after any one token from `at`, all
@@ -21,6 +23,43 @@ pub(crate) trait Completer: Recognizer {
     /// Whether the class after a run of characters that JSON does not escape depends only on how many
     /// they are, as in a string with no more than a `maxLength`.
     fn counts_plain_chars(&mut self, at: Self::State) -> bool;
+
+    /// `None` unless the whole text is JSON, whose tokens a budget can judge in groups.
+    fn json_place(&mut self, at: Self::State) -> Option<JsonPlace>;
+
+    /// In a JSON string or number: what holds after any further bytes that stay in it. Appends to `rest`
+    /// the completion from the lexeme's end on, which is the same after all of them.
+    fn lexeme_bound(&mut self, at: Self::State, rest: &mut Completion) -> Option<LexemeBound>;
+}
+
+/// Where a JSON text is.
+#[derive(Clone, Copy)]
+pub(crate) struct JsonPlace {
+    pub within: Within,
+    /// Whether allowed tokens that differ only in whitespace lead to the same class.
+    pub ignores_whitespace: bool,
+    /// The first bytes of the closing tokens for which it may matter what stands before the quote.
+    pub telling_bytes: ByteSet,
+}
+
+#[derive(Clone, Copy, Eq, PartialEq)]
+pub(crate) enum Within {
+    /// Not in a string.
+    Structure,
+    String,
+    /// In a string, with a character half written.
+    Character,
+}
+
+/// A bound on how an [anchored](Completion::is_anchored) completion finishes a lexeme.
+#[derive(Clone, Copy)]
+pub(crate) struct LexemeBound {
+    /// The most bytes, once the last character is whole.
+    pub bytes: usize,
+    /// Which bytes those can be.
+    pub written: ByteSet,
+    /// Present if they could finish a ban. The bound does not hold after the tokens that let them.
+    pub hazard: Option<Hazard>,
 }
 
 /// One step of a text.
@@ -40,13 +79,19 @@ pub(crate) struct Completion {
     pub most_bytes: usize,
     /// Whether it depends on more than the state's class, such as on the keys that came before.
     pub is_particular: bool,
+    /// Whether it is known to be accepted in any tokens, so that a budget need not replay it.
+    pub is_certain: bool,
+    /// Asks for the reading of a JSON string that a [`LexemeBound`] counts on, and not the shortest. A
+    /// key is then finished as an undeclared one.
+    pub is_anchored: bool,
 }
 
 impl Completion {
     pub const MOST_BYTES: usize = 1 << 20;
 
     pub fn new(most_bytes: usize) -> Self {
-        Completion { text: Vec::new(), tokens: Vec::new(), most_bytes, is_particular: false }
+        let (text, tokens, is_particular, is_certain, is_anchored) = Default::default();
+        Completion { text, tokens, most_bytes, is_particular, is_certain, is_anchored }
     }
 
     /// Its bytes and whole tokens.

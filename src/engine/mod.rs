@@ -15,5 +15,6 @@ pub(crate) mod proposal;
 pub(crate) mod recognizer;
 mod regex;
 mod tables;
+pub(crate) mod token_groups;
 
 pub(crate) use compiled::{Compiled, compile};

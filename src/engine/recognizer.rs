@@ -10,7 +10,7 @@
 
 use dyn_clone::DynClone;
 
-use super::completion::{ClassKind, Completer, Completion, LengthBound};
+use super::completion::{ClassKind, Completer, Completion, JsonPlace, LengthBound, LexemeBound};
 #[cfg(feature = "fuzz")]
 use super::proposal::{CutPoint, Proposal, Proposer};
 use crate::support::ByteSet;
@@ -186,6 +186,14 @@ impl<R: Completer> Completer for Checkpoints<R> {
 
     fn counts_plain_chars(&mut self, at: Checkpoint) -> bool {
         self.ask(at, R::counts_plain_chars)
+    }
+
+    fn json_place(&mut self, at: Checkpoint) -> Option<JsonPlace> {
+        self.ask(at, R::json_place)
+    }
+
+    fn lexeme_bound(&mut self, at: Checkpoint, rest: &mut Completion) -> Option<LexemeBound> {
+        self.ask(at, |inner, at| inner.lexeme_bound(at, rest))
     }
 }
 

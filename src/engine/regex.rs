@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::Compiled;
 use super::bans::JsonStrings;
-use super::completion::{ClassKind, Completer, Completion, LengthBound};
+use super::completion::{ClassKind, Completer, Completion, JsonPlace, LengthBound, LexemeBound};
 use super::masks::TextMasks;
 #[cfg(feature = "fuzz")]
 use super::proposal::{CutPoint, Proposal, Proposer};
@@ -109,6 +109,14 @@ impl Completer for RegexRecognizer {
     fn completion_bound(&mut self, _: Self::State) -> Option<LengthBound> {
         let bytes = || self.vocabulary.longest_ending(&self.language);
         *self.bound.get_or_init(|| bytes().map(LengthBound::of))
+    }
+
+    fn json_place(&mut self, _: Self::State) -> Option<JsonPlace> {
+        None
+    }
+
+    fn lexeme_bound(&mut self, _: Self::State, _: &mut Completion) -> Option<LexemeBound> {
+        None
     }
 
     fn counts_plain_chars(&mut self, (_, partial): Self::State) -> bool {

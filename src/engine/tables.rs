@@ -11,6 +11,7 @@ impl Vocabulary {
         crate::engine::json::prepare(self);
         crate::engine::cfg::prepare(self);
         crate::engine::bans::prepare(self);
+        self.table(crate::engine::token_groups::TokenGroups::new);
         for encoding in [Encoding::JsonString, Encoding::Utf8] {
             TextMasks::of(self).prepare(self, encoding);
         }

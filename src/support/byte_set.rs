@@ -40,6 +40,11 @@ impl ByteSet {
         self.0.iter().map(|word| word.count_ones() as usize).sum()
     }
 
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        *self == Self::EMPTY
+    }
+
     pub fn without(self, other: Self) -> Self {
         ByteSet(std::array::from_fn(|index| self.0[index] & !other.0[index]))
     }

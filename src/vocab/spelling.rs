@@ -56,16 +56,6 @@ impl Vocabulary {
     /// Appends the fewest tokens for the longest start of `text` that tokens can spell, and returns
     /// its length.
     pub(crate) fn spell(&self, text: &[u8], tokens: &mut Vec<TokenId>) -> usize {
-        self.spell_with(text, |_| true, tokens)
-    }
-
-    /// Like [`spell`](Self::spell), with only the tokens that are `usable`.
-    pub(crate) fn spell_with(
-        &self,
-        text: &[u8],
-        usable: impl Fn(TokenId) -> bool,
-        tokens: &mut Vec<TokenId>,
-    ) -> usize {
         #[derive(Clone, Copy)]
         struct Spelling {
             count: usize,
@@ -86,7 +76,7 @@ impl Vocabulary {
                 node = child;
                 // Of several tokens with the same bytes, the last is taken, because the lower id is
                 // SentencePiece's byte fallback.
-                if let Some(&last) = trie.tokens(trie.own(node)).iter().rfind(|&&id| usable(id))
+                if let Some(&last) = trie.tokens(trie.own(node)).last()
                     && way.is_none_or(|known| count < known.count)
                 {
                     *way = Some(Spelling { count: count + 1, last, from });

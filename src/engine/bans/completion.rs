@@ -7,16 +7,24 @@
 
 use std::sync::Arc;
 
+use super::Hazard;
 use super::recognizer::{Banned, State, contradiction};
-use crate::engine::completion::{ClassKind, Completer, Completion, Input, LengthBound};
+use super::watch::{Region, Watch};
+use crate::engine::completion::{
+    ClassKind, Completer, Completion, Input, JsonPlace, LengthBound, LexemeBound,
+};
 use crate::engine::recognizer::{Checkpoint, Recognizer};
+use crate::engine::token_groups::PUNCTUATION;
 use crate::support::{ByteSet, work};
+use crate::syntax::layout::SPACES;
 use crate::vocab::TokenId;
 
 /// How many completions are tried before the bans are said to leave none.
 const DETOURS: usize = 64;
 /// How much longer than the grammar's own completion one may be that goes around the bans.
 const DETOUR_BYTES: usize = 64;
+/// The work of one step on a way that may have to be left again.
+const FORK_WORK: usize = 2;
 /// The most classes whose completions a matcher remembers.
 const MOST_CLASSES: usize = 256;
 
@@ -55,7 +63,9 @@ impl Banned {
         for _ in 0..DETOURS {
             let room = out.most_bytes.saturating_sub(out.length() + inputs.len());
             let (mut rest, depth) = (Completion::new(room), path.len());
+            rest.is_anchored = out.is_anchored;
             let is_found = self.inner.complete(at.0, &mut rest);
+            work::charge(rest.length());
             out.is_particular |= rest.is_particular;
             inputs.extend(rest.inputs());
             if is_found && inputs.len() <= *longest.get_or_insert(inputs.len() + DETOUR_BYTES) {
@@ -93,6 +103,7 @@ impl Banned {
                 bytes.remove(byte);
                 input = input.filter(|_| !avoid.contains(byte));
             }
+            work::charge(FORK_WORK);
             path.push(Fork { at, bytes, tokens: None });
             let Some(next) = input.and_then(|input| self.after(at, input)) else { return false };
             at = next;
@@ -103,6 +114,7 @@ impl Banned {
     fn detour(&mut self, path: &mut Vec<Fork>, inputs: &mut Vec<Input>) -> Option<State> {
         loop {
             let depth = path.len().checked_sub(1)?;
+            work::spend(1).ok()?;
             let Fork { at, bytes, tokens } = &mut path[depth];
             let input = pop_readable(bytes).map(Input::Byte).or_else(|| {
                 let tokens = tokens.get_or_insert_with(|| {
@@ -133,12 +145,29 @@ impl Banned {
             return false;
         } else if self.inner.is_complete(at) {
             return watch.can_end(screen);
-        } else if screen.has_string_with_quote {
+        } else if screen.has_string_with_quote || self.inner.step(at, b'"').is_none() {
             return false;
         }
-        let Some(rest) = self.closing(at) else { return false };
+        self.closing(at).is_some_and(|rest| self.passes(watch, &rest))
+    }
+
+    /// Whether `rest` meets no ban after `watch`.
+    fn passes(&self, watch: Watch, rest: &Completion) -> bool {
+        let screen = &self.bans.0.screen;
+        // After an inert byte, a search for the strings is enough, and much faster than stepping.
+        let inert = rest.text.iter().position(|&byte| screen.inert.contains(byte));
+        if let Some((head, tail)) = inert.map(|at| rest.text.split_at(at + 1))
+            && !screen.has_regexes
+            && rest.tokens.is_empty()
+            && !rest.text.contains(&b'\\')
+            && !screen.hints.is_match(tail)
+            && let Some(after) = watch.read(screen, head)
+            && after == Watch::at_rest(screen, after.region)
+        {
+            return true;
+        }
         let end = rest.inputs().try_fold(watch, |watch, input| self.watch_after(watch, input));
-        end.is_some_and(|end| end.can_end(&self.bans.0.screen))
+        end.is_some_and(|end| end.can_end(screen))
     }
 
     /// The grammar's completion, if that begins with a quote and is the same for its whole class.
@@ -166,6 +195,16 @@ impl Banned {
 impl Completer for Banned {
     fn complete(&mut self, from: State, out: &mut Completion) -> bool {
         let banned_bytes = self.bans.0.bytes_of_tokens;
+        let mut own =
+            Completion { is_anchored: out.is_anchored, ..Completion::new(out.most_bytes) };
+        let is_found = self.inner.complete(from.0, &mut own);
+        if is_found
+            && self.passes(from.1, &own)
+            && !own.text.iter().any(|&byte| banned_bytes.contains(byte))
+        {
+            *out = own;
+            return true;
+        }
         let to_avoid =
             &[banned_bytes, ByteSet::EMPTY][usize::from(banned_bytes == ByteSet::EMPTY)..];
         for &avoid in to_avoid {
@@ -177,7 +216,7 @@ impl Completer for Banned {
             }
         }
         // The bans are not to blame if the grammar has no completion that is short enough.
-        if self.inner.complete(from.0, &mut Completion::new(out.most_bytes)) {
+        if is_found && work::left() > 0 {
             work::fail(contradiction());
         }
         false
@@ -197,6 +236,26 @@ impl Completer for Banned {
         let class_kind = self.inner.classify(at, words);
         // A shared class has forgotten what would decide the way from it to one that is not.
         if is_shared { class_kind.min(ClassKind::Coarse) } else { class_kind }
+    }
+
+    /// Tokens of one group leave the bans in one state only if JSON's own marks are inert.
+    fn json_place(&mut self, (at, _): State) -> Option<JsonPlace> {
+        let inert = self.bans.0.screen.inert;
+        let place = self.inner.json_place(at).filter(|_| PUNCTUATION.without(inert).is_empty())?;
+        let ignores_whitespace = place.ignores_whitespace && SPACES.without(inert).is_empty();
+        Some(JsonPlace { ignores_whitespace, ..place })
+    }
+
+    /// The rest begins with an inert mark, so it passes after every token if it does after one.
+    fn lexeme_bound(&mut self, (at, watch): State, rest: &mut Completion) -> Option<LexemeBound> {
+        let bound = self.inner.lexeme_bound(at, rest)?;
+        let shared = &self.bans.0;
+        let is_safe = bound.written.without(shared.screen.inert).is_empty();
+        let hazard = (!is_safe).then_some(Hazard { watch, written: bound.written });
+        let is_usable = shared.bytes_of_tokens.is_empty()
+            && (is_safe || watch.region == Region::InString)
+            && self.passes(Watch::at_rest(&shared.screen, watch.region), rest);
+        is_usable.then_some(LexemeBound { hazard, ..bound })
     }
 
     fn counts_plain_chars(&mut self, at: State) -> bool {

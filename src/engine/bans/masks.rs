@@ -7,6 +7,7 @@
 use std::sync::OnceLock;
 
 use super::Shared;
+use super::hazards::TokenEnds;
 use super::watch::{Region, Watch};
 use crate::automata::regular::Partial;
 use crate::engine::masks::{StateCache, TextMasks};
@@ -17,11 +18,16 @@ pub(super) struct BanMasks {
     at_rest: [OnceLock<Vec<u32>>; 4],
     /// For a state, each word in which its mask differs from that one, after the word's index.
     changes: StateCache,
+    pub token_ends: OnceLock<TokenEnds>,
+    /// For a state and the bytes of a completion, the tokens after which those could finish a ban.
+    pub hazards: StateCache,
 }
 
 impl BanMasks {
     pub fn new(cache_bytes: usize) -> Self {
-        BanMasks { at_rest: Default::default(), changes: StateCache::new(cache_bytes) }
+        let (at_rest, token_ends) = Default::default();
+        let [changes, hazards] = [cache_bytes / 4 * 3, cache_bytes / 4].map(StateCache::new);
+        BanMasks { at_rest, changes, token_ends, hazards }
     }
 }
 
@@ -52,10 +58,10 @@ impl Shared {
     /// Clears the tokens of `mask` that are banned at `watch`.
     pub(super) fn subtract(&self, watch: Watch, mask: &mut [u32], changes: &mut Vec<u32>) {
         let rest = Watch::at_rest(&self.screen, watch.region);
-        let usual = self.masks.at_rest[watch.region as usize].get_or_init(|| self.at_rest(rest));
+        let usual = self.usual_mask(watch.region);
         changes.clear();
         if watch != rest && !self.masks.changes.read(&watch.identity(), changes) {
-            let mut allowed = usual.clone();
+            let mut allowed = usual.to_vec();
             self.correct(watch, rest, &mut allowed);
             let differing = (0..).zip(&allowed).filter(|&(at, &word)| word != usual[at as usize]);
             changes.extend(differing.flat_map(|(at, &word)| [at, word]));
@@ -67,8 +73,15 @@ impl Shared {
         changes.iter().for_each(|&[at, word]| mask[at as usize] = word);
     }
 
-    fn at_rest(&self, rest: Watch) -> Vec<u32> {
+    /// The mask where no ban is begun.
+    #[inline]
+    pub(super) fn usual_mask(&self, region: Region) -> &[u32] {
+        self.masks.at_rest[region as usize].get_or_init(|| self.at_rest(region))
+    }
+
+    fn at_rest(&self, region: Region) -> Vec<u32> {
         let Shared { screen, vocabulary, .. } = self;
+        let rest = Watch::at_rest(screen, region);
         let mut allowed = vec![0; vocabulary.mask_words()];
         if let Some(start) = screen.clean.start() {
             let at = (start, Partial::NONE);

@@ -1,10 +1,11 @@
 //! Tokens and texts that an output never holds.
 //!
 //! `screen` finds banned text among characters, `watch` feeds it an output's bytes and decoded JSON
-//! strings, `masks` says which tokens it lets through, `recognizer` puts that on a grammar, and
-//! `completion` finishes a text around the bans.
+//! strings, `masks` says which tokens it lets through, `recognizer` puts that on a grammar,
+//! `completion` finishes a text around the bans, and `hazards` tells a budget when it need not.
 
 mod completion;
+mod hazards;
 mod masks;
 mod recognizer;
 mod screen;
@@ -17,6 +18,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 use crate::support::ByteSet;
 use crate::vocab::{TokenId, Vocabulary, bits};
+pub(crate) use hazards::Hazard;
 use masks::BanMasks;
 pub(crate) use masks::prepare;
 pub(crate) use recognizer::Banned;

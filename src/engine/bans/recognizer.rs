@@ -46,6 +46,12 @@ pub(super) fn contradiction() -> Error {
 
 impl Banned {
     pub fn new(inner: Box<dyn AnyRecognizer>, bans: Bans, strings: JsonStrings) -> Self {
+        // These masks take a search of the vocabulary, which no step should wait for.
+        let start = Watch::start(&bans.0.screen, strings).region;
+        bans.0.usual_mask(start);
+        if start == Region::BetweenStrings {
+            bans.0.usual_mask(Region::InString);
+        }
         Banned { inner, bans, strings, scratch: Vec::new(), closings: HashMap::default() }
     }
 

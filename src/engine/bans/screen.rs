@@ -8,8 +8,9 @@ use aho_corasick::{AhoCorasick, Anchored, MatchKind};
 use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange};
 
 use super::BanList;
-use crate::automata::regular::{Language, Partial, TextState, parse_with_case};
+use crate::automata::regular::{DEAD, Language, Partial, TextState, parse_with_case};
 use crate::error::{Error, ErrorKind, Result};
+use crate::support::ByteSet;
 
 const MANY_BYTES: usize = 512;
 
@@ -45,6 +46,8 @@ pub(super) struct Screen {
     /// Whether the strings have too many states for a budget to tell them all apart.
     pub has_many_strings: bool,
     pub has_string_with_quote: bool,
+    /// The ASCII characters that finish no ban, and after which it no longer matters what came before.
+    pub inert: ByteSet,
 }
 
 fn case_folds(strings: &[String]) -> BTreeMap<char, char> {
@@ -65,6 +68,25 @@ fn fold(folds: &Option<BTreeMap<char, char>>, c: char) -> char {
         Some(_) if c.is_ascii() => c.to_ascii_uppercase(),
         Some(folds) => folds.get(&c).copied().unwrap_or(c),
     }
+}
+
+/// The ASCII characters that lead from every state of `clean` to the same one, and that no string has.
+fn inert_bytes(
+    clean: &Language,
+    strings: &[String],
+    folds: &Option<BTreeMap<char, char>>,
+) -> ByteSet {
+    let (table, mut inert) = (clean.table(), ByteSet::EMPTY);
+    let used = BTreeSet::from_iter(strings.iter().flat_map(|s| s.chars()).map(|c| fold(folds, c)));
+    // Where the end of a string can finish a ban, no quote is harmless.
+    for byte in (0..0x80).filter(|&byte| byte != b'"' || clean.can_end_anywhere()) {
+        let target = |state| table.target(state, table.alphabet.class(byte.into()));
+        let resets = (0..table.states() as u32).all(|state| target(state) == target(0));
+        if resets && target(0) != DEAD && !used.contains(&fold(folds, byte.into())) {
+            inert.insert(byte);
+        }
+    }
+    inert
 }
 
 impl Screen {
@@ -105,6 +127,7 @@ impl Screen {
             has_regexes: !list.regexes.is_empty(),
             has_many_strings: list.strings.iter().map(String::len).sum::<usize>() > MANY_BYTES,
             has_string_with_quote: list.strings.iter().any(|string| string.contains('"')),
+            inert: inert_bytes(&clean, &list.strings, &folds),
             strings,
             folds,
             hints,

@@ -26,7 +26,9 @@ use super::masks::{Masks, Scratch};
 use super::shared::CompiledNetwork;
 use super::stacks::{FrameId, Frames, OUTSIDE, Reduction, too_ambiguous};
 use super::thread::{Position, Thread};
-use crate::engine::completion::{ClassKind, Completer, Completion, LengthBound};
+use crate::engine::completion::{
+    ClassKind, Completer, Completion, JsonPlace, LengthBound, LexemeBound,
+};
 use crate::engine::recognizer::{Checkpoint, Recognizer};
 use crate::support::{ByteSet, work};
 use crate::syntax::rules::network::{Network, Next, Symbol, Terminal};
@@ -369,6 +371,14 @@ impl Completer for CfgMachine {
 
     fn classify(&mut self, at: Cursor, words: &mut Vec<u32>) -> ClassKind {
         self.point(at).classify(words)
+    }
+
+    fn json_place(&mut self, _: Cursor) -> Option<JsonPlace> {
+        None
+    }
+
+    fn lexeme_bound(&mut self, _: Cursor, _: &mut Completion) -> Option<LexemeBound> {
+        None
     }
 
     fn counts_plain_chars(&mut self, at: Cursor) -> bool {

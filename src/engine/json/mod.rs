@@ -14,3 +14,4 @@ mod values;
 pub(super) use compiled::CompiledSchema;
 pub(super) use markup::MarkupMachine;
 pub(super) use masks::{JsonMachine, prepare};
+pub(super) use spelling::WORD_BYTES;

@@ -13,7 +13,7 @@ use crate::syntax::layout::{Layout, SPACES};
 use crate::syntax::schema::shapes::Shapes;
 
 /// The bytes of numbers, null, true and false.
-pub(super) const WORD_BYTES: ByteSet = ByteSet::of(b"0123456789+-.Eaeflnrstu");
+pub(crate) const WORD_BYTES: ByteSet = ByteSet::of(b"0123456789+-.Eaeflnrstu");
 
 impl Layout {
     /// The whitespace that must come next.

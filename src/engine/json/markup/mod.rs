@@ -41,7 +41,9 @@ use std::sync::Arc;
 
 use super::values::Store;
 use crate::automata::regular::Language;
-use crate::engine::completion::{ClassKind, Completer, Completion, LengthBound};
+use crate::engine::completion::{
+    ClassKind, Completer, Completion, JsonPlace, LengthBound, LexemeBound,
+};
 use crate::engine::recognizer::Recognizer;
 use crate::support::{ByteSet, work};
 use crate::syntax::schema::JsonSource;
@@ -190,6 +192,14 @@ impl Completer for MarkupMachine {
 
     fn classify(&mut self, at: MarkupCursor, words: &mut Vec<u32>) -> ClassKind {
         self.reader().classify(&at, words)
+    }
+
+    fn json_place(&mut self, _: MarkupCursor) -> Option<JsonPlace> {
+        None
+    }
+
+    fn lexeme_bound(&mut self, _: MarkupCursor, _: &mut Completion) -> Option<LexemeBound> {
+        None
     }
 
     /// A plain character may begin the marker that ends a string.

@@ -33,7 +33,9 @@ use std::sync::Arc;
 
 use super::spelling::{Cursor, JsonReader};
 use super::values::{Store, TextSizer};
-use crate::engine::completion::{ClassKind, Completer, Completion, LengthBound};
+use crate::engine::completion::{
+    ClassKind, Completer, Completion, JsonPlace, LengthBound, LexemeBound,
+};
 use crate::engine::recognizer::Recognizer;
 use crate::support::ByteSet;
 use crate::syntax::options::Whitespace;
@@ -151,6 +153,15 @@ impl Completer for JsonMachine {
 
     fn classify(&mut self, at: Cursor, words: &mut Vec<u32>) -> ClassKind {
         self.reader().classify(&at, words)
+    }
+
+    fn json_place(&mut self, at: Cursor) -> Option<JsonPlace> {
+        Some(self.reader().place(&at))
+    }
+
+    fn lexeme_bound(&mut self, at: Cursor, rest: &mut Completion) -> Option<LexemeBound> {
+        let JsonMachine { shared, store, .. } = self;
+        shared.reader(store).lexeme_bound(&shared.endings, &at, rest)
     }
 
     fn counts_plain_chars(&mut self, at: Cursor) -> bool {

@@ -28,7 +28,7 @@ pub(crate) fn escaped(text: &[u8]) -> Cow<'_, [u8]> {
 
 /// The string with this number, in a list of all strings of [`LETTERS`] by length: the empty
 /// string, `a`, `b` and so on.
-fn numbered(mut number: usize) -> String {
+pub(super) fn numbered(mut number: usize) -> String {
     let mut text = String::new();
     while number > 0 {
         text.push(LETTERS[(number - 1) % LETTERS.len()].into());

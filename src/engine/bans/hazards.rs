@@ -1,0 +1,130 @@
+//! The tokens after which the rest of a string's completion could finish a ban.
+//!
+//! A budget admits all tokens that stay in a string by one bound, which holds only for the grammar's
+//! own completion. So it has to know the few tokens after which that completion may be banned. If
+//! `florida` is banned and a pattern's completions are made of `a` and `@`, they are `florid`,
+//! ` Florid` and their kin, and also `id` if the output ends with `flor`.
+//!
+//! The state in which each token ends is listed once, for a string in which no ban is begun. From any
+//! other state, only the tokens that end before the begun ban is left have to be read again.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::screen::Screen;
+use super::watch::{Region, Watch};
+use super::{Bans, Shared};
+use crate::support::ByteSet;
+use crate::vocab::{TokenId, Trie};
+
+/// With more such tokens than this, the bound is of no use.
+const MOST_TOKENS: usize = 2048;
+/// A state from which a completion can reach more states than this is taken to be unsafe.
+const MOST_VISITS: usize = 256;
+
+/// The bans' state in a JSON string, and the bytes with which a completion may go on in that string.
+#[derive(Clone, Copy)]
+pub(crate) struct Hazard {
+    pub(super) watch: Watch,
+    pub(super) written: ByteSet,
+}
+
+/// The tokens that stay in a string and end between characters, by the state in which they end.
+pub(super) type TokenEnds = Vec<(Watch, Vec<TokenId>)>;
+
+/// Finds the states from which no text of some bytes finishes a ban.
+struct Search<'a> {
+    screen: &'a Screen,
+    written: ByteSet,
+    safe: FxHashSet<[u32; 6]>,
+}
+
+impl Search<'_> {
+    fn is_safe(&mut self, start: Watch) -> bool {
+        let (mut seen, mut pending) = (FxHashSet::default(), vec![start]);
+        while let Some(watch) = pending.pop() {
+            if self.safe.contains(&watch.identity()) || !seen.insert(watch.identity()) {
+                continue;
+            }
+            for byte in self.written.iter() {
+                let Some(next) = watch.step(self.screen, byte) else { return false };
+                pending.push(next);
+            }
+            if seen.len() > MOST_VISITS {
+                return false;
+            }
+        }
+        self.safe.extend(seen);
+        true
+    }
+}
+
+impl Bans {
+    /// Builds the table that [`hazards`](Self::hazards) reads, so that no step has to.
+    pub(crate) fn prepare_hazards(&self) {
+        self.0.token_ends();
+    }
+
+    /// `None` if they are too many.
+    pub(crate) fn hazards(&self, Hazard { watch, written }: Hazard) -> Option<Vec<TokenId>> {
+        let (shared, mut tokens) = (&*self.0, Vec::new());
+        let rest = Watch::at_rest(&shared.screen, Region::InString);
+        for from in [rest].into_iter().chain((watch != rest).then_some(watch)) {
+            let key =
+                Vec::from_iter(from.identity().into_iter().chain(written.iter().map(u32::from)));
+            if !shared.masks.hazards.read(&key, &mut tokens) {
+                let search = Search { screen: &shared.screen, written, safe: FxHashSet::default() };
+                let mut found = shared.unsafe_tokens(search, from, rest);
+                found.truncate(MOST_TOKENS + 1);
+                shared.masks.hazards.insert(&key, &found);
+                tokens.extend(found);
+            }
+            (tokens.len() <= MOST_TOKENS).then_some(())?;
+        }
+        Some(tokens)
+    }
+}
+
+impl Shared {
+    fn step_in_string(&self, watch: Watch, byte: u8) -> Option<Watch> {
+        watch.step(&self.screen, byte).filter(|next| next.region == Region::InString)
+    }
+
+    fn token_ends(&self) -> &TokenEnds {
+        self.masks.token_ends.get_or_init(|| {
+            let (trie, mut ends) = (self.vocabulary.trie(), TokenEnds::new());
+            let mut places = FxHashMap::default();
+            trie.walk(Trie::ROOT, Watch::at_rest(&self.screen, Region::InString), |from, node| {
+                let next = self.step_in_string(from, trie.label(node))?;
+                if next.is_between_characters() && !trie.own(node).is_empty() {
+                    let place = *places.entry(next.identity()).or_insert_with(|| {
+                        ends.push((next, Vec::new()));
+                        ends.len() - 1
+                    });
+                    ends[place].1.extend(trie.tokens(trie.own(node)));
+                }
+                Some(next)
+            });
+            ends
+        })
+    }
+
+    /// For a state other than `rest`, it has only the tokens that end differently from there.
+    fn unsafe_tokens(&self, mut search: Search, from: Watch, rest: Watch) -> Vec<TokenId> {
+        if from == rest {
+            let ends = self.token_ends().iter().filter(|(end, _)| !search.is_safe(*end));
+            return ends.flat_map(|(_, tokens)| tokens).copied().take(MOST_TOKENS + 1).collect();
+        }
+        let (trie, mut tokens) = (self.vocabulary.trie(), Vec::new());
+        trie.walk(Trie::ROOT, (from, Some(rest)), |(wanted, known), node| {
+            let step = |watch| self.step_in_string(watch, trie.label(node));
+            let (wanted, known) = (step(wanted)?, known.and_then(step));
+            (known != Some(wanted) && tokens.len() <= MOST_TOKENS).then_some(())?;
+            let own = trie.tokens(trie.own(node));
+            if wanted.is_between_characters() && !own.is_empty() && !search.is_safe(wanted) {
+                tokens.extend(own);
+            }
+            Some((wanted, known))
+        });
+        tokens
+    }
+}
