@@ -12,14 +12,24 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::plans::Planner;
-use crate::engine::completion::{JsonPlace, Within};
+use super::plans::{PlanBound, Planner};
 use crate::engine::progress::Progress;
+use crate::engine::shortcuts::{JsonPlace, Within};
 use crate::engine::token_groups::{ESCAPE_BYTES, GroupId, TokenGroups, stay_of};
 use crate::vocab::{TokenId, bits};
 
 /// Up to this many tokens are judged one by one sooner than by the classes that they lead to.
-const FEW_TOKENS: u32 = 512;
+const FEW_TOKENS: u32 = 1536;
+
+/// What is left of the tokens that stay in a string.
+pub(super) enum Staying {
+    Few,
+    /// Only the grammar's classes tell their plans apart, but for those listed.
+    ClearOfBans {
+        but_for: Vec<TokenId>,
+    },
+    Many,
+}
 
 /// The verdicts of one step.
 pub(super) struct Groups {
@@ -33,44 +43,57 @@ pub(super) struct Groups {
 impl Groups {
     /// `None` unless the recogniser is in a JSON text.
     pub fn new(progress: &mut Progress, room: usize) -> Option<Self> {
-        let place = progress.recognizer.json_place(progress.state)?;
+        let place = progress.recognizer.shortcuts()?.place(progress.state)?;
         let table = progress.vocabulary.table(TokenGroups::new);
         Some(Groups { table, place, room, verdicts: FxHashMap::default() })
     }
 
     /// Takes the tokens that stay in the string under way out of `unsettled`, if they surely fit.
-    /// Returns whether few such tokens are left.
     pub fn admit_staying(
         &self,
         progress: &mut Progress,
         planner: &mut Planner,
         unsettled: &mut [u32],
-    ) -> bool {
+    ) -> Staying {
         let half_written = [(ESCAPE_BYTES, &self.table.without_quote)];
         let staying = self.table.staying.each_ref().map(|(bytes, tokens)| (*bytes, tokens));
         let kinds = match self.place.within {
-            Within::Structure => return true,
+            Within::Structure => return Staying::Few,
             Within::String => &staying[..],
             Within::Character => &half_written[..],
         };
-        let bound = planner.lexeme_bound(progress, b"");
+        let bound = planner.lexeme_bound(progress, b"").and_then(|mut bound| {
+            if let Some(hazard) = bound.hazard {
+                bound.exceptions.extend(progress.bans.as_ref()?.hazards(hazard)?);
+            }
+            bound.exceptions.retain(|&token| bits::get(unsettled, token));
+            Some(bound)
+        });
         let mut left = 0;
         for &(unfinished, tokens) in kinds {
-            let bound = bound.as_ref().filter(|bound| bound.tokens + unfinished <= self.room);
-            let exceptions = bound.and_then(|bound| match bound.hazard {
-                None => Some(Vec::new()),
-                Some(hazard) => progress.bans.as_ref().filter(|_| unfinished == 0)?.hazards(hazard),
-            });
-            let Some(mut exceptions) = exceptions else {
-                let both = unsettled.iter().zip(tokens).map(|(a, b)| (a & b).count_ones());
-                left += both.sum::<u32>();
-                continue;
+            // Hazards are not known for a token that ends in an escape.
+            let admits = |bound: &PlanBound| {
+                bound.tokens + unfinished <= self.room
+                    && (bound.hazard.is_none() || unfinished < ESCAPE_BYTES)
             };
-            exceptions.retain(|&token| bits::get(unsettled, token));
-            bits::subtract(unsettled, tokens);
-            bits::set_all(unsettled, &exceptions);
+            if bound.as_ref().is_some_and(admits) {
+                bits::subtract(unsettled, tokens);
+            } else {
+                left +=
+                    unsettled.iter().zip(tokens).map(|(a, b)| (a & b).count_ones()).sum::<u32>();
+            }
         }
-        left <= FEW_TOKENS
+        bound.iter().for_each(|bound| bits::set_all(unsettled, &bound.exceptions));
+        match bound {
+            _ if left <= FEW_TOKENS => Staying::Few,
+            Some(PlanBound { exceptions: mut but_for, .. })
+                if self.place.telling_bytes.is_empty() =>
+            {
+                but_for.extend(bits::ones(&self.table.staying[2].1));
+                Staying::ClearOfBans { but_for }
+            }
+            _ => Staying::Many,
+        }
     }
 
     /// Whether `token` fits, if its group can tell.
@@ -105,11 +128,14 @@ impl Groups {
         let text = vocabulary.text(token)?;
         if let Some(stay) = stay_of(text, in_string) {
             let bound = planner.lexeme_bound(progress, &text[..stay.start])?;
-            let fits = bound.hazard.is_none() && bound.tokens + stay.unfinished <= self.room;
+            let fits = bound.hazard.is_none()
+                && bound.exceptions.is_empty()
+                && bound.tokens + stay.unfinished <= self.room;
             return fits.then_some(true);
         }
         self.place.ignores_whitespace.then_some(())?;
-        let search = planner.plan_after(progress, token).filter(|search| !search.is_particular)?;
+        let search = planner.plan_after(progress, token)?;
+        (!search.is_particular || !self.place.is_remembered).then_some(())?;
         Some(search.length().is_some_and(|length| length <= self.room))
     }
 }

@@ -87,7 +87,7 @@ impl Budget {
     /// Fails if no plan fits at the start.
     pub fn new(progress: &mut Progress, max_tokens: usize) -> Result<Self> {
         let mut budget = Budget::unplanned(progress, max_tokens);
-        if progress.recognizer.json_place(progress.state).is_some() {
+        if progress.recognizer.shortcuts().is_some() {
             progress.bans.iter().for_each(Bans::prepare_hazards);
         }
         if !work::step(|| Ok(budget.is_far(progress)))? && budget.held.is_empty() {

@@ -8,6 +8,8 @@ use super::speller::Speller;
 use crate::engine::bans::Hazard;
 use crate::engine::completion::{ClassKind, Completion, LengthBound};
 use crate::engine::progress::Progress;
+use crate::engine::shortcuts::LexemeBound;
+use crate::engine::token_groups::ESCAPE_BYTES;
 use crate::error::Error;
 use crate::support::work;
 use crate::vocab::TokenId;
@@ -41,6 +43,8 @@ impl PlanSearch {
 /// An upper bound on the plan after any bytes that stay in a lexeme and end between characters.
 pub(super) struct PlanBound {
     pub tokens: usize,
+    /// As in a [`LexemeBound`].
+    pub exceptions: Vec<TokenId>,
     pub hazard: Option<Hazard>,
 }
 
@@ -57,6 +61,7 @@ struct Known {
 ///
 /// A *round* is one allowance of work. It pays for each class that it meets, once, whether or not the
 /// plan was known. So a round finds the same plans in a new matcher, a fork and after a rollback.
+#[derive(Default)]
 pub(super) struct Planner {
     most_bytes: usize,
     /// Whether a stop token is a single byte, so that text can no longer be spelled byte by byte.
@@ -81,13 +86,14 @@ impl Planner {
             lacks_text: texts.clone().next().is_some(),
             lacks_a_byte: texts.any(|text| text.len() == 1),
             most_bytes: max_tokens.saturating_mul(longest_token).min(Completion::MOST_BYTES),
-            by_class: HashMap::default(),
-            round: 0,
-            speller: Speller::default(),
-            words_kept: 0,
-            class: Vec::new(),
-            failure: None,
+            ..Planner::default()
         }
+    }
+
+    /// A planner for the same request that knows no class.
+    pub fn fresh(&self) -> Self {
+        let Planner { most_bytes, lacks_a_byte, lacks_text, .. } = *self;
+        Planner { most_bytes, lacks_a_byte, lacks_text, ..Planner::default() }
     }
 
     /// An upper bound on the tokens of the plan after any one token.
@@ -113,15 +119,21 @@ impl Planner {
         work::spend(PLAN_WORK).ok()?;
         // The lexeme's bytes are counted as a token each.
         (progress.vocabulary.coverage().has_common_bytes && !self.lacks_a_byte).then_some(())?;
-        let (recognizer, mut rest) = (&mut progress.recognizer, Completion::new(self.most_bytes));
-        let bound = work::look_ahead(|| {
+        let recognizer = &mut progress.recognizer;
+        let LexemeBound { endings, exceptions, hazard, .. } = work::look_ahead(|| {
             let at = text.iter().try_fold(progress.state, |at, &byte| recognizer.step(at, byte))?;
-            recognizer.lexeme_bound(at, &mut rest).filter(|_| !work::has_failed())
+            recognizer
+                .shortcuts()?
+                .lexeme_bound(at, self.most_bytes)
+                .filter(|_| !work::has_failed())
         })?;
-        work::spend(rest.length()).ok()?;
-        let tokens = self.speller.count(progress, &rest.text)?.saturating_add(bound.bytes);
-        let is_short = tokens < self.most_bytes;
-        is_short.then(|| PlanBound { tokens: tokens + 1, hazard: bound.hazard })
+        let mut tokens = 0;
+        for (bytes, rest) in endings {
+            work::spend(rest.len()).ok()?;
+            (bytes.saturating_add(rest.len() + ESCAPE_BYTES) <= self.most_bytes).then_some(())?;
+            tokens = tokens.max(bytes + self.speller.count(progress, &rest)? + 1);
+        }
+        Some(PlanBound { tokens, exceptions, hazard })
     }
 
     /// The plan that a [`PlanBound`] has counted on for `token`.

@@ -8,7 +8,7 @@
 //! 4. What is left is judged token by token, in the order of the ids, until the work is used up.
 
 use super::PLANNING_WORK;
-use super::groups::Groups;
+use super::groups::{Groups, Staying};
 use super::plans::{Plan, Planner};
 use super::runs::Findings;
 use crate::engine::completion::ClassKind;
@@ -20,6 +20,7 @@ use crate::vocab::{TokenId, bits};
 pub(super) struct Survey {
     /// For the run that was last looked at. The next step is often in the same class.
     run: Findings,
+    run_without_bans: Findings,
     class: Vec<u32>,
     unsettled: Vec<u32>,
 }
@@ -42,18 +43,29 @@ impl Survey {
         let (mut groups, mut removed) = (None, false);
         if !progress.drops_space_now() {
             groups = Groups::new(progress, room);
-            let are_few_left = groups.as_ref().is_some_and(|groups| {
+            let staying = groups.as_ref().map_or(Staying::Many, |groups| {
                 planner.with_work(PLANNING_WORK, |planner| {
                     groups.admit_staying(progress, planner, &mut self.unsettled)
                 })
             });
-            removed = !are_few_left && self.judge_run(progress, planner, room, mask);
+            removed = match staying {
+                Staying::Few => false,
+                Staying::ClearOfBans { but_for } if progress.bans.is_some() => {
+                    self.judge_run_without_bans(progress, planner, &but_for, room, mask)
+                }
+                _ => self.judge_run(progress, planner, room, mask),
+            };
         }
         // Far-off budgets trust the bound blindly, so debug builds check it here.
         let bound =
             cfg!(debug_assertions).then(|| work::shared(|| planner.bound(progress))).flatten();
         planner.with_work(PLANNING_WORK, |planner| {
             for token in bits::ones(&self.unsettled) {
+                if work::left() == 0 {
+                    bits::clear(mask, token);
+                    removed = true;
+                    continue;
+                }
                 let by_group = groups.as_mut().and_then(|it| it.fits(progress, planner, token));
                 let fits = by_group.unwrap_or_else(|| {
                     let search = planner.plan_after(progress, token).unwrap_or_default();
@@ -68,6 +80,28 @@ impl Survey {
                 }
             }
         });
+        removed
+    }
+
+    /// Each beginning of a ban is a class of its own, so the grammar alone has far fewer.
+    fn judge_run_without_bans(
+        &mut self,
+        progress: &mut Progress,
+        planner: &Planner,
+        but_for: &[TokenId],
+        room: usize,
+        mask: &mut [u32],
+    ) -> bool {
+        let Some(mut grammar) = progress.without_bans() else { return false };
+        let kept =
+            Vec::from_iter(but_for.iter().copied().filter(|&it| bits::get(&self.unsettled, it)));
+        bits::clear_all(&mut self.unsettled, &kept);
+        let mut planner = planner.fresh();
+        std::mem::swap(&mut self.run, &mut self.run_without_bans);
+        let removed = self.judge_run(&mut grammar, &mut planner, room, mask);
+        std::mem::swap(&mut self.run, &mut self.run_without_bans);
+        self.run.borrowed_plans = std::mem::take(&mut self.run_without_bans.borrowed_plans);
+        bits::set_all(&mut self.unsettled, &kept);
         removed
     }
 

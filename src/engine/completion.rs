@@ -1,8 +1,7 @@
 //! What a recogniser tells a budget: how a text can be finished, and how long that can take.
 
-use super::bans::Hazard;
 use super::recognizer::Recognizer;
-use crate::support::ByteSet;
+use super::shortcuts::Shortcuts;
 use crate::vocab::TokenId;
 
 /// Finishes texts.
@@ -24,42 +23,8 @@ pub(crate) trait Completer: Recognizer {
     /// they are, as in a string with no more than a `maxLength`.
     fn counts_plain_chars(&mut self, at: Self::State) -> bool;
 
-    /// `None` unless the whole text is JSON, whose tokens a budget can judge in groups.
-    fn json_place(&mut self, at: Self::State) -> Option<JsonPlace>;
-
-    /// In a JSON string or number: what holds after any further bytes that stay in it. Appends to `rest`
-    /// the completion from the lexeme's end on, which is the same after all of them.
-    fn lexeme_bound(&mut self, at: Self::State, rest: &mut Completion) -> Option<LexemeBound>;
-}
-
-/// Where a JSON text is.
-#[derive(Clone, Copy)]
-pub(crate) struct JsonPlace {
-    pub within: Within,
-    /// Whether allowed tokens that differ only in whitespace lead to the same class.
-    pub ignores_whitespace: bool,
-    /// The first bytes of the closing tokens for which it may matter what stands before the quote.
-    pub telling_bytes: ByteSet,
-}
-
-#[derive(Clone, Copy, Eq, PartialEq)]
-pub(crate) enum Within {
-    /// Not in a string.
-    Structure,
-    String,
-    /// In a string, with a character half written.
-    Character,
-}
-
-/// A bound on how an [anchored](Completion::is_anchored) completion finishes a lexeme.
-#[derive(Clone, Copy)]
-pub(crate) struct LexemeBound {
-    /// The most bytes, once the last character is whole.
-    pub bytes: usize,
-    /// Which bytes those can be.
-    pub written: ByteSet,
-    /// Present if they could finish a ban. The bound does not hold after the tokens that let them.
-    pub hazard: Option<Hazard>,
+    /// `None` unless the whole text is JSON.
+    fn shortcuts(&mut self) -> Option<&mut dyn Shortcuts<State = Self::State>>;
 }
 
 /// One step of a text.
@@ -81,8 +46,8 @@ pub(crate) struct Completion {
     pub is_particular: bool,
     /// Whether it is known to be accepted in any tokens, so that a budget need not replay it.
     pub is_certain: bool,
-    /// Asks for the reading of a JSON string that a [`LexemeBound`] counts on, and not the shortest. A
-    /// key is then finished as an undeclared one.
+    /// Asks for the reading of a JSON string that a lexeme's bound counts on, and not the shortest. A
+    /// key is then finished as an undeclared one if it can be.
     pub is_anchored: bool,
 }
 

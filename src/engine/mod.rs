@@ -14,6 +14,7 @@ pub(crate) mod progress;
 pub(crate) mod proposal;
 pub(crate) mod recognizer;
 mod regex;
+pub(crate) mod shortcuts;
 mod tables;
 pub(crate) mod token_groups;
 

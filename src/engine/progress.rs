@@ -43,6 +43,14 @@ impl Progress {
         Progress { recognizer, bans: Some(bans.clone()), ..self }
     }
 
+    /// A copy that does not look for banned text, if the grammar is JSON and has bans.
+    pub fn without_bans(&mut self) -> Option<Self> {
+        let (recognizer, state) = self.recognizer.shortcuts()?.without_bans(self.state)?;
+        let (vocabulary, tokens) = (self.vocabulary.clone(), self.tokens.clone());
+        let (stops, bans) = (self.stops.clone(), self.bans.clone());
+        Some(Progress { recognizer, state, vocabulary, tokens, stops, bans, ..*self })
+    }
+
     /// The number of tokens accepted.
     #[inline]
     pub fn position(&self) -> usize {

@@ -10,9 +10,10 @@
 
 use dyn_clone::DynClone;
 
-use super::completion::{ClassKind, Completer, Completion, JsonPlace, LengthBound, LexemeBound};
+use super::completion::{ClassKind, Completer, Completion, LengthBound};
 #[cfg(feature = "fuzz")]
 use super::proposal::{CutPoint, Proposal, Proposer};
+use super::shortcuts::{JsonPlace, LexemeBound, Shortcuts, TextScreen};
 use crate::support::ByteSet;
 use crate::vocab::TokenId;
 
@@ -188,12 +189,27 @@ impl<R: Completer> Completer for Checkpoints<R> {
         self.ask(at, R::counts_plain_chars)
     }
 
-    fn json_place(&mut self, at: Checkpoint) -> Option<JsonPlace> {
-        self.ask(at, R::json_place)
+    fn shortcuts(&mut self) -> Option<&mut dyn Shortcuts<State = Checkpoint>> {
+        self.recognizer.shortcuts()?;
+        Some(self)
+    }
+}
+
+impl<R: Completer> Shortcuts for Checkpoints<R> {
+    fn place(&mut self, at: Checkpoint) -> Option<JsonPlace> {
+        self.ask(at, |inner, at| inner.shortcuts()?.place(at))
     }
 
-    fn lexeme_bound(&mut self, at: Checkpoint, rest: &mut Completion) -> Option<LexemeBound> {
-        self.ask(at, |inner, at| inner.lexeme_bound(at, rest))
+    fn lexeme_bound(&mut self, at: Checkpoint, most_bytes: usize) -> Option<LexemeBound> {
+        self.ask(at, |inner, at| inner.shortcuts()?.lexeme_bound(at, most_bytes))
+    }
+
+    fn is_bound_clear(&mut self, at: Checkpoint, screen: &dyn TextScreen) -> bool {
+        self.ask(at, |inner, at| inner.shortcuts().is_some_and(|it| it.is_bound_clear(at, screen)))
+    }
+
+    fn without_bans(&mut self, at: Checkpoint) -> Option<(Box<dyn AnyRecognizer>, Checkpoint)> {
+        self.ask(at, |inner, at| inner.shortcuts()?.without_bans(at))
     }
 }
 

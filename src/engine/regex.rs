@@ -7,11 +7,12 @@ use rustc_hash::FxHashSet;
 
 use super::Compiled;
 use super::bans::JsonStrings;
-use super::completion::{ClassKind, Completer, Completion, JsonPlace, LengthBound, LexemeBound};
+use super::completion::{ClassKind, Completer, Completion, LengthBound};
 use super::masks::TextMasks;
 #[cfg(feature = "fuzz")]
 use super::proposal::{CutPoint, Proposal, Proposer};
 use super::recognizer::{AnyRecognizer, Checkpoints, Recognizer};
+use super::shortcuts::Shortcuts;
 use crate::automata::regular::{Encoding, Fed, Language, Partial, TextState};
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
@@ -111,11 +112,7 @@ impl Completer for RegexRecognizer {
         *self.bound.get_or_init(|| bytes().map(LengthBound::of))
     }
 
-    fn json_place(&mut self, _: Self::State) -> Option<JsonPlace> {
-        None
-    }
-
-    fn lexeme_bound(&mut self, _: Self::State, _: &mut Completion) -> Option<LexemeBound> {
+    fn shortcuts(&mut self) -> Option<&mut dyn Shortcuts<State = Self::State>> {
         None
     }
 

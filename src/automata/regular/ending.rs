@@ -51,6 +51,39 @@ impl Language {
         alphabet.samples().into_iter().filter(|&c| self.used_classes()[alphabet.class(c) as usize])
     }
 
+    /// Over the states that one or more characters lead to from `state`: an upper bound on the length
+    /// of their [`shortest_completion`](Self::shortest_completion), and its possible characters.
+    pub fn endings_ahead(&self, state: TextState) -> (u64, Vec<char>) {
+        /// A larger automaton is not searched.
+        const MOST_TRANSITIONS: usize = 1 << 15;
+        let (table, shortest) = (self.table(), &self.0.dfa.shortest);
+        let to_minimum = self.0.window.min.saturating_sub(state.length() + 1);
+        if to_minimum == 0 && self.bounds_only_length() {
+            return (0, Vec::new());
+        } else if to_minimum > 0 || table.next.len() > MOST_TRANSITIONS {
+            let most = to_minimum.saturating_add(self.0.dfa.farthest.into());
+            return (most.min(self.most_chars()), self.completion_chars().collect());
+        }
+        let (samples, mut is_seen) = (table.alphabet.samples(), vec![false; table.states()]);
+        let (mut pending, mut most, mut chars) = (vec![state.node()], 0, Vec::new());
+        while let Some(from) = pending.pop() {
+            for &to in table.row(from).iter().filter(|&&to| to != DEAD) {
+                if std::mem::replace(&mut is_seen[to as usize], true) {
+                    continue;
+                }
+                pending.push(to);
+                most = most.max(shortest[to as usize]);
+                let leads_nearer = |&&c: &&char| {
+                    let next = table.target(to, table.alphabet.class(c));
+                    next != DEAD && shortest[next as usize] < shortest[to as usize]
+                };
+                let first = samples.iter().find(leads_nearer).copied();
+                chars.extend(first.filter(|c| !chars.contains(c)));
+            }
+        }
+        (most.into(), chars)
+    }
+
     /// Whether some string has a character below `limit`.
     pub fn has_char_below(&self, limit: char) -> bool {
         let mut runs = self.table().alphabet.runs(0, u32::from(limit) - 1);

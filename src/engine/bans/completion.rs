@@ -7,16 +7,13 @@
 
 use std::sync::Arc;
 
-use super::Hazard;
 use super::recognizer::{Banned, State, contradiction};
-use super::watch::{Region, Watch};
-use crate::engine::completion::{
-    ClassKind, Completer, Completion, Input, JsonPlace, LengthBound, LexemeBound,
-};
+use super::watch::Watch;
+use crate::engine::completion::{ClassKind, Completer, Completion, Input, LengthBound};
 use crate::engine::recognizer::{Checkpoint, Recognizer};
+use crate::engine::shortcuts::Shortcuts;
 use crate::engine::token_groups::PUNCTUATION;
 use crate::support::{ByteSet, work};
-use crate::syntax::layout::SPACES;
 use crate::vocab::TokenId;
 
 /// How many completions are tried before the bans are said to leave none.
@@ -154,17 +151,8 @@ impl Banned {
     /// Whether `rest` meets no ban after `watch`.
     fn passes(&self, watch: Watch, rest: &Completion) -> bool {
         let screen = &self.bans.0.screen;
-        // After an inert byte, a search for the strings is enough, and much faster than stepping.
-        let inert = rest.text.iter().position(|&byte| screen.inert.contains(byte));
-        if let Some((head, tail)) = inert.map(|at| rest.text.split_at(at + 1))
-            && !screen.has_regexes
-            && rest.tokens.is_empty()
-            && !rest.text.contains(&b'\\')
-            && !screen.hints.is_match(tail)
-            && let Some(after) = watch.read(screen, head)
-            && after == Watch::at_rest(screen, after.region)
-        {
-            return true;
+        if rest.tokens.is_empty() {
+            return watch.can_end_with(screen, &rest.text);
         }
         let end = rest.inputs().try_fold(watch, |watch, input| self.watch_after(watch, input));
         end.is_some_and(|end| end.can_end(screen))
@@ -222,10 +210,16 @@ impl Completer for Banned {
         false
     }
 
-    /// It counts a token for each byte, since a detour may lead to a text that is spelled less well.
-    fn completion_bound(&mut self, (at, _): State) -> Option<LengthBound> {
+    /// Where a ban may be in the way, it counts a token for each byte, since a detour may lead to a text
+    /// that is spelled less well.
+    fn completion_bound(&mut self, state: State) -> Option<LengthBound> {
         self.bans.0.has_common_bytes.then_some(())?;
-        Some(LengthBound::of(self.inner.completion_bound(at)?.bytes).and(DETOUR_BYTES))
+        let bound = self.inner.completion_bound(state.0)?;
+        Some(match self.needs_no_detour(state) {
+            true if self.bans.0.has_tokens => LengthBound::of(bound.bytes),
+            true => bound,
+            false => LengthBound::of(bound.bytes).and(DETOUR_BYTES),
+        })
     }
 
     fn classify(&mut self, (at, watch): State, words: &mut Vec<u32>) -> ClassKind {
@@ -239,23 +233,9 @@ impl Completer for Banned {
     }
 
     /// Tokens of one group leave the bans in one state only if JSON's own marks are inert.
-    fn json_place(&mut self, (at, _): State) -> Option<JsonPlace> {
-        let inert = self.bans.0.screen.inert;
-        let place = self.inner.json_place(at).filter(|_| PUNCTUATION.without(inert).is_empty())?;
-        let ignores_whitespace = place.ignores_whitespace && SPACES.without(inert).is_empty();
-        Some(JsonPlace { ignores_whitespace, ..place })
-    }
-
-    /// The rest begins with an inert mark, so it passes after every token if it does after one.
-    fn lexeme_bound(&mut self, (at, watch): State, rest: &mut Completion) -> Option<LexemeBound> {
-        let bound = self.inner.lexeme_bound(at, rest)?;
-        let shared = &self.bans.0;
-        let is_safe = bound.written.without(shared.screen.inert).is_empty();
-        let hazard = (!is_safe).then_some(Hazard { watch, written: bound.written });
-        let is_usable = shared.bytes_of_tokens.is_empty()
-            && (is_safe || watch.region == Region::InString)
-            && self.passes(Watch::at_rest(&shared.screen, watch.region), rest);
-        is_usable.then_some(LexemeBound { hazard, ..bound })
+    fn shortcuts(&mut self) -> Option<&mut dyn Shortcuts<State = State>> {
+        self.inner.shortcuts()?;
+        PUNCTUATION.without(self.bans.0.screen.inert).is_empty().then_some(self)
     }
 
     fn counts_plain_chars(&mut self, at: State) -> bool {

@@ -28,7 +28,7 @@ pub(crate) struct Hazard {
     pub(super) written: ByteSet,
 }
 
-/// The tokens that stay in a string and end between characters, by the state in which they end.
+/// The tokens that stay in a string and do not end in an escape, by the state in which they end.
 pub(super) type TokenEnds = Vec<(Watch, Vec<TokenId>)>;
 
 /// Finds the states from which no text of some bytes finishes a ban.
@@ -40,6 +40,9 @@ struct Search<'a> {
 
 impl Search<'_> {
     fn is_safe(&mut self, start: Watch) -> bool {
+        if start.is_inside_a_character() {
+            return start.after_any_character(self.screen).is_some_and(|end| self.is_safe(end));
+        }
         let (mut seen, mut pending) = (FxHashSet::default(), vec![start]);
         while let Some(watch) = pending.pop() {
             if self.safe.contains(&watch.identity()) || !seen.insert(watch.identity()) {
@@ -95,7 +98,7 @@ impl Shared {
             let mut places = FxHashMap::default();
             trie.walk(Trie::ROOT, Watch::at_rest(&self.screen, Region::InString), |from, node| {
                 let next = self.step_in_string(from, trie.label(node))?;
-                if next.is_between_characters() && !trie.own(node).is_empty() {
+                if !next.is_inside_an_escape() && !trie.own(node).is_empty() {
                     let place = *places.entry(next.identity()).or_insert_with(|| {
                         ends.push((next, Vec::new()));
                         ends.len() - 1
@@ -120,7 +123,7 @@ impl Shared {
             let (wanted, known) = (step(wanted)?, known.and_then(step));
             (known != Some(wanted) && tokens.len() <= MOST_TOKENS).then_some(())?;
             let own = trie.tokens(trie.own(node));
-            if wanted.is_between_characters() && !own.is_empty() && !search.is_safe(wanted) {
+            if !wanted.is_inside_an_escape() && !own.is_empty() && !search.is_safe(wanted) {
                 tokens.extend(own);
             }
             Some((wanted, known))

@@ -2,13 +2,15 @@
 //!
 //! `screen` finds banned text among characters, `watch` feeds it an output's bytes and decoded JSON
 //! strings, `masks` says which tokens it lets through, `recognizer` puts that on a grammar,
-//! `completion` finishes a text around the bans, and `hazards` tells a budget when it need not.
+//! `completion` finishes a text around the bans, and `shortcuts` and `hazards` tell a budget where it
+//! need not.
 
 mod completion;
 mod hazards;
 mod masks;
 mod recognizer;
 mod screen;
+mod shortcuts;
 mod watch;
 
 use std::fmt;
@@ -100,6 +102,7 @@ impl BanList {
             vocabulary: vocabulary.clone(),
             has_common_bytes: vocabulary.coverage().has_common_bytes,
             tokens,
+            has_tokens: !self.tokens.is_empty(),
             bytes_of_tokens,
         })))
     }
@@ -117,6 +120,7 @@ struct Shared {
     vocabulary: Vocabulary,
     /// The banned ids, as a mask.
     tokens: Vec<u32>,
+    has_tokens: bool,
     /// The bytes that are a banned token by themselves.
     bytes_of_tokens: ByteSet,
     has_common_bytes: bool,

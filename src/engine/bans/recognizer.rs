@@ -38,6 +38,13 @@ pub(crate) struct Banned {
     pub(super) closings: HashMap<Box<[u32]>, Option<Arc<Completion>>>,
 }
 
+/// One search for a way on.
+struct Search {
+    steps_left: usize,
+    /// Whether it is enough to reach a point at which no ban is begun.
+    ends_at_rest: bool,
+}
+
 pub(super) type State = (Checkpoint, Watch);
 
 pub(super) fn contradiction() -> Error {
@@ -125,25 +132,31 @@ impl Banned {
         all.filter(|&token| bits::get(&mask, token)).take(FEW_TOKENS as usize + 1).collect()
     }
 
-    /// Whether everything after `token`, which has led to `after`, is shown to run into a ban.
-    fn is_trap(&mut self, token: TokenId, after: State) -> bool {
+    /// Whether everything after `token`, which has led to `after`, is shown to run into a ban. In a mask
+    /// of more than a few `tokens`, only the ban that it has begun counts.
+    fn is_trap(&mut self, token: TokenId, after: State, tokens: u32) -> bool {
         let ends = self.bans.0.vocabulary.eos_ids().contains(&token);
+        let mut search = Search { steps_left: SEARCHED_BYTES, ends_at_rest: tokens > FEW_TOKENS };
         // A search that passes a limit has shown nothing, and is no error until a real step gets there.
-        let is_shown = || !self.has_way_on(after, &mut { SEARCHED_BYTES }) && !work::has_failed();
+        let is_shown = || !self.has_way_on(after, &mut search) && !work::has_failed();
         !ends && !work::has_failed() && work::look_ahead(is_shown)
     }
 
-    fn has_way_on(&mut self, at: State, steps_left: &mut usize) -> bool {
+    fn has_way_on(&mut self, at: State, search: &mut Search) -> bool {
+        if search.ends_at_rest && at.1 == Watch::at_rest(&self.bans.0.screen, at.1.region) {
+            return true;
+        }
         let is_inside = at.1.is_inside_a_character();
         let bytes = if is_inside { ByteSet::CONTINUATIONS } else { self.next_bytes(at) };
         let is_open = bytes.len() > OPEN_BYTES && at.1.is_between_characters();
-        if is_open || *steps_left == 0 || self.is_complete(at) {
+        if is_open || search.steps_left == 0 || self.is_complete(at) {
             return true;
         }
-        *steps_left -= 1;
+        search.steps_left -= 1;
         // Closing brackets are high bytes and whitespace is low, so this order soon finds an end.
-        let mut class = None;
-        for byte in bytes.descending() {
+        // An escape comes last, since it takes many steps to write one character.
+        let (mut class, escape) = (None, bytes.contains(b'\\').then_some(b'\\'));
+        for byte in bytes.without(const { ByteSet::of(b"\\") }).descending().chain(escape) {
             if byte.is_ascii_whitespace() && class.is_none() {
                 class = self.class_of(at);
             }
@@ -151,7 +164,7 @@ impl Banned {
             // A run of whitespace that changes nothing would use up the search, and hide a trap.
             let is_idle =
                 byte.is_ascii_whitespace() && class.is_some() && class == self.class_of(next);
-            if !is_idle && self.has_way_on(next, steps_left) {
+            if !is_idle && self.has_way_on(next, search) {
                 return true;
             }
         }
@@ -160,7 +173,7 @@ impl Banned {
             || tokens.into_iter().any(|token| {
                 let ends = self.bans.0.vocabulary.eos_ids().contains(&token);
                 let next = self.after(at, Input::Token(token));
-                next.is_some_and(|next| ends || self.has_way_on(next, steps_left))
+                next.is_some_and(|next| ends || self.has_way_on(next, search))
             })
     }
 
@@ -177,13 +190,14 @@ impl Banned {
         read: impl Fn(&mut Self) -> Option<State>,
     ) -> Option<State> {
         let after = read(self)?;
-        if !self.is_trap(token, after) {
+        if !self.is_trap(token, after, 0) {
             return Some(after);
         }
         let tokens = self.subtract(from, &mut vec![0; self.bans.0.vocabulary.mask_words()]);
-        let is_left_out = tokens.is_some_and(|tokens| self.is_followed(from.1, token, tokens));
+        let tokens = tokens.filter(|&tokens| self.is_followed(from.1, token, tokens));
         // That mask has invalidated `after`.
-        if is_left_out { None } else { read(self) }
+        let after = read(self)?;
+        tokens.is_none_or(|tokens| !self.is_trap(token, after, tokens)).then_some(after)
     }
 }
 
@@ -240,7 +254,7 @@ impl Recognizer for Banned {
             if self.is_followed(at.1, token, tokens)
                 && work::look_ahead(|| {
                     self.after(at, Input::Token(token))
-                        .is_some_and(|after| self.is_trap(token, after))
+                        .is_some_and(|after| self.is_trap(token, after, tokens))
                 })
             {
                 bits::clear(mask, token);

@@ -37,6 +37,8 @@ pub(super) struct Screen {
     folds: Option<BTreeMap<char, char>>,
     /// It has a match in every text that holds a banned string.
     pub hints: AhoCorasick,
+    /// The characters of the banned strings, in each of their cases if case is ignored.
+    chars: BTreeSet<char>,
     /// Whether only ASCII characters are parts of banned strings.
     pub has_ascii_strings: bool,
     /// The texts in which no banned regex has a match.
@@ -71,18 +73,13 @@ fn fold(folds: &Option<BTreeMap<char, char>>, c: char) -> char {
 }
 
 /// The ASCII characters that lead from every state of `clean` to the same one, and that no string has.
-fn inert_bytes(
-    clean: &Language,
-    strings: &[String],
-    folds: &Option<BTreeMap<char, char>>,
-) -> ByteSet {
+fn inert_bytes(clean: &Language, chars: &BTreeSet<char>) -> ByteSet {
     let (table, mut inert) = (clean.table(), ByteSet::EMPTY);
-    let used = BTreeSet::from_iter(strings.iter().flat_map(|s| s.chars()).map(|c| fold(folds, c)));
     // Where the end of a string can finish a ban, no quote is harmless.
     for byte in (0..0x80).filter(|&byte| byte != b'"' || clean.can_end_anywhere()) {
         let target = |state| table.target(state, table.alphabet.class(byte.into()));
         let resets = (0..table.states() as u32).all(|state| target(state) == target(0));
-        if resets && target(0) != DEAD && !used.contains(&fold(folds, byte.into())) {
+        if resets && target(0) != DEAD && !chars.contains(&byte.into()) {
             inert.insert(byte);
         }
     }
@@ -121,13 +118,16 @@ impl Screen {
             .ascii_case_insensitive(*ignore_case)
             .build(hints)
             .map_err(|e| too_many(&e))?;
+        let cases = folds.iter().flat_map(BTreeMap::keys).copied();
+        let chars = strings.iter().flat_map(|string| string.chars()).chain(cases).collect();
         let strings = NFA::builder().prefilter(false).build(folded).map_err(|e| too_many(&e))?;
         let start = strings.start_state(Anchored::No).map_err(|e| too_many(&e))?;
         Ok(Screen {
             has_regexes: !list.regexes.is_empty(),
             has_many_strings: list.strings.iter().map(String::len).sum::<usize>() > MANY_BYTES,
             has_string_with_quote: list.strings.iter().any(|string| string.contains('"')),
-            inert: inert_bytes(&clean, &list.strings, &folds),
+            inert: inert_bytes(&clean, &chars),
+            chars,
             strings,
             folds,
             hints,
@@ -145,6 +145,15 @@ impl Screen {
         let strings =
             fold(&self.folds, c).encode_utf8(&mut [0; 4]).bytes().fold(from.strings, next);
         (!self.strings.is_match(strings)).then_some(Track { strings, regexes })
+    }
+
+    /// Whether every character that `partial` can become leads back to the start.
+    pub fn is_reset_by(&self, partial: Partial) -> bool {
+        let is_unused = |&(low, high): &(u32, u32)| {
+            let first = self.chars.range(char::from_u32(low).unwrap_or_default()..).next();
+            first.is_none_or(|&c| u32::from(c) > high)
+        };
+        !self.has_regexes && partial.ranges().iter().all(is_unused)
     }
 
     /// False where the end would finish a ban, as it does for `\b` and `$`.

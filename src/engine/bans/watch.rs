@@ -75,6 +75,10 @@ impl Watch {
         !self.partial.is_none() && !self.partial.is_escape()
     }
 
+    pub(super) fn is_inside_an_escape(self) -> bool {
+        self.partial.is_escape()
+    }
+
     pub(super) fn can_end(self, screen: &Screen) -> bool {
         !self.is_inside_a_character()
             && screen.can_end(self.written)
@@ -92,6 +96,27 @@ impl Watch {
     #[inline]
     pub(super) fn read(self, screen: &Screen, text: &[u8]) -> Option<Self> {
         text.iter().try_fold(self, |watch, &byte| watch.step(screen, byte))
+    }
+
+    /// Whether the output may go on with `text`, which ends between characters, and then end.
+    pub(super) fn can_end_with(self, screen: &Screen, text: &[u8]) -> bool {
+        // After an inert byte, a search for the strings is enough, and much faster than stepping.
+        let inert = text.iter().position(|&byte| screen.inert.contains(byte));
+        if let Some((head, tail)) = inert.map(|at| text.split_at(at + 1))
+            && !screen.has_regexes
+            && !text.contains(&b'\\')
+            && !screen.hints.is_match(tail)
+            && self.read(screen, head).is_some_and(|end| end == Watch::at_rest(screen, end.region))
+        {
+            return true;
+        }
+        self.read(screen, text).is_some_and(|end| end.can_end(screen))
+    }
+
+    /// The state that any way to finish a half-written UTF-8 character leads to, if no ban has one of
+    /// those characters.
+    pub(super) fn after_any_character(self, screen: &Screen) -> Option<Self> {
+        screen.is_reset_by(self.partial).then(|| Self::at_rest(screen, self.region))
     }
 
     fn can_finish(self, screen: &Screen, steps: &mut usize) -> bool {

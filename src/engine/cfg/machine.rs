@@ -26,10 +26,9 @@ use super::masks::{Masks, Scratch};
 use super::shared::CompiledNetwork;
 use super::stacks::{FrameId, Frames, OUTSIDE, Reduction, too_ambiguous};
 use super::thread::{Position, Thread};
-use crate::engine::completion::{
-    ClassKind, Completer, Completion, JsonPlace, LengthBound, LexemeBound,
-};
+use crate::engine::completion::{ClassKind, Completer, Completion, LengthBound};
 use crate::engine::recognizer::{Checkpoint, Recognizer};
+use crate::engine::shortcuts::Shortcuts;
 use crate::support::{ByteSet, work};
 use crate::syntax::rules::network::{Network, Next, Symbol, Terminal};
 use crate::vocab::{TokenId, bits};
@@ -373,11 +372,7 @@ impl Completer for CfgMachine {
         self.point(at).classify(words)
     }
 
-    fn json_place(&mut self, _: Cursor) -> Option<JsonPlace> {
-        None
-    }
-
-    fn lexeme_bound(&mut self, _: Cursor, _: &mut Completion) -> Option<LexemeBound> {
+    fn shortcuts(&mut self) -> Option<&mut dyn Shortcuts<State = Cursor>> {
         None
     }
 

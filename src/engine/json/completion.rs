@@ -1,10 +1,8 @@
 //! Finishes a JSON text from a cursor.
 
-use super::spelling::{Cursor, Expect, JsonReader, WORD_BYTES};
+use super::spelling::{Cursor, Expect, JsonReader};
 use super::values::{Endings, Stage};
-use crate::automata::regular::{Fed, Partial};
-use crate::engine::completion::{ClassKind, Completion, JsonPlace, LexemeBound, Within};
-use crate::support::ByteSet;
+use crate::engine::completion::{ClassKind, Completion};
 
 /// The ASCII bytes that can go on with a half-written escape. Those that finish it soonest come
 /// first.
@@ -33,39 +31,6 @@ impl JsonReader<'_> {
             }
         };
         self.values(&at).complete(endings, stage, out)
-    }
-
-    pub fn place(&mut self, at: &Cursor) -> JsonPlace {
-        let (within, telling_bytes) = match at.in_string() {
-            false => (Within::Structure, ByteSet::EMPTY),
-            true if at.partial.is_none() => (Within::String, self.values(at).telling_bytes()),
-            true => (Within::Character, ByteSet::ALL),
-        };
-        let ignores_whitespace = self.layout.gaps.iter().all(|gap| gap.is_empty());
-        JsonPlace { within, ignores_whitespace, telling_bytes }
-    }
-
-    pub fn lexeme_bound(
-        &mut self,
-        endings: &Endings,
-        at: &Cursor,
-        rest: &mut Completion,
-    ) -> Option<LexemeBound> {
-        let (bytes, written) = self.values(at).lexeme_bound()?;
-        rest.is_anchored = true;
-        self.complete(endings, at, rest).filter(|()| rest.is_certain)?;
-        let mut partial = at.partial;
-        let mut ends_lexeme = |&byte: &u8| {
-            if !at.in_string() {
-                return !WORD_BYTES.contains(byte);
-            }
-            let fed = partial.feed_json(byte);
-            partial = if let Fed::Pending(next) = fed { next } else { Partial::NONE };
-            fed == Fed::Close
-        };
-        let end = rest.text.iter().position(&mut ends_lexeme).unwrap_or(rest.text.len());
-        rest.text.drain(..end);
-        Some(LexemeBound { bytes, written, hazard: None })
     }
 
     pub fn classify(&mut self, at: &Cursor, words: &mut Vec<u32>) -> ClassKind {

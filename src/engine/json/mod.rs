@@ -8,6 +8,7 @@ mod masks;
 #[cfg(feature = "fuzz")]
 mod proposal;
 mod shared;
+mod shortcuts;
 mod spelling;
 mod values;
 

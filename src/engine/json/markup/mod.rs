@@ -41,10 +41,9 @@ use std::sync::Arc;
 
 use super::values::Store;
 use crate::automata::regular::Language;
-use crate::engine::completion::{
-    ClassKind, Completer, Completion, JsonPlace, LengthBound, LexemeBound,
-};
+use crate::engine::completion::{ClassKind, Completer, Completion, LengthBound};
 use crate::engine::recognizer::Recognizer;
+use crate::engine::shortcuts::Shortcuts;
 use crate::support::{ByteSet, work};
 use crate::syntax::schema::JsonSource;
 use crate::syntax::styles::Markup;
@@ -194,11 +193,7 @@ impl Completer for MarkupMachine {
         self.reader().classify(&at, words)
     }
 
-    fn json_place(&mut self, _: MarkupCursor) -> Option<JsonPlace> {
-        None
-    }
-
-    fn lexeme_bound(&mut self, _: MarkupCursor, _: &mut Completion) -> Option<LexemeBound> {
+    fn shortcuts(&mut self) -> Option<&mut dyn Shortcuts<State = MarkupCursor>> {
         None
     }
 

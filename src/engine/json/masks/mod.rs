@@ -32,11 +32,10 @@ mod walk;
 use std::sync::Arc;
 
 use super::spelling::{Cursor, JsonReader};
-use super::values::{Store, TextSizer};
-use crate::engine::completion::{
-    ClassKind, Completer, Completion, JsonPlace, LengthBound, LexemeBound,
-};
+use super::values::{Screened, Store, TextSizer};
+use crate::engine::completion::{ClassKind, Completer, Completion, LengthBound};
 use crate::engine::recognizer::Recognizer;
+use crate::engine::shortcuts::Shortcuts;
 use crate::support::ByteSet;
 use crate::syntax::options::Whitespace;
 use crate::syntax::schema::JsonSource;
@@ -64,8 +63,9 @@ struct Scratch {
 #[derive(Clone)]
 pub(crate) struct JsonMachine {
     pub shared: Arc<Shared>,
-    store: Store,
+    pub(super) store: Store,
     scratch: Scratch,
+    pub(super) screened: Screened,
 }
 
 impl JsonMachine {
@@ -73,7 +73,8 @@ impl JsonMachine {
     pub fn new(source: &JsonSource, vocabulary: &Vocabulary) -> Self {
         let skeletons = Skeletons::of(vocabulary, source.layout().longest_run);
         let shared = Shared::new(source, vocabulary, skeletons);
-        JsonMachine { shared, store: Store::default(), scratch: Scratch::default() }
+        let (store, scratch, screened) = Default::default();
+        JsonMachine { shared, store, scratch, screened }
     }
 
     /// Stores the masks of the nearest states, as far as the cache has room.
@@ -132,7 +133,7 @@ impl Recognizer for JsonMachine {
     }
 
     fn fill(&mut self, at: Cursor, mask: &mut [u32]) {
-        let JsonMachine { shared, store, scratch } = self;
+        let JsonMachine { shared, store, scratch, .. } = self;
         let mut fill = Fill { shared, reader: shared.reader(store), scratch, mask };
         if at.in_string() { fill.in_string(&at) } else { fill.outside(&at) }
     }
@@ -155,13 +156,8 @@ impl Completer for JsonMachine {
         self.reader().classify(&at, words)
     }
 
-    fn json_place(&mut self, at: Cursor) -> Option<JsonPlace> {
-        Some(self.reader().place(&at))
-    }
-
-    fn lexeme_bound(&mut self, at: Cursor, rest: &mut Completion) -> Option<LexemeBound> {
-        let JsonMachine { shared, store, .. } = self;
-        shared.reader(store).lexeme_bound(&shared.endings, &at, rest)
+    fn shortcuts(&mut self) -> Option<&mut dyn Shortcuts<State = Cursor>> {
+        Some(self)
     }
 
     fn counts_plain_chars(&mut self, at: Cursor) -> bool {

@@ -40,7 +40,7 @@ use crate::automata::regular::TextState;
 use crate::syntax::schema::shapes::{
     ArrayId, IndexRange, LiteralsId, NumberId, ObjectId, Shapes, TextId, ValueId,
 };
-pub(super) use ending::{Endings, Markers, Stage, TextSizer};
+pub(super) use ending::{Endings, Markers, Screened, Stage, TextSizer};
 use history::{History, HistoryNode};
 pub(super) use identity::Reach;
 #[cfg(feature = "fuzz")]

@@ -96,9 +96,9 @@ impl Values<'_> {
     /// Combines the bounds of the open containers as the module's header says. It fails with the
     /// first shape whose bound has not been computed.
     #[inline]
-    fn sum_bounds<'e>(
+    pub(super) fn sum_bounds<'e>(
         &self,
-        bound: impl Fn(ShapeRef) -> Result<&'e ShapeBound, ShapeRef>,
+        mut bound: impl FnMut(ShapeRef) -> Result<&'e ShapeBound, ShapeRef>,
     ) -> Result<Size, ShapeRef> {
         let mut size = Size::NONE;
         let mut level = SmallVec::<[FrameId; 8]>::new();

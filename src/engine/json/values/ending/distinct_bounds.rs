@@ -114,6 +114,9 @@ impl ShapeBounder<'_> {
         let value = self.writer.values.shapes.value(id);
         let strings = self.unused_string(id, items);
         if value.first_bytes == ByteSet::of(b"\"") {
+            let is_any = |&id| self.writer.values.shapes.text(id).language.is_any();
+            self.sources.has_unknown_text |= !value.texts.iter().all(is_any);
+            self.sources.parts.extend(value.constants.map(ShapeRef::Literals));
             return (strings, strings);
         }
         let within = self.most_in(ShapeRef::Value(id, brackets))

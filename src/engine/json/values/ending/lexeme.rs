@@ -1,88 +1,112 @@
 //! What can be said of the completion after any token that stays in the string or number under way.
 //!
-//! That needs an *anchor*: a thread that every such token leaves alive. It is the only thread, or one
-//! that takes any string, as an object's undeclared keys do. The anchor's completion is the rest of the
-//! lexeme, whose length has a bound, and then a text that no such token changes.
+//! A token that leaves all *known strings*, which are the constants, named keys and forbidden strings,
+//! keeps only threads of a text alive. These are the *anchors*. An anchor's completion is the rest of
+//! the lexeme, whose length has a bound, and then a text that no such token changes.
+//!
+//! A thread that takes any string, as an object's undeclared keys do, is alive after every token. It is
+//! then the only anchor, and known strings are no exception: a letter or two more makes the string new.
 
+use super::Threads;
 use super::scalars::{escaped, numbered};
 use crate::engine::json::values::history::History;
-use crate::engine::json::values::{Head, Thread, Values};
+use crate::engine::json::values::{Head, IndexRange, Position, Thread, Values};
 use crate::support::ByteSet;
 
 impl Values<'_> {
-    pub(super) fn anchor(&self) -> Option<Thread> {
-        let takes_any = |thread: &Thread| {
-            let Head::Text { text, .. } = thread.head else { return false };
-            self.shapes.text(text).language.is_any() && !self.shapes.text(text).is_plain()
-        };
-        match *self.threads() {
-            [only] => Some(only),
-            ref threads => threads.iter().copied().find(takes_any),
-        }
+    fn takes_any_string(&self, thread: Thread) -> bool {
+        let Head::Text { text, .. } = thread.head else { return false };
+        self.shapes.text(text).language.is_any() && !self.shapes.text(text).is_plain()
     }
 
-    /// The most bytes that the anchor needs to finish its lexeme after at least one more character, and
+    pub fn anchors(&self) -> Threads {
+        let threads = self.threads().iter().copied();
+        if let Some(any) = threads.clone().find(|&thread| self.takes_any_string(thread)) {
+            return Threads::from_elem(any, 1);
+        }
+        let is_number = |thread: &Thread| matches!(thread.head, Head::Number(_));
+        let only_numbers = self.threads().iter().all(is_number);
+        threads.filter(|thread| only_numbers || matches!(thread.head, Head::Text { .. })).collect()
+    }
+
+    /// Whether the anchors' bounds also hold after the tokens that go on with a known string.
+    pub fn covers_known_strings(&self) -> bool {
+        self.threads().iter().any(|&thread| self.takes_any_string(thread))
+    }
+
+    /// This position with no thread but `thread`.
+    pub fn with_only(mut self, thread: Thread) -> Position {
+        let start = self.store.threads.len() as u32;
+        self.store.threads.push(thread);
+        self.at.threads = IndexRange { start, end: start + 1 };
+        self.suspend()
+    }
+
+    /// The most bytes that an anchor needs to finish its lexeme after at least one more character, and
     /// which bytes those can be. Letters that only make a string new are not listed, since any will do.
-    pub fn lexeme_bound(&mut self) -> Option<(usize, ByteSet)> {
-        let thread = self.anchor().filter(|&thread| !self.is_told_by_its_text(thread))?;
-        let (text, state, excluded) = match thread.head {
-            Head::Text { text, state, excluded, .. } => (self.shapes.text(text), state, excluded),
-            Head::Number(number) => {
-                let numbers = self.shapes.number(number);
-                return Some((numbers.most_bytes(), ByteSet::of(b"0123456789.-")));
+    pub fn lexeme_bound(&mut self, anchor: Thread) -> Option<(usize, ByteSet)> {
+        (!self.is_told_by_its_text(anchor)).then_some(())?;
+        let (language, state, excluded) = match anchor.head {
+            Head::Text { text, state, excluded, .. } => {
+                (&self.shapes.text(text).language, state, excluded)
             }
+            Head::Number(id) => return Some((self.shapes.number(id).most_bytes(), NUMBER_BYTES)),
             _ => return None,
         };
-        let (language, history) = (&text.language, self.history_of(thread));
-        if language.is_any() {
-            let earlier =
-                if history == History::EMPTY { 0 } else { self.frame(thread.frame).count };
+        if self.takes_any_string(anchor) {
+            let has_earlier = self.history_of(anchor) != History::EMPTY;
+            let earlier = if has_earlier { self.frame(anchor.frame).count } else { 0 };
             let forbidden = excluded.indexes().len() + earlier as usize;
             // A ban on one letter may take a second to get around.
             return Some((numbered(forbidden).len() + usize::from(forbidden > 0), ByteSet::EMPTY));
         }
-        self.forbids_nothing(thread).then_some(())?;
-        let chars = match language.bounds_only_length() {
-            true => language.fewest_chars(state).saturating_sub(1),
-            false if language.can_end_anywhere() => 0,
-            false => language.most_chars(),
-        };
+        let (most_chars, chars) = language.endings_ahead(state);
         let (mut widest, mut written) = (0, ByteSet::EMPTY);
-        for c in language.completion_chars().take_while(|_| chars > 0) {
+        for c in chars {
             let buffer = &mut [0; 4];
             let bytes = escaped(c.encode_utf8(buffer).as_bytes());
             bytes.iter().for_each(|&byte| written.insert(byte));
             widest = widest.max(bytes.len());
         }
-        Some((widest.checked_mul(chars.try_into().ok()?)?, written))
+        Some((widest.checked_mul(most_chars.try_into().ok()?)?, written))
     }
 
-    /// Whether what follows the thread's lexeme depends on which text it has.
-    fn is_told_by_its_text(&mut self, Thread { head, frame }: Thread) -> bool {
-        match head {
-            Head::Text { text, other: Some(_), .. } if !self.shapes.text(text).plentiful => {
-                self.object_of(frame).is_none_or(|object| object.residual.is_some())
-            }
-            _ => self.store.facts.has_doubt(),
-        }
+    /// Whether the threads after this one's lexeme may depend on which text it has.
+    fn is_told_by_its_text(&mut self, thread: Thread) -> bool {
+        let Head::Text { text, other, .. } = thread.head else {
+            return self.store.facts.has_doubt();
+        };
+        let earlier = self.store.lower_bound(self.known_strings(thread), self.lexeme());
+        let may_repeat = earlier.is_some_and(|earlier| earlier.starts_with(self.lexeme()));
+        (may_repeat && self.store.facts.has_doubt())
+            || (other.is_some()
+                && !self.shapes.text(text).plentiful
+                && self.object_of(thread.frame).is_none_or(|object| object.residual.is_some()))
+    }
+
+    /// Whether later keys or items may have to differ from the lexeme under way.
+    pub fn is_remembered(&self) -> bool {
+        let is_key = |thread: &Thread| matches!(thread.head, Head::Text { other: Some(_), .. });
+        self.store.facts.depth() > 0 || self.threads().iter().any(is_key)
     }
 
     /// In a string, the first bytes of the tokens for which it may matter what they put before the
     /// closing quote. All other closing tokens end the same thread.
     pub fn telling_bytes(&mut self) -> ByteSet {
-        let is_text = |thread: &&Thread| matches!(thread.head, Head::Text { .. });
-        let mut texts = self.threads().iter().filter(is_text).copied();
-        let (first, second) = (texts.next(), texts.next());
-        drop(texts);
-        if second.is_some() || first.is_some_and(|thread| self.is_told_by_its_text(thread)) {
+        let is_text = |thread: &Thread| matches!(thread.head, Head::Text { .. });
+        let texts: Threads = self.threads().iter().copied().filter(is_text).collect();
+        if texts.len() > 1 || texts.iter().any(|&thread| self.is_told_by_its_text(thread)) {
             return ByteSet::ALL;
         }
         let mut bytes = self.next_known_bytes(false);
         // A token that closes the string at once is in a group with no other kind.
         bytes.remove(b'"');
-        if self.threads().len() > usize::from(first.is_some()) {
+        if self.threads().len() > texts.len() {
             bytes.insert(b'\\');
         }
         bytes
     }
 }
+
+/// The bytes with which a completion can go on in a number.
+pub(super) const NUMBER_BYTES: ByteSet = ByteSet::of(b"0123456789.-");

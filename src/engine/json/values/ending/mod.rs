@@ -16,6 +16,7 @@ mod distinct;
 mod distinct_bounds;
 mod lexeme;
 mod scalars;
+mod screening;
 mod shape_bounds;
 mod sizer;
 
@@ -32,6 +33,7 @@ use crate::support::work;
 use crate::syntax::schema::shapes::{Items, NeededKeys, NumberId, ObjectId, TextId, ValueId};
 use crate::vocab::Vocabulary;
 pub(super) use scalars::escaped;
+pub(crate) use screening::Screened;
 use shape_bounds::{ShapeBound, ShapeRef};
 pub(crate) use sizer::{Markers, TextSizer};
 
@@ -101,16 +103,15 @@ impl Values<'_> {
     /// Appends a short text that finishes the top-level value.
     pub fn complete(self, endings: &Endings, stage: Stage, out: &mut Completion) -> Option<()> {
         self.store.notes.read_history = false;
-        let anchor = out.is_anchored.then(|| self.anchor()).flatten();
-        let threads = anchor.map_or_else(|| self.threads().into(), |it| Threads::from_elem(it, 1));
+        let anchors = out.is_anchored.then(|| self.anchors()).filter(|all| !all.is_empty());
+        let threads = anchors.unwrap_or_else(|| self.threads().into());
         let levels_left = endings.nesting.saturating_sub(self.at.depth as usize);
         let mut writer = Writer::new(self, endings, out.most_bytes.checked_sub(out.text.len())?);
         let done =
             writer.cheapest(&threads, |writer, thread| Some((writer.finish(thread, stage)?, 0)));
         out.is_particular |= writer.values.store.notes.read_history;
         let brackets = || writer.text.iter().filter(|byte| b"[{".contains(byte)).count();
-        out.is_certain =
-            !out.is_particular && (writer.text.len() <= levels_left || brackets() <= levels_left);
+        out.is_certain = writer.text.len() <= levels_left || brackets() <= levels_left;
         out.text.append(&mut writer.text);
         done.map(|((), _)| ())
     }

@@ -72,6 +72,15 @@ pub(super) struct ShapeBound {
     pub each: Size,
     /// What the scalar, member or item that is under way needs.
     pub inner: Size,
+    pub sources: Sources,
+}
+
+/// Where the texts that a bound counts come from, so that bans can be tested against them.
+#[derive(Default)]
+pub(super) struct Sources {
+    pub parts: Vec<ShapeRef>,
+    /// Whether it also counts text that those parts do not tell.
+    pub has_unknown_text: bool,
 }
 
 impl ShapeBound {
@@ -99,19 +108,26 @@ pub(super) struct ShapeBounder<'a> {
     pub sizer: &'a TextSizer,
     /// The detours that are being measured.
     pub open_detours: Vec<Detour>,
+    /// Those of the part that is being measured.
+    pub sources: Sources,
 }
 
 impl<'a> ShapeBounder<'a> {
     pub fn new(writer: Writer<'a>, sizer: &'a TextSizer) -> Self {
-        ShapeBounder { writer, sizer, open_detours: Vec::new() }
+        ShapeBounder { writer, sizer, open_detours: Vec::new(), sources: Sources::default() }
     }
 
     /// The most that a completion needs anywhere in `part`. This also stores the bound of `part`.
     pub fn most_in(&mut self, part: ShapeRef) -> Size {
         let endings = self.writer.endings;
+        self.sources.parts.push(part);
         let known = endings.bounds.read().get(&part).map(ShapeBound::most);
         known.unwrap_or_else(|| {
-            let bound = deeper(|| self.measure(part)).unwrap_or(ShapeBound::of(Size::UNBOUNDED));
+            let outer = std::mem::take(&mut self.sources);
+            let mut bound =
+                deeper(|| self.measure(part)).unwrap_or(ShapeBound::of(Size::UNBOUNDED));
+            bound.sources = std::mem::replace(&mut self.sources, outer);
+            bound.sources.parts.dedup();
             endings.bounds.write().entry(part).or_insert(bound).most()
         })
     }
@@ -163,13 +179,14 @@ impl<'a> ShapeBounder<'a> {
 
     /// A bound on `bytes` bytes of unknown compact JSON. Every second byte may be a separator,
     /// which the layout's whitespace follows.
-    fn unknown(&self, bytes: usize) -> Size {
+    fn unknown(&mut self, bytes: usize) -> Size {
+        self.sources.has_unknown_text = true;
         let gap = self.writer.endings.separators.iter().map(|marks| marks.len() - 1).max();
         let gaps = self.sizer.scalar(gap.unwrap_or(0)) * bytes.div_ceil(2) as u64;
         self.sizer.unknown(bytes) + gaps
     }
 
-    fn term_bound(&self, TermBound { own, inner, forbidden }: TermBound) -> ShapeBound {
+    fn term_bound(&mut self, TermBound { own, inner, forbidden }: TermBound) -> ShapeBound {
         let taken = Size { forbidden: ESCAPE as u32, ..self.earlier_in_token() };
         let fixed = self.unknown(own) + taken * forbidden as u64;
         ShapeBound { fixed, ..ShapeBound::of(self.unknown(inner)) }
@@ -207,6 +224,7 @@ impl<'a> ShapeBounder<'a> {
         let marks = sizer.scalar(comma.len() + colon.len() + 2) + sizer.part_markers();
         let mut required = vec![Size::NONE; object.ordered as usize + 1];
         let (mut each, mut inner) = (Size::NONE, Size::NONE);
+        self.sources.parts.push(ShapeRef::Literals(object.names));
         for (position, key) in object.keys.iter().enumerate() {
             let Some(lazy) = &key.value else { continue };
             let (name, value) = (shapes.literals(object.names).get(key.rank), self.resolve(lazy)?);
@@ -222,6 +240,7 @@ impl<'a> ShapeBounder<'a> {
             }
         }
         for others in &object.others {
+            self.sources.has_unknown_text |= !shapes.text(others.text).language.is_any();
             let (key, value) = (self.text(others.text, Some(0), object.min), &others.value);
             let whole = ShapeRef::Whole(self.resolve(value)?);
             each = each.max(marks + key + self.most_in(whole));
@@ -231,7 +250,13 @@ impl<'a> ShapeBounder<'a> {
             required[position - 1] = required[position - 1] + required[position];
         }
         let (fixed, required) = (sizer.scalar(1) + sizer.part_markers(), required.into());
-        Some(ShapeBound { fixed, required, min: object.min, each, inner: inner.max(each) })
+        Some(ShapeBound {
+            fixed,
+            required,
+            min: object.min,
+            each,
+            ..ShapeBound::of(inner.max(each))
+        })
     }
 
     /// Whether a token can hold the last byte of this name and the quote after it.

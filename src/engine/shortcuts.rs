@@ -1,0 +1,66 @@
+//! What a JSON recogniser can tell a budget, so that most tokens need no completion of their own.
+
+use super::bans::Hazard;
+use super::recognizer::{AnyRecognizer, Checkpoint, Recognizer};
+use crate::support::ByteSet;
+use crate::vocab::TokenId;
+
+/// `None` and `false` are always safe answers.
+pub(crate) trait Shortcuts: Recognizer {
+    fn place(&mut self, at: Self::State) -> Option<JsonPlace>;
+
+    /// In a string or a number: what holds after any further bytes that stay in it. The search for a
+    /// completion is given up past `most_bytes`.
+    fn lexeme_bound(&mut self, at: Self::State, most_bytes: usize) -> Option<LexemeBound>;
+
+    /// Whether `screen` allows every completion that the recogniser's upper bound covers, after any
+    /// text that it has allowed. One recogniser is always given the same screen.
+    fn is_bound_clear(&mut self, at: Self::State, screen: &dyn TextScreen) -> bool;
+
+    /// If this is a grammar under bans: a copy of the grammar alone, and its state.
+    fn without_bans(&mut self, at: Self::State) -> Option<(Box<dyn AnyRecognizer>, Checkpoint)>;
+}
+
+/// A request's bans, as a JSON text meets them.
+pub(crate) trait TextScreen {
+    /// Whether no ban is in this JSON, which begins outside a string.
+    fn allows(&self, json: &[u8]) -> bool;
+
+    /// The bytes that finish no ban, and after which it no longer matters what came before.
+    fn inert(&self) -> ByteSet;
+}
+
+/// Where a JSON text is.
+#[derive(Clone, Copy)]
+pub(crate) struct JsonPlace {
+    pub within: Within,
+    /// Whether allowed tokens that differ only in whitespace lead to the same class.
+    pub ignores_whitespace: bool,
+    /// The first bytes of the closing tokens for which it may matter what stands before the quote.
+    pub telling_bytes: ByteSet,
+    /// Whether later keys or items may have to differ from the lexeme under way.
+    pub is_remembered: bool,
+}
+
+#[derive(Clone, Copy, Eq, PartialEq)]
+pub(crate) enum Within {
+    /// Not in a string.
+    Structure,
+    String,
+    /// In a string, with a character half written.
+    Character,
+}
+
+/// What an anchored completion is after any bytes that stay in a lexeme.
+#[derive(Default)]
+pub(crate) struct LexemeBound {
+    /// One of these: the most bytes that finish the lexeme once its last character is whole, and the
+    /// text from the lexeme's end on.
+    pub endings: Vec<(usize, Vec<u8>)>,
+    /// The bytes that the lexeme can be finished with.
+    pub written: ByteSet,
+    /// The tokens after which the bound does not hold, since they go on with a known string.
+    pub exceptions: Vec<TokenId>,
+    /// Present if the written bytes could finish a ban. The tokens that let them are exceptions too.
+    pub hazard: Option<Hazard>,
+}
