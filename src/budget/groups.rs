@@ -31,13 +31,21 @@ pub(super) enum Staying {
     Many,
 }
 
+#[derive(Clone, Copy)]
+enum Verdict {
+    Fits,
+    /// A token fits if it has begun no ban.
+    FitsIfInert,
+    TooLong,
+}
+
 /// The verdicts of one step.
 pub(super) struct Groups {
     table: Arc<TokenGroups>,
     place: JsonPlace,
     room: usize,
-    /// Whether the tokens of a group fit. `None` if each has to be judged alone.
-    verdicts: FxHashMap<GroupId, Option<bool>>,
+    /// `None` for a group whose tokens have to be judged alone.
+    verdicts: FxHashMap<GroupId, Option<Verdict>>,
 }
 
 impl Groups {
@@ -63,7 +71,7 @@ impl Groups {
             Within::Character => &half_written[..],
         };
         let bound = planner.lexeme_bound(progress, b"").and_then(|mut bound| {
-            if let Some(hazard) = bound.hazard {
+            if let Some(hazard) = &bound.hazard {
                 bound.exceptions.extend(progress.bans.as_ref()?.hazards(hazard)?);
             }
             bound.exceptions.retain(|&token| bits::get(unsettled, token));
@@ -71,12 +79,7 @@ impl Groups {
         });
         let mut left = 0;
         for &(unfinished, tokens) in kinds {
-            // Hazards are not known for a token that ends in an escape.
-            let admits = |bound: &PlanBound| {
-                bound.tokens + unfinished <= self.room
-                    && (bound.hazard.is_none() || unfinished < ESCAPE_BYTES)
-            };
-            if bound.as_ref().is_some_and(admits) {
+            if bound.as_ref().is_some_and(|bound| bound.tokens + unfinished <= self.room) {
                 bits::subtract(unsettled, tokens);
             } else {
                 left +=
@@ -110,11 +113,19 @@ impl Groups {
         if !telling.is_empty() && telling.contains(*progress.vocabulary.text(token)?.first()?) {
             return None;
         }
-        self.verdicts.get(&group).copied().unwrap_or_else(|| {
+        let verdict = self.verdicts.get(&group).copied().unwrap_or_else(|| {
             let verdict = self.judge(progress, planner, token, in_string);
             self.verdicts.insert(group, verdict);
             verdict
-        })
+        });
+        match verdict? {
+            Verdict::Fits => Some(true),
+            Verdict::FitsIfInert => {
+                let last = *progress.vocabulary.text(token)?.last()?;
+                (last != b'\\' && progress.bans.as_ref()?.is_inert(last)).then_some(true)
+            }
+            Verdict::TooLong => Some(false),
+        }
     }
 
     fn judge(
@@ -123,19 +134,22 @@ impl Groups {
         planner: &mut Planner,
         token: TokenId,
         in_string: bool,
-    ) -> Option<bool> {
+    ) -> Option<Verdict> {
         let vocabulary = progress.vocabulary.clone();
         let text = vocabulary.text(token)?;
         if let Some(stay) = stay_of(text, in_string) {
             let bound = planner.lexeme_bound(progress, &text[..stay.start])?;
-            let fits = bound.hazard.is_none()
-                && bound.exceptions.is_empty()
-                && bound.tokens + stay.unfinished <= self.room;
-            return fits.then_some(true);
+            let fits = bound.exceptions.is_empty() && bound.tokens + stay.unfinished <= self.room;
+            let Some(hazard) = bound.hazard.filter(|_| fits) else {
+                return fits.then_some(Verdict::Fits);
+            };
+            let is_safe = stay.unfinished == 0 && progress.bans.as_ref()?.is_safe_at_rest(&hazard);
+            return is_safe.then_some(Verdict::FitsIfInert);
         }
         self.place.ignores_whitespace.then_some(())?;
         let search = planner.plan_after(progress, token)?;
         (!search.is_particular || !self.place.is_remembered).then_some(())?;
-        Some(search.length().is_some_and(|length| length <= self.room))
+        let fits = search.length().is_some_and(|length| length <= self.room);
+        Some(if fits { Verdict::Fits } else { Verdict::TooLong })
     }
 }

@@ -43,9 +43,11 @@ use crate::vocab::{TokenId, bits};
 use plans::{Plan, Planner};
 use survey::Survey;
 
-/// The work of one round of planning, at about a tenth of a microsecond for a unit. A mask takes three
-/// rounds at most, and leaves out the tokens that would need more.
+/// The work of one round of planning, at about a twentieth of a microsecond for a unit. A mask takes
+/// three rounds at most, and leaves out the tokens that would need more.
 const PLANNING_WORK: u64 = 1 << 17;
+/// That of the last round, in which tokens are judged one by one.
+const LAST_ROUND_WORK: u64 = 1 << 19;
 /// The work on a plan that the budget cannot do without.
 const NEEDED_WORK: u64 = 1 << 26;
 
@@ -90,14 +92,17 @@ impl Budget {
         if progress.recognizer.shortcuts().is_some() {
             progress.bans.iter().for_each(Bans::prepare_hazards);
         }
-        if !work::step(|| Ok(budget.is_far(progress)))? && budget.held.is_empty() {
-            // A stop id that the grammar names can end a plan whose text is too long for the budget.
-            let plan = work::step(|| budget.plan_of_any_length(progress))?;
-            if plan.len() > max_tokens {
-                return Err(Error::over_budget(max_tokens, Some(plan.len())));
+        work::preparation(|| {
+            if !budget.is_far(progress) && budget.held.is_empty() {
+                // A stop id that the grammar names can end a plan whose text is too long for the budget.
+                let plan = budget.plan_of_any_length(progress)?;
+                if plan.len() > max_tokens {
+                    return Err(Error::over_budget(max_tokens, Some(plan.len())));
+                }
+                budget.held.push(Held { position: 0, plan });
             }
-            budget.held.push(Held { position: 0, plan });
-        }
+            Ok(())
+        })?;
         Ok(budget)
     }
 

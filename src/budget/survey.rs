@@ -7,10 +7,10 @@
 //! 3. `groups` judges the other tokens of a JSON text by one of their group.
 //! 4. What is left is judged token by token, in the order of the ids, until the work is used up.
 
-use super::PLANNING_WORK;
 use super::groups::{Groups, Staying};
 use super::plans::{Plan, Planner};
 use super::runs::Findings;
+use super::{LAST_ROUND_WORK, PLANNING_WORK};
 use crate::engine::completion::ClassKind;
 use crate::engine::progress::Progress;
 use crate::support::work;
@@ -59,7 +59,7 @@ impl Survey {
         // Far-off budgets trust the bound blindly, so debug builds check it here.
         let bound =
             cfg!(debug_assertions).then(|| work::shared(|| planner.bound(progress))).flatten();
-        planner.with_work(PLANNING_WORK, |planner| {
+        planner.with_work(LAST_ROUND_WORK, |planner| {
             for token in bits::ones(&self.unsettled) {
                 if work::left() == 0 {
                     bits::clear(mask, token);

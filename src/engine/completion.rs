@@ -116,6 +116,17 @@ impl LengthBound {
     }
 }
 
+impl std::ops::Add for LengthBound {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        LengthBound {
+            bytes: self.bytes.saturating_add(other.bytes),
+            tokens: self.tokens.saturating_add(other.tokens),
+        }
+    }
+}
+
 /// What the states of one equivalence class have in common. Each kind promises all that the one
 /// before it does.
 #[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]

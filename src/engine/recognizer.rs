@@ -13,7 +13,7 @@ use dyn_clone::DynClone;
 use super::completion::{ClassKind, Completer, Completion, LengthBound};
 #[cfg(feature = "fuzz")]
 use super::proposal::{CutPoint, Proposal, Proposer};
-use super::shortcuts::{JsonPlace, LexemeBound, Shortcuts, TextScreen};
+use super::shortcuts::{JsonPlace, Letters, LexemeBound, Shortcuts, TextScreen};
 use crate::support::ByteSet;
 use crate::vocab::TokenId;
 
@@ -202,6 +202,10 @@ impl<R: Completer> Shortcuts for Checkpoints<R> {
 
     fn lexeme_bound(&mut self, at: Checkpoint, most_bytes: usize) -> Option<LexemeBound> {
         self.ask(at, |inner, at| inner.shortcuts()?.lexeme_bound(at, most_bytes))
+    }
+
+    fn string_letters(&mut self, at: Checkpoint) -> Option<Letters> {
+        self.ask(at, |inner, at| inner.shortcuts()?.string_letters(at))
     }
 
     fn is_bound_clear(&mut self, at: Checkpoint, screen: &dyn TextScreen) -> bool {

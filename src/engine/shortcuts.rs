@@ -9,9 +9,14 @@ use crate::vocab::TokenId;
 pub(crate) trait Shortcuts: Recognizer {
     fn place(&mut self, at: Self::State) -> Option<JsonPlace>;
 
-    /// In a string or a number: what holds after any further bytes that stay in it. The search for a
+    /// What holds after any bytes that stay in the string under way, or after any more digits of a number.
+    /// The search for a
     /// completion is given up past `most_bytes`.
     fn lexeme_bound(&mut self, at: Self::State, most_bytes: usize) -> Option<LexemeBound>;
+
+    /// In a string that has one reading: what its completion can be made of after any bytes that stay in
+    /// it. This writes no completion, so it also serves a request without a budget.
+    fn string_letters(&mut self, at: Self::State) -> Option<Letters>;
 
     /// Whether `screen` allows every completion that the recogniser's upper bound covers, after any
     /// text that it has allowed. One recogniser is always given the same screen.
@@ -57,10 +62,38 @@ pub(crate) struct LexemeBound {
     /// One of these: the most bytes that finish the lexeme once its last character is whole, and the
     /// text from the lexeme's end on.
     pub endings: Vec<(usize, Vec<u8>)>,
-    /// The bytes that the lexeme can be finished with.
-    pub written: ByteSet,
+    /// What the lexeme can be finished with.
+    pub letters: Letters,
     /// The tokens after which the bound does not hold, since they go on with a known string.
     pub exceptions: Vec<TokenId>,
-    /// Present if the written bytes could finish a ban. The tokens that let them are exceptions too.
+    /// Present if those letters could finish a ban. The tokens that let them are exceptions too.
     pub hazard: Option<Hazard>,
+}
+
+/// Describes some texts by their bytes, and by which byte can follow which.
+#[derive(Clone, Default)]
+pub(crate) struct Letters {
+    /// Any of them can come first.
+    pub bytes: ByteSet,
+    /// In ascending order.
+    pub pairs: Vec<[u8; 2]>,
+}
+
+impl Letters {
+    pub fn add(&mut self, text: &[u8]) {
+        text.iter().for_each(|&byte| self.bytes.insert(byte));
+        for pair in text.windows(2).map(|pair| [pair[0], pair[1]]) {
+            if let Err(place) = self.pairs.binary_search(&pair) {
+                self.pairs.insert(place, pair);
+            }
+        }
+    }
+
+    /// The bytes that can follow `last`, or that can come first.
+    pub fn after(&self, last: Option<u8>) -> ByteSet {
+        let Some(last) = last else { return self.bytes };
+        let mut bytes = ByteSet::EMPTY;
+        self.pairs.iter().filter(|pair| pair[0] == last).for_each(|pair| bytes.insert(pair[1]));
+        bytes
+    }
 }

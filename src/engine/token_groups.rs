@@ -86,7 +86,7 @@ fn read_outside(text: &[u8], mut at: usize, mut visit: impl FnMut(&[u8])) -> Opt
                     at += length;
                     None
                 }
-                StringEnd::Open(unfinished) => Some(unfinished),
+                StringEnd::Open(unfinished) => Some(unfinished).filter(|_| !rest.is_empty()),
             },
             b'0'..=b'9' if !rest.is_empty() && rest.iter().all(u8::is_ascii_digit) => Some(0),
             _ if SPACES.contains(byte) => continue,

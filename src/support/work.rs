@@ -7,7 +7,7 @@
 //! | Scope | Its allowance |
 //! | --- | --- |
 //! | [`compile`] | `compile_work`, for all stages together. A cancellation stops it |
-//! | [`expansion`] | What is left of `step_work` in this [`step`] |
+//! | [`expansion`] | What is left of `step_work` in this [`step`], or of `compile_work` in a [`preparation`] |
 //! | [`part`] | A cap of its own, and the work also counts in the scope around it |
 //! | [`apart`] | A cap of its own, and the work counts nowhere else |
 //!
@@ -56,6 +56,7 @@ thread_local! {
     static AT_HAND: Cell<u64> = const { Cell::new(0) };
     /// What the expansions of the current step have spent.
     static STEP_SPENT: Cell<u64> = const { Cell::new(0) };
+    static IS_PREPARING: Cell<bool> = const { Cell::new(false) };
     /// Whether [`FAILURE`] belongs to the current call. It is far cheaper to read.
     static HAS_FAILED: Cell<bool> = const { Cell::new(false) };
     static FAILURE: RefCell<Option<Error>> = const { RefCell::new(None) };
@@ -97,15 +98,41 @@ pub(crate) fn step<T>(run: impl FnOnce() -> Result<T>) -> Result<T> {
     take_failure().and(result)
 }
 
-/// Builds a part of a compiled grammar that this step is the first to need. No cancellation stops
-/// it. In a compile and in [`shared`], each expansion is a step of its own.
+/// Runs the [`step`] that makes a new matcher ready. It has a compile's allowance, and a cancellation
+/// stops it. Nothing may be cached once it [`is_cancelled`].
+pub(crate) fn preparation<T>(run: impl FnOnce() -> Result<T>) -> Result<T> {
+    cancel::check()?;
+    let result = with_preparing(true, || step(run));
+    cancel::check().and(result)
+}
+
+fn with_preparing<T>(is_preparing: bool, run: impl FnOnce() -> T) -> T {
+    struct Outer(bool);
+    impl Drop for Outer {
+        fn drop(&mut self) {
+            IS_PREPARING.set(self.0);
+        }
+    }
+    let _outer = Outer(IS_PREPARING.replace(is_preparing));
+    run()
+}
+
+/// Whether a [`preparation`] is under way and has been cancelled.
+pub(crate) fn is_cancelled() -> bool {
+    IS_PREPARING.get() && cancel::check().is_err()
+}
+
+/// Builds a part of a compiled grammar that this step is the first to need. Only in a [`preparation`]
+/// does a cancellation stop it. In a compile and in [`shared`], each expansion is a step of its own.
 #[inline]
 pub(crate) fn expansion<T>(limits: &Limits, run: impl FnOnce() -> T) -> T {
     if matches!(ALLOWANCE.get().task, Task::Compile | Task::Shared) {
         STEP_SPENT.set(0);
     }
-    let (limit, reserve) = (limits.step_work, limits.step_work.saturating_sub(STEP_SPENT.get()));
-    let (result, spent) = under(Allowance { task: Task::Other, cause: STEP, limit, reserve }, run);
+    let (cause, limit) =
+        if IS_PREPARING.get() { (COMPILE, limits.compile_work) } else { (STEP, limits.step_work) };
+    let reserve = limit.saturating_sub(STEP_SPENT.get());
+    let (result, spent) = under(Allowance { task: Task::Other, cause, limit, reserve }, run);
     STEP_SPENT.set(STEP_SPENT.get().saturating_add(spent));
     result
 }
@@ -129,8 +156,8 @@ pub(crate) fn apart<T>(units: u64, run: impl FnOnce() -> T) -> T {
 /// Builds something of a bounded size that outlives the request, at no cost to that request.
 pub(crate) fn shared<T>(build: impl FnOnce() -> T) -> T {
     let (limit, spent) = (u64::MAX, STEP_SPENT.get());
-    let (built, _) =
-        under(Allowance { task: Task::Shared, cause: STEP, limit, reserve: limit }, build);
+    let allowance = Allowance { task: Task::Shared, cause: STEP, limit, reserve: limit };
+    let (built, _) = with_preparing(false, || under(allowance, build));
     STEP_SPENT.set(spent);
     built
 }
@@ -157,7 +184,7 @@ fn draw(units: u64) -> Result<()> {
     let reserve = left.unwrap_or(0);
     AT_HAND.set(0);
     ALLOWANCE.set(Allowance { reserve, ..allowance });
-    if allowance.task == Task::Compile {
+    if allowance.task == Task::Compile || IS_PREPARING.get() {
         cancel::check()?;
     }
     let &(name, subject) = allowance.cause;

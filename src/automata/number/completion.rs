@@ -57,6 +57,13 @@ impl NumberSet {
             + EXPONENT_DIGITS as usize
     }
 
+    /// Whether `text` is a member, and so is every allowed prefix that has only more digits. Those make
+    /// no magnitude smaller, and a prefix that is allowed has not passed the upper bound.
+    pub(crate) fn stays_member(&self, text: &[u8]) -> bool {
+        let Some((mantissa, None)) = split(text) else { return false };
+        self.allows(text) && self.side(&mantissa).all_grids().all(|grid| grid.sieve.is_none())
+    }
+
     /// Completes `text` with `depth` more digits or signs, if that can be done.
     fn extend(&self, text: &mut Vec<u8>, depth: u32) -> bool {
         if depth == 0 {

@@ -52,8 +52,9 @@ impl Language {
     }
 
     /// Over the states that one or more characters lead to from `state`: an upper bound on the length
-    /// of their [`shortest_completion`](Self::shortest_completion), and its possible characters.
-    pub fn endings_ahead(&self, state: TextState) -> (u64, Vec<char>) {
+    /// of their [`shortest_completion`](Self::shortest_completion), and each character that those can
+    /// have, with each that can follow it.
+    pub fn endings_ahead(&self, state: TextState) -> (u64, Vec<(char, Option<char>)>) {
         /// A larger automaton is not searched.
         const MOST_TRANSITIONS: usize = 1 << 15;
         let (table, shortest) = (self.table(), &self.0.dfa.shortest);
@@ -62,26 +63,29 @@ impl Language {
             return (0, Vec::new());
         } else if to_minimum > 0 || table.next.len() > MOST_TRANSITIONS {
             let most = to_minimum.saturating_add(self.0.dfa.farthest.into());
-            return (most.min(self.most_chars()), self.completion_chars().collect());
+            let chars = Vec::from_iter(self.completion_chars());
+            let pairs = chars.iter().flat_map(|&c| chars.iter().map(move |&next| (c, Some(next))));
+            return (most.min(self.most_chars()), pairs.collect());
         }
-        let (samples, mut is_seen) = (table.alphabet.samples(), vec![false; table.states()]);
-        let (mut pending, mut most, mut chars) = (vec![state.node()], 0, Vec::new());
+        let samples = table.alphabet.samples();
+        let nearer = |from: u32| {
+            let steps = samples.iter().map(|&c| (c, table.target(from, table.alphabet.class(c))));
+            let mut steps = steps.filter(|&(_, to)| to != DEAD && shortest[from as usize] > 0);
+            steps.find(|&(_, to)| shortest[to as usize] < shortest[from as usize])
+        };
+        let (mut pending, mut is_seen) = (vec![state.node()], vec![false; table.states()]);
+        let (mut most, mut pairs) = (0, Vec::new());
         while let Some(from) = pending.pop() {
             for &to in table.row(from).iter().filter(|&&to| to != DEAD) {
-                if std::mem::replace(&mut is_seen[to as usize], true) {
-                    continue;
+                if !std::mem::replace(&mut is_seen[to as usize], true) {
+                    pending.push(to);
+                    most = most.max(shortest[to as usize]);
+                    pairs
+                        .extend(nearer(to).map(|(c, after)| (c, nearer(after).map(|next| next.0))));
                 }
-                pending.push(to);
-                most = most.max(shortest[to as usize]);
-                let leads_nearer = |&&c: &&char| {
-                    let next = table.target(to, table.alphabet.class(c));
-                    next != DEAD && shortest[next as usize] < shortest[to as usize]
-                };
-                let first = samples.iter().find(leads_nearer).copied();
-                chars.extend(first.filter(|c| !chars.contains(c)));
             }
         }
-        (most.into(), chars)
+        (most.into(), pairs)
     }
 
     /// Whether some string has a character below `limit`.

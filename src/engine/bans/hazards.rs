@@ -13,44 +13,51 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::screen::Screen;
 use super::watch::{Region, Watch};
 use super::{Bans, Shared};
-use crate::support::ByteSet;
+use crate::engine::shortcuts::Letters;
 use crate::vocab::{TokenId, Trie};
 
 /// With more such tokens than this, the bound is of no use.
 const MOST_TOKENS: usize = 2048;
 /// A state from which a completion can reach more states than this is taken to be unsafe.
-const MOST_VISITS: usize = 256;
+const MOST_VISITS: usize = 2048;
 
-/// The bans' state in a JSON string, and the bytes with which a completion may go on in that string.
-#[derive(Clone, Copy)]
+/// The bans' state in a JSON string, and the letters with which a completion may finish that string.
 pub(crate) struct Hazard {
     pub(super) watch: Watch,
-    pub(super) written: ByteSet,
+    pub(super) letters: Letters,
 }
 
-/// The tokens that stay in a string and do not end in an escape, by the state in which they end.
+/// The tokens that stay in a string, by the state in which they end.
 pub(super) type TokenEnds = Vec<(Watch, Vec<TokenId>)>;
 
-/// Finds the states from which no text of some bytes finishes a ban.
-struct Search<'a> {
+/// Finds the states from which no text of some letters finishes a ban.
+pub(super) struct Safety<'a> {
     screen: &'a Screen,
-    written: ByteSet,
-    safe: FxHashSet<[u32; 6]>,
+    letters: &'a Letters,
+    /// Each is a state, and the letter that has led to it.
+    safe: FxHashSet<([u32; 6], Option<u8>)>,
 }
 
-impl Search<'_> {
-    fn is_safe(&mut self, start: Watch) -> bool {
-        if start.is_inside_a_character() {
+impl<'a> Safety<'a> {
+    pub fn new(screen: &'a Screen, letters: &'a Letters) -> Self {
+        Safety { screen, letters, safe: FxHashSet::default() }
+    }
+
+    pub fn is_safe(&mut self, start: Watch) -> bool {
+        if self.safe.contains(&(start.identity(), None)) {
+            return true;
+        } else if !start.is_between_characters() {
             return start.after_any_character(self.screen).is_some_and(|end| self.is_safe(end));
         }
-        let (mut seen, mut pending) = (FxHashSet::default(), vec![start]);
-        while let Some(watch) = pending.pop() {
-            if self.safe.contains(&watch.identity()) || !seen.insert(watch.identity()) {
+        let (mut seen, mut pending) = (FxHashSet::default(), vec![(start, None)]);
+        while let Some((watch, last)) = pending.pop() {
+            let key = (watch.identity(), last);
+            if self.safe.contains(&key) || !seen.insert(key) {
                 continue;
             }
-            for byte in self.written.iter() {
+            for byte in self.letters.after(last).iter() {
                 let Some(next) = watch.step(self.screen, byte) else { return false };
-                pending.push(next);
+                pending.push((next, Some(byte)));
             }
             if seen.len() > MOST_VISITS {
                 return false;
@@ -67,15 +74,22 @@ impl Bans {
         self.0.token_ends();
     }
 
+    /// Whether the completion is allowed where no ban is begun.
+    pub(crate) fn is_safe_at_rest(&self, hazard: &Hazard) -> bool {
+        let screen = &self.0.screen;
+        Safety::new(screen, &hazard.letters).is_safe(Watch::at_rest(screen, Region::InString))
+    }
+
     /// `None` if they are too many.
-    pub(crate) fn hazards(&self, Hazard { watch, written }: Hazard) -> Option<Vec<TokenId>> {
+    pub(crate) fn hazards(&self, Hazard { watch, letters }: &Hazard) -> Option<Vec<TokenId>> {
         let (shared, mut tokens) = (&*self.0, Vec::new());
         let rest = Watch::at_rest(&shared.screen, Region::InString);
-        for from in [rest].into_iter().chain((watch != rest).then_some(watch)) {
-            let key =
-                Vec::from_iter(from.identity().into_iter().chain(written.iter().map(u32::from)));
+        for from in [rest].into_iter().chain((*watch != rest).then_some(*watch)) {
+            let mut key = from.identity().to_vec();
+            key.extend(letters.bytes.iter().map(u32::from));
+            key.extend(letters.pairs.iter().map(|&pair| u32::from(u16::from_be_bytes(pair))));
             if !shared.masks.hazards.read(&key, &mut tokens) {
-                let search = Search { screen: &shared.screen, written, safe: FxHashSet::default() };
+                let search = Safety::new(&shared.screen, letters);
                 let mut found = shared.unsafe_tokens(search, from, rest);
                 found.truncate(MOST_TOKENS + 1);
                 shared.masks.hazards.insert(&key, &found);
@@ -98,7 +112,7 @@ impl Shared {
             let mut places = FxHashMap::default();
             trie.walk(Trie::ROOT, Watch::at_rest(&self.screen, Region::InString), |from, node| {
                 let next = self.step_in_string(from, trie.label(node))?;
-                if !next.is_inside_an_escape() && !trie.own(node).is_empty() {
+                if !trie.own(node).is_empty() {
                     let place = *places.entry(next.identity()).or_insert_with(|| {
                         ends.push((next, Vec::new()));
                         ends.len() - 1
@@ -112,7 +126,7 @@ impl Shared {
     }
 
     /// For a state other than `rest`, it has only the tokens that end differently from there.
-    fn unsafe_tokens(&self, mut search: Search, from: Watch, rest: Watch) -> Vec<TokenId> {
+    fn unsafe_tokens(&self, mut search: Safety, from: Watch, rest: Watch) -> Vec<TokenId> {
         if from == rest {
             let ends = self.token_ends().iter().filter(|(end, _)| !search.is_safe(*end));
             return ends.flat_map(|(_, tokens)| tokens).copied().take(MOST_TOKENS + 1).collect();
@@ -123,7 +137,7 @@ impl Shared {
             let (wanted, known) = (step(wanted)?, known.and_then(step));
             (known != Some(wanted) && tokens.len() <= MOST_TOKENS).then_some(())?;
             let own = trie.tokens(trie.own(node));
-            if !wanted.is_inside_an_escape() && !own.is_empty() && !search.is_safe(wanted) {
+            if !own.is_empty() && !search.is_safe(wanted) {
                 tokens.extend(own);
             }
             Some((wanted, known))

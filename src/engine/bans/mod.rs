@@ -132,6 +132,11 @@ impl Bans {
         bits::get(&self.0.tokens, token)
     }
 
+    /// Whether a text that ends with `byte` has begun no ban.
+    pub(crate) fn is_inert(&self, byte: u8) -> bool {
+        self.0.screen.inert.contains(byte)
+    }
+
     pub(crate) fn is_for(&self, vocabulary: &Vocabulary) -> bool {
         std::ptr::eq(self.0.vocabulary.trie(), vocabulary.trie())
     }

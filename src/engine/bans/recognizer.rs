@@ -9,9 +9,10 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 
-use super::Bans;
+use super::hazards::Safety;
 use super::watch::{JsonStrings, Region, Watch};
-use crate::engine::completion::{ClassKind, Completion, Input};
+use super::{Bans, Shared};
+use crate::engine::completion::{ClassKind, Completer, Completion, Input};
 #[cfg(feature = "fuzz")]
 use crate::engine::proposal::{CutPoint, Proposal, Proposer};
 use crate::engine::recognizer::{AnyRecognizer, Checkpoint, Recognizer};
@@ -80,11 +81,26 @@ impl Banned {
         mask.chunks(64).try_fold(0, add)
     }
 
-    /// Whether `token` is followed, in a mask of so many `tokens`.
-    fn is_followed(&self, watch: Watch, token: TokenId, tokens: u32) -> bool {
-        let screen = &self.bans.0.screen;
-        let end = || watch.read(screen, self.bans.0.vocabulary.text(token)?);
-        tokens <= FEW_TOKENS || end().is_some_and(|end| end != Watch::at_rest(screen, end.region))
+    /// Keeps those of `candidates` that are followed, in a mask of so many `tokens`.
+    fn keep_followed(&mut self, at: State, candidates: &mut Vec<TokenId>, tokens: u32) {
+        // The grammar's own completion is a way on, unless a ban may be in that way.
+        if self.needs_no_detour(at) {
+            return candidates.clear();
+        } else if tokens <= FEW_TOKENS {
+            return;
+        }
+        let letters = self.shortcuts().and_then(|json| json.string_letters(at));
+        let Shared { screen, vocabulary, .. } = &*self.bans.0;
+        let mut safety = letters.as_ref().map(|letters| Safety::new(screen, letters));
+        candidates.retain(|&token| {
+            let text = vocabulary.text(token).unwrap_or_default();
+            let may_begin = text.last().is_some_and(|&last| !screen.inert.contains(last));
+            may_begin.then(|| at.1.read(screen, text)).flatten().is_some_and(|end| {
+                let safety = safety.as_mut().filter(|_| !text.contains(&b'"'));
+                end != Watch::at_rest(screen, end.region)
+                    && !safety.is_some_and(|it| it.is_safe(end))
+            })
+        });
     }
 
     /// The bans' state after `input`. A control token has no text, so a ban can go on behind it.
@@ -154,9 +170,12 @@ impl Banned {
         }
         search.steps_left -= 1;
         // Closing brackets are high bytes and whitespace is low, so this order soon finds an end.
-        // An escape comes last, since it takes many steps to write one character.
+        // Inert bytes leave a begun ban at once, and an escape takes many steps for one character.
+        let inert = if search.ends_at_rest { self.bans.0.screen.inert } else { ByteSet::EMPTY };
+        let unescaped = bytes.without(const { ByteSet::of(b"\\") });
+        let (first, then) = (unescaped.without(unescaped.without(inert)), unescaped.without(inert));
         let (mut class, escape) = (None, bytes.contains(b'\\').then_some(b'\\'));
-        for byte in bytes.without(const { ByteSet::of(b"\\") }).descending().chain(escape) {
+        for byte in first.descending().chain(then.descending()).chain(escape) {
             if byte.is_ascii_whitespace() && class.is_none() {
                 class = self.class_of(at);
             }
@@ -189,12 +208,15 @@ impl Banned {
         token: TokenId,
         read: impl Fn(&mut Self) -> Option<State>,
     ) -> Option<State> {
+        let has_no_traps = self.needs_no_detour(from);
         let after = read(self)?;
-        if !self.is_trap(token, after, 0) {
+        if has_no_traps || !self.is_trap(token, after, 0) {
             return Some(after);
         }
         let tokens = self.subtract(from, &mut vec![0; self.bans.0.vocabulary.mask_words()]);
-        let tokens = tokens.filter(|&tokens| self.is_followed(from.1, token, tokens));
+        let mut followed = vec![token];
+        tokens.inspect(|&tokens| self.keep_followed(from, &mut followed, tokens));
+        let tokens = tokens.filter(|_| !followed.is_empty());
         // That mask has invalidated `after`.
         let after = read(self)?;
         tokens.is_none_or(|tokens| !self.is_trap(token, after, tokens)).then_some(after)
@@ -250,13 +272,13 @@ impl Recognizer for Banned {
 
     fn fill(&mut self, at: State, mask: &mut [u32]) {
         let Some(tokens) = self.subtract(at, mask) else { return };
-        for token in bits::ones(mask).collect::<Vec<_>>() {
-            if self.is_followed(at.1, token, tokens)
-                && work::look_ahead(|| {
-                    self.after(at, Input::Token(token))
-                        .is_some_and(|after| self.is_trap(token, after, tokens))
-                })
-            {
+        let mut followed = bits::ones(mask).collect();
+        self.keep_followed(at, &mut followed, tokens);
+        for token in followed {
+            if work::look_ahead(|| {
+                let after = self.after(at, Input::Token(token));
+                after.is_some_and(|after| self.is_trap(token, after, tokens))
+            }) {
                 bits::clear(mask, token);
             }
         }

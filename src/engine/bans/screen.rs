@@ -153,7 +153,8 @@ impl Screen {
             let first = self.chars.range(char::from_u32(low).unwrap_or_default()..).next();
             first.is_none_or(|&c| u32::from(c) > high)
         };
-        !self.has_regexes && partial.ranges().iter().all(is_unused)
+        !self.has_regexes
+            && partial.ranges().iter().filter(|(low, high)| low <= high).all(is_unused)
     }
 
     /// False where the end would finish a ban, as it does for `\b` and `$`.

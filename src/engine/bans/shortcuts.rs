@@ -8,7 +8,7 @@ use super::recognizer::{Banned, State};
 use super::screen::Screen;
 use super::watch::{Region, Watch};
 use crate::engine::recognizer::{AnyRecognizer, Checkpoint};
-use crate::engine::shortcuts::{JsonPlace, LexemeBound, Shortcuts, TextScreen};
+use crate::engine::shortcuts::{JsonPlace, Letters, LexemeBound, Shortcuts, TextScreen};
 use crate::engine::token_groups::PUNCTUATION;
 use crate::support::ByteSet;
 use crate::syntax::layout::SPACES;
@@ -44,13 +44,17 @@ impl Shortcuts for Banned {
     fn lexeme_bound(&mut self, (at, watch): State, most_bytes: usize) -> Option<LexemeBound> {
         let bound = self.inner.shortcuts()?.lexeme_bound(at, most_bytes)?;
         let screen = &self.bans.0.screen;
-        let is_safe = bound.written.without(screen.inert).is_empty();
-        let hazard = (!is_safe).then_some(Hazard { watch, written: bound.written });
+        let is_safe = bound.letters.bytes.without(screen.inert).is_empty();
+        let hazard = (!is_safe).then(|| Hazard { watch, letters: bound.letters.clone() });
         let rest = Watch::at_rest(screen, watch.region);
         let is_usable = self.bans.0.bytes_of_tokens.is_empty()
             && (is_safe || watch.region == Region::InString)
             && bound.endings.iter().all(|(_, text)| rest.can_end_with(screen, text));
         is_usable.then_some(LexemeBound { hazard, ..bound })
+    }
+
+    fn string_letters(&mut self, (at, _): State) -> Option<Letters> {
+        self.inner.shortcuts()?.string_letters(at)
     }
 
     fn is_bound_clear(&mut self, _: State, _: &dyn TextScreen) -> bool {

@@ -75,10 +75,6 @@ impl Watch {
         !self.partial.is_none() && !self.partial.is_escape()
     }
 
-    pub(super) fn is_inside_an_escape(self) -> bool {
-        self.partial.is_escape()
-    }
-
     pub(super) fn can_end(self, screen: &Screen) -> bool {
         !self.is_inside_a_character()
             && screen.can_end(self.written)
@@ -116,7 +112,8 @@ impl Watch {
     /// The state that any way to finish a half-written UTF-8 character leads to, if no ban has one of
     /// those characters.
     pub(super) fn after_any_character(self, screen: &Screen) -> Option<Self> {
-        screen.is_reset_by(self.partial).then(|| Self::at_rest(screen, self.region))
+        (self.is_inside_a_character() && screen.is_reset_by(self.partial))
+            .then(|| Self::at_rest(screen, self.region))
     }
 
     fn can_finish(self, screen: &Screen, steps: &mut usize) -> bool {
@@ -151,6 +148,10 @@ impl Watch {
         }
         let c = match partial.feed_utf8(byte) {
             Fed::Char(c, _) => c,
+            // Forgetting a begun ban at once keeps the states inside characters few.
+            Fed::Pending(partial) if screen.is_reset_by(partial) => {
+                return Some(Watch { partial, ..Self::at_rest(screen, self.region) });
+            }
             Fed::Pending(partial) => return Some(Watch { partial, ..self }),
             Fed::Close | Fed::Invalid => return None,
         };

@@ -8,6 +8,7 @@ use crate::engine::completion::{ClassKind, Completer, Completion, LengthBound};
 #[cfg(feature = "fuzz")]
 use crate::engine::proposal::{CutPoint, Proposal, Proposer};
 use crate::engine::recognizer::Recognizer;
+use crate::engine::shortcuts::Shortcuts;
 use crate::support::ByteSet;
 use crate::vocab::{TokenId, Trie, Vocabulary, bits};
 
@@ -123,6 +124,10 @@ impl<R: Completer> Completer for Capped<R> {
     fn classify(&mut self, at: Self::State, words: &mut Vec<u32>) -> ClassKind {
         words.push(at.tokens_left);
         if at.tokens_left == 0 { ClassKind::Unknown } else { self.inner.classify(at.inner, words) }
+    }
+
+    fn shortcuts(&mut self) -> Option<&mut dyn Shortcuts<State = Self::State>> {
+        None
     }
 
     fn counts_plain_chars(&mut self, at: Self::State) -> bool {

@@ -5,7 +5,7 @@ use super::spelling::{Cursor, JsonReader, WORD_BYTES};
 use crate::automata::regular::{Fed, Partial};
 use crate::engine::completion::Completion;
 use crate::engine::recognizer::{AnyRecognizer, Checkpoint};
-use crate::engine::shortcuts::{JsonPlace, LexemeBound, Shortcuts, TextScreen, Within};
+use crate::engine::shortcuts::{JsonPlace, Letters, LexemeBound, Shortcuts, TextScreen, Within};
 use crate::support::stack::deeper;
 use crate::support::{ByteSet, work};
 use crate::vocab::{NodeId, TokenId, Trie};
@@ -31,15 +31,20 @@ impl Shortcuts for JsonMachine {
         let JsonMachine { shared, store, .. } = self;
         let (mut reader, mut bound) = (shared.reader(store), LexemeBound::default());
         let is_remembered = reader.values(&at).is_remembered();
-        for anchor in reader.values(&at).anchors() {
-            let (bytes, written) = reader.values(&at).lexeme_bound(anchor)?;
-            let alone = Cursor { position: reader.values(&at).with_only(anchor), ..at };
+        let anchors = reader.values(&at).anchors();
+        let heads =
+            anchors.iter().map(|&it| reader.values(&at).lexeme_bound(it, &mut bound.letters));
+        let heads = heads.collect::<Option<Vec<_>>>()?;
+        let from = if reader.values(&at).may_repeat_item() { reader.made_new(&at)? } else { at };
+        let anchors = reader.values(&from).anchors();
+        (anchors.len() == heads.len()).then_some(())?;
+        for (anchor, bytes) in anchors.into_iter().zip(heads) {
+            let alone = Cursor { position: reader.values(&from).with_only(anchor), ..from };
             let mut rest = Completion::new(most_bytes);
             reader.complete(&shared.endings, &alone, &mut rest)?;
             (rest.is_certain && !(rest.is_particular && is_remembered)).then_some(())?;
             rest.text.drain(..lexeme_length(&at, &rest.text));
             bound.endings.push((bytes, rest.text));
-            bound.written |= written;
         }
         bound.endings.first()?;
         if at.in_string() && !reader.values(&at).covers_known_strings() {
@@ -51,6 +56,14 @@ impl Shortcuts for JsonMachine {
             )?;
         }
         Some(bound)
+    }
+
+    fn string_letters(&mut self, at: Cursor) -> Option<Letters> {
+        let (mut reader, mut letters) = (self.reader(), Letters::default());
+        let mut values = reader.values(&at);
+        let &[thread] = values.threads() else { return None };
+        (at.in_string() && !values.begins_known_string()).then_some(())?;
+        values.lexeme_bound(thread, &mut letters).map(|_| letters)
     }
 
     fn is_bound_clear(&mut self, at: Cursor, screen: &dyn TextScreen) -> bool {
@@ -78,6 +91,15 @@ fn lexeme_length(at: &Cursor, completion: &[u8]) -> usize {
 }
 
 impl JsonReader<'_> {
+    /// The place after one more character, with which the string begins no known one.
+    fn made_new(&mut self, at: &Cursor) -> Option<Cursor> {
+        let mut values =
+            Some(self.values(at)).filter(|_| at.in_string() && at.partial.is_none())?;
+        let bytes = values.next_text_bytes().without(values.next_known_bytes(true));
+        let byte = bytes.iter().find(u8::is_ascii_alphanumeric)?;
+        self.step(at, byte).filter(|next| !self.values(next).begins_known_string())
+    }
+
     /// Lists the tokens below `node` with which the string may still become a known one.
     fn known_tokens(
         &mut self,
@@ -87,10 +109,10 @@ impl JsonReader<'_> {
         tokens: &mut Vec<TokenId>,
     ) -> Option<()> {
         let mut values = self.values(at);
-        let mut bytes = values.next_known_bytes(true);
-        if bytes.is_empty() && !values.is_known_string() {
+        if !values.begins_known_string() {
             return Some(());
         }
+        let mut bytes = values.next_known_bytes(true);
         tokens.extend(trie.tokens(trie.own(node)));
         // An escape can stand for any character.
         bytes.insert(b'\\');

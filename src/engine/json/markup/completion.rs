@@ -1,7 +1,8 @@
 //! Finishes a text in a style, by spelling out the JSON reader's own completion piece by piece.
 
 use super::notation::{
-    CLOSE, CONTROLS, FIRST_OPENER, KEY_CLOSE, KEY_OPEN, LEAVE, Markers, Unit, each,
+    CLOSE, CONTROLS, FIRST_OPENER, ITEM_OPEN, KEY_CLOSE, KEY_OPEN, LEAVE, Markers, Notation, QUOTE,
+    Unit, each,
 };
 use super::reader::{MarkupCursor, MarkupReader, Phase};
 use super::strings::Pending;
@@ -10,7 +11,7 @@ use crate::engine::completion::{ClassKind, Completion, LengthBound};
 use crate::engine::json::spelling::{Cursor, Expect};
 use crate::engine::json::values::{self, Endings, TextSizer};
 use crate::support::work;
-use crate::syntax::styles::{Content, Markup};
+use crate::syntax::styles::Content;
 use crate::vocab::Vocabulary;
 
 /// What is tried where a style cannot spell JSON's choice, such as an empty key.
@@ -52,17 +53,52 @@ pub(super) fn unescaped(json: &[u8]) -> Vec<Unit> {
     text.into_iter().map(Unit::from).collect()
 }
 
-impl Markup {
-    /// The most bytes that the style's markers add to each piece of JSON.
-    fn markers(&self) -> values::Markers {
-        let opener = self.openers.iter().map(|(opener, _)| opener.len()).max().unwrap_or(0);
-        let open = self.key_open.len().max(self.item_open.len()) + self.key_close.len() + opener;
-        let name = if self.repeats_name { "item".len() + self.key_close.len() } else { 0 };
+impl Notation {
+    /// The most that the style's markers add to each piece of JSON.
+    fn measure_markers(&self, vocabulary: &Vocabulary) -> values::Markers {
+        let markup = self.markup;
+        let size = |marker: Markers| {
+            let units = self.units(marker);
+            let runs = units.split(|&unit| unit >= CONTROLS);
+            let texts = runs.map(|run| Vec::from_iter(run.iter().map(|&byte| byte as u8)));
+            // A control token stands between each two runs.
+            let tokens = texts.map(|text| vocabulary.greedy_tokens(&text) + 1).sum::<usize>() - 1;
+            LengthBound { bytes: units.len(), tokens }
+        };
+        let openers =
+            (0..markup.openers.len() as u32).map(|index| size(1 << (FIRST_OPENER + index)));
+        let opener = openers.fold(LengthBound::default(), LengthBound::max);
+        let open = size(KEY_OPEN).max(size(ITEM_OPEN));
+        let name = if markup.repeats_name { "item".len() + markup.key_close.len() } else { 0 };
+        // A line feed on each side may keep a string from being read as something else.
+        let (opening, closing) =
+            ((open + size(KEY_CLOSE) + opener).and(1), size(CLOSE).and(name + 1));
+        let longest = [open, opener, size(KEY_CLOSE), size(CLOSE)].iter().map(|it| it.bytes).max();
+        let (longest, none) = (longest.unwrap_or(0), LengthBound::default());
+        if markup.is_braced {
+            let (opening, closing, quote) = (none, none, size(QUOTE));
+            return values::Markers {
+                opening,
+                closing,
+                quote,
+                longest,
+                has_brackets: true,
+                marked_openings: 0,
+            };
+        }
+        let has_brackets = markup.openers.iter().any(|(_, content)| match content {
+            Content::Json(firsts) => firsts.contains(b'[') || firsts.contains(b'{'),
+            _ => false,
+        });
+        // A token can finish one marker and begin another. Any more would stand whole in it.
+        let whole = (self.longest_tagged / markup.key_open.len().max(1)) as u32;
         values::Markers {
-            // A line feed on each side may keep a string from being read as something else.
-            per_part: open + self.stop.len() + self.after_stop.len() + name + 2,
-            per_quote: if self.is_braced { self.stop.len() } else { 0 },
-            per_opening: if self.is_braced { usize::MAX } else { self.key_open.len() },
+            opening,
+            closing,
+            quote: none,
+            longest,
+            has_brackets,
+            marked_openings: 2 + whole,
         }
     }
 }
@@ -80,13 +116,14 @@ impl MarkupReader<'_> {
                 Some(most.max(self.completion_bound(endings, vocabulary, reading)?))
             });
         }
-        let markup = self.notation.markup;
-        let sizer = || TextSizer::new(vocabulary, Some(markup.markers()));
+        let notation = self.notation;
+        let sizer = || TextSizer::new(vocabulary, Some(notation.measure_markers(vocabulary)));
         let bound = self.json.values(&at.json).completion_bound(endings, sizer)?;
         // The names that are open, or that the token opens, are written again.
         let names = at.names.indexes().len() + at.held.indexes().len();
-        let new_names = if markup.repeats_name { self.notation.reach.chars as usize } else { 0 };
-        Some(bound.and(names + new_names + markup.stop.len()))
+        let new_names =
+            LengthBound { bytes: notation.reach.chars as usize, tokens: notation.name_tokens };
+        Some(if notation.markup.repeats_name { bound + new_names } else { bound }.and(names))
     }
 
     pub fn complete(

@@ -67,6 +67,10 @@ pub(super) struct Notation {
     pub leavers: [Vec<TokenId>; 3],
     /// How much of a state one token can see, which is all that a mask's identity holds.
     pub reach: Reach,
+    /// The length of the longest token that holds a whole marker which opens an element.
+    pub longest_tagged: usize,
+    /// The most tokens that it takes to write again what one token adds to the names of elements.
+    pub name_tokens: usize,
 }
 
 #[derive(Default)]
@@ -107,6 +111,8 @@ impl Notation {
             not_in_keys,
             leavers: leavers(markup, &stop, vocabulary),
             reach: reach(markup, vocabulary),
+            longest_tagged: longest_tagged(markup, vocabulary),
+            name_tokens: name_tokens(markup, vocabulary),
             markers,
             stop,
         }
@@ -117,6 +123,27 @@ impl Notation {
     pub fn units(&self, marker: Markers) -> &[Unit] {
         &self.markers[marker.trailing_zeros() as usize]
     }
+}
+
+fn longest_tagged(markup: &Markup, vocabulary: &Vocabulary) -> usize {
+    let has = |text: &[u8], marker: &str| {
+        !marker.is_empty() && text.windows(marker.len()).any(|part| part == marker.as_bytes())
+    };
+    let texts = vocabulary.texts().map(|(_, text)| text).filter(|text| text.contains(&b'<'));
+    let tagged = texts.filter(|text| has(text, markup.key_open) || has(text, markup.item_open));
+    tagged.map(<[u8]>::len).max().unwrap_or(0)
+}
+
+/// A token that lies inside a name is itself written again. One that also has a marker's byte is not.
+fn name_tokens(markup: &Markup, vocabulary: &Vocabulary) -> usize {
+    /// The rest of a character that the token has begun.
+    const CONTINUATIONS: usize = 3;
+    let is_mark = |byte: &u8| b"<>".contains(byte);
+    let texts = vocabulary.texts().map(|(_, text)| text).take_while(|_| markup.repeats_name);
+    let marked = texts.filter(|text| text.iter().any(is_mark));
+    let tokens =
+        marked.map(|text| text.split(is_mark).map(|it| vocabulary.greedy_tokens(it)).sum());
+    tokens.fold(1, usize::max) + CONTINUATIONS
 }
 
 fn leavers(markup: &Markup, stop: &[Unit], vocabulary: &Vocabulary) -> [Vec<TokenId>; 3] {

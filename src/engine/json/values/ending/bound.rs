@@ -62,6 +62,7 @@ impl Values<'_> {
                 Err(missing) => missing,
             };
             drop(bounds);
+            (!work::is_cancelled()).then_some(())?;
             let values = Values { shapes: self.shapes, store: self.store, at: self.at };
             // A shape that passes a limit gets no bound. That is no error until a step needs the
             // shape.
@@ -72,7 +73,7 @@ impl Values<'_> {
         let gaps: usize = endings.separators.iter().map(|separator| separator.len()).sum();
         let forbidden = (size.forbidden as usize).saturating_mul(self.longest_forbidden());
         let Size { bytes, tokens, .. } =
-            size + sizer.scalar(forbidden.saturating_add(SLACK + gaps)) + sizer.part_markers();
+            size + sizer.scalar(forbidden) + sizer.half_written(SLACK + gaps);
         (bytes < u32::MAX).then_some(LengthBound { bytes: bytes as usize, tokens: tokens as usize })
     }
 

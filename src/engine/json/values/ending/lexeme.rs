@@ -11,6 +11,7 @@ use super::Threads;
 use super::scalars::{escaped, numbered};
 use crate::engine::json::values::history::History;
 use crate::engine::json::values::{Head, IndexRange, Position, Thread, Values};
+use crate::engine::shortcuts::Letters;
 use crate::support::ByteSet;
 
 impl Values<'_> {
@@ -31,7 +32,22 @@ impl Values<'_> {
 
     /// Whether the anchors' bounds also hold after the tokens that go on with a known string.
     pub fn covers_known_strings(&self) -> bool {
-        self.threads().iter().any(|&thread| self.takes_any_string(thread))
+        !self.may_repeat_item() && self.threads().iter().any(|&it| self.takes_any_string(it))
+    }
+
+    /// Whether the string so far begins a known string.
+    pub fn begins_known_string(&self) -> bool {
+        self.threads().iter().any(|&thread| {
+            let Head::Text { excluded, .. } = thread.head else { return true };
+            let earlier = self.store.lower_bound(self.known_strings(thread), self.lexeme());
+            !excluded.is_empty() || earlier.is_some_and(|it| it.starts_with(self.lexeme()))
+        })
+    }
+
+    /// Whether the string may yet be the one that an earlier item has here, which changes all the rest
+    /// of the completion.
+    pub fn may_repeat_item(&self) -> bool {
+        self.store.facts.has_doubt() && self.begins_known_string()
     }
 
     /// This position with no thread but `thread`.
@@ -42,15 +58,21 @@ impl Values<'_> {
         self.suspend()
     }
 
-    /// The most bytes that an anchor needs to finish its lexeme after at least one more character, and
-    /// which bytes those can be. Letters that only make a string new are not listed, since any will do.
-    pub fn lexeme_bound(&mut self, anchor: Thread) -> Option<(usize, ByteSet)> {
+    /// The most bytes that an anchor needs to finish its lexeme after at least one more character. It
+    /// adds them to `letters`, but for those that only make a string new, since any will do for that.
+    pub fn lexeme_bound(&mut self, anchor: Thread, letters: &mut Letters) -> Option<usize> {
         (!self.is_told_by_its_text(anchor)).then_some(())?;
         let (language, state, excluded) = match anchor.head {
             Head::Text { text, state, excluded, .. } => {
                 (&self.shapes.text(text).language, state, excluded)
             }
-            Head::Number(id) => return Some((self.shapes.number(id).most_bytes(), NUMBER_BYTES)),
+            Head::Number(id) if self.shapes.number(id).stays_member(self.lexeme()) => {
+                return Some(0);
+            }
+            Head::Number(id) => {
+                letters.bytes |= NUMBER_BYTES;
+                return Some(self.shapes.number(id).most_bytes());
+            }
             _ => return None,
         };
         if self.takes_any_string(anchor) {
@@ -58,30 +80,31 @@ impl Values<'_> {
             let earlier = if has_earlier { self.frame(anchor.frame).count } else { 0 };
             let forbidden = excluded.indexes().len() + earlier as usize;
             // A ban on one letter may take a second to get around.
-            return Some((numbered(forbidden).len() + usize::from(forbidden > 0), ByteSet::EMPTY));
+            return Some(numbered(forbidden).len() + usize::from(forbidden > 0));
         }
-        let (most_chars, chars) = language.endings_ahead(state);
-        let (mut widest, mut written) = (0, ByteSet::EMPTY);
-        for c in chars {
-            let buffer = &mut [0; 4];
-            let bytes = escaped(c.encode_utf8(buffer).as_bytes());
-            bytes.iter().for_each(|&byte| written.insert(byte));
-            widest = widest.max(bytes.len());
+        let (most_chars, mut pairs) = language.endings_ahead(state);
+        pairs.sort_unstable();
+        pairs.dedup();
+        let (mut widest, mut text) = (0, String::new());
+        for (c, next) in pairs {
+            text.clear();
+            text.push(c);
+            widest = widest.max(escaped(text.as_bytes()).len());
+            text.extend(next);
+            letters.add(&escaped(text.as_bytes()));
         }
-        Some((widest.checked_mul(most_chars.try_into().ok()?)?, written))
+        widest.checked_mul(most_chars.try_into().ok()?)
     }
 
-    /// Whether the threads after this one's lexeme may depend on which text it has.
+    /// Whether the threads after this one's lexeme may depend on which text it has, even if that is no
+    /// known string.
     fn is_told_by_its_text(&mut self, thread: Thread) -> bool {
         let Head::Text { text, other, .. } = thread.head else {
             return self.store.facts.has_doubt();
         };
-        let earlier = self.store.lower_bound(self.known_strings(thread), self.lexeme());
-        let may_repeat = earlier.is_some_and(|earlier| earlier.starts_with(self.lexeme()));
-        (may_repeat && self.store.facts.has_doubt())
-            || (other.is_some()
-                && !self.shapes.text(text).plentiful
-                && self.object_of(thread.frame).is_none_or(|object| object.residual.is_some()))
+        other.is_some()
+            && !self.shapes.text(text).plentiful
+            && self.object_of(thread.frame).is_none_or(|object| object.residual.is_some())
     }
 
     /// Whether later keys or items may have to differ from the lexeme under way.
@@ -98,10 +121,10 @@ impl Values<'_> {
         if texts.len() > 1 || texts.iter().any(|&thread| self.is_told_by_its_text(thread)) {
             return ByteSet::ALL;
         }
-        let mut bytes = self.next_known_bytes(false);
+        let mut bytes = self.next_known_bytes(self.may_repeat_item());
         // A token that closes the string at once is in a group with no other kind.
         bytes.remove(b'"');
-        if self.threads().len() > texts.len() {
+        if self.threads().len() > texts.len() || self.may_repeat_item() {
             bytes.insert(b'\\');
         }
         bytes

@@ -322,7 +322,7 @@ impl<'a> Writer<'a> {
                     Some(self.fewer_tokens(id, &text).unwrap_or(text))
                 })
             });
-            if work::has_failed() {
+            if work::has_failed() || work::is_cancelled() {
                 return None;
             }
             // The first text that is found stays, so that every request sees the same one.

@@ -97,7 +97,7 @@ impl Screening<'_> {
     /// Whether a string's completion is allowed at its start, and is inert anywhere after that.
     fn ends_clear(&self, language: &Language) -> bool {
         let Some(start) = language.start() else { return true };
-        let is_inert = |&c: &char| {
+        let is_inert = |&(c, _): &(char, _)| {
             u8::try_from(c).is_ok_and(|byte| byte >= b' ' && self.screen.inert().contains(byte))
         };
         let (most_chars, chars) = language.endings_ahead(start);

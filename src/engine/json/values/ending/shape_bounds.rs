@@ -28,8 +28,8 @@ use super::Writer;
 use super::distinct_bounds::Detour;
 use super::scalars::escaped;
 use super::sizer::{Size, TextSizer};
-use crate::support::ByteSet;
 use crate::support::stack::deeper;
+use crate::support::{ByteSet, work};
 use crate::syntax::schema::shapes::{
     ArrayId, Comparison, ESCAPE, FREE_LETTERS, Items, LazyValue, LiteralsId, NumberId, Object,
     ObjectId, TermBound, TextId, ValueId,
@@ -128,12 +128,16 @@ impl<'a> ShapeBounder<'a> {
                 deeper(|| self.measure(part)).unwrap_or(ShapeBound::of(Size::UNBOUNDED));
             bound.sources = std::mem::replace(&mut self.sources, outer);
             bound.sources.parts.dedup();
+            if work::is_cancelled() {
+                return Size::UNBOUNDED;
+            }
             endings.bounds.write().entry(part).or_insert(bound).most()
         })
     }
 
     fn measure(&mut self, part: ShapeRef) -> Option<ShapeBound> {
         let (shapes, most) = (self.writer.values.shapes, self.sizer.reach.brackets);
+        (!work::is_cancelled()).then_some(())?;
         Some(ShapeBound::of(match part {
             ShapeRef::Object(id, brackets) => {
                 let brackets = brackets.min(most);
@@ -221,7 +225,9 @@ impl<'a> ShapeBounder<'a> {
     fn object(&mut self, object: &Object, brackets: u32) -> Option<ShapeBound> {
         let (sizer, shapes) = (self.sizer, self.writer.values.shapes);
         let [comma, colon] = &self.writer.endings.separators;
-        let marks = sizer.scalar(comma.len() + colon.len() + 2) + sizer.part_markers();
+        let punctuation = sizer.scalar(comma.len() + colon.len() + 2);
+        let (marks, after_key) =
+            (punctuation + sizer.part_markers(), punctuation + sizer.closing_markers());
         let mut required = vec![Size::NONE; object.ordered as usize + 1];
         let (mut each, mut inner) = (Size::NONE, Size::NONE);
         self.sources.parts.push(ShapeRef::Literals(object.names));
@@ -236,7 +242,7 @@ impl<'a> ShapeBounder<'a> {
             }
             each = each.max(marks + sizer.scalar(spelled.len()) + whole);
             if self.can_end_in_one_token(name) {
-                inner = inner.max(marks + self.within(lazy, brackets)?);
+                inner = inner.max(after_key + self.within(lazy, brackets)?);
             }
         }
         for others in &object.others {
@@ -244,12 +250,12 @@ impl<'a> ShapeBounder<'a> {
             let (key, value) = (self.text(others.text, Some(0), object.min), &others.value);
             let whole = ShapeRef::Whole(self.resolve(value)?);
             each = each.max(marks + key + self.most_in(whole));
-            inner = inner.max(marks + self.within(value, brackets)?);
+            inner = inner.max(after_key + self.within(value, brackets)?);
         }
         for position in (1..required.len()).rev() {
             required[position - 1] = required[position - 1] + required[position];
         }
-        let (fixed, required) = (sizer.scalar(1) + sizer.part_markers(), required.into());
+        let (fixed, required) = (sizer.scalar(1) + sizer.closing_markers(), required.into());
         Some(ShapeBound {
             fixed,
             required,
@@ -284,12 +290,12 @@ impl<'a> ShapeBounder<'a> {
                 return Some(self.term_bound(shapes.array_bound(id, brackets)?));
             }
         }
-        let (fixed, min) = (sizer.scalar(1) + sizer.part_markers(), array.min);
+        let (fixed, min) = (sizer.scalar(1) + sizer.closing_markers(), array.min);
         Some(ShapeBound {
             fixed,
             min,
             each: comma + each,
-            ..ShapeBound::of(inner + sizer.part_markers())
+            ..ShapeBound::of(inner + sizer.closing_markers())
         })
     }
 

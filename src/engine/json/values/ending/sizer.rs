@@ -10,6 +10,7 @@
 
 use std::ops::{Add, Mul};
 
+use crate::engine::completion::LengthBound;
 use crate::support::ByteSet;
 use crate::vocab::Vocabulary;
 
@@ -76,19 +77,12 @@ pub(super) struct OpeningReach {
     pub quoted_bytes: usize,
     /// The bytes that some token has just before a quote.
     pub before_quote: ByteSet,
-    /// The length of the longest token that may hold a whole `<tag>`.
-    tagged_bytes: usize,
 }
 
 impl OpeningReach {
     fn new(vocabulary: &Vocabulary) -> Self {
-        let mut reach = OpeningReach {
-            brackets: 0,
-            commas: 0,
-            quoted_bytes: 0,
-            before_quote: ByteSet::EMPTY,
-            tagged_bytes: 0,
-        };
+        let mut reach =
+            OpeningReach { brackets: 0, commas: 0, quoted_bytes: 0, before_quote: ByteSet::EMPTY };
         for (_, text) in vocabulary.texts() {
             // A brace that another bracket follows opens nothing.
             let opens = |&at: &usize| {
@@ -98,9 +92,6 @@ impl OpeningReach {
             reach.brackets = reach.brackets.max((0..text.len()).filter(opens).count() as u32);
             reach.commas =
                 reach.commas.max(text.iter().filter(|&&byte| byte == b',').count() as u32);
-            if text.contains(&b'<') && text.contains(&b'>') {
-                reach.tagged_bytes = reach.tagged_bytes.max(text.len());
-            }
             for quote in (1..text.len()).filter(|&at| text[at] == b'"') {
                 reach.before_quote.insert(text[quote - 1]);
                 reach.quoted_bytes = reach.quoted_bytes.max(quote);
@@ -113,12 +104,22 @@ impl OpeningReach {
 /// What a spelling other than JSON's writes besides the keys, which it may repeat, and the scalars.
 #[derive(Clone, Copy)]
 pub(crate) struct Markers {
-    /// The most bytes around one member or item.
-    pub per_part: usize,
-    /// The most bytes that stand in place of a quote.
-    pub per_quote: usize,
-    /// The fewest bytes that open a container without a bracket.
-    pub per_opening: usize,
+    /// What stands before a member or an item, and after it.
+    pub opening: LengthBound,
+    pub closing: LengthBound,
+    /// What stands in place of a quote.
+    pub quote: LengthBound,
+    /// The bytes of the longest marker.
+    pub longest: usize,
+    /// Whether a token's brackets can open containers, and how many more its markers can open.
+    pub has_brackets: bool,
+    pub marked_openings: u32,
+}
+
+impl From<LengthBound> for Size {
+    fn from(LengthBound { bytes, tokens }: LengthBound) -> Self {
+        Size { bytes: bytes as u32, tokens: tokens as u32, forbidden: 0 }
+    }
 }
 
 /// Measures texts for one vocabulary and one notation.
@@ -132,8 +133,8 @@ impl TextSizer {
     /// `None` if the vocabulary lacks bytes that a completion may need.
     pub fn new(vocabulary: &Vocabulary, markers: Option<Markers>) -> Option<Self> {
         let (coverage, mut reach) = (vocabulary.coverage(), *vocabulary.table(OpeningReach::new));
-        if let Some(Markers { per_opening, .. }) = markers {
-            reach.brackets += 1 + (reach.tagged_bytes / per_opening) as u32;
+        if let Some(Markers { has_brackets, marked_openings, .. }) = markers {
+            reach.brackets = reach.brackets * u32::from(has_brackets) + marked_openings;
             (reach.quoted_bytes, reach.before_quote) = (coverage.longest_token, ByteSet::ALL);
         }
         coverage.has_common_bytes.then(|| TextSizer {
@@ -152,13 +153,33 @@ impl TextSizer {
     /// A bound on `bytes` bytes of a key or a scalar.
     #[inline]
     pub(super) fn scalar(&self, bytes: usize) -> Size {
-        Self::bytewise(bytes) * (1 + u64::from(self.markers.is_some()))
+        let has_elements = self.markers.is_some_and(|markers| markers.opening.bytes > 0);
+        Self::bytewise(bytes) * (1 + u64::from(has_elements))
+    }
+
+    fn marker(&self, pick: fn(Markers) -> LengthBound) -> Size {
+        self.markers.map_or(Size::NONE, |markers| pick(markers).into())
     }
 
     /// The markers that a member or an item needs besides its JSON. Plain JSON has none.
     #[inline]
     pub(super) fn part_markers(&self) -> Size {
-        Self::bytewise(self.markers.map_or(0, |markers| markers.per_part + 2 * markers.per_quote))
+        self.marker(|it| it.opening) + self.closing_markers() + self.marker(|it| it.quote) * 2
+    }
+
+    /// Those that it still needs once its value has begun, but for a string's quotes.
+    pub(super) fn closing_markers(&self) -> Size {
+        self.marker(|it| it.closing)
+    }
+
+    /// What one token can leave half written: `bytes` of JSON, or the markers before a value. The rest
+    /// of a marker may take a token for each byte.
+    #[inline]
+    pub(super) fn half_written(&self, bytes: usize) -> Size {
+        let Some(markers) = self.markers else { return Self::bytewise(bytes) };
+        Self::bytewise(bytes.max(markers.longest))
+            + Size::from(markers.opening)
+            + Size::from(markers.quote) * 2
     }
 
     /// A bound on `bytes` bytes of any JSON, in which a member or an item takes at least two.
@@ -174,13 +195,13 @@ impl TextSizer {
                 tokens: self.vocabulary.greedy_tokens(text) as u32,
                 ..Self::bytewise(text.len())
             },
-            Some(Markers { per_part, per_quote, .. }) => {
+            Some(Markers { opening, closing, quote, .. }) => {
                 let marks = text.iter().map(|byte| match byte {
-                    b',' | b'[' | b'{' => per_part,
-                    b'"' => per_quote,
-                    _ => 0,
+                    b',' | b'[' | b'{' => Size::from(opening) + closing.into(),
+                    b'"' => quote.into(),
+                    _ => Size::NONE,
                 });
-                self.scalar(text.len()) + Self::bytewise(marks.sum())
+                marks.fold(self.scalar(text.len()), Size::add)
             }
         }
     }
