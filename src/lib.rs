@@ -72,6 +72,7 @@ pub use sampling::{
     simd_path,
 };
 pub use support::cancel::Cancellation;
+pub use support::work::work_spent;
 pub use syntax::compose::{Reasoning, ToolChoice, ToolFormat, Tools};
 pub use syntax::grammar::{Grammar, GrammarKind};
 pub use syntax::options::{GrammarOptions, KeyOrder, Whitespace};

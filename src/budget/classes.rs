@@ -6,8 +6,10 @@
 
 use hashbrown::HashMap;
 
+use crate::automata::regular::{Fed, Partial, is_plain};
 use crate::engine::completion::ClassKind;
 use crate::engine::recognizer::{AnyRecognizer, Checkpoint};
+use crate::engine::token_groups::byte_kind;
 use crate::support::work;
 
 /// Class 0 is that of the matcher's state.
@@ -70,6 +72,39 @@ impl Automaton {
         (0..text.len()).try_fold(0, |class, at| {
             Some(self.step(recognizer, class, &text[..at], text[at])).filter(|&next| next < OUTSIDE)
         })
+    }
+
+    /// The [`byte_kind`] of each plain character that leads from `class` to another one. `text` has led
+    /// to that class.
+    pub fn leaving_kinds(
+        &mut self,
+        recognizer: &mut dyn AnyRecognizer,
+        class: ClassId,
+        text: &[u8],
+    ) -> u64 {
+        let mut kinds = 0;
+        let mut pending = vec![(class, Partial::NONE, text.to_vec())];
+        let mut seen = Vec::new();
+        while let Some((from, partial, text)) = pending.pop() {
+            for byte in (0..=u8::MAX).filter(|&byte| is_plain(byte)) {
+                let fed = partial.feed_utf8(byte);
+                if fed == Fed::Invalid || kinds & byte_kind(byte) != 0 {
+                    continue;
+                }
+                match (self.step(recognizer, from, &text, byte), fed) {
+                    (REFUSED, _) => {}
+                    (next, Fed::Pending(partial)) if next != OUTSIDE => {
+                        if !seen.contains(&(next, partial.shape())) {
+                            seen.push((next, partial.shape()));
+                            pending.push((next, partial, [&text[..], &[byte]].concat()));
+                        }
+                    }
+                    (next, _) if next == class => {}
+                    _ => kinds |= byte_kind(byte),
+                }
+            }
+        }
+        kinds
     }
 
     #[cold]

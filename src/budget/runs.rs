@@ -23,11 +23,13 @@ use crate::engine::completion::ClassKind;
 use crate::engine::progress::Progress;
 use crate::engine::token_groups::{ESCAPE_BYTES, TokenGroups};
 use crate::support::work;
-use crate::vocab::{TokenId, Trie, Vocabulary, bits};
+use crate::vocab::{NodeId, TokenId, Trie, Vocabulary, bits};
 
 /// A particular plan that is too long says little about the other tokens of its class. The class is
 /// given up only after this many such plans.
 const MOST_DOUBTS: usize = 512;
+/// After this many visits to a class, it pays to find out which bytes leave it.
+const FREQUENT_VISITS: u32 = 1024;
 
 #[derive(Default)]
 pub(super) struct Findings {
@@ -95,6 +97,9 @@ struct Class {
     fits: Option<bool>,
     /// Whether plain characters change nothing.
     is_final: Option<bool>,
+    /// How often the walk has been in it, and from then on the kinds of bytes that can leave it.
+    visits: u32,
+    leaving_kinds: Option<u64>,
 }
 
 struct Judge<'a> {
@@ -206,6 +211,22 @@ impl Judge<'_> {
         })
     }
 
+    /// Whether no token below `node` leaves the class `id`, to which the node's `text` leads.
+    #[inline]
+    fn stays_below(&mut self, id: ClassId, node: NodeId, text: &[u8]) -> bool {
+        let class = self.class(id);
+        class.visits += 1;
+        if class.visits >= FREQUENT_VISITS
+            && class.leaving_kinds.is_none()
+            && str::from_utf8(text).is_ok()
+        {
+            let kinds = self.automaton.leaving_kinds(&mut *self.progress.recognizer, id, text);
+            self.class(id).leaving_kinds = Some(kinds);
+        }
+        let below = self.groups.kinds_below[node as usize];
+        self.class(id).leaving_kinds.is_some_and(|kinds| kinds & below == 0)
+    }
+
     fn plain_tokens(&mut self) {
         let groups = self.groups;
         if self.is_final(0, b"") {
@@ -243,7 +264,7 @@ impl Judge<'_> {
                 return None;
             }
             text.push(byte);
-            let is_final = self.is_final(class, &text);
+            let is_final = self.is_final(class, &text) || self.stays_below(class, node, &text);
             let tokens = trie.tokens(if is_final { trie.subtree(node) } else { trie.own(node) });
             let fits = self.class(class).fits.or_else(|| {
                 let mut plain =

@@ -73,14 +73,16 @@ pub(crate) struct LexemeBound {
 /// Describes some texts by their bytes, and by which byte can follow which.
 #[derive(Clone, Default)]
 pub(crate) struct Letters {
-    /// Any of them can come first.
     pub bytes: ByteSet,
+    pub firsts: ByteSet,
     /// In ascending order.
     pub pairs: Vec<[u8; 2]>,
 }
 
 impl Letters {
+    /// Adds a way to begin.
     pub fn add(&mut self, text: &[u8]) {
+        text.iter().take(1).for_each(|&byte| self.firsts.insert(byte));
         text.iter().for_each(|&byte| self.bytes.insert(byte));
         for pair in text.windows(2).map(|pair| [pair[0], pair[1]]) {
             if let Err(place) = self.pairs.binary_search(&pair) {
@@ -91,7 +93,7 @@ impl Letters {
 
     /// The bytes that can follow `last`, or that can come first.
     pub fn after(&self, last: Option<u8>) -> ByteSet {
-        let Some(last) = last else { return self.bytes };
+        let Some(last) = last else { return self.firsts };
         let mut bytes = ByteSet::EMPTY;
         self.pairs.iter().filter(|pair| pair[0] == last).for_each(|pair| bytes.insert(pair[1]));
         bytes

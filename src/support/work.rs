@@ -7,7 +7,7 @@
 //! | Scope | Its allowance |
 //! | --- | --- |
 //! | [`compile`] | `compile_work`, for all stages together. A cancellation stops it |
-//! | [`expansion`] | What is left of `step_work` in this [`step`], or of `compile_work` in a [`preparation`] |
+//! | [`expansion`] | What is left of `step_work` in this [`step`]. In a [`preparation`] each has its own, and all share `compile_work` |
 //! | [`part`] | A cap of its own, and the work also counts in the scope around it |
 //! | [`apart`] | A cap of its own, and the work counts nowhere else |
 //!
@@ -56,6 +56,8 @@ thread_local! {
     static AT_HAND: Cell<u64> = const { Cell::new(0) };
     /// What the expansions of the current step have spent.
     static STEP_SPENT: Cell<u64> = const { Cell::new(0) };
+    /// What all scopes that have ended on this thread have spent.
+    static TOTAL: Cell<u64> = const { Cell::new(0) };
     static IS_PREPARING: Cell<bool> = const { Cell::new(false) };
     /// Whether [`FAILURE`] belongs to the current call. It is far cheaper to read.
     static HAS_FAILED: Cell<bool> = const { Cell::new(false) };
@@ -76,7 +78,16 @@ fn under<T>(allowance: Allowance, run: impl FnOnce() -> T) -> (T, u64) {
     let at_hand = allowance.reserve.min(PORTION);
     let inner = Allowance { reserve: allowance.reserve - at_hand, ..allowance };
     let _outer = Outer(ALLOWANCE.replace(inner), AT_HAND.replace(at_hand));
-    (run(), allowance.reserve - left())
+    let (result, spent) = (run(), allowance.reserve - left());
+    TOTAL.set(TOTAL.get().wrapping_add(spent));
+    (result, spent)
+}
+
+/// The units of work that this thread's calls have spent. It is for the fuzz target that searches for
+/// dear steps, and no part of the public API.
+#[doc(hidden)]
+pub fn work_spent() -> u64 {
+    TOTAL.get().wrapping_add(u64::MAX - left())
 }
 
 /// Runs a compile, or a stage of the one that is under way.
@@ -129,9 +140,14 @@ pub(crate) fn expansion<T>(limits: &Limits, run: impl FnOnce() -> T) -> T {
     if matches!(ALLOWANCE.get().task, Task::Compile | Task::Shared) {
         STEP_SPENT.set(0);
     }
-    let (cause, limit) =
-        if IS_PREPARING.get() { (COMPILE, limits.compile_work) } else { (STEP, limits.step_work) };
-    let reserve = limit.saturating_sub(STEP_SPENT.get());
+    let (mut cause, mut limit) = (STEP, limits.step_work);
+    let mut reserve = limit.saturating_sub(STEP_SPENT.get());
+    if IS_PREPARING.get() {
+        reserve = limits.compile_work.saturating_sub(STEP_SPENT.get()).min(limit);
+        if reserve < limit {
+            (cause, limit) = (COMPILE, limits.compile_work);
+        }
+    }
     let (result, spent) = under(Allowance { task: Task::Other, cause, limit, reserve }, run);
     STEP_SPENT.set(STEP_SPENT.get().saturating_add(spent));
     result
@@ -144,6 +160,8 @@ pub(crate) fn part<T>(units: u64, run: impl FnOnce() -> T) -> T {
         allowance = Allowance { cause: PART, limit: units, reserve: units, ..allowance };
     }
     let (result, spent) = under(allowance, run);
+    // The scope around it counts this work again.
+    TOTAL.set(TOTAL.get().wrapping_sub(spent));
     charge(spent as usize);
     result
 }

@@ -17,9 +17,17 @@ use crate::notes::note;
 /// from the bytes alone.
 pub fn grammar(choices: &mut Choices, names_tokens: bool) -> Result<Grammar> {
     let options = options(choices);
+    grammar_with(choices, names_tokens, &options)
+}
+
+pub fn grammar_with(
+    choices: &mut Choices,
+    names_tokens: bool,
+    options: &GrammarOptions,
+) -> Result<Grammar> {
     match choices.random_range(0..12) {
-        0 => composed(choices, names_tokens, &options),
-        _ => simple(choices, names_tokens, &options),
+        0 => composed(choices, names_tokens, options),
+        _ => simple(choices, names_tokens, options),
     }
 }
 

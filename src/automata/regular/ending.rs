@@ -15,6 +15,21 @@ impl Language {
         self.0.window.min <= 1 && targets.all(|&target| table.accepting[target as usize])
     }
 
+    /// Whether any ASCII letters and digits can follow any of its prefixes, and end it.
+    pub fn ends_with_any_letters(&self) -> bool {
+        /// A larger automaton is not searched.
+        const MOST_STATES: usize = 32;
+        let (table, (min, max)) = (self.table(), self.lengths());
+        let ends = |state: u32| {
+            let letters = ('a'..='z').chain('A'..='Z').chain('0'..='9');
+            let mut targets = letters.map(|c| table.target(state, table.alphabet.class(c)));
+            targets.all(|target| target != DEAD && table.accepting[target as usize])
+        };
+        let is_small = (1..=MOST_STATES).contains(&table.states());
+        self.is_any()
+            || (is_small && min <= 1 && max == UNBOUNDED && (0..table.states() as u32).all(ends))
+    }
+
     /// A lower bound on the characters in a completion of `state`.
     pub fn fewest_chars(&self, state: TextState) -> u64 {
         let to_minimum = self.0.window.min.saturating_sub(state.length());

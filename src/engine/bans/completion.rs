@@ -226,7 +226,7 @@ impl Completer for Banned {
         let has_many = self.bans.0.screen.has_many_strings;
         let is_shared = has_many && self.ends_alike((at, watch));
         let class = if is_shared { watch.without_strings(&self.bans.0.screen) } else { watch };
-        words.extend(class.identity().into_iter().chain([is_shared.into()]));
+        words.extend(class.class(&self.bans.0.screen).into_iter().chain([is_shared.into()]));
         let class_kind = self.inner.classify(at, words);
         // A shared class has forgotten what would decide the way from it to one that is not.
         if is_shared { class_kind.min(ClassKind::Coarse) } else { class_kind }

@@ -86,7 +86,7 @@ impl Bans {
         let rest = Watch::at_rest(&shared.screen, Region::InString);
         for from in [rest].into_iter().chain((*watch != rest).then_some(*watch)) {
             let mut key = from.identity().to_vec();
-            key.extend(letters.bytes.iter().map(u32::from));
+            key.extend(letters.firsts.iter().map(u32::from));
             key.extend(letters.pairs.iter().map(|&pair| u32::from(u16::from_be_bytes(pair))));
             if !shared.masks.hazards.read(&key, &mut tokens) {
                 let search = Safety::new(&shared.screen, letters);

@@ -55,6 +55,21 @@ impl Watch {
         [a, b, c, d, self.region as u32, self.partial.to_bits()]
     }
 
+    /// Like its identity, but half-written characters that no ban has are told apart only by their shape.
+    pub(super) fn class(self, screen: &Screen) -> [u32; 7] {
+        let is_harmless = self.after_any_character(screen).is_some();
+        let [a, b, c, d, region, partial] = self.identity();
+        [
+            a,
+            b,
+            c,
+            d,
+            region,
+            if is_harmless { self.partial.shape() } else { partial },
+            is_harmless.into(),
+        ]
+    }
+
     /// With no banned string begun.
     pub(super) fn without_strings(self, screen: &Screen) -> Self {
         let [written, decoded] =

@@ -41,10 +41,18 @@ impl Shortcuts for JsonMachine {
         for (anchor, bytes) in anchors.into_iter().zip(heads) {
             let alone = Cursor { position: reader.values(&from).with_only(anchor), ..from };
             let mut rest = Completion::new(most_bytes);
-            reader.complete(&shared.endings, &alone, &mut rest)?;
-            (rest.is_certain && !(rest.is_particular && is_remembered)).then_some(())?;
-            rest.text.drain(..lexeme_length(&at, &rest.text));
-            bound.endings.push((bytes, rest.text));
+            reader.complete(&shared.endings, &alone, &mut rest).filter(|()| rest.is_certain)?;
+            let length = lexeme_length(&at, &rest.text);
+            // The lexeme itself may be all that was compared with earlier ones.
+            if rest.is_particular && is_remembered {
+                let closed =
+                    reader.read(&alone, rest.text.get(..=length).filter(|_| at.in_string())?)?;
+                let mut after = Completion::new(most_bytes);
+                reader
+                    .complete(&shared.endings, &closed, &mut after)
+                    .filter(|()| !after.is_particular)?;
+            }
+            bound.endings.push((bytes, rest.text.split_off(length)));
         }
         bound.endings.first()?;
         if at.in_string() && !reader.values(&at).covers_known_strings() {

@@ -154,7 +154,8 @@ impl Values<'_> {
         let excluded = text.excluded.map(|list| self.shapes.literals(list));
         let first_forbidden = |text: &[u8]| store.first_forbidden(excluded, history, text);
         let so_far = std::str::from_utf8(self.lexeme()).ok()?;
-        let tries = if language.is_any() { usize::MAX } else { LETTERS.len() };
+        let is_free = language.ends_with_any_letters();
+        let tries = if is_free { usize::MAX } else { LETTERS.len() };
         let mut tried = first;
         let mut readable = (tried..=tries).filter_map(|number| {
             tried = number;
@@ -171,7 +172,7 @@ impl Values<'_> {
             let state = avoid_forbidden(language, state, &mut whole, None, first_forbidden)?;
             rest_of_text(text, state, whole.split_off(so_far.len()), room)
         });
-        work::charge(if language.is_any() { TRY_WORK * (tried - first) } else { FORBIDDEN_WORK });
+        work::charge(if is_free { TRY_WORK * (tried - first) } else { FORBIDDEN_WORK });
         Some((rest?, tried))
     }
 }

@@ -246,7 +246,8 @@ impl<'a> ShapeBounder<'a> {
             }
         }
         for others in &object.others {
-            self.sources.has_unknown_text |= !shapes.text(others.text).language.is_any();
+            self.sources.has_unknown_text |=
+                !shapes.text(others.text).language.ends_with_any_letters();
             let (key, value) = (self.text(others.text, Some(0), object.min), &others.value);
             let whole = ShapeRef::Whole(self.resolve(value)?);
             each = each.max(marks + key + self.most_in(whole));
@@ -312,7 +313,7 @@ impl<'a> ShapeBounder<'a> {
         };
         let inside = match forbidden_constant {
             None => shortest,
-            Some(_) if text.language.is_any() => sizer.scalar(FREE_LETTERS),
+            Some(_) if text.language.ends_with_any_letters() => sizer.scalar(FREE_LETTERS),
             Some(_) if text.language.lengths().1 <= FEW_CHARS => {
                 sizer.scalar(ESCAPE) * text.language.lengths().1
             }
