@@ -85,6 +85,12 @@ fn schemas() -> impl Iterator<Item = Case> {
         json!({"type": "array", "minItems": 2, "uniqueItems": true, "items": {"type": "string"}}),
         json!({"oneOf": [{"type": "string", "pattern": "^(cat|a+)é$"}, {"type": "null"},
             {"type": "array", "items": {"$ref": "#"}, "maxItems": 2}]}),
+        json!({"type": "object", "required": ["n"], "properties": {
+            "n": {"type": "number", "minimum": 10}, "s": {"type": "string", "pattern": "^[a-z]+t$"}}}),
+        json!({"type": "object", "minProperties": 2,
+            "patternProperties": {"^c.+$": {"type": "string", "minLength": 3}}}),
+        json!({"type": "array", "minItems": 2, "uniqueItems": true, "items": {"type": "object",
+            "properties": {"a": {"type": "string"}}, "additionalProperties": false}}),
     ];
     schemas.into_iter().zip([KeyOrder::Any, KeyOrder::Declared].into_iter().cycle()).map(
         |(schema, order)| {

@@ -7,6 +7,7 @@ mod common;
 mod drafts;
 mod forced;
 mod json;
+mod near;
 mod stops;
 mod tags;
 

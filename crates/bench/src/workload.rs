@@ -6,11 +6,16 @@ use std::hint::black_box;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow, ensure};
-use maskwright::{CompiledGrammar, Sampler, SamplerOptions, TokenId};
+use anyhow::{Context, Result, anyhow, ensure};
+use maskwright::{
+    BanList, CompiledGrammar, Grammar, Matcher, MatcherOptions, Sampler, SamplerOptions, TokenId,
+};
 use maskwright_cases::{Engine, Kind, Maskwright, Settings, Tokenizer, read_cases};
 
 const DRAWS: usize = 20;
+/// No text of the cases has one of these, and many of their tokens begin one.
+const BANNED: [&str; 6] = ["armadillo", "escalator", "noodles", "sardinia", "tapioca", "rhubarb"];
+const UNIQUE_ITEMS: usize = 60;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -33,13 +38,38 @@ fn count(name: &str, mut part: impl FnMut() -> Result<()>) -> Result<()> {
     counted(&mut part)
 }
 
-fn replay(engine: &mut Maskwright, compiled: &CompiledGrammar, text: &[TokenId]) -> Result<()> {
-    let mut matcher = engine.start(compiled);
+fn replay(engine: &mut Maskwright, mut matcher: Matcher, text: &[TokenId]) -> Result<()> {
     for &token in text {
         let allowed = engine.step(&mut matcher, token).map_err(|stop| anyhow!("{stop:?}"))?;
         ensure!(allowed, "token {token} of a valid text is not allowed");
     }
     Ok(())
+}
+
+/// A budget that is tight enough for the last steps to be near ones.
+fn with_budget(options: MatcherOptions, text: &[TokenId]) -> MatcherOptions {
+    options.max_tokens(text.len() * 5 / 4 + 8)
+}
+
+/// Arrays of unique strings, integers, fractions and objects, each with a valid text.
+fn unique_arrays(tokenizer: &Tokenizer) -> Result<Vec<(CompiledGrammar, Vec<TokenId>)>> {
+    let object =
+        r#"{"type": "object", "properties": {"id": {"type": "string"}}, "required": ["id"]}"#;
+    let kinds = [
+        (r#"{"type": "string"}"#, "\"item #\""),
+        (r#"{"type": "integer"}"#, "1#"),
+        (r#"{"type": "number"}"#, "#.25"),
+        (object, r#"{"id": "item #"}"#),
+    ];
+    let arrays = kinds.into_iter().map(|(items, item)| {
+        let schema =
+            format!(r#"{{"type": "array", "uniqueItems": true, "minItems": 5, "items": {items}}}"#);
+        let items = Vec::from_iter((0..UNIQUE_ITEMS).map(|n| item.replace('#', &n.to_string())));
+        let text = tokenizer.encode(&format!("[{}]", items.join(", ")));
+        let compiled = Grammar::from_json_schema(&schema)?.compile(tokenizer.vocabulary())?;
+        Ok((compiled, text.context("a byte has no token")?))
+    });
+    arrays.collect()
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
@@ -67,9 +97,38 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         })?;
         for heat in ["cold", "warm"] {
             count(&format!("{kind}: {heat} steps"), || {
-                texts.iter().try_for_each(|(at, text)| replay(&mut engine, &compiled[*at], text))
+                texts.iter().try_for_each(|(at, text)| {
+                    let matcher = engine.start(&compiled[*at]);
+                    replay(&mut engine, matcher, text)
+                })
             })?;
         }
+        let bans = BanList::new().strings(BANNED).ignore_case(true).compile(vocabulary)?;
+        // A recursive grammar has no far steps under such a budget, which is too slow for Valgrind.
+        let options = [("bans", true, false), ("a budget", false, true), ("both", true, true)];
+        for (name, has_bans, has_budget) in
+            options.into_iter().take(if kind == "schemas" { 3 } else { 1 })
+        {
+            count(&format!("{kind}: {name}"), || {
+                texts.iter().try_for_each(|(at, text)| {
+                    let options = has_bans.then(|| bans.clone()).into_iter();
+                    let options = options.fold(MatcherOptions::new(), MatcherOptions::bans);
+                    let options = if has_budget { with_budget(options, text) } else { options };
+                    replay(&mut engine, compiled[*at].matcher_with(&options)?, text)
+                })
+            })?;
+        }
+    }
+
+    let arrays = unique_arrays(&tokenizer)?;
+    for (name, has_budget) in [("unique items", false), ("unique items: a budget", true)] {
+        count(name, || {
+            arrays.iter().try_for_each(|(compiled, text)| {
+                let options = MatcherOptions::new();
+                let options = if has_budget { with_budget(options, text) } else { options };
+                replay(&mut engine, compiled.matcher_with(&options)?, text)
+            })
+        })?;
     }
 
     let logits: Vec<_> =
