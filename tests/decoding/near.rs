@@ -65,7 +65,8 @@ fn the_shortcuts_lose_no_token_and_admit_none_without_a_way_to_end() {
             }) else {
                 continue;
             };
-            let place = format!("{schema}, after `{}`, with room for {room}", &text[..length]);
+            let so_far = text.as_bytes()[..length].escape_ascii();
+            let place = format!("{schema}, after `{so_far}`, with room for {room}");
             let mask = matcher.mask().unwrap();
             let lost = reference.mask().unwrap().allowed().find(|&token| !mask.allows(token));
             assert_eq!(lost, None, "{place}");
