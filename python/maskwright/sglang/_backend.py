@@ -56,7 +56,7 @@ def _options(serving: Any) -> dict[str, Any]:
             "Maskwright does not read --constrained-json-whitespace-pattern: "
             f'use --constrained-json-max-whitespace-cnt, or "whitespace" in {VARIABLE}'
         )
-    # XGrammar, the default backend, closes objects too, and its clients keep their regexes' meaning.
+    # XGrammar, the default backend, closes objects too. Its clients' regexes keep their meaning.
     options = {"closed_objects": True, "regex_dialect": "xgrammar", **settings.options}
     if serving.constrained_json_disable_any_whitespace:
         options["whitespace"] = "compact"
