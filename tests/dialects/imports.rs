@@ -16,6 +16,7 @@ fn importing(text: &str) -> Result<Grammar> {
         .document("lib/lists.lark", LISTS)
         .document("lib/digits.lark", "\u{FEFF}DIGITS: DIGIT+\r\n%import common.DIGIT\r\n")
         .document("urn:number", r#"{"type": "integer"}"#)
+        .document("blocks.lark", "block: _NEWLINE _INDENT \"b\" _NEWLINE _DEDENT\n%import python (_NEWLINE, _INDENT, _DEDENT)")
         .document("loop.lark", "%import .loop.a")
         .document("broken.lark", "a: b\nC: /c|cc/\nD: /(/");
     Grammar::from_lark_with(text, &options)
@@ -30,6 +31,12 @@ fn imported_rules_keep_their_own_names_and_leave_their_ignore_behind() {
     check(importing(text), &["[1]22"], &["[1]"]);
     let text = "start: numbers %json {\"$ref\": \"urn:number\"}\n%import lib.lists.numbers";
     check(importing(text), &["[1]-2"], &["[1]x"]);
+}
+
+#[test]
+fn declared_terminals_can_be_imported() {
+    let text = "start: \"a\" block\n%import blocks (block, _NEWLINE, _INDENT, _DEDENT)";
+    check(importing(text), &["a\n  b\n"], &["a\nb\n"]);
 }
 
 #[test]

@@ -181,6 +181,10 @@ fn past_max_tokens_a_text_takes_a_shortest_way_to_its_end() {
     );
     check(Grammar::from_gbnf("root[max_tokens=2] ::= [a]* [b]"), &["aab"], &["aaab"]);
     check(lark("start: a \"!\"\na[max_tokens=0]: %json {}"), &["!"], &["1!"]);
+    assert!(
+        CAPPED.iter().all(|text| warnings(lark(text)).iter().any(|it| it.contains("may pass")))
+    );
+    assert_eq!(warnings(lark("start[max_tokens=2]: /.*/")), [""; 0]);
 }
 
 #[test]

@@ -65,7 +65,7 @@ impl<'a> Lowering<'a> {
                 let language = self.search(text, &[])?.language(&[], self.limits)?;
                 let language = language.with_length(0, max_chars.unwrap_or(u64::MAX))?;
                 match *max_tokens {
-                    Some(most) => self.rules.capped_text(language, most)?,
+                    Some(most) => self.rules.capped_text(language, most),
                     None => self.rules.text(language),
                 }
             }

@@ -3,6 +3,7 @@
 use super::Builder;
 use super::piece::{Piece, Pieces};
 use super::syntax::{Definition, Item, Kind};
+use crate::automata::regular::Language;
 use crate::error::{Result, Warning};
 use crate::syntax::rules::Expr;
 
@@ -41,6 +42,7 @@ impl<'t> Builder<'_, 't> {
         if let (Kind::Json(schema), Some(most), None, false) =
             (&body.kind, *max_tokens, max_chars, attributes.ends_early())
         {
+            self.warn_of_overrun(*offset);
             return self.schema(schema, Some(most), body.offset);
         }
         let mut text = match suffix.as_ref().filter(|_| attributes.ends_early()) {
@@ -55,15 +57,25 @@ impl<'t> Builder<'_, 't> {
                 self.at(*offset, |pieces| pieces.sequence(parts).and_then(|it| pieces.finish(it)))?
             }
         };
-        self.at(*offset, |Pieces { rules, limits }| {
-            if attributes.ends_early() {
-                text = rules.shortest(text, limits)?;
+        if attributes.ends_early() {
+            text = self.at(*offset, |Pieces { rules, limits }| rules.shortest(text, limits))?;
+        }
+        if max_tokens.is_some() {
+            let all = self.at(*offset, |Pieces { rules, limits }| rules.languages(text, limits))?;
+            if !all.iter().all(Language::can_end_anywhere) {
+                self.warn_of_overrun(*offset);
             }
-            match (max_chars, max_tokens) {
-                (None, None) => Ok(text),
-                _ => rules.capped(text, *max_chars, *max_tokens, limits),
-            }
+        }
+        self.at(*offset, |Pieces { rules, limits }| match (max_chars, max_tokens) {
+            (None, None) => Ok(text),
+            _ => rules.capped(text, *max_chars, *max_tokens, limits),
         })
+    }
+
+    fn warn_of_overrun(&mut self, offset: usize) {
+        let cause = "this text cannot end after just any token, so it may pass `max_tokens` on its \
+                     shortest way to an end";
+        self.warn(offset, |place| Warning::new(place, cause));
     }
 
     /// Whether `next` only writes again the `stop` text of the rule `before`. That is llguidance's way

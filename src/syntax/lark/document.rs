@@ -70,7 +70,7 @@ impl<'t> Document<'t> {
     }
 
     pub fn defines(&self, name: &str) -> bool {
-        self.definitions.contains_key(name)
+        self.definitions.contains_key(name) || self.declared.contains_key(name)
     }
 
     pub fn define(&mut self, definition: Definition<'t>, scanner: &Scanner) -> Result<()> {

@@ -50,7 +50,11 @@ impl<'t> Importer<'_, 't> {
                 }
                 Err(_) if common::MODULES.contains(&module.trim_start_matches('.')) => {
                     for import in imports {
-                        document.define(self.builtin(import)?, self.scanner)?;
+                        if module == "python" && ["_INDENT", "_DEDENT"].contains(&import.name) {
+                            document.declared.insert(import.alias, import.offset);
+                        } else {
+                            document.define(self.builtin(import)?, self.scanner)?;
+                        }
                     }
                 }
                 Err(path) => {
@@ -115,6 +119,10 @@ impl<'t> Importer<'_, 't> {
         };
         into.has_additions |= imported.has_additions;
         into.nested.extend(imported.nested);
+        for (mut name, offset) in imported.declared {
+            rename(&mut name);
+            into.declared.insert(name, offset);
+        }
         let mut all = Vec::from_iter(imported.definitions);
         all.sort_unstable_by_key(|&(name, _)| name);
         for (mut name, mut definitions) in all {

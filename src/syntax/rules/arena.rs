@@ -8,7 +8,6 @@ use regex_syntax::hir::ClassUnicode;
 use super::free_text::Atom;
 use super::tokens::{NamedTokens, TokenName};
 use crate::automata::regular::Language;
-use crate::error::Result;
 use crate::support::ByteSet;
 use crate::syntax::schema::JsonSource;
 use crate::vocab::TokenId;
@@ -155,11 +154,11 @@ impl Rules {
     /// A string of `language` that has `max_tokens` tokens to itself. A character that the last of them
     /// leaves half written is still finished, and a text that cannot end there takes a shortest way to
     /// where it can.
-    pub fn capped_text(&mut self, language: Language, max_tokens: u32) -> Result<Expr> {
+    pub fn capped_text(&mut self, language: Language, max_tokens: u32) -> Expr {
         if language.is_empty() || max_tokens == 0 {
-            return Ok(if language.matches("") { Expr::EMPTY } else { Expr::NOTHING });
+            return if language.matches("") { Expr::EMPTY } else { Expr::NOTHING };
         }
-        Ok(self.intern(Node::Text { language, max_tokens: Some(max_tokens) }))
+        self.intern(Node::Text { language, max_tokens: Some(max_tokens) })
     }
 
     /// One whole token of `set`. Repeat it for a run of tokens with a cap.

@@ -146,7 +146,7 @@ impl Rules {
         for language in self.languages(expr, limits)? {
             let language = language.with_length(0, max_chars.unwrap_or(u64::MAX))?;
             branches.push(match max_tokens {
-                Some(most) => self.capped_text(language, most)?,
+                Some(most) => self.capped_text(language, most),
                 None => self.text(language),
             });
         }

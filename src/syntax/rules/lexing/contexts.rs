@@ -472,8 +472,7 @@ impl<'a> Contexts<'a> {
             };
             pieces.push(match *self.rules.node(text) {
                 _ if veto == ByteSet::EMPTY && language == whole => text,
-                Node::Text { max_tokens: Some(most), .. } => self.graph.terminals[id]
-                    .placed(self.rules.capped_text(language, most), self.lexing)?,
+                Node::Text { max_tokens: Some(most), .. } => self.rules.capped_text(language, most),
                 _ if veto != ByteSet::EMPTY => self.rules.intern(Node::Vetoing { language, veto }),
                 _ => match language.only_text() {
                     Some(only) => self.rules.literal(&only),
