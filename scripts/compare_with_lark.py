@@ -1,15 +1,17 @@
 """Compare Lark grammars' texts with Python's `lark`, both ways.
 
-`lark` must parse our random texts. We must agree with it on those texts after a small edit, which
-makes words touch or part, and accept the texts that a case lists. A grammar with a terminal that may
-end anywhere is listed apart, since `lark` is not meant to parse all of its texts.
+`lark` must parse our random texts. We must agree with it on those texts after a small edit,
+which makes words touch or part, and on the texts that a case lists. A grammar with a terminal that
+may end anywhere is listed apart, since `lark` is not meant to parse all of its texts.
 """
 
 import argparse
+import contextlib
 import gzip
 import json
 import logging
 import random
+import re
 import subprocess
 import sys
 import tempfile
@@ -22,6 +24,8 @@ from lark.indenter import PythonIndenter
 
 EXCEPTION = "may end anywhere"
 SHOWN = 3
+# Earley's algorithm takes seconds for a longer text.
+LONGEST_LISTED = 200
 
 
 def judge_of(grammar: str) -> Callable[[str], bool]:
@@ -32,18 +36,19 @@ def judge_of(grammar: str) -> Callable[[str], bool]:
         if "_NEWLINE" not in grammar:
             indenter.NL_type = "_NL"
         options |= {"lexer": "basic", "postlex": indenter}
+    else:
+        # Lark's default lexer fails where it expects a declared terminal, which no text spells.
+        grammar = re.sub(r"(?m)^%declare (\w+)", r"\1: /[^\\s\\S]/", grammar)
     parsers = [Lark(grammar, **options)]
     if "postlex" in options:
-        # That lexer knows nothing of the rules, and many such grammars are written for one that does.
-        try:
-            parsers.insert(0, Lark(grammar, parser="lalr", postlex=indenter, regex=options["regex"]))
-        except LarkError:
-            pass
+        # That lexer knows nothing of the rules, and many grammars are written for one that does.
+        with contextlib.suppress(LarkError):
+            parsers.insert(0, Lark(grammar, parser="lalr", postlex=indenter))
 
     def parses(parser: Lark, text: str) -> bool:
         try:
             parser.parse(text)
-        # The indenter fails with the last two on a stray bracket, and on a comment that ends the text.
+        # The indenter raises the last two on a stray bracket, and on a comment that ends the text.
         except (LarkError, AssertionError, IndexError):
             return False
         except RuntimeError as error:
@@ -87,8 +92,8 @@ def compare(case: dict[str, Any], options: argparse.Namespace, folder: Path) -> 
     summary = f"lark parses {len(texts) - len(faults)} of {len(texts)}"
 
     chooser = random.Random(1)
-    labelled = [(text, parses(text)) for text in (edited(text, chooser) for text in texts)]
-    labelled += [(text, True) for text in case.get("accept", [])]
+    listed = [text for text in case.get("accept", []) if len(text) <= LONGEST_LISTED]
+    labelled = [(text, parses(text)) for text in [edited(text, chooser) for text in texts] + listed]
     lines = [
         {"id": ascii(text), "kind": "lark", "grammar": case["grammar"]}
         | {"accept" if is_valid else "reject": [text]}

@@ -109,8 +109,8 @@ impl Generated {
         loop {
             let known = ends.clone();
             for (rule, body) in self.rules.iter().enumerate() {
-                for start in 0..=lexed.length {
-                    ends[rule][start] = self.after(body, 1 << start, lexed, &known);
+                for (start, end) in ends[rule].iter_mut().enumerate() {
+                    *end = self.after(body, 1 << start, lexed, &known);
                 }
             }
             if known == ends {

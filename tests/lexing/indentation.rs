@@ -5,7 +5,7 @@ use maskwright::TokenId;
 
 use crate::common::reference::random_walks;
 use crate::common::vocabularies::real;
-use crate::{accepts, all_texts, check, judged, lark, matcher, refused, samples};
+use crate::{accepts, all_texts, check, judged, lark, matcher, python, refused, root, samples};
 
 const TREE: &str = r#"
 start: _NL? node+
@@ -50,6 +50,14 @@ fn margins_keywords_and_the_end_of_the_text() {
 }
 
 #[test]
+fn a_grammar_that_is_too_large_for_all_columns_gets_fewer() {
+    let rule = |index| format!("%extend node: \"<{index}>\" _NL node \"<{index}>\" _NL\n");
+    let tree = lark(&(TREE.to_owned() + &String::from_iter((0..600).map(rule))));
+    assert!(tree.warnings()[0].cause().contains("multiples of 4 columns"), "{:?}", tree.warnings());
+    check(&tree, &["a:\n    b:\n\tc\n"], &["a:\n  b\n"]);
+}
+
+#[test]
 fn a_budget_leaves_room_for_the_margins() {
     let tokens = Vec::from_iter("a:\n    b:\n".bytes().map(TokenId::from));
     // The rest is a tab, `c`, a line feed and the end.
@@ -79,9 +87,35 @@ fn python_and_pyyaml_read_the_random_texts() {
     let verdicts = judged(&[("ast", &texts[0]), ("yaml", &texts[1])]);
     for ((texts, verdicts), most_faults) in texts.iter().zip(verdicts).zip([10, 0]) {
         let faults = Vec::from_iter(texts.iter().zip(verdicts).filter(|it| !it.1));
+        println!("{} of {} texts are read", texts.len() - faults.len(), texts.len());
         assert!(faults.len() <= most_faults, "{faults:#?}");
     }
     for grammar in [python, yaml] {
         assert_eq!(random_walks(&grammar, &real("mistral"), 0..1, 20).len(), 1);
     }
+}
+
+/// It takes every tenth file, or every `STDLIB_EVERY`th, and prints where each refusal lies.
+#[test]
+fn python_accepts_the_standard_library() {
+    let every = std::env::var("STDLIB_EVERY").map_or(10, |every| every.parse().unwrap());
+    let grammar = std::fs::read_to_string(root().join("grammars/python.lark")).unwrap();
+    let listing =
+        python("library.py").output().expect("target/venv is missing: run `scripts/setup`");
+    let paths = Vec::from_iter(str::from_utf8(&listing.stdout).unwrap().lines().step_by(every));
+    let (mut matcher, mut accepted) = (matcher(&lark(&grammar)), 0);
+    for path in &paths {
+        let text = std::fs::read(path).unwrap();
+        matcher.reset();
+        let taken =
+            text.iter().take_while(|&&byte| matcher.accept_token(byte.into()).unwrap()).count();
+        if taken == text.len() && matcher.is_complete() {
+            accepted += 1;
+        } else {
+            let near = &text[taken.saturating_sub(30)..text.len().min(taken + 10)];
+            println!("{path}: {}", near.escape_ascii());
+        }
+    }
+    println!("{accepted} of {} files are accepted", paths.len());
+    assert!(accepted > 0 && accepted * 100 >= paths.len() * 95);
 }

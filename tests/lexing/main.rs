@@ -69,12 +69,19 @@ fn samples(grammar: &Grammar, count: usize, max_bytes: usize) -> Vec<String> {
     (0..count).map(|_| generator.sample(random).unwrap()).collect()
 }
 
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+fn python(script: &str) -> Command {
+    let mut command = Command::new(root().join("target/venv/bin/python"));
+    command.arg(root().join("tests/lexing").join(script)).env("PYTHONPATH", root().join("scripts"));
+    command
+}
+
 /// The verdicts of each reader on its texts. A reader is a Lark grammar, `ast` or `yaml`.
 fn judged(batches: &[(&str, &[String])]) -> Vec<Vec<bool>> {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let mut judge = Command::new(root.join("target/venv/bin/python"))
-        .arg(root.join("tests/lexing/judge.py"))
-        .env("PYTHONPATH", root.join("scripts"))
+    let mut judge = python("judge.py")
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .spawn()

@@ -7,6 +7,8 @@
 //!
 //! Under `\bif\b`, with `|` for a mark, it accepts `(|if| x` and refuses `a|if|` and `|if|x`.
 
+use std::collections::hash_map::Entry;
+
 use regex_syntax::hir::{ClassUnicode, Hir};
 use rustc_hash::FxHashMap;
 
@@ -128,9 +130,9 @@ fn guarded(
             }
         }));
         let rests = (any.after_mark(ours), first.after_mark(theirs));
-        if !known.contains_key(&rests) {
+        if let Entry::Vacant(unknown) = known.entry(rests) {
             let (asserted, longest) = (any.guard(rests.0, limits)?, first.guard(rests.1, limits)?);
-            known.insert(rests, (!longest.is_empty()).then_some(guards.len() as u32));
+            unknown.insert((!longest.is_empty()).then_some(guards.len() as u32));
             let longest = if longest == asserted { Guard::free() } else { longest };
             guards.push(EndGuards { asserted, longest });
         }

@@ -2,6 +2,7 @@
 //!
 //! Indentation is not context-free, but it is once the columns are bounded. Only the rules that hold
 //! a margin or a block are copied, which in a language like Python are the compound statements.
+//! Where an expression can hold a block, nearly all rules are, and the grammar may get fewer columns.
 //!
 //! A block in column 4 is a margin of 4, and then a ladder: one more space, and either the block's
 //! body for column 5 or the next rung. So the parser follows one reading, and not one for each column.
@@ -9,14 +10,32 @@
 use rustc_hash::FxHashMap;
 
 use crate::error::Result;
+use crate::limits::Limits;
 use crate::support::stack::deeper;
 use crate::support::work;
 use crate::syntax::rules::arena::{Expr, Node, Rules};
 
-/// The last column that a block can begin in.
-const LAST_COLUMN: usize = 100;
+/// The work that one copy of an expression or of a part takes, from here to the network.
+const COPY_WORK: u64 = 40;
 /// The columns of a tab, as Lark's `PythonIndenter` counts them.
 const TAB: usize = 8;
+
+/// The columns that a block can begin in: the multiples of `step`, up to `last`.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Grid {
+    pub step: usize,
+    pub last: usize,
+}
+
+impl Grid {
+    pub const FULL: Grid = Grid { step: 1, last: 100 };
+
+    /// The most useful one that has about this many columns. Three tabs are the least of any use.
+    fn of(columns: usize) -> Self {
+        let step = Self::FULL.last.div_ceil(columns.max(1)).next_power_of_two().min(4);
+        Grid { step, last: columns.saturating_mul(step).clamp(3 * TAB, Self::FULL.last) }
+    }
+}
 
 /// What stands for a margin, and around a block's body, until the columns are known.
 const MARGIN: Node = Node::Placeholder(0);
@@ -33,15 +52,26 @@ impl Rules {
         self.sequence(parts)
     }
 
-    /// `root` in column 0. A margin is made of `chars`, with its tabs first.
-    pub(super) fn in_columns(&mut self, root: Expr, chars: &[char]) -> Result<Expr> {
+    /// `root` in column 0, and the columns that its blocks got. A margin is made of `chars`, with its
+    /// tabs first.
+    pub(super) fn in_columns(
+        &mut self,
+        root: Expr,
+        chars: &[char],
+        limits: &Limits,
+    ) -> Result<(Expr, Grid)> {
         // Recursion becomes repeats now, and not once for each column.
         let root = self.without_rules(root)?;
         let (margin, indent) = (self.margin(), self.intern(INDENT));
         let depends = self.users_of([margin, indent].into_iter());
+        let copied = self.reachable(root).into_iter().filter(|expr| depends[expr.index()]);
+        let size: usize = copied.map(|expr| 1 + self.parts(expr).len()).sum();
+        let grid = Grid::of((limits.compile_work / 2 / (1 + COPY_WORK * size as u64)) as usize);
         let [has_spaces, has_tabs] = [' ', '\t'].map(|c| chars.contains(&c));
         let (copies, rungs) = Default::default();
-        Columns { rules: self, indent, depends, has_spaces, has_tabs, copies, rungs }.at(root, 0)
+        let mut columns =
+            Columns { rules: self, indent, depends, grid, has_spaces, has_tabs, copies, rungs };
+        Ok((columns.at(root, 0)?, grid))
     }
 
     /// For each expression, whether it is one of `leaves` or is made of one.
@@ -64,6 +94,7 @@ struct Columns<'a> {
     indent: Expr,
     /// Whether an expression depends on the column.
     depends: Vec<bool>,
+    grid: Grid,
     has_spaces: bool,
     has_tabs: bool,
     copies: FxHashMap<(Expr, usize), Expr>,
@@ -133,13 +164,16 @@ impl Columns<'_> {
 
     /// A block whose first margin has reached `column` so far.
     fn rung(&mut self, body: Expr, column: usize, takes_tabs: bool) -> Result<Expr> {
-        if column > LAST_COLUMN {
+        if column > self.grid.last {
             return Ok(Expr::NOTHING);
         }
         if let Some(&known) = self.rungs.get(&(body, column, takes_tabs)) {
             return Ok(known);
         }
-        let mut ways = vec![deeper(|| self.at(body, column))?];
+        let mut ways = Vec::new();
+        if column.is_multiple_of(self.grid.step) {
+            ways.push(deeper(|| self.at(body, column))?);
+        }
         for (is_allowed, text, width) in [(self.has_spaces, " ", 1), (takes_tabs, "\t", TAB)] {
             if is_allowed {
                 let rest = deeper(|| self.rung(body, column + width, width == TAB))?;

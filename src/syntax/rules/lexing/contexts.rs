@@ -199,6 +199,7 @@ impl<'a> Contexts<'a> {
         let rivals = self.rivals.id(all.clone());
         if rivals as usize == self.rival_guards.len() {
             let (rules, lexing) = (&*self.rules, self.lexing);
+            all.retain(|&id| self.graph.terminals[id].has_automaton(rules));
             let languages = all.iter().map(|&id| self.graph.terminals[id].language(rules, lexing));
             let any = Language::choice(&languages.collect::<Result<Vec<_>>>()?, lexing.limits)?;
             let greedy = self.guard(Guard::against(&any, false, lexing.limits)?);
@@ -247,12 +248,10 @@ impl<'a> Contexts<'a> {
         if terminal.lexeme.text == Expr::NOTHING {
             return Ok(Reading { automaton: None, ends: Vec::new() });
         }
-        let is_text = matches!(self.rules.node(terminal.lexeme.text), Node::Text { .. });
         let is_seen = self.last_char.samples.len() > 1
             && self.graph.facts[terminal.part].follow.starts.meets(Starts::LOOKBEHIND);
         let is_alone = terminal.guarded.is_none() && terminal.added.is_none() && !is_seen;
-        if !(terminal.outline.is_regular || is_text) || (is_alone && context == Context::default())
-        {
+        if !terminal.has_automaton(self.rules) || (is_alone && context == Context::default()) {
             return self.unwatched_reading(id, context);
         }
         let guarded = match terminal.guarded.clone() {

@@ -17,6 +17,11 @@ impl Terminal {
         result.map_err(|error| error.at((lexing.place)(self.offset)))
     }
 
+    /// False for a token or a schema.
+    pub fn has_automaton(&self, rules: &Rules) -> bool {
+        self.outline.is_regular || matches!(rules.node(self.lexeme.text), Node::Text { .. })
+    }
+
     pub fn language(&mut self, rules: &Rules, lexing: Lexing) -> Result<Language> {
         if let Some(known) = &self.language {
             return Ok(known.clone());

@@ -46,6 +46,7 @@ use rustc_hash::FxHashMap;
 use super::arena::{Expr, Rules};
 use crate::error::{Place, Result, Warning};
 use crate::limits::Limits;
+use columns::Grid;
 use contexts::Contexts;
 use graph::Graph;
 use specialise::Specialiser;
@@ -217,7 +218,19 @@ impl Lexicon {
                          text that must follow it";
             warnings.push(Warning::new((lexing.place)(offset), cause));
         }
-        if graph.has_indentation() { rules.in_columns(root, &graph.margin_chars) } else { Ok(root) }
+        let Some(&(_, offset)) = self.gaps.iter().find_map(|gap| gap.line_break.as_ref()) else {
+            return Ok(root);
+        };
+        let (root, grid) = rules.in_columns(root, &graph.margin_chars, lexing.limits)?;
+        if grid != Grid::FULL {
+            let Grid { step, last } = grid;
+            let cause = format!(
+                "so many rules can hold a block that blocks begin only in multiples of {step} \
+                 columns, up to {last}: a larger `compile_work` gives more"
+            );
+            warnings.push(Warning::new((lexing.place)(offset), cause));
+        }
+        Ok(root)
     }
 
     /// Lets each lexeme end anywhere.
