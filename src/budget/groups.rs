@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::plans::{PlanBound, Planner};
+use super::plans::Planner;
 use crate::engine::progress::Progress;
 use crate::engine::shortcuts::{JsonPlace, Within};
 use crate::engine::token_groups::{ESCAPE_BYTES, GroupId, TokenGroups, stay_of};
@@ -20,16 +20,6 @@ use crate::vocab::{TokenId, bits};
 
 /// Up to this many tokens are judged one by one sooner than by the classes that they lead to.
 const FEW_TOKENS: u32 = 1536;
-
-/// What is left of the tokens that stay in a string.
-pub(super) enum Staying {
-    Few,
-    /// Only the grammar's classes tell their plans apart, but for those listed.
-    ClearOfBans {
-        but_for: Vec<TokenId>,
-    },
-    Many,
-}
 
 #[derive(Clone, Copy)]
 enum Verdict {
@@ -57,16 +47,17 @@ impl Groups {
     }
 
     /// Takes the tokens that stay in the string under way out of `unsettled`, if they surely fit.
+    /// Returns whether few such tokens are left.
     pub fn admit_staying(
         &self,
         progress: &mut Progress,
         planner: &mut Planner,
         unsettled: &mut [u32],
-    ) -> Staying {
+    ) -> bool {
         let half_written = [(ESCAPE_BYTES, &self.table.without_quote)];
         let staying = self.table.staying.each_ref().map(|(bytes, tokens)| (*bytes, tokens));
         let kinds = match self.place.within {
-            Within::Structure => return Staying::Few,
+            Within::Structure => return true,
             Within::String => &staying[..],
             Within::Character => &half_written[..],
         };
@@ -87,16 +78,7 @@ impl Groups {
             }
         }
         bound.iter().for_each(|bound| bits::set_all(unsettled, &bound.exceptions));
-        match bound {
-            _ if left <= FEW_TOKENS => Staying::Few,
-            Some(PlanBound { exceptions: mut but_for, .. })
-                if self.place.telling_bytes.is_empty() =>
-            {
-                but_for.extend(bits::ones(&self.table.staying[2].1));
-                Staying::ClearOfBans { but_for }
-            }
-            _ => Staying::Many,
-        }
+        left <= FEW_TOKENS
     }
 
     /// Whether `token` fits, if its group can tell.

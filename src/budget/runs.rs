@@ -16,6 +16,7 @@
 
 use std::ops::Range;
 
+use super::PLANNING_WORK;
 use super::classes::{Automaton, ClassId, OUTSIDE, REFUSED};
 use super::plans::{Plan, Planner};
 use crate::automata::regular::is_plain;
@@ -37,18 +38,44 @@ pub(super) struct Findings {
     class: Vec<u32>,
     rooms: Range<usize>,
     /// The tokens that have to be judged alone.
-    pub unsettled: Vec<u32>,
+    unsettled: Vec<u32>,
     /// Of the others, those after which no plan fits.
-    pub too_long: Vec<u32>,
+    too_long: Vec<u32>,
     pub borrowed_plans: Vec<Plan>,
+    /// The plans that fit, but for those that begin inside an escape.
+    pub fitting_plans: Vec<Plan>,
 }
 
 impl Findings {
-    pub fn hold_for(&self, class: &[u32], room: usize) -> bool {
-        self.rooms.contains(&room) && self.class == class
+    /// Makes these the findings of the current state, and says whether it is in a run at all.
+    pub fn update(
+        &mut self,
+        progress: &mut Progress,
+        planner: &mut Planner,
+        room: usize,
+        mask: &[u32],
+    ) -> bool {
+        let mut class = Vec::new();
+        let kind = progress.recognizer.classify(progress.state, &mut class);
+        if kind >= ClassKind::Coarse && !(self.rooms.contains(&room) && self.class == class) {
+            planner
+                .with_work(PLANNING_WORK, |it| self.find(progress, it, (&class, kind), room, mask));
+        }
+        kind >= ClassKind::Coarse
     }
 
-    pub fn find(
+    /// Takes the tokens that it has judged out of `unsettled`, and those that do not fit out of `mask`.
+    /// Says whether there were any of those.
+    pub fn apply(&self, mask: &mut [u32], unsettled: &mut [u32]) -> bool {
+        let (verdicts, mut removed) = (self.unsettled.iter().zip(&self.too_long), 0);
+        for ((word, open), (unsettled, too_long)) in mask.iter_mut().zip(unsettled).zip(verdicts) {
+            let cleared = *open & too_long & !unsettled;
+            (*word, *open, removed) = (*word & !cleared, *open & unsettled, removed | cleared);
+        }
+        removed != 0
+    }
+
+    fn find(
         &mut self,
         progress: &mut Progress,
         planner: &mut Planner,
@@ -67,7 +94,7 @@ impl Findings {
             rooms: 0..usize::MAX,
             unsettled: vec![0; mask.len()],
             too_long: vec![0; mask.len()],
-            borrowed_plans: Vec::new(),
+            ..Findings::default()
         };
         let mut judge = Judge {
             automaton: Automaton::new(progress.state, class, class_kind),
@@ -131,7 +158,7 @@ fn literal_part(text: &[u8], may_be_escaped: bool) -> &[u8] {
     rest.split(|&byte| byte == b'\\').next().unwrap_or_default()
 }
 
-fn text_of(vocabulary: &Vocabulary, plan: &Plan) -> Vec<u8> {
+pub(super) fn text_of(vocabulary: &Vocabulary, plan: &Plan) -> Vec<u8> {
     plan.iter().filter_map(|&token| vocabulary.text(token)).flatten().copied().collect()
 }
 
@@ -158,6 +185,9 @@ impl Judge<'_> {
     fn try_plan(&mut self, token: TokenId) -> Option<bool> {
         let search = self.planner.plan_after(self.progress, token)?;
         let (length, rooms) = (search.length().unwrap_or(usize::MAX), &mut self.found.rooms);
+        if !bits::get(&self.groups.staying[2].1, token) {
+            self.found.fitting_plans.extend(search.plan.clone().filter(|_| length <= self.room));
+        }
         if search.is_particular {
             *rooms = 0..0;
             let text = self.vocabulary.text(token).filter(|text| !is_likely_later(text))?;

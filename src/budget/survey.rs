@@ -7,11 +7,10 @@
 //! 3. `groups` judges the other tokens of a JSON text by one of their group.
 //! 4. What is left is judged token by token, in the order of the ids, until the work is used up.
 
-use super::groups::{Groups, Staying};
+use super::groups::Groups;
 use super::plans::{Plan, Planner};
-use super::runs::Findings;
+use super::runs::{Findings, text_of};
 use super::{LAST_ROUND_WORK, PLANNING_WORK};
-use crate::engine::completion::ClassKind;
 use crate::engine::progress::Progress;
 use crate::support::work;
 use crate::vocab::{TokenId, bits};
@@ -21,7 +20,6 @@ pub(super) struct Survey {
     /// For the run that was last looked at. The next step is often in the same class.
     run: Findings,
     run_without_bans: Findings,
-    class: Vec<u32>,
     unsettled: Vec<u32>,
 }
 
@@ -43,18 +41,18 @@ impl Survey {
         let (mut groups, mut removed) = (None, false);
         if !progress.drops_space_now() {
             groups = Groups::new(progress, room);
-            let staying = groups.as_ref().map_or(Staying::Many, |groups| {
+            let are_few_left = groups.as_ref().is_some_and(|groups| {
                 planner.with_work(PLANNING_WORK, |planner| {
                     groups.admit_staying(progress, planner, &mut self.unsettled)
                 })
             });
-            removed = match staying {
-                Staying::Few => false,
-                Staying::ClearOfBans { but_for } if progress.bans.is_some() => {
-                    self.judge_run_without_bans(progress, planner, &but_for, room, mask)
-                }
-                _ => self.judge_run(progress, planner, room, mask),
-            };
+            if !are_few_left {
+                let without_bans = self.judge_run_without_bans(progress, planner, room, mask);
+                removed = without_bans.unwrap_or_else(|| {
+                    self.run.update(progress, planner, room, mask)
+                        && self.run.apply(mask, &mut self.unsettled)
+                });
+            }
         }
         // Far-off budgets trust the bound blindly, so debug builds check it here.
         let bound =
@@ -83,54 +81,29 @@ impl Survey {
         removed
     }
 
-    /// Each beginning of a ban is a class of its own, so the grammar alone has far fewer.
+    /// Each beginning of a ban is a class of its own, so the grammar alone has far fewer. Its verdicts
+    /// hold for all but the tokens after which a ban could stop one of its plans. Says whether it has
+    /// cleared any token, or gives `None` if it has settled none.
     fn judge_run_without_bans(
         &mut self,
         progress: &mut Progress,
         planner: &Planner,
-        but_for: &[TokenId],
         room: usize,
         mask: &mut [u32],
-    ) -> bool {
-        let Some(mut grammar) = progress.without_bans() else { return false };
-        let kept =
-            Vec::from_iter(but_for.iter().copied().filter(|&it| bits::get(&self.unsettled, it)));
+    ) -> Option<bool> {
+        let ((mut grammar, hazard), run) = (progress.without_bans()?, &mut self.run_without_bans);
+        // The findings may serve a later step, at which the bans allow other tokens.
+        let mut allowed = vec![0; mask.len()];
+        work::look_ahead(|| grammar.fill(&mut allowed)).ok()?;
+        run.update(&mut grammar, &mut planner.fresh(), room, &allowed).then_some(())?;
+        let texts = run.fitting_plans.iter().map(|plan| text_of(&progress.vocabulary, plan));
+        let mut kept = progress.bans.as_ref()?.hazards_of(hazard, texts)?;
+        kept.retain(|&token| bits::get(&self.unsettled, token));
         bits::clear_all(&mut self.unsettled, &kept);
-        let mut planner = planner.fresh();
-        std::mem::swap(&mut self.run, &mut self.run_without_bans);
-        let removed = self.judge_run(&mut grammar, &mut planner, room, mask);
-        std::mem::swap(&mut self.run, &mut self.run_without_bans);
-        self.run.borrowed_plans = std::mem::take(&mut self.run_without_bans.borrowed_plans);
+        let removed = run.apply(mask, &mut self.unsettled);
         bits::set_all(&mut self.unsettled, &kept);
-        removed
-    }
-
-    /// Settles the tokens that stay in a text, and says whether it has cleared any.
-    fn judge_run(
-        &mut self,
-        progress: &mut Progress,
-        planner: &mut Planner,
-        room: usize,
-        mask: &mut [u32],
-    ) -> bool {
-        self.class.clear();
-        let class_kind = progress.recognizer.classify(progress.state, &mut self.class);
-        if class_kind < ClassKind::Coarse {
-            return false;
-        }
-        if !self.run.hold_for(&self.class, room) {
-            planner.with_work(PLANNING_WORK, |planner| {
-                self.run.find(progress, planner, (&self.class, class_kind), room, mask);
-            });
-        }
-        let (verdicts, mut removed) = (self.run.unsettled.iter().zip(&self.run.too_long), 0);
-        for ((word, open), (unsettled, too_long)) in
-            mask.iter_mut().zip(&mut self.unsettled).zip(verdicts)
-        {
-            let cleared = *open & too_long & !unsettled;
-            (*word, *open, removed) = (*word & !cleared, *open & unsettled, removed | cleared);
-        }
-        removed != 0
+        self.run.borrowed_plans.clone_from(&run.borrowed_plans);
+        Some(removed)
     }
 
     fn can_borrow(&self, progress: &mut Progress, planner: &mut Planner, token: TokenId) -> bool {

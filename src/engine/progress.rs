@@ -1,8 +1,9 @@
 //! Takes a recogniser through an output token by token, and adds end-of-sequence, stop tokens and
 //! rollback.
 
-use super::bans::{Banned, Bans, JsonStrings};
+use super::bans::{Banned, Bans, Hazard, JsonStrings};
 use super::recognizer::{AnyRecognizer, Checkpoint, Checkpoints};
+use super::shortcuts::Unbanned;
 use crate::error::{Error, ErrorKind, Result};
 use crate::support::work;
 use crate::vocab::{TokenId, Trie, Vocabulary, bits};
@@ -43,12 +44,13 @@ impl Progress {
         Progress { recognizer, bans: Some(bans.clone()), ..self }
     }
 
-    /// A copy that does not look for banned text, if the grammar is JSON and has bans.
-    pub fn without_bans(&mut self) -> Option<Self> {
-        let (recognizer, state) = self.recognizer.shortcuts()?.without_bans(self.state)?;
+    /// In a JSON string under bans: a copy that does not look for banned text, and the bans' state.
+    pub fn without_bans(&mut self) -> Option<(Self, Hazard)> {
+        let Unbanned { recognizer, state, hazard } =
+            self.recognizer.shortcuts()?.without_bans(self.state)?;
         let (vocabulary, tokens) = (self.vocabulary.clone(), self.tokens.clone());
         let (stops, bans) = (self.stops.clone(), self.bans.clone());
-        Some(Progress { recognizer, state, vocabulary, tokens, stops, bans, ..*self })
+        Some((Progress { recognizer, state, vocabulary, tokens, stops, bans, ..*self }, hazard))
     }
 
     /// The number of tokens accepted.

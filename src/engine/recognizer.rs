@@ -13,7 +13,7 @@ use dyn_clone::DynClone;
 use super::completion::{ClassKind, Completer, Completion, LengthBound};
 #[cfg(feature = "fuzz")]
 use super::proposal::{CutPoint, Proposal, Proposer};
-use super::shortcuts::{JsonPlace, Letters, LexemeBound, Shortcuts, TextScreen};
+use super::shortcuts::{JsonPlace, Letters, LexemeBound, Shortcuts, TextScreen, Unbanned};
 use crate::support::ByteSet;
 use crate::vocab::TokenId;
 
@@ -212,7 +212,7 @@ impl<R: Completer> Shortcuts for Checkpoints<R> {
         self.ask(at, |inner, at| inner.shortcuts().is_some_and(|it| it.is_bound_clear(at, screen)))
     }
 
-    fn without_bans(&mut self, at: Checkpoint) -> Option<(Box<dyn AnyRecognizer>, Checkpoint)> {
+    fn without_bans(&mut self, at: Checkpoint) -> Option<Unbanned> {
         self.ask(at, |inner, at| inner.shortcuts()?.without_bans(at))
     }
 }

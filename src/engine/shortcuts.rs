@@ -22,8 +22,15 @@ pub(crate) trait Shortcuts: Recognizer {
     /// text that it has allowed. One recogniser is always given the same screen.
     fn is_bound_clear(&mut self, at: Self::State, screen: &dyn TextScreen) -> bool;
 
-    /// If this is a grammar under bans: a copy of the grammar alone, and its state.
-    fn without_bans(&mut self, at: Self::State) -> Option<(Box<dyn AnyRecognizer>, Checkpoint)>;
+    /// If this is a grammar under bans, and in a string: a copy of the grammar alone.
+    fn without_bans(&mut self, at: Self::State) -> Option<Unbanned>;
+}
+
+pub(crate) struct Unbanned {
+    pub recognizer: Box<dyn AnyRecognizer>,
+    pub state: Checkpoint,
+    /// The bans' state, with no letters yet.
+    pub hazard: Hazard,
 }
 
 /// A request's bans, as a JSON text meets them.
@@ -70,13 +77,15 @@ pub(crate) struct LexemeBound {
     pub hazard: Option<Hazard>,
 }
 
-/// Describes some texts by their bytes, and by which byte can follow which.
+/// Describes some texts by their bytes, and by which byte can follow which. It may list others in full.
 #[derive(Clone, Default)]
 pub(crate) struct Letters {
     pub bytes: ByteSet,
     pub firsts: ByteSet,
     /// In ascending order.
     pub pairs: Vec<[u8; 2]>,
+    /// In ascending order, and none is empty.
+    pub texts: Vec<Vec<u8>>,
 }
 
 impl Letters {

@@ -143,3 +143,20 @@ fn a_new_budget_can_be_cancelled_and_leaves_nothing_behind() {
         assert_eq!(needed(&compiled), expected);
     }
 }
+
+#[test]
+fn a_budget_takes_another_branch_if_the_shortest_requires_a_banned_key() {
+    let branch = |name: &str, keys: [&str; 2]| {
+        let texts =
+            serde_json::Map::from_iter(keys.map(|key| (key.into(), json!({"type": "string"}))));
+        let arguments = json!({"type": "object", "properties": texts, "required": keys});
+        json!({"type": "object", "properties": {name: arguments}, "required": [name], "additionalProperties": false})
+    };
+    let schema =
+        json!({"anyOf": [branch("a", ["text", "zebra"]), branch("b", ["first", "second"])]});
+    let vocabulary = vocabulary();
+    let bans = BanList::new().strings(["zebra"]).compile(&vocabulary).unwrap();
+    let text = r#"{"b":{"first":"","second":""}}"#;
+    let options = MatcherOptions::new().bans(bans).max_tokens(text.len() + 1);
+    feed(&mut compile(&schema, &vocabulary).matcher_with(&options).unwrap(), &byte_tokens(text));
+}

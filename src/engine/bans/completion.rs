@@ -7,13 +7,14 @@
 
 use std::sync::Arc;
 
-use super::recognizer::{Banned, State, contradiction};
+use super::recognizer::{Banned, OPEN_BYTES, State, contradiction};
 use super::watch::Watch;
 use crate::engine::completion::{ClassKind, Completer, Completion, Input, LengthBound};
 use crate::engine::recognizer::{Checkpoint, Recognizer};
 use crate::engine::shortcuts::Shortcuts;
 use crate::engine::token_groups::PUNCTUATION;
 use crate::support::{ByteSet, work};
+use crate::syntax::layout::SPACES;
 use crate::vocab::TokenId;
 
 /// How many completions are tried before the bans are said to leave none.
@@ -31,6 +32,18 @@ struct Fork {
     bytes: ByteSet,
     /// They are listed only once the bytes are used up.
     tokens: Option<Vec<TokenId>>,
+}
+
+impl Fork {
+    /// Drops the ways on that would fare no better than `byte`, which has met the same ban again: other
+    /// whitespace, or other characters of a free text. They would use up the search.
+    fn give_up_like(&mut self, byte: u8) {
+        if SPACES.contains(byte) {
+            self.bytes = self.bytes.without(SPACES);
+        } else if self.bytes.len() > OPEN_BYTES {
+            self.bytes = ByteSet::EMPTY;
+        }
+    }
 }
 
 /// What one search keeps to. The strictest is tried first.
@@ -72,6 +85,11 @@ impl Banned {
                 let left = inputs.len() + 1 - path.len();
                 if rules.needs_headway && left >= fewest_left {
                     path.truncate(depth);
+                    if let Some((fork, &Input::Byte(byte))) =
+                        path.last_mut().zip(inputs.get(depth.wrapping_sub(1)))
+                    {
+                        fork.give_up_like(byte);
+                    }
                 }
                 fewest_left = fewest_left.min(left);
             }

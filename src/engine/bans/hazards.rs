@@ -49,6 +49,16 @@ impl<'a> Safety<'a> {
         } else if !start.is_between_characters() {
             return start.after_any_character(self.screen).is_some_and(|end| self.is_safe(end));
         }
+        let rest = Watch::at_rest(self.screen, start.region);
+        for texts in self.letters.texts.chunk_by(|a, b| a[0] == b[0]) {
+            // The texts are known to be allowed where no ban is begun.
+            let [from_here, from_rest] = [start, rest].map(|it| it.step(self.screen, texts[0][0]));
+            if from_here != from_rest
+                && texts.iter().any(|it| start.read(self.screen, it).is_none())
+            {
+                return false;
+            }
+        }
         let (mut seen, mut pending) = (FxHashSet::default(), vec![(start, None)]);
         while let Some((watch, last)) = pending.pop() {
             let key = (watch.identity(), last);
@@ -80,6 +90,28 @@ impl Bans {
         Safety::new(screen, &hazard.letters).is_safe(Watch::at_rest(screen, Region::InString))
     }
 
+    /// The tokens after which one of `completions` could be banned. Each finishes the string under way
+    /// and then the text. `None` if they are too many, or if one is banned in any case.
+    pub(crate) fn hazards_of(
+        &self,
+        mut hazard: Hazard,
+        completions: impl Iterator<Item = Vec<u8>>,
+    ) -> Option<Vec<TokenId>> {
+        let (screen, heads) = (&self.0.screen, &mut hazard.letters.texts);
+        for text in completions {
+            // A half-written character is judged apart.
+            let text = &text[text.iter().take_while(|byte| (0x80..0xc0).contains(*byte)).count()..];
+            Watch::at_rest(screen, Region::InString).can_end_with(screen, text).then_some(())?;
+            let length = text.iter().position(|&byte| byte == b'"').map_or(0, |quote| quote + 1);
+            // An escaped quote does not end the string.
+            let length = if text[..length].ends_with(b"\\\"") { text.len() } else { length };
+            heads.extend((length > 1).then(|| text[..length].to_vec()));
+        }
+        heads.sort_unstable();
+        heads.dedup();
+        self.hazards(&hazard)
+    }
+
     /// `None` if they are too many.
     pub(crate) fn hazards(&self, Hazard { watch, letters }: &Hazard) -> Option<Vec<TokenId>> {
         let (shared, mut tokens) = (&*self.0, Vec::new());
@@ -88,6 +120,9 @@ impl Bans {
             let mut key = from.identity().to_vec();
             key.extend(letters.firsts.iter().map(u32::from));
             key.extend(letters.pairs.iter().map(|&pair| u32::from(u16::from_be_bytes(pair))));
+            for text in &letters.texts {
+                key.extend(std::iter::once(u32::MAX).chain(text.iter().copied().map(u32::from)));
+            }
             if !shared.masks.hazards.read(&key, &mut tokens) {
                 let search = Safety::new(&shared.screen, letters);
                 let mut found = shared.unsafe_tokens(search, from, rest);

@@ -27,7 +27,7 @@ const FEW_TOKENS: u32 = 96;
 const SOME_TOKENS: u32 = 2048;
 /// That search assumes a way on after this many bytes, or where more than `OPEN_BYTES` can come next.
 const SEARCHED_BYTES: usize = 64;
-const OPEN_BYTES: usize = 64;
+pub(super) const OPEN_BYTES: usize = 64;
 
 #[derive(Clone)]
 pub(crate) struct Banned {

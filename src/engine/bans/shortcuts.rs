@@ -7,8 +7,7 @@ use super::Hazard;
 use super::recognizer::{Banned, State};
 use super::screen::Screen;
 use super::watch::{Region, Watch};
-use crate::engine::recognizer::{AnyRecognizer, Checkpoint};
-use crate::engine::shortcuts::{JsonPlace, Letters, LexemeBound, Shortcuts, TextScreen};
+use crate::engine::shortcuts::{JsonPlace, Letters, LexemeBound, Shortcuts, TextScreen, Unbanned};
 use crate::engine::token_groups::PUNCTUATION;
 use crate::support::ByteSet;
 use crate::syntax::layout::SPACES;
@@ -61,7 +60,10 @@ impl Shortcuts for Banned {
         false
     }
 
-    fn without_bans(&mut self, (at, _): State) -> Option<(Box<dyn AnyRecognizer>, Checkpoint)> {
-        Some((self.inner.clone(), at))
+    fn without_bans(&mut self, (state, watch): State) -> Option<Unbanned> {
+        (watch.region == Region::InString && self.bans.0.bytes_of_tokens.is_empty()).then(|| {
+            let hazard = Hazard { watch, letters: Letters::default() };
+            Unbanned { recognizer: self.inner.clone(), state, hazard }
+        })
     }
 }

@@ -4,8 +4,9 @@ use super::JsonMachine;
 use super::spelling::{Cursor, JsonReader, WORD_BYTES};
 use crate::automata::regular::{Fed, Partial};
 use crate::engine::completion::Completion;
-use crate::engine::recognizer::{AnyRecognizer, Checkpoint};
-use crate::engine::shortcuts::{JsonPlace, Letters, LexemeBound, Shortcuts, TextScreen, Within};
+use crate::engine::shortcuts::{
+    JsonPlace, Letters, LexemeBound, Shortcuts, TextScreen, Unbanned, Within,
+};
 use crate::support::stack::deeper;
 use crate::support::{ByteSet, work};
 use crate::vocab::{NodeId, TokenId, Trie};
@@ -79,7 +80,7 @@ impl Shortcuts for JsonMachine {
         shared.reader(store).values(&at).is_bound_clear(&shared.endings, screen, screened)
     }
 
-    fn without_bans(&mut self, _: Cursor) -> Option<(Box<dyn AnyRecognizer>, Checkpoint)> {
+    fn without_bans(&mut self, _: Cursor) -> Option<Unbanned> {
         None
     }
 }

@@ -22,7 +22,7 @@ use super::stacks::{FrameId, Frames, OUTSIDE, Seen};
 use super::thread::{Position, Thread};
 use crate::engine::completion::{ClassKind, Completion, LengthBound};
 use crate::support::work;
-use crate::syntax::rules::network::{StateId, Symbol, Terminal};
+use crate::syntax::rules::network::{Network, StateId, Symbol, Terminal};
 pub(super) use table::ShortestEndings;
 
 /// A point in the text.
@@ -133,8 +133,12 @@ impl ParsePoint<'_> {
             level.extend_from_slice(self.frames.callers(newest));
             frames += 1;
         }
-        let rules =
+        let mut rules =
             endings.longest_frame.checked_mul(frames)?.checked_add(endings.longest_chain)?;
+        // A first token that is only a dropped space leaves the whole text to be written.
+        if self.threads.iter().any(|thread| thread.terminal == Symbol::BEGIN) {
+            rules = rules.max(endings.length(Network::START));
+        }
         // Each terminal of those rules has a byte or more, and may need a separator before it.
         let separators = if self.shared.network.has_vetoes() { rules } else { 0 };
         Some(terminal.and(rules).and(separators))

@@ -35,8 +35,12 @@ impl ShortestEndings {
             network.terminals.iter().map(|terminal| measure(shared, terminal)).unzip();
         let ways = shortest_ways(network, &terminals);
         let mut longest = vec![0; network.starts.len()];
-        for (state, &(length, _)) in network.states.iter().zip(&ways) {
-            longest[state.rule.index()] = longest[state.rule.index()].max(length);
+        // A rule is open only once one of its symbols has begun, and that symbol is counted apart.
+        for &(_, symbol, target) in &network.edges {
+            if symbol.is_some_and(|symbol| symbol != Symbol::BEGIN) {
+                let rule = network.state(target).rule.index();
+                longest[rule] = longest[rule].max(ways[target as usize].0);
+            }
         }
         let (longest_chain, longest_frame) = split_by_recursion(network, longest);
         ShortestEndings {

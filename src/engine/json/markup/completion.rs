@@ -20,6 +20,10 @@ const OTHER_BYTES: &[u8] = b"0tnf[{a\n";
 /// grows with the square of the length.
 pub(super) const COMPLETION_WORK: u64 = 1 << 26;
 
+/// The work of choosing a piece, and of reading each of its units.
+const PIECE_WORK: usize = 32;
+const UNIT_WORK: usize = 4;
+
 /// Whether the pieces bring the end nearer, which they may not where a style departs from JSON.
 struct Headway {
     /// The length of the shortest JSON completion so far, and how many have come since.
@@ -136,6 +140,7 @@ impl MarkupReader<'_> {
         while !self.is_complete(at) {
             let units;
             (at, units) = self.next_piece(endings, at, &mut headway, out)?;
+            work::charge(PIECE_WORK + UNIT_WORK * units.len());
             let start = out.length();
             for unit in units {
                 let Some(next) = self.step(at, unit) else { break };
