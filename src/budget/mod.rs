@@ -1,7 +1,7 @@
 //! Finishing a text within a number of tokens.
 //!
 //! A *plan* is a list of tokens that finishes the text: the recogniser's short completion, spelled
-//! in the fewest tokens and checked by replaying them. A token is allowed if a plan fits in the
+//! in the fewest tokens and, unless it is certain, checked by replaying them. A token is allowed if a plan fits in the
 //! tokens that are left after it. Finding a plan for each token of each mask would be far too slow,
 //! so a step is of one of two kinds:
 //!
@@ -16,6 +16,7 @@
 //!   one has a plan that fits. Debug builds check this on every near step.
 //! - After a near step the budget holds the plan that admitted the token, and that plan's next
 //!   token is always allowed. So no mask is empty, and the text ends in time.
+//! - A near step accepts exactly the tokens of its mask, which does not depend on what is cached.
 //!
 //! # Example
 //!

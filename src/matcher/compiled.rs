@@ -61,6 +61,7 @@ impl CompiledGrammar {
     /// | [`Budget`](crate::ErrorKind::Budget) | No completion fits in `max_tokens` |
     /// | [`Banned`](crate::ErrorKind::Banned) | There is a budget, and every completion that was tried is banned |
     /// | [`Limit`](crate::ErrorKind::Limit) | Finding a completion passes a limit |
+    /// | [`Cancelled`](crate::ErrorKind::Cancelled) | There is a budget, and a [`Cancellation`](crate::Cancellation) has taken effect |
     /// | [`Argument`](crate::ErrorKind::Argument) | A stop token or the bans are not of this vocabulary |
     pub fn matcher_with(&self, options: &MatcherOptions) -> Result<Matcher> {
         options.apply(self.matcher())

@@ -76,7 +76,7 @@ impl Cancellation {
 
     /// Calls `compile` on this thread. Once this is cancelled, the calls in it that make a
     /// [`Grammar`](crate::Grammar), compile or precompute one, compile a
-    /// [`BanList`](crate::BanList) or ask a [`CompileCache`](crate::CompileCache) fail with
+    /// [`BanList`](crate::BanList), set a budget or ask a [`CompileCache`](crate::CompileCache) fail with
     /// [`ErrorKind::Cancelled`].
     ///
     /// What they have returned is not affected, and neither is any step of a matcher.

@@ -11,7 +11,7 @@ pub fn limits() -> Limits {
     limits.nesting = 40;
     limits.automaton_states = 2_000;
     limits.compile_work = 200_000;
-    // A mask that runs out of work near the end of a budget leaves out tokens that a step takes.
+    // A near mask that runs out of this depends on what earlier steps have expanded.
     limits.step_work = 10_000_000;
     limits.parser_items = 2_000;
     limits
