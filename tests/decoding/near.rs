@@ -27,6 +27,10 @@ fn samples() -> Vec<(Value, &'static str)> {
             r#"{"name": "é\n", "n": 25.5, "nam": [1, {}], "x": 1}"#,
         ),
         (json!({"items": {"type": "string", "allOf": [letters]}}), r#"["in floridxa", "aa"]"#),
+        (
+            json!({"properties": {"a": text, "b": {"enum": ["zebra", "antelope"]}}, "required": ["b"]}),
+            r#"{"a": "x1", "b": "antelope"}"#,
+        ),
         (json!({"type": "string", "minLength": 9}), r#""to florid lands""#),
         (
             json!({"patternProperties": {"^ab.+$": {"type": "integer"}}, "minProperties": 3}),

@@ -163,7 +163,7 @@ impl Pieces<'_> {
 /// Whether `hir` has at most `room` nodes in at most `depth` levels. It takes them from `room`.
 fn fits(hir: &Hir, room: &mut usize, depth: usize) -> bool {
     let size = match hir.kind() {
-        HirKind::Literal(text) => 1 + text.0.len() / 64,
+        HirKind::Literal(text) => 1 + text.0.len() / 4,
         _ => 1,
     };
     *room = room.saturating_sub(size);
