@@ -74,8 +74,9 @@ fn the_shortcuts_lose_no_token_and_admit_none_without_a_way_to_end() {
             let mask = matcher.mask().unwrap();
             let lost = reference.mask().unwrap().allowed().find(|&token| !mask.allows(token));
             assert_eq!(lost, None, "{place}");
-            for token in
-                mask.allowed().filter(|&token| token > 256 && (token as usize + length) % 8 == 0)
+            for token in mask
+                .allowed()
+                .filter(|&token| token > 256 && (token as usize + length).is_multiple_of(8))
             {
                 let (mut fork, mut output) = (matcher.fork(), text.as_bytes()[..length].to_vec());
                 let mut next = token;
