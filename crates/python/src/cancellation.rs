@@ -1,6 +1,6 @@
 //! Stopping a compile from another thread, at a deadline, or by Ctrl-C.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use pyo3::prelude::*;
@@ -48,7 +48,7 @@ pub fn interruptible<T: Send>(
         matches!(*signals, Signals::Raised(_))
     });
     let result = detached(py, || interruption.run(compile));
-    let mut signals = signals.lock().unwrap_or_else(PoisonError::into_inner);
+    let Ok(mut signals) = signals.lock() else { return result };
     match std::mem::replace(&mut *signals, Signals::Elsewhere) {
         Signals::Raised(error) => Err(error),
         _ => result,
