@@ -83,6 +83,11 @@ fn schemas() -> impl Iterator<Item = Case> {
         json!({"type": "array", "minItems": 2, "uniqueItems": true,
             "items": {"enum": ["a", "ab", "cat"]}}),
         json!({"type": "array", "minItems": 2, "uniqueItems": true, "items": {"type": "string"}}),
+        json!({"type": "array", "minItems": 3, "uniqueItems": true, "items": {"type": "object",
+            "properties": {"a": {"enum": ["a", "ab", "cat"]}, "b": {"type": "boolean"}},
+            "required": ["a"], "additionalProperties": false}}),
+        json!({"type": "array", "not": {"uniqueItems": true}, "maxItems": 4,
+            "items": {"enum": ["a", "cat", [1]]}}),
         json!({"oneOf": [{"type": "string", "pattern": "^(cat|a+)é$"}, {"type": "null"},
             {"type": "array", "items": {"$ref": "#"}, "maxItems": 2}]}),
         json!({"type": "object", "required": ["n"], "properties": {

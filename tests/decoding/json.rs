@@ -189,6 +189,25 @@ fn arrays_of_compared_items_end_in_time() {
 }
 
 #[test]
+fn compared_items_leave_no_dead_end_in_a_style() {
+    let mut walks = 0;
+    for (seed, style) in (0..30).zip(["qwen_xml", "minimax_m3_xml", "gemma"].iter().cycle()) {
+        let random = &mut StdRng::seed_from_u64(seed);
+        let (item, values) = few_values(random, 2);
+        let list = with_compared_items(random, item, &values);
+        let tag = serde_json::json!({"type": "structural_tag", "format": {"type": "json_schema",
+            "style": style, "json_schema": {"type": "object", "properties": {"a": list},
+                "required": ["a"], "additionalProperties": false}}});
+        let Ok(grammar) = Grammar::from_structural_tag(&tag.to_string()) else { continue };
+        let compiled = grammar.compile(&single_bytes()).unwrap();
+        println!("{tag}");
+        walk(&compiled, needed(&compiled) + 60, seed);
+        walks += 1;
+    }
+    assert!(walks > 15, "{walks}");
+}
+
+#[test]
 fn compared_items_need_no_more_than_their_shortest_texts() {
     let list = |items: Vec<String>| format!("[{}]", items.join(","));
     for (schema, shortest) in [
