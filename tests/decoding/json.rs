@@ -317,6 +317,8 @@ fn a_narrowed_mask_agrees_with_single_steps() {
         (r#"{"uniqueItems":true,"items":{"type":"string","maxLength":2}}"#, r#"["a","ab",""#),
         (r#"{"uniqueItems":true,"minItems":4,"items":{"type":"integer"}}"#, "[1,10,1"),
         (r#"{"type":"array","not":{"uniqueItems":true}}"#, r#"[[":{" ],""#),
+        (r#"{"items":{"type":"string"},"not":{"uniqueItems":true}}"#, r#"["ab",",",""#),
+        (r#"{"items":{"type":"string"},"maxItems":2,"not":{"uniqueItems":true}}"#, r#"["a"#),
         (
             r#"{"propertyNames":{"pattern":"^(?=.*b)[a-c]{2,4}$"},"minProperties":3}"#,
             r#"{"aab":0,"b"#,

@@ -72,6 +72,7 @@ impl Values<'_> {
             self.shapes.text(text).language.bounds_only_length()
                 && !self.shapes.text(text).is_plain()
                 && excluded.is_empty()
+                && !self.may_need_copy(thread.frame)
                 && taken.is_none_or(|taken| !taken.starts_with(self.lexeme()))
         })
     }
@@ -85,6 +86,7 @@ impl Values<'_> {
                 words.push(half_read);
                 self.classify_forbidden(thread, partial, words)?;
             }
+            Head::Text { .. } if self.may_need_copy(thread.frame) => return None,
             Head::Text { text, state, excluded, .. } => {
                 words.extend(self.shapes.text(text).language.position_class(state, partial));
                 let goes_on = |list| {
@@ -129,7 +131,7 @@ impl Values<'_> {
         let has_any = words.len() > start;
         words.push(u32::MAX);
         // What may follow a string that an earlier item has too depends on which string it is.
-        if has_any && self.store.facts.has_doubt() {
+        if has_any && self.compares_with_earlier() {
             words.push(so_far.len() as u32);
             words.extend(so_far.iter().map(|&byte| u32::from(byte)));
         }

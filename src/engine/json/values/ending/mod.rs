@@ -257,6 +257,11 @@ impl<'a> Writer<'a> {
             Head::Value(value) => self.value(value, thread.frame)?,
             Head::Keyword(_) | Head::Numeral { .. } | Head::Number(_) => self.end_word(thread)?,
             _ if stage == Stage::InKey => self.member_under_way(thread)?,
+            Head::Text { .. } if !self.values.may_need_copy(thread.frame) => {
+                self.end_string(thread)?;
+                self.values.note_first_string();
+                self.values.remember_item(thread.frame, false)
+            }
             _ => self.end_string(thread).map(|()| self.after_string(thread.frame))?,
         })
     }

@@ -174,6 +174,10 @@ impl Facts {
         self.levels.last()
     }
 
+    pub(super) fn levels(&self) -> &[Level] {
+        &self.levels
+    }
+
     pub(super) fn open(&mut self, level: Level) {
         self.levels.push(level);
         self.log.push(Change::Opened);

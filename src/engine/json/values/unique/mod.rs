@@ -222,10 +222,39 @@ impl Values<'_> {
         telling.saturating_sub((self.store.facts.count() + 1).ilog10() + 1)
     }
 
-    /// The strings with which the thread's string may be refused, or may leave its item in doubt.
+    /// Whether it can matter that the item under way equals an earlier one.
+    #[inline]
+    pub(super) fn compares_with_earlier(&self) -> bool {
+        self.store.facts.has_doubt() || self.store.facts.level().is_some_and(|it| it.keeps_text)
+    }
+
+    /// Whether a completion may have to write the item under way a second time, because an array
+    /// around it cannot leave its repeat to two later items.
+    pub(super) fn may_need_copy(&self, frame: FrameId) -> bool {
+        if self.store.facts.level().is_none_or(|level| !level.keeps_text) {
+            return false;
+        }
+        let mut frames = vec![frame];
+        for level in self.store.facts.levels().iter().rev() {
+            let cannot_wait = |&frame: &FrameId| {
+                let array = self.frame(frame).shape.array();
+                self.comparison(frame) == Comparison::Repeated
+                    && array.is_some_and(|id| !self.shapes.can_repeat_later(id).unwrap_or(false))
+            };
+            if !level.has_exact_repeat && frames.iter().any(cannot_wait) {
+                return true;
+            }
+            frames = frames.iter().flat_map(|&frame| self.parents(self.frame(frame))).collect();
+            frames.sort_unstable();
+            frames.dedup();
+        }
+        false
+    }
+
+    /// The strings with which the thread's string may be refused, or may make its item a repeat.
     #[inline]
     pub(super) fn known_strings(&self, thread: Thread) -> History {
-        if !self.store.facts.has_doubt() {
+        if !self.compares_with_earlier() {
             return self.history_of(thread);
         }
         self.earlier_strings(matches!(thread.head, Head::Text { other: Some(_), .. }))

@@ -127,13 +127,26 @@ impl Values<'_> {
     /// Notes that the lexeme has ended as a string.
     #[inline]
     pub fn note_string(&mut self, unread: bool) {
+        self.note_string_as(unread, false);
+    }
+
+    /// The same for the string that a completion starts in. If it is new, no later item counts as its
+    /// repeat, so that the completion also works for the other new strings of its class.
+    pub fn note_first_string(&mut self) {
+        self.note_string_as(false, true);
+    }
+
+    #[inline]
+    fn note_string_as(&mut self, unread: bool, stands_for_others: bool) {
         let Some(&Level { slot, wants_repeat, .. }) = self.store.facts.level() else { return };
         self.note_quote();
         let is_nested = self.store.facts.depth() > 1;
         if is_nested || wants_repeat {
             self.store.facts.write(Piece::String(self.at.lexeme));
             let fact = self.string_fact(slot, Tag::String, unread);
-            if self.note_value(fact, Digest::default(), true) && is_nested && !unread {
+            let is_unlike = stands_for_others && !self.store.facts.has(fact);
+            let difference = if is_unlike { Digest::of(Tag::Unread) } else { Digest::default() };
+            if self.note_value(fact, difference, true) && !unread {
                 self.add_string(slot);
             }
         }

@@ -103,16 +103,22 @@ impl<'s, 'a> Search<'s, 'a> {
         output: Option<Output>,
         start: impl FnOnce(&mut Search) -> Found,
     ) -> Found {
-        work::expansion(&values.shapes.limits, || {
-            values.unchecked(|values| {
+        let (found, spent) = work::expansion(&values.shapes.limits, || {
+            let before = work::left();
+            let found = values.unchecked(|values| {
                 let output = output.map(|Output { text, limit, separators }| Output {
                     text,
                     limit,
                     separators,
                 });
                 start(&mut Search { values, depth, output, last_keys: Vec::new() })
-            })
-        })
+            });
+            (found, before - work::left())
+        });
+        // Unlike an expansion, a search is done again on every visit, so it also counts in a budget's
+        // work on plans, whose units are larger.
+        work::charge(spent as usize / 4);
+        found
     }
 
     fn put(&mut self, bytes: &[u8]) -> Option<()> {
