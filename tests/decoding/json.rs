@@ -153,6 +153,8 @@ fn bounds_hold_on_the_way_through_residuals_and_rivals() {
         r#"{"type":"number","exclusiveMinimum":0.000001,"maximum":0.00000100001}"#,
         r#"{"type":"array","uniqueItems":true,"items":{"type":"object","additionalProperties":false,
             "properties":{"a":{"const":0},"the only other key":{"const":"and its long value"}}}}"#,
+        r#"{"type":"array","uniqueItems":true,"minItems":3,"items":{"type":"array","minItems":1,
+            "items":{"anyOf":[{"type":"integer"},{"type":"array"}]},"contains":{"type":"array"}}}"#,
         r#"{"type":"object","patternProperties":{"^a+b?$":{"const":0}},"additionalProperties":false}"#,
         r#"{"type":"object","propertyNames":{"pattern":"^...$"},"allOf":[
             {"not":{"patternProperties":{"ab":{"not":{"const":"a long witness"}}}}}]}"#,

@@ -63,6 +63,8 @@ pub(in crate::engine::json::values) struct Search<'s, 'a> {
     output: Option<Output<'s>>,
     /// Each with the id of its object's level.
     last_keys: Vec<(u32, LastKey)>,
+    /// Set once the text has passed its limit. Trying all shorter ways instead would have no end.
+    is_too_long: bool,
 }
 
 impl<'s, 'a> Search<'s, 'a> {
@@ -111,7 +113,13 @@ impl<'s, 'a> Search<'s, 'a> {
                     limit,
                     separators,
                 });
-                start(&mut Search { values, depth, output, last_keys: Vec::new() })
+                start(&mut Search {
+                    values,
+                    depth,
+                    output,
+                    last_keys: Vec::new(),
+                    is_too_long: false,
+                })
             });
             (found, before - work::left())
         });
@@ -124,7 +132,13 @@ impl<'s, 'a> Search<'s, 'a> {
     fn put(&mut self, bytes: &[u8]) -> Option<()> {
         let Some(Output { text, limit, .. }) = &mut self.output else { return Some(()) };
         text.extend_from_slice(bytes);
-        (text.len() <= *limit).then_some(())
+        self.is_too_long |= text.len() > *limit;
+        (!self.is_too_long).then_some(())
+    }
+
+    /// Fails if the search is not to go on.
+    fn spend(&self, units: usize) -> Option<()> {
+        (!self.is_too_long).then(|| work::or_fail(work::spend(units)))?
     }
 
     fn put_separator(&mut self, index: usize) -> Option<()> {
@@ -134,7 +148,7 @@ impl<'s, 'a> Search<'s, 'a> {
 
     /// Runs `choice`, and undoes it if it finds nothing.
     fn attempt(&mut self, choice: impl FnOnce(&mut Self) -> Found) -> Found {
-        work::or_fail(work::spend(EVENT_WORK))?;
+        self.spend(EVENT_WORK)?;
         let (mark, keys) = (self.values.mark(), self.last_keys.len());
         let length = self.output.as_ref().map_or(0, |output| output.text.len());
         let found = deeper(|| choice(self));
@@ -261,7 +275,7 @@ impl<'s, 'a> Search<'s, 'a> {
         if word.is_none() && self.output.is_some() {
             word = numbers.next_spelling(&prefix, None);
             while let Some(known) = word.as_ref().filter(|word| !self.values.is_new_word(word)) {
-                work::or_fail(work::spend(EVENT_WORK))?;
+                self.spend(EVENT_WORK)?;
                 word = numbers.next_spelling(&prefix, Some(known));
             }
         }
@@ -273,7 +287,7 @@ impl<'s, 'a> Search<'s, 'a> {
         let (mut word, mut tried) = (numbers.next_spelling(&prefix, None)?, FxHashSet::default());
         let is_item = self.values.is_item_in_doubt() && self.values.set_history(frame).is_some();
         loop {
-            work::or_fail(work::spend(EVENT_WORK))?;
+            self.spend(EVENT_WORK)?;
             let is_ruled_out = match is_item {
                 true => self.values.has_item(&word),
                 false => !tried.insert(self.values.word_fact(&word).0),
@@ -325,7 +339,7 @@ impl<'s, 'a> Search<'s, 'a> {
             from = from.max(self.values.store.decoded[range(last)].to_vec());
         }
         loop {
-            work::or_fail(work::spend(EVENT_WORK + from.len() / 4))?;
+            self.spend(EVENT_WORK + from.len() / 4)?;
             from = self.values.store.lower_bound(known, &from)?.to_vec();
             let rest = std::str::from_utf8(from.strip_prefix(&prefix[..])?).ok()?;
             let first = rest.chars().next().map(u32::from);
@@ -436,7 +450,7 @@ impl<'s, 'a> Search<'s, 'a> {
             None => 0,
         };
         let later = progress.position..object.keys.len() as u32;
-        work::or_fail(work::spend(later.len() / 4))?;
+        self.spend(later.len() / 4)?;
         let allowed: Vec<u32> = later.filter(|&at| object.allows_key(progress, at)).collect();
         let key = |position: u32| &object.keys[position as usize];
         if let Some(&required) = allowed.iter().find(|&&at| key(at).required)
