@@ -47,7 +47,7 @@ impl Values<'_> {
     /// Whether the string may yet be the one that an earlier item has here, which changes all the rest
     /// of the completion.
     pub fn may_repeat_item(&self) -> bool {
-        self.store.facts.has_doubt() && self.begins_known_string()
+        self.compares_with_earlier() && self.begins_known_string()
     }
 
     /// This position with no thread but `thread`.
@@ -100,8 +100,11 @@ impl Values<'_> {
     /// known string.
     fn is_told_by_its_text(&mut self, thread: Thread) -> bool {
         let Head::Text { text, other, .. } = thread.head else {
-            return self.store.facts.has_doubt();
+            return self.compares_with_earlier();
         };
+        if self.may_need_copy(thread.frame) {
+            return true;
+        }
         other.is_some()
             && !self.shapes.text(text).plentiful
             && self.object_of(thread.frame).is_none_or(|object| object.residual.is_some())
