@@ -61,6 +61,9 @@ pub struct Arguments {
     /// The folder of the shipped grammars and their cases
     #[arg(long, value_name = "FOLDER", default_value = "grammars")]
     grammars: PathBuf,
+    /// A case file with Lark for llguidance, in place of the GBNF cases that have the same ids
+    #[arg(long, value_name = "FILE")]
+    their_lark: Option<PathBuf>,
     /// Be the child that measures this extreme input
     #[arg(long, hide = true)]
     child: Option<usize>,

@@ -119,6 +119,10 @@ impl Bench<'_> {
         let mut ours = Maskwright::new(&tokenizer, &settings);
         let mut theirs = Llguidance::new(tokenizer.clone())?;
         let shipped = self.shipped_cases(&mut theirs)?;
+        if let Some(path) = &self.arguments.their_lark {
+            let cases = read_cases(path)?.into_iter();
+            theirs.translations.extend(cases.map(|case| (case.id, case.grammar)));
+        }
         let real = Vec::from_iter(self.cases(LARK)?.into_iter().chain(self.cases(GBNF)?));
         let mut out = io::stdout();
         let heads = ["mean µs", "ratio", "p99 µs", "ratio", "first µs", "ratio"];
