@@ -6,6 +6,8 @@ use crate::vocab::{TokenId, bits};
 
 /// A mask that allows fewer than one token in this many is quicker to list than to apply.
 const SPARSE: usize = 16;
+/// A mask is counted this many words at a time, so that a dense one is known as such early.
+const COUNTED_WORDS: usize = 512;
 
 /// A large top-k estimates its bound from every `STRIDE`-th score. It is prime, to avoid patterns
 /// in the ids.
@@ -42,8 +44,14 @@ impl Scores {
     pub(super) fn load(&mut self, logits: &[f32], mask: Option<&[u32]>) {
         self.make_room(logits.len());
         let mut mask = mask.map(|mask| &mask[..mask.len().min(logits.len().div_ceil(32))]);
-        let is_sparse =
-            |mask: &mut &[u32]| self.kernels.count_allowed(mask) < logits.len() / SPARSE;
+        let is_sparse = |mask: &mut &[u32]| {
+            let counts = mask.chunks(COUNTED_WORDS).map(|words| self.kernels.count_allowed(words));
+            let mut allowed = 0;
+            counts.chain([0]).all(|count| {
+                allowed += count;
+                allowed < logits.len() / SPARSE
+            })
+        };
         let logits = if let Some(sparse) = mask.take_if(is_sparse) {
             self.kernels.list_allowed(sparse, &mut self.tokens);
             let within = self.tokens.partition_point(|&token| (token as usize) < logits.len());

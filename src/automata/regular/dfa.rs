@@ -33,6 +33,11 @@ impl Table {
         self.accepting.len()
     }
 
+    /// Every [`row`](Self::row), one after another.
+    pub fn rows(&self) -> &[StateId] {
+        &self.next
+    }
+
     #[inline]
     pub fn row(&self, state: StateId) -> &[StateId] {
         let width = self.alphabet.count();

@@ -27,6 +27,8 @@ use crate::vocab::{TokenSlice, TrieRuns, bits};
 
 /// A group that is expected to have fewer tokens than this is not worth its own bounds.
 const SMALL_GROUP: u64 = 48;
+/// No more states than this get bounds of their own, since the sweep would be quicker.
+const MOST_BOUNDS: usize = 32;
 /// If more than one token in this many is in doubt, the sweep is quicker than trying each.
 const MANY_IN_DOUBT: usize = 32;
 
@@ -229,7 +231,8 @@ impl<'a> TokenSieve<'a> {
         let all: u64 = self.second_weights.iter().sum();
         for (target, share) in shares {
             let is_known = self.bounds_of.iter().any(|known| known.0 == target);
-            if !is_known && tokens * share >= SMALL_GROUP * all {
+            let has_room = self.bounds_of.len() < MOST_BOUNDS;
+            if !is_known && has_room && tokens * share >= SMALL_GROUP * all {
                 let bounds = SuffixBounds::new(self.language, target, &self.later_weights);
                 let index =
                     find_or_add(&mut self.all_bounds, |known| *known == bounds, || bounds.clone());

@@ -7,9 +7,42 @@
 //! A bound on length is checked only after a token's last character. If the text can be completed from
 //! there, it could be from every point before.
 
+use std::array;
+
 use super::tables::SHORT;
 use crate::automata::regular::{Class, DEAD, Language, TextState};
 use crate::vocab::{TokenId, bits};
+
+/// This many tokens are read side by side, since each step of one has to wait for the last.
+const LANES: usize = 4;
+
+#[derive(Clone, Copy)]
+struct Automaton<'a> {
+    rows: &'a [u32],
+    width: usize,
+    /// The column for each symbol.
+    classes: &'a [Class],
+}
+
+impl Automaton<'_> {
+    /// The state after each of `texts`, which have one length, or [`DEAD`].
+    #[inline(never)]
+    fn read(self, from: u32, texts: [&[u16]; LANES]) -> [u32; LANES] {
+        let Automaton { rows, width, classes } = self;
+        let length = texts[0].len();
+        let texts = texts.map(|text| &text[..length]);
+        let (mut nodes, mut deaths) = ([from; LANES], [0; LANES]);
+        for at in 0..length {
+            for ((node, death), text) in nodes.iter_mut().zip(&mut deaths).zip(texts) {
+                let next = rows[*node as usize * width + classes[usize::from(text[at])] as usize];
+                // Only `DEAD` has its top bit set. A text that meets it goes on in state 0.
+                let dead = (next.cast_signed() >> 31).cast_unsigned();
+                (*node, *death) = (next & !dead, *death | dead);
+            }
+        }
+        array::from_fn(|lane| nodes[lane] | deaths[lane])
+    }
+}
 
 /// The tokens of one length, and their symbols one token after another.
 #[derive(Clone, Default)]
@@ -55,7 +88,7 @@ impl Sweep {
     ) {
         const BATCH: usize = 1024;
         let (table, is_bounded) = (language.table(), language.lengths() != (0, u64::MAX));
-        let last_node = table.states() as u32 - 1;
+        let automaton = Automaton { rows: table.rows(), width: table.alphabet.count(), classes };
         let mut picked = [0; BATCH];
         // For each state of the automaton: the last length that it was asked about, and whether it fits.
         let mut fitting = vec![(0u8, false); if is_bounded { table.states() } else { 0 }];
@@ -67,21 +100,19 @@ impl Sweep {
                     picked[count] = index;
                     count += usize::from(bits::get(doubtful, token));
                 }
-                for index in picked[..count].iter().map(|&index| usize::from(index)) {
-                    // After a dead transition it goes on in some state, and `highest` remembers.
-                    let (mut node, mut highest) = (state.node(), 0);
-                    for &symbol in &symbols[index * length..][..length] {
-                        let next = table.target(node, classes[usize::from(symbol)]);
-                        (node, highest) = (next.min(last_node), next.max(highest));
+                for indexes in picked[..count].chunks(LANES) {
+                    let index = |lane| usize::from(*indexes.get(lane).unwrap_or(&indexes[0]));
+                    let texts = array::from_fn(|lane| &symbols[index(lane) * length..][..length]);
+                    for (&index, node) in indexes.iter().zip(automaton.read(state.node(), texts)) {
+                        let fits = fitting.get_mut(node as usize).is_none_or(|known| {
+                            if known.0 != length as u8 {
+                                let fits = language.fits_after(state, length as u64, node);
+                                *known = (length as u8, fits);
+                            }
+                            known.1
+                        });
+                        bits::set_if(allowed, tokens[usize::from(index)], fits & (node != DEAD));
                     }
-                    let fits = fitting.get_mut(node as usize).is_none_or(|known| {
-                        if known.0 != length as u8 {
-                            *known =
-                                (length as u8, language.fits_after(state, length as u64, node));
-                        }
-                        known.1
-                    });
-                    bits::set_if(allowed, tokens[index], fits & (highest != DEAD));
                 }
             }
         }
