@@ -49,8 +49,10 @@ use survey::Survey;
 const PLANNING_WORK: u64 = 1 << 17;
 /// That of the last round, in which tokens are judged one by one.
 const LAST_ROUND_WORK: u64 = 1 << 19;
-/// The work on a plan that the budget cannot do without.
-const NEEDED_WORK: u64 = 1 << 26;
+/// The work on a plan that the budget cannot do without, which is about that of a compile.
+const NEEDED_WORK: u64 = 1 << 24;
+/// The work on the plan of an accepted token, which a round has found before in one of three ways.
+const ACCEPTING_WORK: u64 = 4 * LAST_ROUND_WORK;
 
 /// A plan, and the position at which it starts.
 #[derive(Clone)]
@@ -244,7 +246,7 @@ impl Budget {
     fn plan_for(&mut self, progress: &mut Progress, token: TokenId) -> Option<Plan> {
         let left = self.tokens_left(progress);
         let fits = |plan: &Plan| plan.len() < left;
-        self.planner.with_work(NEEDED_WORK, |planner| {
+        self.planner.with_work(ACCEPTING_WORK, |planner| {
             let own = planner.plan_after(progress, token)?.plan.filter(fits);
             let mut borrowed = self.survey.borrowed_plans().iter().filter(|plan| fits(plan));
             own.or_else(|| planner.anchored_plan_after(progress, token).filter(fits))

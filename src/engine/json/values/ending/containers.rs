@@ -23,7 +23,7 @@ const NO_PROGRESS: usize = usize::MAX / 2;
 /// Trying a member takes about as long as writing this many bytes.
 const MEMBER_WORK: usize = 4;
 /// The most residuals that are visited to find the way to an array's end.
-const MOST_VISITS: usize = 1024;
+const MOST_VISITS: usize = 128;
 
 impl Writer<'_> {
     /// Writes the rest of a container, and its closing bracket.
@@ -241,6 +241,7 @@ impl Writer<'_> {
             if !seen.insert(id) {
                 continue;
             }
+            work::spend(MEMBER_WORK).ok()?;
             for &(value, next) in work::or_fail(shapes.item_edges(id))? {
                 let item = self.shortest(value, self.room().saturating_sub(bytes));
                 pending.extend(item.map(|item| Reverse((bytes + item.len() + 1, next))));
