@@ -18,7 +18,9 @@ pub fn unlimited() -> GrammarOptions {
 }
 
 pub fn endless(kind: GrammarKind) -> String {
-    hard(kind, 3000, 40)
+    let text = hard(kind, 3000, 40);
+    // Without a lookaround, a regex that is too large for one automaton is quickly read as rules.
+    if kind == GrammarKind::Regex { format!("(?=[ab]{{2}})(?:{text})") } else { text }
 }
 
 #[test]

@@ -327,7 +327,8 @@ mw_status mw_grammar_options_set_limits(struct mw_grammar_options *options,
 
 // Whose reading a regex gets where engines differ: an MW_REGEX_DIALECT_*. Default: Rust's, and
 // Python's in Lark, with a warning at each difference.
-mw_status mw_grammar_options_set_regex_dialect(struct mw_grammar_options *options, uint32_t dialect);
+mw_status mw_grammar_options_set_regex_dialect(struct mw_grammar_options *options,
+                                               uint32_t dialect);
 
 // Binds a `format` name to a regex that the whole string must match.
 mw_status mw_grammar_options_add_format(struct mw_grammar_options *options,
