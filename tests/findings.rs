@@ -184,3 +184,19 @@ fn a_step_that_runs_out_of_work_takes_no_token_from_its_mask() {
     }
     assert!(accepted > 0);
 }
+
+#[test]
+fn the_search_for_a_shortest_text_counts_against_a_limit() {
+    let long =
+        r#"{"type": "array", "items": {"type": "string"}, "uniqueItems": true, "minItems": 5000}"#;
+    let schema =
+        format!(r#"{{"type": "object", "properties": {{"a": {long}}}, "required": ["a"]}}"#);
+    let mut limits = Limits::default();
+    limits.compile_work = 30_000;
+    let grammar = Grammar::from_json_schema_with(&schema, &GrammarOptions::new().limits(limits));
+    let compiled = grammar.unwrap().compile(&single_bytes()).unwrap();
+    assert_eq!(compiled.matcher().max_tokens(100_000).unwrap_err().limit(), Some("compile_work"));
+
+    let compiled = Grammar::from_json_schema(&schema).unwrap().compile(&single_bytes()).unwrap();
+    assert!(compiled.matcher().max_tokens(100_000).is_ok());
+}

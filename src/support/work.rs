@@ -153,6 +153,20 @@ pub(crate) fn expansion<T>(limits: &Limits, run: impl FnOnce() -> T) -> T {
     result
 }
 
+/// Like [`expansion`], for a search that may give a wrong answer once its work is used up. The call
+/// then [fails](fail). In a [`preparation`] it may take all that is left.
+pub(crate) fn search<T>(limits: &Limits, run: impl FnOnce() -> T) -> T {
+    let mut limits = limits.clone();
+    if IS_PREPARING.get() {
+        limits.step_work = u64::MAX;
+    }
+    expansion(&limits, || {
+        let found = run();
+        or_fail(spend(1));
+        found
+    })
+}
+
 /// Runs a part of the current task that may take at most `units`.
 pub(crate) fn part<T>(units: u64, run: impl FnOnce() -> T) -> T {
     let mut allowance = Allowance { reserve: left(), ..ALLOWANCE.get() };

@@ -18,7 +18,7 @@ use crate::vocab::Vocabulary;
 const OTHER_BYTES: &[u8] = b"0tnf[{a\n";
 /// The most work for one completion. Each piece takes a JSON completion of all the rest, so the work
 /// grows with the square of the length.
-pub(super) const COMPLETION_WORK: u64 = 1 << 26;
+pub(super) const COMPLETION_WORK: u64 = 1 << 24;
 
 /// The work of choosing a piece, and of reading each of its units.
 const PIECE_WORK: usize = 32;

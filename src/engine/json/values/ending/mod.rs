@@ -172,7 +172,7 @@ impl<'a> Writer<'a> {
     }
 
     fn write(&mut self, bytes: &[u8]) -> Option<()> {
-        work::charge(bytes.len());
+        work::spend(bytes.len()).ok()?;
         (bytes.len() <= self.room()).then(|| self.text.extend_from_slice(bytes))
     }
 
@@ -321,7 +321,7 @@ impl<'a> Writer<'a> {
             }
             let cap = (2 * tried).max(64).min(limit);
             // The text is kept for all requests, so no cap on planning may cut it short.
-            let found = work::apart(u64::MAX, || {
+            let found = work::search(&self.values.shapes.limits, || {
                 deeper(|| {
                     let text = self.fewest_bytes(id, cap)?;
                     Some(self.fewer_tokens(id, &text).unwrap_or(text))
