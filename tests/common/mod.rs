@@ -8,5 +8,6 @@ pub mod reference;
 pub mod rules;
 pub mod sampling;
 pub mod schemas;
+pub mod texts;
 pub mod validation;
 pub mod vocabularies;

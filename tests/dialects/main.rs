@@ -12,8 +12,9 @@ use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
+use common::texts::{accepts, matcher, refused};
 use common::vocabularies::single_bytes;
-use maskwright::{ErrorKind, Grammar, GrammarOptions, Matcher, Place, RegexDialect, Result};
+use maskwright::{ErrorKind, Grammar, GrammarOptions, Matcher, RegexDialect, Result};
 use rand::RngExt;
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
@@ -23,35 +24,9 @@ fn in_dialect(dialect: RegexDialect) -> GrammarOptions {
     GrammarOptions::new().regex_dialect(dialect)
 }
 
-fn matcher(grammar: &Grammar) -> Matcher {
-    grammar.compile(&single_bytes()).unwrap().matcher()
-}
-
-fn accepts(matcher: &mut Matcher, text: &str) -> bool {
-    matcher.reset();
-    text.bytes().all(|byte| matcher.accept_token(byte.into()).unwrap()) && matcher.is_complete()
-}
-
 #[track_caller]
 fn check(grammar: Result<Grammar>, accept: &[&str], reject: &[&str]) {
-    let matcher = &mut matcher(&grammar.unwrap());
-    for text in accept {
-        assert!(accepts(matcher, text), "{text:?} is refused");
-    }
-    for text in reject {
-        assert!(!accepts(matcher, text), "{text:?} is accepted");
-    }
-}
-
-#[track_caller]
-fn refused(grammar: Result<Grammar>, kind: ErrorKind, (line, column): (usize, usize), words: &str) {
-    let error = grammar.unwrap_err();
-    assert_eq!(
-        (error.kind(), error.place()),
-        (kind, Some(&Place::Text { line, column })),
-        "{error}"
-    );
-    assert!(error.cause().contains(words), "{error}");
+    common::texts::check(&grammar.unwrap(), accept, reject);
 }
 
 fn warnings(grammar: Result<Grammar>) -> Vec<String> {

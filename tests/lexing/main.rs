@@ -10,8 +10,8 @@ use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use common::vocabularies::single_bytes;
-use maskwright::{ErrorKind, Grammar, Matcher, Place, TextGenerator};
+use common::texts::{accepts, check, matcher};
+use maskwright::{ErrorKind, Grammar, TextGenerator};
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 
@@ -19,35 +19,9 @@ fn lark(text: &str) -> Grammar {
     Grammar::from_lark(text).unwrap_or_else(|error| panic!("{text}\n{error}"))
 }
 
-fn matcher(grammar: &Grammar) -> Matcher {
-    grammar.compile(&single_bytes()).unwrap().matcher()
-}
-
-fn accepts(matcher: &mut Matcher, text: &str) -> bool {
-    matcher.reset();
-    text.bytes().all(|byte| matcher.accept_token(byte.into()).unwrap()) && matcher.is_complete()
-}
-
 #[track_caller]
-fn check(grammar: &Grammar, accept: &[&str], reject: &[&str]) {
-    let matcher = &mut matcher(grammar);
-    for text in accept {
-        assert!(accepts(matcher, text), "{text:?} is refused");
-    }
-    for text in reject {
-        assert!(!accepts(matcher, text), "{text:?} is accepted");
-    }
-}
-
-#[track_caller]
-fn refused(text: &str, kind: ErrorKind, (line, column): (usize, usize), words: &str) {
-    let error = Grammar::from_lark(text).unwrap_err();
-    assert_eq!(
-        (error.kind(), error.place()),
-        (kind, Some(&Place::Text { line, column })),
-        "{error}"
-    );
-    assert!(error.cause().contains(words), "{error}");
+fn refused(text: &str, kind: ErrorKind, place: (usize, usize), words: &str) {
+    common::texts::refused(Grammar::from_lark(text), kind, place, words);
 }
 
 /// All texts of up to `longest` of these pieces.
