@@ -4,18 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use hf_hub::progress::{DownloadEvent, Progress, ProgressEvent, ProgressHandler};
-use hf_hub::{HFClientSync, HFError, HFRepositorySync, RepoTypeModel};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::error::{Context, Error, Result};
+use crate::hub::{Report, Repository};
 
 /// Where a model's files are. Those on the hub are downloaded into its cache when first needed.
 pub struct ModelFiles {
     name: String,
-    hub: Option<HFRepositorySync<RepoTypeModel>>,
-    progress: Option<Progress>,
+    hub: Option<Repository>,
+    progress: Option<Box<Report>>,
 }
 
 impl ModelFiles {
@@ -24,8 +23,8 @@ impl ModelFiles {
     pub fn open(name: &str) -> Result<Self> {
         let hub = if Path::new(name).is_dir() {
             None
-        } else if let Some((owner, model)) = hub_name(name) {
-            Some(HFClientSync::new().about("cannot start the hub's client")?.model(owner, model))
+        } else if is_hub_name(name) {
+            Some(Repository::new(name)?)
         } else {
             let cause = "is neither a folder nor a name on the hub, which has the form owner/model";
             return Err(Error::new(format!("{name} {cause}")));
@@ -35,7 +34,7 @@ impl ModelFiles {
 
     /// Calls `report` with the bytes that a file's download has got, and the bytes that it needs.
     pub fn on_download(mut self, report: impl Fn(u64, u64) + Send + Sync + 'static) -> Self {
-        self.progress = Some(Progress::new(Report(report)));
+        self.progress = Some(Box::new(report));
         self
     }
 
@@ -85,13 +84,10 @@ impl ModelFiles {
         let Some(hub) = &self.hub else {
             return Ok(Some(Path::new(&self.name).join(file)).filter(|path| path.is_file()));
         };
-        match hub.download_file().filename(file).maybe_progress(self.progress.clone()).send() {
-            Err(HFError::EntryNotFound { .. }) => Ok(None),
-            downloaded => downloaded.map(Some).about(format_args!(
-                "{} is not a local path, and the hub did not give its {file}",
-                self.name
-            )),
-        }
+        hub.fetch(file, self.progress.as_deref()).about(format_args!(
+            "{} is not a local path, and the hub did not give its {file}",
+            self.name
+        ))
     }
 
     pub(crate) fn lacks(&self, what: &str) -> Error {
@@ -99,12 +95,12 @@ impl ModelFiles {
     }
 }
 
-fn hub_name(name: &str) -> Option<(&str, &str)> {
+fn is_hub_name(name: &str) -> bool {
     let is_part = |part: &str| {
         part.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
             && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
     };
-    name.split_once('/').filter(|(owner, model)| is_part(owner) && is_part(model))
+    name.split_once('/').is_some_and(|(owner, model)| is_part(owner) && is_part(model))
 }
 
 pub(crate) fn read_text(path: &Path) -> Result<String> {
@@ -114,22 +110,4 @@ pub(crate) fn read_text(path: &Path) -> Result<String> {
 
 fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
     serde_json::from_str(&read_text(path)?).about(path.display())
-}
-
-struct Report<F>(F);
-
-impl<F: Fn(u64, u64) + Send + Sync> ProgressHandler for Report<F> {
-    fn on_progress(&self, event: &ProgressEvent) {
-        match event {
-            ProgressEvent::Download(DownloadEvent::Progress { files }) => {
-                files.iter().for_each(|file| self.0(file.bytes_completed, file.total_bytes));
-            }
-            ProgressEvent::Download(DownloadEvent::AggregateProgress {
-                bytes_completed,
-                total_bytes,
-                ..
-            }) => self.0(*bytes_completed, *total_bytes),
-            _ => {}
-        }
-    }
 }

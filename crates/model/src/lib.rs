@@ -24,6 +24,7 @@
 mod chat;
 mod error;
 mod files;
+mod hub;
 mod model;
 mod network;
 mod rows;

@@ -1,11 +1,13 @@
 //! A loaded model and the one text that it is reading.
 
+use std::sync::Arc;
+
 use maskwright::{TokenId, Vocabulary};
 
 use crate::chat::{Chat, Message, Turn};
 use crate::error::{Context as _, Error, Result};
 use crate::files::ModelFiles;
-use crate::network::{Architecture, Network};
+use crate::network::{Cache, Config, Network, read_safetensors};
 
 /// A Llama, Qwen 2 or Qwen 3 model, in 32-bit floats on the CPU.
 pub struct Model {
@@ -17,7 +19,8 @@ pub struct Model {
 /// What a [`Model`] keeps of one text.
 #[derive(Clone)]
 pub struct Context {
-    network: Network,
+    network: Arc<Network>,
+    cache: Cache,
     pub(crate) most_tokens: usize,
     position: usize,
 }
@@ -30,13 +33,15 @@ impl Model {
 
     /// Loads the model. It has its own end-of-sequence ids if `eos_ids` is empty.
     pub fn load(files: &ModelFiles, eos_ids: &[TokenId]) -> Result<Self> {
-        let architecture = Architecture::new(files.json("config.json")?).about(files.name())?;
+        let config = Config::new(&files.json("config.json")?).about(files.name())?;
         let tokenizer = files.tokenizer()?;
         let vocabulary = Vocabulary::from_file(&tokenizer, eos_ids).map_err(Error::new)?;
         let chat = Chat::load(files, &tokenizer)?;
         vocabulary.set_encoder(chat.text_encoder());
-        let network = architecture.load(&files.weights()?)?;
-        let context = Context { network, most_tokens: architecture.context_tokens(), position: 0 };
+        let most_tokens = config.context_tokens;
+        let network = Network::load(config, &mut read_safetensors(&files.weights()?)?);
+        let network = Arc::new(network.about("the weights do not fit config.json")?);
+        let context = Context { network, cache: Cache::default(), most_tokens, position: 0 };
         Ok(Model { context, chat, vocabulary })
     }
 
@@ -79,22 +84,42 @@ impl Context {
     }
 
     pub(crate) fn forward(&mut self, tokens: &[TokenId]) -> Result<Vec<f32>> {
+        Ok(self.forward_last(tokens, 1)?.remove(0))
+    }
+
+    /// Reads `tokens`, and gives the logits after each of the last `count`.
+    pub(crate) fn forward_last(
+        &mut self,
+        tokens: &[TokenId],
+        count: usize,
+    ) -> Result<Vec<Vec<f32>>> {
         let (given, left) = (tokens.len(), self.tokens_left());
         if given == 0 {
             return Err(Error::new("the model needs at least one token"));
+        }
+        if !(1..=given).contains(&count) {
+            return Err(Error::new(format!("{given} tokens cannot give {count} rows of logits")));
         }
         if given > left {
             let cause =
                 format!("{given} tokens do not fit in the model's context: {left} are left");
             return Err(Error::new(cause));
         }
-        let logits = self.network.forward(tokens, self.position).about("the model failed")?;
+        let logits = self.network.forward(&mut self.cache, self.position, tokens, count);
+        let logits = logits.about("the model failed")?;
         self.position += given;
         Ok(logits)
     }
 
+    /// Forgets the last `count` tokens that were read.
+    pub(crate) fn forget(&mut self, count: usize) {
+        self.position = self.position.saturating_sub(count);
+        if self.position == 0 {
+            self.cache = Cache::default();
+        }
+    }
+
     pub(crate) fn reset(&mut self) {
-        self.network.reset();
-        self.position = 0;
+        self.forget(self.position);
     }
 }
