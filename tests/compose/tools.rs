@@ -279,3 +279,37 @@ fn bad_requests_get_clear_errors() {
         assert!(error.to_string().contains(message), "{error}");
     }
 }
+
+#[test]
+fn a_model_may_make_up_an_index_or_an_id_where_its_format_has_one() {
+    let required = |format| build(format, Tools::new(list()).choice(ToolChoice::Required)).unwrap();
+    let kimi = |index: &str| {
+        format!(
+            "<|tool_calls_section_begin|><|tool_call_begin|>functions.now:{index}\
+             <|tool_call_argument_begin|>{{}}<|tool_call_end|><|tool_calls_section_end|>"
+        )
+    };
+    let [zero, twelve, none, padded] = ["0", "12", "", "01"].map(kimi);
+    check(&required("kimi-k2"), &[&zero, &twelve], &[&none, &padded]);
+    check(
+        &required("mistral-v11"),
+        &["[TOOL_CALLS]now[CALL_ID]a1B2c3D4e[ARGS]{}[TOOL_CALLS]now[ARGS]{}"],
+        &["[TOOL_CALLS]now[CALL_ID]a1B2[ARGS]{}", "[TOOL_CALLS]now[CALL_ID]$ID[ARGS]{}"],
+    );
+    for (fields, words) in [
+        (r#""call": {"begin": "$NAME:$INDEX"}"#, "only in `before_arguments` and `call.end`"),
+        (r#""call": {"begin": "$NAME"}, "call_id": "$NAME""#, "ids would repeat"),
+    ] {
+        let error = ToolFormat::from_json(&format!(r#"{{{fields}, "arguments": "json"}}"#));
+        assert!(error.unwrap_err().to_string().contains(words));
+    }
+}
+
+#[test]
+fn each_built_in_format_knows_its_name_and_its_file() {
+    for name in ToolFormat::names() {
+        let format = ToolFormat::named(name).unwrap();
+        assert_eq!(format.name(), Some(if name == "qwen3" { "hermes" } else { name }));
+        assert_eq!(ToolFormat::from_json(format.json()).unwrap(), format);
+    }
+}

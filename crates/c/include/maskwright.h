@@ -410,7 +410,7 @@ mw_status mw_grammar_options_add_quote_format(struct mw_grammar_options *options
 // Frees quotes.
 void mw_quotes_free(struct mw_quotes *quotes);
 
-// A built-in format: "hermes" or "qwen3", "qwen3-coder", "llama3" or "harmony".
+// A built-in format, such as "hermes", "llama3" or "mistral".
 struct mw_tool_format *mw_tool_format_named(const char *name);
 
 // A format from the text of its file.

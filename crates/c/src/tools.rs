@@ -38,7 +38,7 @@ fn update(tools: Option<&mut mw_tools>, change: impl FnOnce(Tools) -> Tools) -> 
     Ok(())
 }
 
-/// A built-in format: "hermes" or "qwen3", "qwen3-coder", "llama3" or "harmony".
+/// A built-in format, such as "hermes", "llama3" or "mistral".
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mw_tool_format_named(name: *const c_char) -> Option<Box<mw_tool_format>> {
     // SAFETY: the caller vouches for the name.

@@ -87,7 +87,8 @@ impl ToolFlags {
 
     fn format(&self) -> Result<ToolFormat> {
         let name = self.tool_format.as_deref().context("--tools needs a --tool-format")?;
-        if Path::new(name).extension().is_none() {
+        // A name such as `deepseek-v3.1` only looks as if it had an extension.
+        if Path::new(name).extension().is_none() || ToolFormat::names().any(|known| known == name) {
             return Ok(ToolFormat::named(name)?);
         }
         let text = read_grammar(name.as_ref())?;

@@ -93,7 +93,7 @@ const DEEPSEEK: Markup = Markup {
     ..PLAIN
 };
 
-pub(crate) static MARKUPS: [Markup; 9] = [
+pub(crate) static MARKUPS: [Markup; 10] = [
     Markup {
         name: "qwen_xml",
         key_open: "<parameter=",
@@ -104,6 +104,8 @@ pub(crate) static MARKUPS: [Markup; 9] = [
         ..PLAIN
     },
     Markup { name: "minimax_xml", key_open: "<parameter name=\"", trims_newline: true, ..PLAIN },
+    // MiniMax-M2's own template and vLLM's parser keep the line feeds that XGrammar's style drops.
+    Markup { name: "minimax_m2_xml", key_open: "<parameter name=\"", ..PLAIN },
     Markup {
         name: "minimax_m3_xml",
         key_open: "]<]minimax[>[<",

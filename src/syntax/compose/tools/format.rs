@@ -1,6 +1,6 @@
 //! How one family of models writes reasoning, calls and answers.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use serde::Deserialize;
 
@@ -10,19 +10,47 @@ use crate::limits::Limits;
 use crate::support::work;
 use crate::syntax::compose::input::{invalid, parse};
 use crate::syntax::compose::marker::Marker;
+use crate::syntax::compose::part::{Kind, Part};
 use crate::syntax::compose::schemas::style_named;
 
-const HERMES: &str = include_str!("../../../../grammars/tools/hermes.json");
-const BUILT_IN: [(&str, &str); 5] = [
-    ("hermes", HERMES),
-    ("qwen3", HERMES),
-    ("qwen3-coder", include_str!("../../../../grammars/tools/qwen3-coder.json")),
-    ("llama3", include_str!("../../../../grammars/tools/llama3.json")),
-    ("harmony", include_str!("../../../../grammars/tools/harmony.json")),
+/// Each name with the text of `grammars/tools/NAME.json`, and then Qwen 3's name for Hermes' format.
+macro_rules! built_in {
+    ($($name:literal),*) => {
+        [$(($name, built_in!(@file $name)),)* ("qwen3", built_in!(@file "hermes"))]
+    };
+    (@file $name:literal) => {
+        include_str!(concat!("../../../../grammars/tools/", $name, ".json"))
+    };
+}
+
+/// Where several read a model's call, [`ToolFormat::for_model`] takes the first.
+const BUILT_IN: [(&str, &str); 19] = built_in![
+    "hermes",
+    "qwen3-coder",
+    "llama3",
+    "harmony",
+    "mistral",
+    "mistral-v11",
+    "mistral-v3",
+    "gemma4",
+    "deepseek-v3",
+    "deepseek-v3.1",
+    "deepseek-v3.2",
+    "deepseek-v4",
+    "deepseek-v4.1",
+    "glm",
+    "kimi-k2",
+    "kimi-k3",
+    "minimax-m2",
+    "minimax-m3"
 ];
 
-const NAME: &str = "$NAME";
-const JSON_NAME: &str = "$JSON_NAME";
+pub(super) const NAME: &str = "$NAME";
+pub(super) const JSON_NAME: &str = "$JSON_NAME";
+pub(super) const INDEX: &str = "$INDEX";
+pub(super) const ID: &str = "$ID";
+/// What the model makes up inside a marker, and the regex of each.
+const MADE_UP: [(&str, &str); 2] = [(INDEX, "0|[1-9][0-9]{0,3}"), (ID, "[0-9A-Za-z]{9}")];
 
 /// The markers around a model's reasoning, tool calls and answer.
 ///
@@ -54,6 +82,11 @@ pub(super) struct Layout {
     pub mixed_excludes: Option<Excludes>,
     /// What it would misread in a string of the arguments or of a response.
     pub string_excludes: Option<Excludes>,
+    /// The id that the model's chat template expects of an earlier call.
+    pub call_id: Option<String>,
+    /// The text of the file.
+    #[serde(skip)]
+    source: String,
 }
 
 /// The texts in which none of a list of regexes has a match.
@@ -111,6 +144,55 @@ impl Spellings {
             Spellings::Several(all) => all,
         }
     }
+
+    fn has_made_up_text(&self) -> bool {
+        self.all().iter().any(|text| MADE_UP.iter().any(|(name, _)| text.contains(name)))
+    }
+
+    /// One of the texts, with any index or id in the place of its placeholder.
+    pub fn part(&self) -> Part {
+        if !self.has_made_up_text() {
+            return Part::markers(self.all());
+        }
+        Part::choice(self.all().iter().map(|text| with_made_up_text(text, 0)))
+    }
+}
+
+/// `text` as a part, in which the placeholders of `MADE_UP[kind..]` stand for their texts.
+fn with_made_up_text(text: &str, kind: usize) -> Part {
+    static LANGUAGES: LazyLock<[Language; MADE_UP.len()]> = LazyLock::new(|| {
+        let language = |regex| work::shared(|| Language::from_regex(regex, &Limits::default()));
+        MADE_UP.map(|(_, regex)| language(regex).expect("ten states pass no limit"))
+    });
+    let Some((placeholder, _)) = MADE_UP.get(kind) else { return Part::marker(text) };
+    let mut parts = Vec::new();
+    for stretch in text.split(placeholder) {
+        if !parts.is_empty() {
+            parts.push(Part::new(Kind::Language(LANGUAGES[kind].clone())));
+        }
+        parts.push(with_made_up_text(stretch, kind + 1));
+    }
+    Part::sequence(parts)
+}
+
+impl Layout {
+    /// Anywhere else, a placeholder for an index or an id would be taken for plain text.
+    fn check_placeholders(&self) -> Result<()> {
+        let Layout { reasoning, preamble, calls, call, answer, separator, .. } = self;
+        let blocks = [reasoning, preamble, calls].into_iter().flatten().chain([answer]);
+        let fixed = blocks.flat_map(|block| [&block.begin, &block.end, &block.after]);
+        if fixed.chain([&call.begin, &call.after, separator]).any(Spellings::has_made_up_text) {
+            let cause =
+                format!("{INDEX} and {ID} can stand only in `before_arguments` and `call.end`");
+            return Err(invalid("", cause));
+        }
+        match &self.call_id {
+            Some(id) if !id.contains(INDEX) => {
+                Err(invalid("/call_id", format!("{id:?} has no {INDEX}, so ids would repeat")))
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
 impl ToolFormat {
@@ -119,7 +201,7 @@ impl ToolFormat {
         BUILT_IN.iter().map(|&(name, _)| name)
     }
 
-    /// A built-in format: `hermes` or `qwen3`, `qwen3-coder`, `llama3` or `harmony`.
+    /// A built-in format, such as `hermes`, `llama3` or `mistral`.
     pub fn named(name: &str) -> Result<Self> {
         static LOADED: [OnceLock<Result<ToolFormat>>; BUILT_IN.len()] =
             [const { OnceLock::new() }; BUILT_IN.len()];
@@ -133,7 +215,8 @@ impl ToolFormat {
 
     /// A format from the text of its file.
     pub fn from_json(text: &str) -> Result<Self> {
-        let layout: Layout = parse(text, &Limits::default())?;
+        let layout = Layout { source: text.into(), ..parse(text, &Limits::default())? };
+        layout.check_placeholders()?;
         style_named(&layout.arguments).map_err(|error| invalid("/arguments", error.cause()))?;
         if layout.triggers.iter().any(|trigger| trigger.is_empty() || has_name(trigger)) {
             return Err(invalid("/triggers", "a trigger cannot be empty or hold the tool's name"));
@@ -150,6 +233,16 @@ impl ToolFormat {
             }
         }
         Ok(ToolFormat(Arc::new(layout)))
+    }
+
+    /// Its name, if it is built in.
+    pub fn name(&self) -> Option<&'static str> {
+        BUILT_IN.iter().find(|&&(_, text)| text == self.json()).map(|&(name, _)| name)
+    }
+
+    /// The text of its file.
+    pub fn json(&self) -> &str {
+        &self.0.source
     }
 }
 

@@ -1,7 +1,7 @@
 //! The grammar of one turn: reasoning, then calls or an answer.
 
 use super::choice::{Choice, Mode};
-use super::format::{Block, Excludes, Layout, with_name};
+use super::format::{Block, Excludes, Layout, Spellings, with_name};
 use super::list::{Input, read_tools};
 use super::{Reasoning, Tools};
 use crate::automata::regular::Language;
@@ -31,7 +31,7 @@ impl Block {
     }
 
     fn ending(&self, content: Part) -> Part {
-        Part::sequence([content, Part::markers(self.end.all()), Part::markers(self.after.all())])
+        Part::sequence([content, self.end.part(), Part::markers(self.after.all())])
     }
 }
 
@@ -109,7 +109,7 @@ impl Turn<'_> {
         let (style, free_texts) = (style_named(arguments)?, &mut FreeTexts::default());
         let key_order = self.tools.argument_order;
         let options = GrammarOptions { key_order, objects_only: true, ..self.options_for(style)? };
-        let before = before_arguments.as_ref().map(|texts| Part::markers(texts.all()));
+        let before = before_arguments.as_ref().map(Spellings::part);
         let (end, mut spans) = (call.ending(Part::sequence([])), Vec::new());
         for tool in tools {
             let arguments = match &tool.input {
