@@ -62,8 +62,9 @@ pub use error::{Error, ErrorKind, Place, Result, Warning};
 pub use fuzz::TextGenerator;
 #[cfg(feature = "generate")]
 pub use generate::{
-    Explanation, Extractor, GenerateOptions, Generation, LanguageModel, Match, ModelError, Output,
-    Pattern, Quote, Quotes, Step, StopReason, generate, generate_batch,
+    Chat, ChatMessage, ChatTemplate, ChatTurn, Explanation, Extractor, GenerateOptions, Generation,
+    LanguageModel, Match, ModelError, Output, Pattern, Quote, Quotes, Step, StopReason, generate,
+    generate_batch,
 };
 pub use limits::Limits;
 pub use matcher::{CacheStats, CompileCache, CompiledGrammar, Matcher, MatcherOptions};

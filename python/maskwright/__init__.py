@@ -42,6 +42,7 @@ from ._native import Cancellation, Matcher, Sampler, fill_bitmasks, sample_batch
 from ._options import GrammarOptions
 from ._processor import LogitProcessor
 from ._quotes import Quote, Quotes
+from ._template import ChatTemplate
 from ._texts import TextGenerator
 from ._tools import ToolFormat, ToolOptions
 from ._vocabulary import Vocabulary
@@ -57,6 +58,7 @@ __all__ = [
     "CacheStats",
     "Cancellation",
     "CancelledError",
+    "ChatTemplate",
     "CompileCache",
     "CompiledGrammar",
     "Error",

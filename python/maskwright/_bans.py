@@ -9,11 +9,13 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from . import _native, _text
+from ._arguments import explained
 from ._limits import Limits
 from ._stored import Stored
 from ._vocabulary import Vocabulary
 
 
+@explained
 class Bans(Stored):
     """What an output never holds, however it is tokenised or escaped.
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
+from ._arguments import explained
 from ._vocabulary import Vocabulary
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 Array: TypeAlias = "NDArray[Any] | torch.Tensor"
 
 
+@explained
 def allocate_bitmask(rows: int, vocabulary: Vocabulary | int) -> NDArray[np.int32]:
     """An int32 array for a vocabulary, or for a number of logits, that allows every token."""
     size = vocabulary.size if isinstance(vocabulary, Vocabulary) else vocabulary

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from . import _native
+from ._arguments import explained
 from ._compiled import CompiledGrammar
+from ._functions import ToolList, Tools
 from ._options import GrammarKind, GrammarOptions, native_options, snapshot
 from ._recipe import Recipe
-from ._text import Json, Schema, grammar_text, json_text, reading_grammar, strings
+from ._text import Schema, grammar_text, reading_grammar, strings
 from ._tools import ToolFormat, ToolOptions, native_format, split_options
 from ._vocabulary import Vocabulary
 
@@ -31,6 +33,7 @@ class CacheStats:
     evictions: int
 
 
+@explained
 class CompileCache:
     """Compiled grammars by their text, options and vocabulary, within about `max_bytes`.
 
@@ -61,13 +64,14 @@ class CompileCache:
 
     def compile_tools(
         self,
-        tools: Json,
+        tools: Tools,
         format: str | ToolFormat,
         vocabulary: Vocabulary,
         **options: Unpack[ToolOptions],
     ) -> CompiledGrammar:
         """`Grammar.from_tools`, compiled for `vocabulary`."""
-        text, (turn, rest) = json_text(tools), split_options(options)
+        listed = ToolList(tools)
+        text, (turn, rest) = listed.text, split_options(listed, options)
         recipe = Recipe("tools", (text, format, turn), rest)
         return _answer(recipe, vocabulary, self._native.tools, text, native_format(format), turn)
 

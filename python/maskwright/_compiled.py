@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
+from ._arguments import explained, fault
 from ._bans import Bans, native_bans
 from ._grammar import Grammar
 from ._native import CompiledGrammar as NativeCompiled
@@ -14,6 +15,7 @@ from ._stored import Stored
 from ._vocabulary import Vocabulary
 
 
+@explained
 class CompiledGrammar(Stored):
     """A grammar ready for one vocabulary. Its matchers share its stored masks, across threads."""
 
@@ -22,9 +24,6 @@ class CompiledGrammar(Stored):
     _native: NativeCompiled
 
     def __init__(self, grammar: Grammar, vocabulary: Vocabulary) -> None:
-        if not isinstance(grammar, Grammar) or not isinstance(vocabulary, Vocabulary):
-            given = f"a {type(grammar).__name__} and a {type(vocabulary).__name__}"
-            raise TypeError(f"a compile takes a Grammar and a Vocabulary, not {given}")
         self._native = grammar._native.compile(vocabulary._native)
         self._recipe, self._vocabulary = grammar._recipe, vocabulary
 
@@ -77,4 +76,7 @@ class CompiledGrammar(Stored):
 
 def compile(grammar: Grammar, vocabulary: Vocabulary) -> CompiledGrammar:
     """Joins a grammar with a vocabulary."""
+    if not isinstance(grammar, Grammar) or not isinstance(vocabulary, Vocabulary):
+        why = fault("grammar", grammar, Grammar) or fault("vocabulary", vocabulary, Vocabulary)
+        raise TypeError(f"a compile takes a Grammar and a Vocabulary: {why}")
     return CompiledGrammar(grammar, vocabulary)

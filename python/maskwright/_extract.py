@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from . import _native
+from ._arguments import explained, fault
+from ._chat import Prompt
 from ._compiled import compile
 from ._errors import BudgetError, InternalError
 from ._generate import GenerateOptions, LanguageModel, Output, generate
@@ -31,6 +33,7 @@ class Match:
     """Each named group in the regex's order, with its text if it took part."""
 
 
+@explained
 class Pattern(Stored):
     """A regex whose named groups are wanted, in the syntax of `Grammar.from_regex`."""
 
@@ -55,24 +58,30 @@ class Pattern(Stored):
         return {"regex": self._regex, "limits": self._limits}
 
 
+@explained
 class Extractor:
     """Asks a model for one value at a time, with the same options for each.
 
     The model sees the prompt and not the grammar, so the prompt should say what the answer holds.
+    A prompt is a user's text or a list of messages, and `system` comes before it.
     Each of a grammar's warnings is a `UserWarning`.
     """
 
     last_output: Output | None = None
     """The output behind the latest answer, which says whether the budget shaped it."""
 
-    def __init__(self, model: LanguageModel, **options: Unpack[GenerateOptions]) -> None:
-        self.model, self._options = model, options
+    def __init__(
+        self, model: LanguageModel, *, system: str | None = None, **options: Unpack[GenerateOptions]
+    ) -> None:
+        if not hasattr(model, "vocabulary"):
+            raise TypeError(fault("model", model, LanguageModel))
+        self.model, self._system, self._options = model, system, options
 
     @overload
-    def extract(self, type: type[T], prompt: str, **options: Unpack[GrammarOptions]) -> T: ...
+    def extract(self, type: type[T], prompt: Prompt, **options: Unpack[GrammarOptions]) -> T: ...
     @overload
-    def extract(self, type: Any, prompt: str, **options: Unpack[GrammarOptions]) -> Any: ...
-    def extract(self, type: Any, prompt: str, **options: Unpack[GrammarOptions]) -> Any:
+    def extract(self, type: Any, prompt: Prompt, **options: Unpack[GrammarOptions]) -> Any: ...
+    def extract(self, type: Any, prompt: Prompt, **options: Unpack[GrammarOptions]) -> Any:
         """The answer as a Pydantic model, or any other type that Pydantic reads.
 
         `closed_objects` and `plain_ascii` are on by default. A validator that checks more than the
@@ -87,7 +96,7 @@ class Extractor:
             self._answer(Grammar.from_json_schema(adapter, **options), prompt)
         )
 
-    def regex(self, pattern: Pattern | str, prompt: str) -> Match:
+    def regex(self, pattern: Pattern | str, prompt: Prompt) -> Match:
         """The answer as a match of `pattern`, with its named groups."""
         pattern = Pattern(pattern) if isinstance(pattern, str) else pattern
         found = pattern.whole_match(self._answer(pattern.grammar, prompt))
@@ -95,24 +104,26 @@ class Extractor:
             raise InternalError("the regex does not match the output")
         return found
 
-    def quote(self, quotes: Quotes, prompt: str) -> Quote:
+    def quote(self, quotes: Quotes, prompt: Prompt) -> Quote:
         """The answer as one of `quotes`, with its offsets."""
         quote = quotes.locate(self._answer(Grammar.from_quotes(quotes), prompt))
         if quote is None:
             raise InternalError("the output is not a quote")
         return quote
 
-    def text(self, grammar: Grammar, prompt: str) -> str:
+    def text(self, grammar: Grammar, prompt: Prompt) -> str:
         """The answer as a whole text of `grammar`."""
         return self._answer(grammar, prompt)
 
-    def _answer(self, grammar: Grammar, prompt: str) -> str:
+    def _answer(self, grammar: Grammar, prompt: Prompt) -> str:
         self.last_output = None
         for warning in grammar.warnings():
             # The level is that of the code which called the public method.
-            warnings.warn(str(warning), stacklevel=3)
+            warnings.warn(str(warning), stacklevel=4)
         compiled = compile(grammar, self.model.vocabulary)
-        self.last_output = output = generate(self.model, compiled, prompt, **self._options)
+        self.last_output = output = generate(
+            self.model, compiled, prompt, system=self._system, **self._options
+        )
         if not output.is_complete:
             raise BudgetError(f"the output was cut short after {len(output.token_ids)} tokens")
         return output.text

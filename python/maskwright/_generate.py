@@ -8,10 +8,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, cast
 
 from . import _native
+from ._arguments import explained
 from ._bans import Bans, native_bans
 from ._bitmask import Array
+from ._chat import Prompt, chat_tokens, prompt_tokens
 from ._compiled import CompiledGrammar
 from ._errors import BatchError, Error, snake_case
+from ._functions import Tools
 from ._vocabulary import Vocabulary
 
 if TYPE_CHECKING:
@@ -33,6 +36,16 @@ class LanguageModel(ABC):
     @abstractmethod
     def prompt(self, text: str) -> list[int]:
         """The tokens that ask the model to answer `text`."""
+
+    @explained
+    def chat_prompt(
+        self, messages: Prompt, *, system: str | None = None, tools: Tools | None = None
+    ) -> list[int]:
+        """The tokens that ask for the next message, through the `ChatTemplate` in `chat_template`.
+
+        Without that attribute, the whole conversation goes to `prompt` as one text.
+        """
+        return chat_tokens(self, messages, system, tools)
 
     @abstractmethod
     def new_context(self) -> Any:
@@ -125,6 +138,7 @@ class Output:
         return self.stop in ("end_of_sequence", "nothing_more")
 
 
+@explained
 class Generation:
     """One request for `generate_batch`: a text of `grammar` that follows the tokens of `prompt`."""
 
@@ -146,6 +160,7 @@ class Generation:
         )
 
 
+@explained
 def generate_batch(
     model: LanguageModel,
     generations: Sequence[Generation],
@@ -168,8 +183,7 @@ def generate_batch(
         return Output(text, token_ids, cast(StopReason, snake_case(stop)), *rest)
 
     natives = [generation._native for generation in generations]
-    vocabulary, told = model.vocabulary._native, None if stream is None else tell
-    rows = _native.generate_batch(model, vocabulary, model.context_tokens, natives, told)
+    rows = _native.generate_batch(model, natives, None if stream is None else tell)
     results = [row if isinstance(row, Error) else read(row) for row in rows]
     outputs = [result for result in results if isinstance(result, Output)]
     if len(outputs) < len(results):
@@ -177,16 +191,22 @@ def generate_batch(
     return outputs
 
 
+@explained
 def generate(
     model: LanguageModel,
     grammar: CompiledGrammar,
-    prompt: str | Iterable[int],
+    prompt: Prompt | Iterable[int],
     *,
+    system: str | None = None,
+    tools: Tools | None = None,
     stream: Callable[[Step], bool | None] | None = None,
     **options: Unpack[GenerateOptions],
 ) -> Output:
-    """Runs one generation to its end. `stream` sees each token, and stops it by returning True."""
-    tokens = model.prompt(prompt) if isinstance(prompt, str) else prompt
+    """Runs one generation to its end. `stream` sees each token, and stops it by returning True.
+
+    `prompt` is a user's text, a list of messages, or tokens. `tools` are only shown to the model.
+    """
+    tokens = prompt_tokens(model, prompt, system, tools)
     try:
         return generate_batch(model, [Generation(grammar, tokens, **options)], stream=stream)[0]
     except BatchError as batch:

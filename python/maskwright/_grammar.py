@@ -6,7 +6,9 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from . import _native
+from ._arguments import explained
 from ._errors import GrammarWarning, Place
+from ._functions import ToolList, Tools
 from ._options import GrammarKind, GrammarOptions, snapshot
 from ._quotes import Quotes
 from ._recipe import Recipe, follow
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
+@explained
 class Grammar(Stored):
     """A parsed and checked grammar, independent of any vocabulary.
 
@@ -95,15 +98,17 @@ class Grammar(Stored):
 
     @classmethod
     def from_tools(
-        cls, tools: Json, format: str | ToolFormat, **options: Unpack[ToolOptions]
+        cls, tools: Tools, format: str | ToolFormat, **options: Unpack[ToolOptions]
     ) -> Grammar:
         """One turn of a model that has these `tools`, and writes in `format`.
 
-        The tools are in the form of OpenAI, Anthropic, MCP or Gemini.
+        The tools are functions, Pydantic models, or JSON in the form of OpenAI, Anthropic, MCP or
+        Gemini. With a function or a model among them, `closed_objects` is on by default.
         The format is one of `ToolFormat.names()`, or a `ToolFormat`.
         """
-        turn, rest = split_options(options)
-        return cls._of(Recipe("tools", (json_text(tools), format, turn), rest))
+        listed = ToolList(tools)
+        turn, rest = split_options(listed, options)
+        return cls._of(Recipe("tools", (listed.text, format, turn), rest))
 
     @classmethod
     def from_quotes(cls, quotes: Quotes) -> Grammar:

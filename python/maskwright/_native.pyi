@@ -13,6 +13,7 @@ __all__ = [
     "VERSION",
     "Bans",
     "Cancellation",
+    "Chat",
     "CompileCache",
     "CompiledGrammar",
     "Generation",
@@ -29,6 +30,7 @@ __all__ = [
     "apply_bitmask",
     "default_limits",
     "fill_bitmasks",
+    "format_for_template",
     "generate_batch",
     "panic",
     "sample_batch",
@@ -255,6 +257,20 @@ class ToolFormat:
     def named(name: str) -> ToolFormat: ...
     @staticmethod
     def from_json(text: str) -> ToolFormat: ...
+    def name(self) -> str | None: ...
+    def json(self) -> str: ...
+
+@final
+class Chat:
+    def __new__(
+        cls,
+        messages: list[str],
+        system: str | None,
+        tools: str,
+        turn: dict[str, Any],
+        format: ToolFormat | None,
+    ) -> Chat: ...
+    def prompt(self, model: object) -> list[int]: ...
 
 @final
 class Quotes:
@@ -300,11 +316,10 @@ class Generation:
 
 def generate_batch(
     model: object,
-    vocabulary: Vocabulary,
-    context_tokens: int | None,
     generations: list[Generation],
     stream: Callable[..., bool] | None,
 ) -> list[tuple[Any, ...] | Error]: ...
+def format_for_template(template: object) -> ToolFormat: ...
 def apply_bitmask(logits: Array, dtype: str, bitmask: Array, rows: _Ids | None) -> None: ...
 def default_limits() -> dict[str, int]: ...
 def panic(message: str) -> None: ...

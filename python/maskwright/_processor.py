@@ -6,6 +6,7 @@ from typing import SupportsIndex
 
 import numpy as np
 
+from ._arguments import explained
 from ._bitmask import Array, allocate_bitmask, apply_bitmask
 from ._errors import NoTokenError
 from ._native import Matcher
@@ -14,6 +15,7 @@ from ._native import Matcher
 class LogitProcessor:
     """Keeps one request's logits within a grammar, for callers with a sampler of their own."""
 
+    @explained
     def __init__(self, matcher: Matcher) -> None:
         self.matcher = matcher
         self._bitmask = allocate_bitmask(1, matcher.vocabulary)

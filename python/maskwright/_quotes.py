@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from . import _native
+from ._arguments import explained
 from ._limits import Limits
 from ._stored import Stored
 from ._text import reading_grammar
@@ -20,6 +21,7 @@ class Quote:
     end: int
 
 
+@explained
 class Quotes(Stored):
     """The spans of one document, or those of them that `regex` matches as a whole.
 

@@ -5,9 +5,11 @@ from __future__ import annotations
 import random
 
 from . import _native
+from ._arguments import explained
 from ._grammar import Grammar
 
 
+@explained
 class TextGenerator:
     """Writes random texts of a grammar, with no model and no tokenizer.
 

@@ -6,8 +6,12 @@ from collections.abc import Mapping
 from typing import Any, Literal, cast
 
 from . import _native
+from ._arguments import explained
+from ._errors import GrammarError
+from ._functions import ToolList
 from ._options import GrammarOptions, KeyOrder, snapshot
 from ._stored import Stored
+from ._template import ChatTemplate, TokenizerTemplate, template_of
 from ._text import Schema, json_text, reading_grammar
 
 
@@ -28,8 +32,9 @@ class ToolOptions(GrammarOptions, total=False):
     """The order of the keys in arguments. Default: "any"."""
 
 
+@explained
 class ToolFormat(Stored):
-    """A format of your own for `Grammar.from_tools`, from its JSON."""
+    """How a model writes reasoning, calls and answers. Make one of your own from its JSON."""
 
     __module__ = "maskwright"
 
@@ -42,6 +47,31 @@ class ToolFormat(Stored):
         """The built-in formats, which `Grammar.from_tools` takes by name."""
         return _native.ToolFormat.names()
 
+    @classmethod
+    def for_model(cls, model: Any) -> ToolFormat:
+        """The format of a `LanguageModel`, a `ChatTemplate` or one of `transformers`' tokenizers.
+
+        It is that of the model's `response_template`, or else the built-in one that reads back a
+        call that its chat template writes. Without one, this raises `GrammarError` and says why.
+        """
+        if isinstance(model, ChatTemplate):
+            template: ChatTemplate | None = model
+        elif hasattr(model, "apply_chat_template"):
+            template = TokenizerTemplate(model)
+        elif hasattr(model, "vocabulary"):
+            template = template_of(model)
+        else:
+            wanted = "a LanguageModel, or a tokenizer from AutoTokenizer.from_pretrained(name)"
+            raise TypeError(f"model must be {wanted}, not a {type(model).__name__}")
+        if template is None:
+            raise GrammarError("the model's tool format is not known: it has no chat template")
+        return cls(_native.format_for_template(template).json())
+
+    @property
+    def name(self) -> str | None:
+        """Its name, if it is built in."""
+        return self._native.name()
+
     def _save(self) -> dict[str, Any]:
         return {"layout": self._layout}
 
@@ -53,9 +83,11 @@ def native_format(format: str | ToolFormat) -> _native.ToolFormat:
         )
 
 
-def split_options(options: ToolOptions) -> tuple[dict[str, Any], dict[str, Any]]:
+def split_options(tools: ToolList, options: ToolOptions) -> tuple[dict[str, Any], dict[str, Any]]:
     """The settings of the turn, and a snapshot of the grammar options."""
     rest: dict[str, Any] = dict(options)
+    if tools.typed:
+        rest.setdefault("closed_objects", True)
     choice, schema = rest.pop("tool_choice", "auto"), rest.pop("response_schema", None)
     turn = {
         "choice": json_text(choice),

@@ -10,6 +10,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, SupportsIndex, TypeAlias
 
+from ._arguments import explained
 from ._errors import VocabularyError
 from ._native import Vocabulary as NativeVocabulary
 from ._stored import Stored
@@ -73,6 +74,7 @@ class _OwnEncoder:
         return list(self._encode(text, add_special_tokens=False).ids) if self._encode else []
 
 
+@explained
 class Vocabulary(Stored):
     """The bytes of each token, and the end-of-sequence ids.
 

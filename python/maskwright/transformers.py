@@ -13,6 +13,7 @@ import torch
 import transformers
 from numpy.typing import NDArray
 
+from ._arguments import explained
 from ._bans import Bans
 from ._bitmask import allocate_bitmask, apply_bitmask
 from ._compiled import CompiledGrammar
@@ -20,6 +21,7 @@ from ._errors import ArgumentError, BatchError
 from ._generate import LanguageModel
 from ._histories import Tracker
 from ._native import Matcher, fill_bitmasks
+from ._template import ChatTemplate, TokenizerTemplate
 from ._vocabulary import Vocabulary, _listed
 
 __all__ = ["LogitsProcessor", "Model"]
@@ -47,6 +49,7 @@ class LogitsProcessor(transformers.LogitsProcessor):
 
     supports_continuous_batching = False
 
+    @explained
     def __init__(
         self,
         grammar: CompiledGrammar | Sequence[CompiledGrammar],
@@ -106,6 +109,11 @@ class Model(LanguageModel):
     """A causal model and its tokenizer, for `maskwright.generate` and `maskwright.Extractor`."""
 
     def __init__(self, model: Any, tokenizer: Any) -> None:
+        if not hasattr(model, "generation_config") or not hasattr(tokenizer, "chat_template"):
+            raise TypeError(
+                "pass what AutoModelForCausalLM.from_pretrained and AutoTokenizer.from_pretrained "
+                f"return, not a {type(model).__name__} and a {type(tokenizer).__name__}"
+            )
         self.model, self.tokenizer = model, tokenizer
         # A config may list ids that the tokenizer lacks, and no mask allows those.
         eos = _listed(model.generation_config.eos_token_id)
@@ -117,25 +125,16 @@ class Model(LanguageModel):
         parameters = inspect.signature(model.forward).parameters
         self._cache_name = "cache" if "cache" in parameters else "past_key_values"
 
+    @property
+    def chat_template(self) -> ChatTemplate | None:
+        """The tokenizer's template."""
+        return None if self.tokenizer.chat_template is None else TokenizerTemplate(self.tokenizer)
+
     def prompt(self, text: str) -> list[int]:
         """`text` as a user's message. A control token's name in it stays text."""
-        tokenizer = self.tokenizer
-        if tokenizer.chat_template is None:
-            return list(tokenizer(text, split_special_tokens=True).input_ids)
-
-        def chat(content: str) -> str:
-            message = {"role": "user", "content": content}
-            options = {"tokenize": False, "add_generation_prompt": True, "enable_thinking": False}
-            return str(tokenizer.apply_chat_template([message], **options))
-
-        def encode(part: str, as_text: bool = False) -> list[int]:
-            options = {"add_special_tokens": False, "split_special_tokens": as_text}
-            return list(tokenizer(part, **options).input_ids)
-
-        if encode(text) == encode(text, as_text=True):
-            return encode(chat(text))
-        before, _, after = chat("\ue000").partition("\ue000")
-        return encode(before) + encode(text, as_text=True) + encode(after)
+        if self.chat_template is None:
+            return list(self.tokenizer(text, split_special_tokens=True).input_ids)
+        return self.chat_prompt(text)
 
     def new_context(self) -> Any:
         """An empty attention cache."""

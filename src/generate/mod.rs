@@ -1,5 +1,6 @@
 //! The generation loop: a model, a matcher and a sampler, in turns.
 
+mod chat;
 mod extract;
 mod generation;
 mod options;
@@ -11,6 +12,7 @@ use std::time::Instant;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::vocab::{TokenId, Vocabulary};
+pub use chat::{Chat, ChatMessage, ChatTemplate, ChatTurn};
 pub use extract::{Extractor, Match, Pattern, Quote};
 pub use generation::Generation;
 pub use options::GenerateOptions;
@@ -36,6 +38,12 @@ pub trait LanguageModel {
 
     /// The tokens that ask the model to answer `text`.
     fn prompt(&mut self, text: &str) -> Result<Vec<TokenId>, ModelError>;
+
+    /// What writes a [`Chat`] as a prompt. Without one, the whole conversation goes to
+    /// [`prompt`](Self::prompt) as one text.
+    fn chat_template(&mut self) -> Option<&mut dyn ChatTemplate> {
+        None
+    }
 
     /// A context that has read nothing.
     fn new_context(&mut self) -> Self::Context;

@@ -1,17 +1,21 @@
 """The built-in tool formats against their models' chat templates and vLLM's parsers.
 
 A format must take what the template writes, and may allow nothing in which the parser finds a call
-that breaks its tool's schema. The templates are the copies that Hugging Face ships in `trl`.
+that breaks its tool's schema.
 """
 
-import importlib.metadata
+import functools
 import json
+import os
 import random
+import re
 from pathlib import Path
 
+import jinja2
 import jsonschema
 import pytest
 from judging import MODEL
+from templates import TEMPLATES
 from transformers import AutoTokenizer
 from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
 from vllm.entrypoints.openai.parser.harmony_utils import get_encoding
@@ -53,11 +57,41 @@ PARSERS = {
     "qwen3-coder": ("qwen3_coder", "qwen3"),
     "llama3": ("llama3_json", None),
     "harmony": ("openai", "openai_gptoss"),
+    "mistral": ("mistral", "mistral"),
+    "mistral-v3": ("mistral", None),
+    "gemma4": ("gemma4", "gemma4"),
+    "deepseek-v3": ("deepseek_v3", "deepseek_v3"),
+    "deepseek-v3.1": ("deepseek_v31", "deepseek_v3"),
+    "deepseek-v3.2": ("deepseek_v32", "deepseek_v3"),
+    "deepseek-v4": ("deepseek_v4", "deepseek_v4"),
+    "deepseek-v4.1": ("deepseek_v41", "deepseek_v41"),
+    "glm": ("glm47", "glm47"),
+    "kimi-k2": ("kimi_k2", "kimi_k2"),
+    "kimi-k3": ("kimi_k3", "kimi_k3"),
+    "minimax-m2": ("minimax_m2", "minimax_m2"),
+    "minimax-m3": ("minimax_m3", "minimax_m3"),
 }
-MARKERS = ["<think>", "</think>", "<tool_call>", "</tool_call>", "<|python_tag|>"]
-MARKERS += [
-    f"<|{name}|>" for name in ["start", "channel", "constrain", "message", "end", "call", "return"]
-]
+
+# The markers that are tokens of their own, for each family of models.
+THINK = "<think> </think>"
+MARKERS = {
+    "hermes": f"{THINK} <tool_call> </tool_call>",
+    "llama3": "<|python_tag|>",
+    "harmony": "<|start|> <|channel|> <|constrain|> <|message|> <|end|> <|call|> <|return|>",
+    "mistral-v3": "[TOOL_CALLS]",
+    "mistral": "[TOOL_CALLS] [ARGS] [CALL_ID] [THINK] [/THINK]",
+    "gemma": '<|channel> <channel|> <|tool_call> <tool_call|> <|"|>',
+    "deepseek": f"{THINK} ｜DSML｜ <｜tool▁calls▁begin｜> <｜tool▁calls▁end｜> "
+    "<｜tool▁call▁begin｜> <｜tool▁call▁end｜> <｜tool▁sep｜>",
+    "kimi-k2": f"{THINK} <|tool_calls_section_begin|> <|tool_calls_section_end|> "
+    "<|tool_call_begin|> <|tool_call_argument_begin|> <|tool_call_end|>",
+    "kimi-k3": "<|open|> <|close|> <|sep|>",
+    "minimax-m2": f"{THINK} <minimax:tool_call> </minimax:tool_call>",
+    "minimax-m3": "<mm:think> </mm:think> ]<]minimax[>[ <tool_call> </tool_call>",
+}
+THOUGHTS = ("<think>", "[THINK]", "<|channel>thought", "<|open|>think<|sep|>", "<mm:think>")
+TURN_ENDS = ["<|im_end|>", "<|eot_id|>", "<|tool_response>", "<｜end▁of▁sentence｜>", "[e~["]
+TURN_ENDS += ["<|end_of_msg|>"]
 
 # Pieces of calls, right and wrong, that random turns are made of.
 THINKING = ["<think>", "</think>", "Hm", "\n"]
@@ -97,16 +131,18 @@ PIECES = {
 }
 
 
-@pytest.fixture(scope="module", params=["control tokens", "text"])
-def tokenizer(request):
+@functools.cache
+def tokens_of(family, are_controls):
     tokenizer = AutoTokenizer.from_pretrained(MODEL)
-    tokenizer.add_tokens(MARKERS, special_tokens=request.param == "control tokens")
-    return get_cached_tokenizer(tokenizer)
+    tokenizer.add_tokens(MARKERS[family].split(), special_tokens=are_controls)
+    return get_cached_tokenizer(tokenizer), mw.Vocabulary.from_tokenizer(tokenizer)
 
 
-@pytest.fixture(scope="module")
-def vocabulary(tokenizer):
-    return mw.Vocabulary.from_tokenizer(tokenizer)
+@pytest.fixture(params=["control tokens", "text"])
+def tokens(request, format):
+    """SmolLM2's tokenizer and vocabulary, with the markers of the format's model."""
+    family = next((name for name in MARKERS if format.startswith(name)), "hermes")
+    return tokens_of(family, request.param == "control tokens")
 
 
 @pytest.fixture(autouse=True)
@@ -123,10 +159,10 @@ def accepts(compiled, tokenizer, text):
     return all(matcher.accept_token(token) for token in [*tokens, tokenizer.eos_token_id])
 
 
-def parsed_calls(format, tokenizer, text):
+def parsed_calls(format, tokenizer, text, has_begun=False):
     """The calls that vLLM finds in the whole text, and those that it finds while streaming."""
-    is_harmony, thinks = format == "harmony", text.startswith("<think>")
-    settings = {"enable_thinking": thinks}
+    is_harmony, thinks = format == "harmony", has_begun or text.lstrip().startswith(THOUGHTS)
+    settings = {"enable_thinking": thinks, "thinking": thinks}
     request = ChatCompletionRequest(
         model=MODEL, messages=[], tools=TOOLS, tool_choice="auto", chat_template_kwargs=settings
     )
@@ -171,47 +207,86 @@ def is_valid(name, arguments):
     return True
 
 
-def written_turn(tokenizer, template, calls):
-    """What the template writes for these calls, between the prompt and the end of the turn."""
-    file = importlib.metadata.distribution("trl").locate_file(
-        f"trl/chat_templates/{template}.jinja"
-    )
-    settings = {"chat_template": file.read_text(), "tools": TOOLS, "tokenize": False}
+def written_turn(tokenizer, template, calls, thinks):
+    """What the template writes for these calls, and whether its prompt opens the reasoning."""
+    settings = {"chat_template": TEMPLATES[template].read_text(), "tools": TOOLS, "tokenize": False}
+    settings |= {"enable_thinking": thinks, "thinking": thinks}
     question = {"role": "user", "content": "Hello"}
-    calls = [{"type": "function", "function": {"name": n, "arguments": a}} for n, a in calls]
-    answer = {"role": "assistant", "content": "", "tool_calls": calls}
+
+    def with_arguments_as(form):
+        functions = [{"name": name, "arguments": form(arguments)} for name, arguments in calls]
+        listed = [{"id": "a1B2c3D4e", "type": "function", "function": it} for it in functions]
+        answer = {"role": "assistant", "content": "", "tool_calls": listed}
+        answer |= {"reasoning_content": "Hm"} if thinks else {}
+        return tokenizer.apply_chat_template([question, answer], **settings)
+
+    try:
+        whole = with_arguments_as(dict)
+    except (TypeError, jinja2.TemplateError):
+        whole = with_arguments_as(json.dumps)
     prompt = tokenizer.apply_chat_template([question], add_generation_prompt=True, **settings)
-    whole = tokenizer.apply_chat_template([question, answer], **settings)
-    assert whole.startswith(prompt)
-    return whole.removeprefix(prompt).removesuffix("<|im_end|>\n").removesuffix("<|eot_id|>")
+    # Some templates leave the reasoning out of an earlier turn, though their prompt marks it.
+    shared = os.path.commonprefix([prompt, whole])  # noqa: RUF071
+    shared = prompt if shared == prompt else shared.rstrip("<|｜")
+    turn, has_begun = whole.removeprefix(shared).rstrip("\n"), shared.rstrip().endswith(THOUGHTS)
+    turn = turn if has_begun else turn.removeprefix("</think>")
+    return functools.reduce(str.removesuffix, TURN_ENDS, turn), has_begun
 
 
-@pytest.mark.parametrize(
-    ("format", "template", "is_parallel"),
-    [
-        ("hermes", "qwen2_5", True),
-        ("hermes", "qwen3", True),
-        ("qwen3-coder", "qwen3_coder", True),
-        ("llama3", "llama3_1", False),
-        ("llama3", "llama3_2", False),
-        ("harmony", "gptoss", False),
-    ],
-)
-def test_a_format_takes_what_its_template_writes(
-    tokenizer, vocabulary, format, template, is_parallel
-):
-    for choice in ["auto", "required"]:
-        grammar = mw.Grammar.from_tools(TOOLS, format, tool_choice=choice, reasoning="optional")
-        compiled = mw.compile(grammar, vocabulary)
-        for calls in [[call] for call in CALLS] + [CALLS] * is_parallel:
-            text = written_turn(tokenizer, template, calls)
-            assert accepts(compiled, tokenizer, text), text
-            for found in parsed_calls(format, tokenizer, text):
+# Each format's templates, and whether they write more than one call in a turn.
+WRITERS = [
+    ("hermes", "qwen2_5", True),
+    ("hermes", "qwen3", True),
+    ("qwen3-coder", "qwen3_coder", True),
+    ("llama3", "llama3_1", False),
+    ("llama3", "llama3_2", False),
+    ("harmony", "gptoss", False),
+    ("mistral", "mistral_medium_3_5", True),
+    ("mistral", "unsloth-mistral-Devstral-Small-2507", True),
+    ("mistral-v11", "Mistral-Small-3.2-24B-Instruct-2506", True),
+    ("mistral-v3", "mistralai-Mistral-Nemo-Instruct-2407", True),
+    ("gemma4", "gemma4", True),
+    ("deepseek-v3", "deepseekv3_v2", True),
+    ("deepseek-v3.1", "deepseekv3_v5", True),
+    ("deepseek-v3.2", "deepseek-ai-DeepSeek-V3.2", True),
+    ("deepseek-v4", "deepseek-ai-DeepSeek-V4", True),
+    ("deepseek-v4.1", "deepseekv4_1_flash", True),
+    ("glm", "glm4moe", True),
+    ("glm", "glm5", True),
+    ("kimi-k2", "moonshotai-Kimi-K2", True),
+    ("kimi-k3", "Kimi-K3", True),
+    ("minimax-m2", "MiniMax-M2", True),
+    ("minimax-m3", "MiniMax-M3", True),
+]
+
+
+@pytest.mark.parametrize(("format", "template", "is_parallel"), WRITERS)
+def test_a_format_takes_what_its_template_writes(tokens, format, template, is_parallel):
+    tokenizer, vocabulary = tokens
+
+    @functools.cache
+    def compiled(choice, has_begun):
+        reasoning = "begun" if has_begun else "optional"
+        grammar = mw.Grammar.from_tools(TOOLS, format, tool_choice=choice, reasoning=reasoning)
+        return mw.compile(grammar, vocabulary)
+
+    for calls in [[call] for call in CALLS] + [CALLS] * is_parallel:
+        for thinks in [False, True]:
+            text, has_begun = written_turn(tokenizer, template, calls, thinks)
+            assert accepts(compiled("auto", has_begun), tokenizer, text), text
+            # Where a call is required, nothing comes before it but reasoning.
+            bare = text.lstrip("\n").removeprefix("</mm:think>")
+            assert accepts(compiled("required", has_begun), tokenizer, bare), text
+            # vLLM takes Mistral's `[CALL_ID]` for a part of the name.
+            for found in (
+                parsed_calls(format, tokenizer, text, has_begun) if format in PARSERS else []
+            ):
                 assert [(name, json.loads(arguments)) for name, arguments in found] == calls, text
 
 
 @pytest.mark.parametrize("format", PARSERS)
-def test_the_parser_finds_every_required_call(tokenizer, format):
+def test_the_parser_finds_every_required_call(tokens, format):
+    tokenizer, _ = tokens
     grammar = mw.Grammar.from_tools(TOOLS, format, tool_choice="required")
     texts = mw.TextGenerator(grammar, max_bytes=400, seed=0)
     for text in (texts.sample() for _ in range(40)):
@@ -220,11 +295,25 @@ def test_the_parser_finds_every_required_call(tokenizer, format):
         assert all(is_valid(*call) for call in whole + streamed), text
 
 
+def pieces_of(format, tokenizer):
+    """A template's right and wrong turns, whole and cut at each marker, and the markers alone."""
+    template = next(template for name, template, _ in WRITERS if name == format)
+    pieces = ["Hm", "\n"]
+    for call in [("now", {}), ("book", {"city": "x"}), ("rm", {}), ("book", {"nights": 0})]:
+        turn, has_begun = written_turn(tokenizer, template, [call], thinks=False)
+        turn = "<think>" * has_begun + turn
+        cuts = [found.start() for found in re.finditer(r"[<\[]|x(?=[\"<\]])", turn)]
+        pieces += [turn] * 8 + [turn[:cut] for cut in cuts] + [turn[cut:] for cut in cuts]
+    return pieces
+
+
 @pytest.mark.parametrize("format", PARSERS)
-def test_whatever_the_parser_takes_for_a_call_was_checked(tokenizer, vocabulary, format):
+def test_whatever_the_parser_takes_for_a_call_was_checked(tokens, format):
+    tokenizer, vocabulary = tokens
     compiled = mw.compile(mw.Grammar.from_tools(TOOLS, format, reasoning="optional"), vocabulary)
     dice, turns_with_calls = random.Random(0), 0
-    texts = {"".join(dice.choices(PIECES[format], k=dice.randint(1, 5))) for _ in range(2000)}
+    pieces = PIECES.get(format) or pieces_of(format, tokenizer)
+    texts = {"".join(dice.choices(pieces, k=dice.randint(1, 5))) for _ in range(2000)}
     for text in sorted(texts):
         if accepts(compiled, tokenizer, text):
             whole, streamed = parsed_calls(format, tokenizer, text)

@@ -13,7 +13,8 @@ use crate::grammar_text::GrammarText;
 #[group(requires = "tools")]
 #[command(next_help_heading = "Tool calls")]
 pub struct ToolFlags {
-    /// hermes, qwen3, qwen3-coder, llama3, harmony, or a format's .json file
+    /// A built-in format such as hermes, llama3 or mistral, or a format's .json file [default for
+    /// generate: the model's own]
     #[arg(long, value_name = "NAME_OR_FILE")]
     tool_format: Option<String>,
     /// auto, required, none, the name of the tool to call, or a request's tool_choice as JSON
@@ -44,11 +45,6 @@ enum When {
 }
 
 impl ToolFlags {
-    #[cfg(feature = "model")]
-    pub fn reasons(&self) -> bool {
-        self.reasoning.is_some_and(|when| when != When::Off)
-    }
-
     /// Builds the grammar of the tools in `list`, and prints its warnings.
     pub fn build(
         &self,
@@ -56,6 +52,18 @@ impl ToolFlags {
         settings: &Settings,
         options: &GrammarOptions,
     ) -> Result<Grammar> {
+        let (tools, options) = self.tools(list, settings, options)?;
+        let format = self.format()?.context("--tools needs a --tool-format")?;
+        list.report(Grammar::from_tools_with(&tools, &format, &options).map_err(Into::into))
+    }
+
+    /// The tools in `list` under these flags, and `options` with the documents that they need.
+    pub fn tools(
+        &self,
+        list: &GrammarText,
+        settings: &Settings,
+        options: &GrammarOptions,
+    ) -> Result<(Tools, GrammarOptions)> {
         let tools = Tools::new(&list.text);
         let tools = match self.tool_choice.as_deref().unwrap_or("auto") {
             mode @ ("auto" | "required" | "none") => tools.choice_json(mode),
@@ -82,17 +90,17 @@ impl ToolFlags {
             schema.kind.build(&schema.text, &options).map_err(|error| schema.explain(error))?;
             tools = tools.response_schema(schema.text);
         }
-        list.report(Grammar::from_tools_with(&tools, &self.format()?, &options).map_err(Into::into))
+        Ok((tools, options))
     }
 
-    fn format(&self) -> Result<ToolFormat> {
-        let name = self.tool_format.as_deref().context("--tools needs a --tool-format")?;
+    pub fn format(&self) -> Result<Option<ToolFormat>> {
+        let Some(name) = self.tool_format.as_deref() else { return Ok(None) };
         // A name such as `deepseek-v3.1` only looks as if it had an extension.
         if Path::new(name).extension().is_none() || ToolFormat::names().any(|known| known == name) {
-            return Ok(ToolFormat::named(name)?);
+            return Ok(Some(ToolFormat::named(name)?));
         }
         let text = read_grammar(name.as_ref())?;
         let file = GrammarText::new(name, Kind::JsonSchema, text);
-        ToolFormat::from_json(&file.text).map_err(|error| file.explain(error.into()))
+        ToolFormat::from_json(&file.text).map(Some).map_err(|error| file.explain(error.into()))
     }
 }

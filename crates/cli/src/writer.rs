@@ -7,10 +7,10 @@ use std::path::PathBuf;
 use anyhow::{Result, anyhow};
 use indicatif::{ProgressBar, ProgressStyle};
 use maskwright::{
-    BanList, GenerateOptions, Generation, Grammar, GrammarOptions, Output, Sampler, Step, Token,
-    TokenId, Vocabulary,
+    BanList, Chat, ChatMessage, ChatTurn, GenerateOptions, Generation, Grammar, GrammarOptions,
+    Output, Sampler, Step, Token, TokenId, ToolFormat, Tools, Vocabulary,
 };
-use maskwright_candle::{Message, Model, ModelFiles, Turn};
+use maskwright_candle::{Model, ModelFiles};
 use maskwright_cases::read_grammar;
 
 use crate::sampler_flags::SamplerFlags;
@@ -131,11 +131,26 @@ impl Writer {
         self.model.vocabulary()
     }
 
+    fn chat(&self, question: &str) -> Chat {
+        let system = self.system.as_deref().map(ChatMessage::system);
+        system.into_iter().chain([ChatMessage::user(question)]).collect()
+    }
+
     /// The tokens that ask `question`.
-    pub fn prompt(&mut self, question: &str, turn: &Turn) -> Result<Vec<TokenId>> {
-        let system = self.system.as_deref().map(Message::system);
-        let messages: Vec<_> = system.into_iter().chain([Message::user(question)]).collect();
-        Ok(self.model.chat_prompt_with(&messages, turn)?)
+    pub fn prompt(&mut self, question: &str) -> Result<Vec<TokenId>> {
+        Ok(self.chat(question).prompt(&mut self.model)?)
+    }
+
+    /// The turn that answers `question` with `tools`, in `format` or else in the model's own.
+    pub fn turn(
+        &mut self,
+        question: &str,
+        tools: Tools,
+        format: Option<ToolFormat>,
+        options: &GrammarOptions,
+    ) -> maskwright::Result<ChatTurn> {
+        let chat = format.into_iter().fold(self.chat(question).tools(tools), Chat::format);
+        chat.turn(&mut self.model, options)
     }
 
     pub fn write(

@@ -81,6 +81,14 @@ impl ModelFiles {
         if Path::new(file).file_name() != Some(file.as_ref()) {
             return Err(Error::new(format!("{}: {file} is not a file's name", self.name)));
         }
+        self.find_path(file)
+    }
+
+    pub(crate) fn tool_use_template(&self) -> Result<Option<PathBuf>> {
+        self.find_path("additional_chat_templates/tool_use.jinja")
+    }
+
+    fn find_path(&self, file: &str) -> Result<Option<PathBuf>> {
         let Some(hub) = &self.hub else {
             return Ok(Some(Path::new(&self.name).join(file)).filter(|path| path.is_file()));
         };

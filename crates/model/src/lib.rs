@@ -28,8 +28,10 @@ mod hub;
 mod model;
 mod network;
 mod rows;
+mod template;
 
 pub use chat::{Message, Turn};
 pub use error::{Error, Result};
 pub use files::ModelFiles;
 pub use model::{Context, Model};
+pub use template::Template;

@@ -4,15 +4,16 @@ use std::sync::Arc;
 
 use maskwright::{TokenId, Vocabulary};
 
-use crate::chat::{Chat, Message, Turn};
+use crate::chat::{Message, Turn, chat_of};
 use crate::error::{Context as _, Error, Result};
 use crate::files::ModelFiles;
 use crate::network::{Cache, Config, Network, read_safetensors};
+use crate::template::Template;
 
 /// A Llama, Qwen 2 or Qwen 3 model, in 32-bit floats on the CPU.
 pub struct Model {
     pub(crate) context: Context,
-    chat: Chat,
+    pub(crate) template: Template,
     vocabulary: Vocabulary,
 }
 
@@ -36,13 +37,13 @@ impl Model {
         let config = Config::new(&files.json("config.json")?).about(files.name())?;
         let tokenizer = files.tokenizer()?;
         let vocabulary = Vocabulary::from_file(&tokenizer, eos_ids).map_err(Error::new)?;
-        let chat = Chat::load(files, &tokenizer)?;
-        vocabulary.set_encoder(chat.text_encoder());
+        let template = Template::load(files)?;
+        vocabulary.set_encoder(template.text_encoder());
         let most_tokens = config.context_tokens;
         let network = Network::load(config, &mut read_safetensors(&files.weights()?)?);
         let network = Arc::new(network.about("the weights do not fit config.json")?);
         let context = Context { network, cache: Cache::default(), most_tokens, position: 0 };
-        Ok(Model { context, chat, vocabulary })
+        Ok(Model { context, template, vocabulary })
     }
 
     /// The tokens, for compiling grammars.
@@ -58,7 +59,7 @@ impl Model {
 
     /// Like [`chat_prompt`](Self::chat_prompt), with tools or reasoning.
     pub fn chat_prompt_with(&mut self, messages: &[Message], turn: &Turn) -> Result<Vec<TokenId>> {
-        self.chat.prompt(messages, turn)
+        chat_of(messages, turn).prompt(self).map_err(Error::new)
     }
 
     /// How many more tokens [`forward`](Self::forward) can take.

@@ -1,6 +1,6 @@
 //! The model in Maskwright's generation loop.
 
-use maskwright::{LanguageModel, ModelError, TokenId, Vocabulary};
+use maskwright::{ChatTemplate, LanguageModel, ModelError, TokenId, Vocabulary};
 
 use crate::chat::Message;
 use crate::model::{Context, Model};
@@ -18,6 +18,10 @@ impl LanguageModel for Model {
 
     fn prompt(&mut self, text: &str) -> Result<Vec<TokenId>, ModelError> {
         Ok(self.chat_prompt(&[Message::user(text)])?)
+    }
+
+    fn chat_template(&mut self) -> Option<&mut dyn ChatTemplate> {
+        Some(&mut self.template)
     }
 
     fn new_context(&mut self) -> Context {

@@ -1,13 +1,15 @@
 //! The generation loop over a model that is written in Python.
 
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
-use maskwright::{GenerateOptions, LanguageModel, ModelError, Output, Step, TokenId};
+use maskwright::{ChatTemplate, GenerateOptions, LanguageModel, ModelError, Output, Step, TokenId};
 use parking_lot::Mutex;
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 
 use crate::array::{FLOAT32, Rows};
+use crate::chat::Template;
 use crate::compiled::{Bans, CompiledGrammar};
 use crate::errors::{Failure, detached};
 use crate::numbers::{natural, optional, token_ids};
@@ -46,22 +48,42 @@ impl Generation {
 
 /// The first exception of a callback. It stops every row, and is then raised as it is.
 #[derive(Default)]
-struct Raised(Mutex<Option<PyErr>>);
+pub struct Raised(Mutex<Option<PyErr>>);
 
 impl Raised {
-    fn call<T>(&self, callback: impl FnOnce(Python<'_>) -> PyResult<T>) -> Option<T> {
+    pub fn call<T>(&self, callback: impl FnOnce(Python<'_>) -> PyResult<T>) -> Option<T> {
         if self.0.lock().is_some() {
             return None;
         }
         Python::attach(callback).map_err(|error| *self.0.lock() = Some(error)).ok()
     }
+
+    /// Raises it.
+    pub fn take(&self) -> PyResult<()> {
+        self.0.lock().take().map_or(Ok(()), Err)
+    }
 }
 
-struct Model<'a> {
-    object: &'a Py<PyAny>,
-    vocabulary: &'a maskwright::Vocabulary,
+/// One of Python's `LanguageModel`s.
+pub struct Model {
+    object: Py<PyAny>,
+    vocabulary: maskwright::Vocabulary,
     context_tokens: usize,
-    raised: &'a Raised,
+    template: Option<Template>,
+    pub raised: Arc<Raised>,
+}
+
+impl Model {
+    pub fn new(object: &Bound<'_, PyAny>) -> PyResult<Self> {
+        let vocabulary = object.getattr("vocabulary")?.getattr("_native")?;
+        let vocabulary = vocabulary.cast::<Vocabulary>()?.get().0.clone();
+        let context_tokens = Some(object.getattr("context_tokens")?).filter(|it| !it.is_none());
+        let context_tokens =
+            optional(context_tokens.as_ref(), "context_tokens")?.unwrap_or(usize::MAX);
+        let raised = Arc::default();
+        let template = Template::of(object, &raised)?;
+        Ok(Model { object: object.clone().unbind(), vocabulary, context_tokens, template, raised })
+    }
 }
 
 type Logits = Result<Vec<f32>, ModelError>;
@@ -78,11 +100,11 @@ fn read_logits(row: &Bound<'_, PyAny>) -> PyResult<Logits> {
     })
 }
 
-impl LanguageModel for Model<'_> {
+impl LanguageModel for Model {
     type Context = Option<Py<PyAny>>;
 
     fn vocabulary(&self) -> &maskwright::Vocabulary {
-        self.vocabulary
+        &self.vocabulary
     }
 
     fn context_tokens(&self) -> usize {
@@ -93,6 +115,10 @@ impl LanguageModel for Model<'_> {
         let ask =
             |py: Python<'_>| token_ids(&self.object.bind(py).call_method1("prompt", (text,))?);
         Ok(Python::attach(ask)?)
+    }
+
+    fn chat_template(&mut self) -> Option<&mut dyn ChatTemplate> {
+        Some(self.template.as_mut()?)
     }
 
     fn new_context(&mut self) -> Self::Context {
@@ -138,16 +164,13 @@ pub enum Outcome {
 #[pyfunction]
 pub fn generate_batch(
     py: Python<'_>,
-    model: Py<PyAny>,
-    vocabulary: &Vocabulary,
-    context_tokens: Option<&Bound<'_, PyAny>>,
+    model: &Bound<'_, PyAny>,
     generations: Vec<PyRef<Generation>>,
     stream: Option<Py<PyAny>>,
 ) -> PyResult<Vec<Outcome>> {
     let generations = Vec::from_iter(generations.iter().map(|generation| generation.0.clone()));
-    let context_tokens = optional(context_tokens, "context_tokens")?.unwrap_or(usize::MAX);
-    let raised = &Raised::default();
-    let mut model = Model { object: &model, vocabulary: &vocabulary.0, context_tokens, raised };
+    let mut model = Model::new(model)?;
+    let raised = model.raised.clone();
     let outputs = detached(py, || {
         Ok(maskwright::generate_batch(&mut model, generations, |row, step| {
             let Some(stream) = &stream else { return ControlFlow::Continue(()) };
@@ -157,7 +180,7 @@ pub fn generate_batch(
             }
         }))
     })?;
-    raised.0.lock().take().map_or(Ok(()), Err)?;
+    raised.take()?;
     let outcome = |output| match output {
         Ok(output) => Outcome::Output(output_fields(output)),
         Err(error) => Outcome::Failed(Failure::Engine(error).into()),

@@ -117,4 +117,12 @@ impl ToolFormat {
     fn from_json(text: &str) -> PyResult<Self> {
         Ok(Self(guarded(|| maskwright::ToolFormat::from_json(text))?))
     }
+
+    fn name(&self) -> Option<&'static str> {
+        self.0.name()
+    }
+
+    fn json(&self) -> &str {
+        self.0.json()
+    }
 }

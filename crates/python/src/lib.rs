@@ -5,6 +5,7 @@ mod apply;
 mod array;
 mod cache;
 mod cancellation;
+mod chat;
 mod compiled;
 mod errors;
 mod exclusive;
@@ -26,6 +27,7 @@ mod native {
         apply::{apply_bitmask, simd_path},
         cache::CompileCache,
         cancellation::Cancellation,
+        chat::{Chat, format_for_template},
         compiled::{Bans, CompiledGrammar},
         errors::panic,
         extract::{Pattern, Quotes},

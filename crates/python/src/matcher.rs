@@ -7,7 +7,9 @@ use pyo3::types::PyBytes;
 use crate::array::Rows;
 use crate::errors::{argument_error, detached, guarded, whole_batch};
 use crate::exclusive::Exclusive;
-use crate::numbers::{self, optional, row_index, row_indices, token_count, token_ids, within};
+use crate::numbers::{
+    self, items, optional, row_index, row_indices, token_count, token_ids, within, wrong_type,
+};
 use crate::threads;
 
 /// Follows one output token by token, and says which tokens may come next.
@@ -53,7 +55,7 @@ fn read_parents(parents: &Bound<'_, PyAny>) -> PyResult<Vec<Option<usize>>> {
         let is_first = parent.is_none() || parent.eq(-1)?;
         optional((!is_first).then_some(&parent), "a parent")
     };
-    parents.try_iter()?.map(|parent| read(parent?)).collect()
+    items(parents, "parents", "a list of integers")?.map(|parent| read(parent?)).collect()
 }
 
 #[pymethods]
@@ -202,7 +204,10 @@ impl Matcher {
 pub fn read_matchers<'py>(
     matchers: &Bound<'py, PyAny>,
 ) -> PyResult<Vec<Option<Bound<'py, Matcher>>>> {
-    matchers.try_iter()?.map(|matcher| Ok(matcher?.extract()?)).collect()
+    let read = |one: Bound<'py, PyAny>| {
+        one.extract().map_err(|_| wrong_type(&one, "each of matchers", "a Matcher or None"))
+    };
+    items(matchers, "matchers", "a list of Matchers")?.map(|one| read(one?)).collect()
 }
 
 /// Fills row `rows[i]`, or else row `i`, from `matchers[i]`. None allows every token.

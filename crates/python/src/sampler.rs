@@ -9,11 +9,34 @@ use crate::array::{FLOAT32, Rows};
 use crate::errors::{argument_error, detached, guarded, whole_batch};
 use crate::exclusive::Exclusive;
 use crate::matcher::read_matchers;
-use crate::numbers::{self, natural, optional, row_index, token_count, token_ids};
+use crate::numbers::{
+    self, items, natural, optional, real, row_index, token_count, token_ids, wrong_type,
+};
 use crate::threads;
 
 #[pyclass(frozen, module = "maskwright._native")]
 pub struct SamplerOptions(pub maskwright::SamplerOptions);
+
+/// Defines a reader for each setting that is a number, since only the reader can name it.
+macro_rules! real_settings {
+    ($($name:ident),*) => {
+        mod read {
+            use super::*;
+            $(pub fn $name(value: &Bound<'_, PyAny>) -> PyResult<f32> {
+                real(value, stringify!($name))
+            })*
+        }
+    };
+}
+
+real_settings!(temperature, top_p, min_p, repetition_penalty, frequency_penalty, presence_penalty);
+
+fn read_samplers<'py>(samplers: &Bound<'py, PyAny>) -> PyResult<Vec<Bound<'py, Sampler>>> {
+    let read = |one: Bound<'py, PyAny>| {
+        one.extract().map_err(|_| wrong_type(&one, "each of samplers", "a Sampler"))
+    };
+    items(samplers, "samplers", "a list of Samplers")?.map(|one| read(one?)).collect()
+}
 
 fn read_top_k(value: &Bound<'_, PyAny>) -> PyResult<usize> {
     natural(value, "top_k")
@@ -28,14 +51,14 @@ impl SamplerOptions {
     ))]
     #[allow(clippy::too_many_arguments)]
     fn new(
-        temperature: f32,
+        #[pyo3(from_py_with = read::temperature)] temperature: f32,
         #[pyo3(from_py_with = read_top_k)] top_k: usize,
-        top_p: f32,
-        min_p: f32,
-        logit_bias: Option<&Bound<'_, PyMapping>>,
-        repetition_penalty: f32,
-        frequency_penalty: f32,
-        presence_penalty: f32,
+        #[pyo3(from_py_with = read::top_p)] top_p: f32,
+        #[pyo3(from_py_with = read::min_p)] min_p: f32,
+        logit_bias: Option<&Bound<'_, PyAny>>,
+        #[pyo3(from_py_with = read::repetition_penalty)] repetition_penalty: f32,
+        #[pyo3(from_py_with = read::frequency_penalty)] frequency_penalty: f32,
+        #[pyo3(from_py_with = read::presence_penalty)] presence_penalty: f32,
         seed: Option<&Bound<'_, PyAny>>,
     ) -> PyResult<Self> {
         let mut options = maskwright::SamplerOptions::new()
@@ -46,9 +69,13 @@ impl SamplerOptions {
             .repetition_penalty(repetition_penalty)
             .frequency_penalty(frequency_penalty)
             .presence_penalty(presence_penalty);
-        for entry in logit_bias.map(|biases| biases.items()).transpose()?.into_iter().flatten() {
+        let biases = logit_bias.map(|given| {
+            let wanted = "a dict from token ids to numbers";
+            given.cast::<PyMapping>().map_err(|_| wrong_type(given, "logit_bias", wanted))?.items()
+        });
+        for entry in biases.transpose()?.into_iter().flatten() {
             let (token, bias) = entry.extract()?;
-            options = options.logit_bias(numbers::token_id(&token)?, bias);
+            options = options.logit_bias(numbers::token_id(&token)?, real(&bias, "a bias")?);
         }
         let seed = optional(seed, "seed")?;
         Ok(Self(seed.into_iter().fold(options, maskwright::SamplerOptions::seed)))
@@ -194,7 +221,7 @@ impl Sampler {
 #[pyo3(signature = (logits, samplers, matchers=None, *, threads=None))]
 pub fn sample_batch<'py>(
     logits: &Bound<'py, PyAny>,
-    samplers: Vec<Bound<'py, Sampler>>,
+    #[pyo3(from_py_with = read_samplers)] samplers: Vec<Bound<'py, Sampler>>,
     matchers: Option<&Bound<'py, PyAny>>,
     threads: Option<&Bound<'py, PyAny>>,
 ) -> PyResult<Bound<'py, PyList>> {

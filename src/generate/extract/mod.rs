@@ -1,10 +1,11 @@
-//! Typed values, regex matches and quotes from a model.
+//! Typed values, regex matches, quotes and replies from a model.
 
 mod integer_keys;
 mod pattern;
 mod places;
 mod scalars;
-mod typed;
+mod tools;
+pub(super) mod typed;
 
 use std::ops::{ControlFlow, Range};
 
@@ -12,7 +13,9 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
 use super::quotes::Quotes;
-use super::{GenerateOptions, Generation, LanguageModel, Output, generate, model_failed};
+use super::{
+    Chat, ChatMessage, GenerateOptions, Generation, LanguageModel, Output, generate, model_failed,
+};
 use crate::error::{Error, ErrorKind, Result};
 use crate::syntax::grammar::Grammar;
 use crate::syntax::options::GrammarOptions;
@@ -40,6 +43,7 @@ pub struct Extractor<M> {
     model: M,
     options: GenerateOptions,
     grammar_options: GrammarOptions,
+    chat: Chat,
     last_output: Option<Output>,
 }
 
@@ -60,6 +64,7 @@ impl<M: LanguageModel> Extractor<M> {
             model,
             options: GenerateOptions::new(),
             grammar_options: GrammarOptions::new(),
+            chat: Chat::new(),
             last_output: None,
         }
     }
@@ -70,9 +75,15 @@ impl<M: LanguageModel> Extractor<M> {
         self
     }
 
-    /// The whitespace, formats and limits of [`extract`](Self::extract).
+    /// The whitespace, formats and limits of [`extract`](Self::extract) and [`reply`](Self::reply).
     pub fn grammar_options(mut self, options: GrammarOptions) -> Self {
         self.grammar_options = options;
+        self
+    }
+
+    /// What comes before each prompt: a system prompt, earlier messages and tools.
+    pub fn chat(mut self, chat: Chat) -> Self {
+        self.chat = chat;
         self
     }
 
@@ -102,9 +113,7 @@ impl<M: LanguageModel> Extractor<M> {
         prompt: &str,
         options: &GrammarOptions,
     ) -> Result<T> {
-        let plain_ascii = options.plain_ascii.or(Some(true));
-        let options = &GrammarOptions { plain_ascii, ..options.clone() };
-        typed::parse(self.text(&Grammar::from_type::<T>(options)?, prompt)?)
+        typed::parse(self.text(&Grammar::from_type::<T>(&for_a_model(options))?, prompt)?)
     }
 
     /// The answer as a match of `pattern`, with its named groups.
@@ -122,18 +131,38 @@ impl<M: LanguageModel> Extractor<M> {
 
     /// The answer as a whole text of `grammar`.
     pub fn text(&mut self, grammar: &Grammar, prompt: &str) -> Result<&str> {
+        let generation = self.generation(grammar, prompt)?;
+        let output = generate(&mut self.model, generation, |_| ControlFlow::Continue(()))?;
+        self.last_output.insert(output).whole_text()
+    }
+
+    fn generation(&mut self, grammar: &Grammar, prompt: &str) -> Result<Generation> {
         self.last_output = None;
         let grammar = grammar.compile(self.model.vocabulary())?;
-        let prompt = self.model.prompt(prompt).map_err(model_failed)?;
-        let generation = Generation::new(&grammar, &prompt, &self.options);
-        let output = generate(&mut self.model, generation, |_| ControlFlow::Continue(()))?;
-        let output = self.last_output.insert(output);
-        if !output.stop.is_complete() {
-            let cause = format!("the output was cut short after {} tokens", output.tokens.len());
+        let prompt = if self.chat.is_empty() {
+            self.model.prompt(prompt).map_err(model_failed)?
+        } else {
+            let mut chat = self.chat.clone();
+            chat.push(ChatMessage::user(prompt));
+            chat.prompt(&mut self.model)?
+        };
+        Ok(Generation::new(&grammar, &prompt, &self.options))
+    }
+}
+
+impl Output {
+    pub(super) fn whole_text(&self) -> Result<&str> {
+        if !self.stop.is_complete() {
+            let cause = format!("the output was cut short after {} tokens", self.tokens.len());
             return Err(Error::new(ErrorKind::Budget, cause));
         }
-        Ok(&output.text)
+        Ok(&self.text)
     }
+}
+
+/// `options`, with `plain_ascii` on unless they turn it off.
+fn for_a_model(options: &GrammarOptions) -> GrammarOptions {
+    GrammarOptions { plain_ascii: options.plain_ascii.or(Some(true)), ..options.clone() }
 }
 
 fn mismatch(cause: &str) -> Error {

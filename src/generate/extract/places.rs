@@ -39,7 +39,7 @@ pub(super) fn places(root: &Value, can_begin: &dyn Fn(&str) -> bool) -> Vec<Plac
     places
 }
 
-fn reference(schema: &Value) -> Option<String> {
+pub(super) fn reference(schema: &Value) -> Option<String> {
     let pointer = schema["$ref"].as_str()?.strip_prefix('#')?;
     Some(percent_encoding::percent_decode_str(pointer).decode_utf8_lossy().into_owned())
 }

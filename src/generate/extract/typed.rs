@@ -4,7 +4,7 @@ use jiter::serde::JiterDeserializer;
 use schemars::transform::{RecursiveTransform, Transform};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::places::places;
 use super::{integer_keys, scalars};
@@ -16,19 +16,24 @@ use crate::syntax::options::GrammarOptions;
 impl Grammar {
     /// The JSON texts of a `T`. Its objects have only the keys that `T` reads.
     pub fn from_type<T: JsonSchema + DeserializeOwned>(options: &GrammarOptions) -> Result<Self> {
-        let mut schema = SchemaGenerator::default().into_root_schema_for::<T>();
-        RecursiveTransform(spell_out_ip).transform(&mut schema);
-        let mut schema = schema.to_value();
-        let refusal = |text: &str| {
-            let error = serde_json::from_str::<T>(text).err();
-            error.filter(|error| !error.is_eof()).map(|error| error.to_string())
-        };
-        let can_begin = |text: &str| refusal(text).is_none();
-        let places = places(&schema, &can_begin);
-        scalars::narrow(&mut schema, &places, &refusal);
-        integer_keys::narrow(&mut schema, &places, &can_begin);
+        let schema = schema_of::<T>();
         Self::from_json_schema_with(&schema.to_string(), &options.clone().closed_objects(true))
     }
+}
+
+pub(super) fn schema_of<T: JsonSchema + DeserializeOwned>() -> Value {
+    let mut schema = SchemaGenerator::default().into_root_schema_for::<T>();
+    RecursiveTransform(spell_out_ip).transform(&mut schema);
+    let mut schema = schema.to_value();
+    let refusal = |text: &str| {
+        let error = serde_json::from_str::<T>(text).err();
+        error.filter(|error| !error.is_eof()).map(|error| error.to_string())
+    };
+    let can_begin = |text: &str| refusal(text).is_none();
+    let places = places(&schema, &can_begin);
+    scalars::narrow(&mut schema, &places, &refusal);
+    integer_keys::narrow(&mut schema, &places, &can_begin);
+    schema
 }
 
 /// `schemars` gives `IpAddr` a format of its own.
@@ -40,7 +45,7 @@ fn spell_out_ip(schema: &mut Schema) {
 }
 
 /// Reads an output of [`Grammar::from_type`], whose depth the matcher has limited.
-pub(super) fn parse<T: DeserializeOwned>(json: &str) -> Result<T> {
+pub(in crate::generate) fn parse<T: DeserializeOwned>(json: &str) -> Result<T> {
     /// `serde_json` refuses a text with more levels.
     const SERDE_JSON_LEVELS: usize = 127;
     /// Derived code takes less stack for one level, even without optimisation.

@@ -9,7 +9,6 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use maskwright::{Grammar, GrammarOptions, Pattern, Quotes};
-use maskwright_candle::Turn;
 use maskwright_cases::{Kind, Settings};
 use serde::Serialize;
 use serde_json::value::RawValue;
@@ -158,8 +157,7 @@ impl Job {
             (_, quotes) => quotes.as_ref().context("no grammar was given")?.grammar().clone(),
         };
         let shown = document.trim().replace("\r\n", "\n");
-        let prompt =
-            self.writer.prompt(&format!("{shown}\n\n{}", self.question), &Turn::default())?;
+        let prompt = self.writer.prompt(&format!("{shown}\n\n{}", self.question))?;
         let output = self.writer.write(&grammar, &prompt, |_| ControlFlow::Continue(()))?;
 
         let mut details = Map::new();

@@ -25,7 +25,7 @@ pub struct GrammarFlags {
     #[arg(long, value_name = "FILE")]
     grammar: Option<PathBuf>,
     /// A list of tools, which the model is shown and may call
-    #[arg(long, value_name = "FILE", requires = "tool_format")]
+    #[arg(long, value_name = "FILE")]
     pub tools: Option<PathBuf>,
     /// One of the texts that the output may be; give it once for each
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]

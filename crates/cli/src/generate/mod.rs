@@ -2,22 +2,21 @@
 
 mod explain;
 mod flags;
+mod tools;
 
 use std::io::{self, Write};
 use std::ops::ControlFlow;
 
 use anyhow::{Result, ensure};
-use maskwright::Output;
-use maskwright_candle::Turn;
-use maskwright_cases::{Kind, Settings};
-use serde_json::Value;
+use maskwright::{Grammar, Output};
+use maskwright_cases::Settings;
 
 use crate::Status;
-use crate::grammar_text::GrammarText;
 use crate::tools::ToolFlags;
 use crate::writer::{WriterFlags, model_options};
 use explain::Report;
 use flags::GrammarFlags;
+use tools::ToolRequest;
 
 #[derive(clap::Args)]
 #[command(allow_negative_numbers = true)]
@@ -37,24 +36,25 @@ pub struct Arguments {
     writer: WriterFlags,
 }
 
+/// What the flags ask for. It is read first, so that its faults show before any download.
+enum Request {
+    Text(Grammar),
+    Tools(Box<ToolRequest>),
+}
+
 pub fn run(arguments: &Arguments) -> Result<Status> {
     let options = arguments.settings.apply(model_options());
-    let mut turn = Turn::default();
     // clap waives `requires` when another flag of the grammar's group is given.
     let has_tool_flags = arguments.tool_flags != ToolFlags::default();
     ensure!(
         arguments.grammar.tools.is_some() || !has_tool_flags,
         "the flags for tool calls need --tools"
     );
-    let grammar = match &arguments.grammar.tools {
-        Some(file) => {
-            let list = GrammarText::read(file, Kind::JsonSchema)?;
-            let options = list.with_documents(&options);
-            let grammar = arguments.tool_flags.build(&list, &arguments.settings, &options)?;
-            (turn.tools, turn.reasons) = (entries(&list.text)?, arguments.tool_flags.reasons());
-            grammar
-        }
-        None => arguments.grammar.build(&options)?,
+    let request = match &arguments.grammar.tools {
+        Some(file) => Request::Tools(
+            ToolRequest::read(file, &arguments.tool_flags, &arguments.settings, &options)?.into(),
+        ),
+        None => Request::Text(arguments.grammar.build(&options)?),
     };
     let question = match arguments.prompt.as_str() {
         "-" => io::read_to_string(io::stdin())?,
@@ -62,7 +62,10 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     };
     let mut writer = arguments.writer.load()?;
     writer.options = writer.options.explain(arguments.explain);
-    let prompt = writer.prompt(&question, &turn)?;
+    let (grammar, prompt) = match request {
+        Request::Text(grammar) => (grammar, writer.prompt(&question)?),
+        Request::Tools(tools) => tools.turn(&mut writer, &question)?,
+    };
 
     let (mut out, mut written) = (io::stdout().lock(), None);
     let mut report = arguments.explain.then(|| Report::new(writer.vocabulary()));
@@ -91,9 +94,4 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
         eprintln!("note: --max-tokens or the model's context shaped the output, to finish in time");
     }
     Ok(Status::Done)
-}
-
-/// A list of tools in any form, as the chat template reads it.
-fn entries(list: &str) -> Result<Vec<Value>> {
-    Ok(serde_json::from_str(&maskwright::Tools::new(list).for_chat_template()?)?)
 }

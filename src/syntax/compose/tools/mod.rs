@@ -6,6 +6,10 @@ mod format;
 mod gemini;
 mod json;
 mod list;
+#[cfg(feature = "generate")]
+mod response_template;
+#[cfg(feature = "generate")]
+mod spelling;
 mod turn;
 
 use crate::error::Result;
@@ -64,10 +68,12 @@ pub struct Tools {
     /// It stands in for `choice`.
     choice_json: Option<String>,
     parallel: bool,
-    reasoning: Reasoning,
+    pub(crate) reasoning: Reasoning,
     reasoning_tokens: Option<u32>,
     response_schema: Option<String>,
     argument_order: KeyOrder,
+    /// The schemas are those of a type, which reads no other keys.
+    pub(crate) closed_objects: bool,
 }
 
 impl Tools {
@@ -83,6 +89,7 @@ impl Tools {
             reasoning_tokens: None,
             response_schema: None,
             argument_order: KeyOrder::Any,
+            closed_objects: false,
         }
     }
 
@@ -156,7 +163,8 @@ impl Grammar {
         format: &ToolFormat,
         options: &GrammarOptions,
     ) -> Result<Self> {
-        let options = &options.lenient_by_default();
+        let closed_objects = options.closed_objects || tools.closed_objects;
+        let options = &GrammarOptions { closed_objects, ..options.lenient_by_default() };
         let choice = match &tools.choice_json {
             Some(json) => choice::Choice::read(json, &options.limits)?,
             None => (&tools.choice).into(),
