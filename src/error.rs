@@ -35,6 +35,8 @@ pub enum ErrorKind {
     Model,
     /// A [`Cancellation`](crate::Cancellation) stopped the compile, on request or at its deadline.
     Cancelled,
+    /// A [`Parser`](crate::Parser) was given text that the grammar does not allow.
+    Refused,
 }
 
 /// Where in the caller's input an error or warning lies.
@@ -99,6 +101,7 @@ struct Detail {
     place: Option<Place>,
     limit: Option<&'static str>,
     needed_tokens: Option<usize>,
+    offset: Option<usize>,
     /// The `Arc` keeps an error `Clone`. The source is only ever read, so it is safe to unwind past.
     source: Option<Arc<AssertUnwindSafe<Source>>>,
 }
@@ -109,7 +112,7 @@ impl Error {
     #[cold]
     pub(crate) fn new(kind: ErrorKind, cause: impl Into<String>) -> Self {
         let (cause, place, limit, needed_tokens, source) = (cause.into(), None, None, None, None);
-        Error(Box::new(Detail { kind, cause, place, limit, needed_tokens, source }))
+        Error(Box::new(Detail { kind, cause, place, limit, needed_tokens, offset: None, source }))
     }
 
     /// An error that says what `source` says, and keeps it.
@@ -155,6 +158,15 @@ impl Error {
         Error::new(ErrorKind::Argument, cause)
     }
 
+    /// The error for a text that the grammar refuses at byte `offset`.
+    #[cold]
+    pub(crate) fn refused(offset: usize, subject: impl fmt::Display) -> Self {
+        let cause = format!("the grammar does not allow {subject} at byte {offset}");
+        let mut error = Error::new(ErrorKind::Refused, cause);
+        error.0.offset = Some(offset);
+        error
+    }
+
     pub(crate) fn at(mut self, place: Place) -> Self {
         self.0.place = Some(place);
         self
@@ -196,6 +208,11 @@ impl Error {
     pub fn needed_tokens(&self) -> Option<usize> {
         self.0.needed_tokens
     }
+
+    /// For [`ErrorKind::Refused`], the byte of the output at which the refused text begins.
+    pub fn offset(&self) -> Option<usize> {
+        self.0.offset
+    }
 }
 
 impl fmt::Display for Detail {
@@ -217,6 +234,7 @@ impl fmt::Display for Detail {
             | ErrorKind::NoToken
             | ErrorKind::Budget
             | ErrorKind::Banned
+            | ErrorKind::Refused
             | ErrorKind::Model => "the call failed",
         };
         write!(f, "{headline}\n  at {place}: {}", self.cause)

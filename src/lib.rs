@@ -67,6 +67,7 @@ pub use generate::{
     generate_batch,
 };
 pub use limits::Limits;
+pub use matcher::{AssistantMessage, Capture, Event, EventKind, Parser, ToolCall, ValueType};
 pub use matcher::{CacheStats, CompileCache, CompiledGrammar, Matcher, MatcherOptions};
 pub use sampling::{
     BatchRow, Distribution, LogitProcessor, Sampler, SamplerOptions, apply_mask, sample_batch,

@@ -23,6 +23,7 @@ from ._errors import (
     ModelError,
     NoTokenError,
     Place,
+    RefusedError,
     VocabularyError,
 )
 from ._extract import Extractor, Match, Pattern
@@ -38,8 +39,18 @@ from ._generate import (
 )
 from ._grammar import Grammar
 from ._limits import Limits
-from ._native import Cancellation, Matcher, Sampler, fill_bitmasks, sample_batch, simd_path
+from ._native import (
+    Cancellation,
+    Event,
+    Matcher,
+    Parser,
+    Sampler,
+    fill_bitmasks,
+    sample_batch,
+    simd_path,
+)
 from ._options import GrammarOptions
+from ._parser import Capture
 from ._processor import LogitProcessor
 from ._quotes import Quote, Quotes
 from ._template import ChatTemplate
@@ -58,10 +69,12 @@ __all__ = [
     "CacheStats",
     "Cancellation",
     "CancelledError",
+    "Capture",
     "ChatTemplate",
     "CompileCache",
     "CompiledGrammar",
     "Error",
+    "Event",
     "Explanation",
     "Extractor",
     "GenerateOptions",
@@ -80,10 +93,12 @@ __all__ = [
     "ModelError",
     "NoTokenError",
     "Output",
+    "Parser",
     "Pattern",
     "Place",
     "Quote",
     "Quotes",
+    "RefusedError",
     "Sampler",
     "Step",
     "TextGenerator",

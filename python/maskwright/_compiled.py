@@ -9,7 +9,7 @@ from ._arguments import explained, fault
 from ._bans import Bans, native_bans
 from ._grammar import Grammar
 from ._native import CompiledGrammar as NativeCompiled
-from ._native import Matcher
+from ._native import Matcher, Parser
 from ._recipe import Recipe, follow
 from ._stored import Stored
 from ._vocabulary import Vocabulary
@@ -57,6 +57,12 @@ class CompiledGrammar(Stored):
         return self._native.matcher(
             self._vocabulary, max_tokens, banned, stop_token_ids, drop_leading_space
         )
+
+    def parser(
+        self, *, stop_token_ids: Iterable[int] = (), drop_leading_space: bool = False
+    ) -> Parser:
+        """A parser at the start of a new output. Give it the options that the matcher had."""
+        return self._native.parser(stop_token_ids, drop_leading_space)
 
     def precompute(self) -> None:
         """Stores the masks of the reachable states now, up to `Limits.cache_bytes`."""

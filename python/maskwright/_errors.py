@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ._native import Event
 
 PlaceFields = tuple[str | None, int | None, int | None]
 
@@ -95,6 +99,19 @@ class BannedError(NoTokenError):
     kind = "banned"
 
 
+class RefusedError(Error, ValueError):
+    """A `Parser` was given text that the grammar does not allow."""
+
+    kind = "refused"
+    offset: int = 0
+    """The byte of the output at which that text begins."""
+    events: Sequence[Event] = ()
+    """The events of what the same call read before it. A pickle leaves them out."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return RefusedError, self.args, {**vars(self), "events": ()}
+
+
 class ModelError(Error, RuntimeError):
     """A `LanguageModel` failed for one row."""
 
@@ -142,6 +159,7 @@ _CLASSES: dict[str, type[Error]] = {
     "budget": BudgetError,
     "no_token": NoTokenError,
     "banned": BannedError,
+    "refused": RefusedError,
     "model": ModelError,
     "cancelled": CancelledError,
 }

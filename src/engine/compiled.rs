@@ -10,6 +10,7 @@ use super::regex::RegexRecognizer;
 use crate::error::Result;
 use crate::syntax::compose::Kind;
 use crate::syntax::grammar::Grammar;
+use crate::syntax::rules::network::Network;
 use crate::vocab::Vocabulary;
 
 /// What the requests of one grammar on one vocabulary share.
@@ -24,6 +25,9 @@ pub(crate) trait Compiled: Send + Sync {
 
     /// Whether some recogniser exists whose steps could add to its memory.
     fn can_grow(&self) -> bool;
+
+    /// Its network, if it has one.
+    fn network(&self) -> Option<Arc<Network>>;
 }
 
 /// With `spells_tokens`, a token that the grammar names stands for the text of that name.

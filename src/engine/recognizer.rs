@@ -114,7 +114,7 @@ impl<R: Recognizer> Checkpoints<R> {
     }
 
     #[inline]
-    fn push(&mut self, from: Checkpoint, next: R::State) -> Checkpoint {
+    pub fn push(&mut self, from: Checkpoint, next: R::State) -> Checkpoint {
         self.states.truncate(from.0 as usize + 1);
         self.states.push(next);
         Checkpoint(from.0 + 1)

@@ -17,6 +17,7 @@ use crate::automata::regular::{Encoding, Fed, Language, Partial, TextState};
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 use crate::support::ByteSet;
+use crate::syntax::rules::network::Network;
 use crate::vocab::{TokenId, Vocabulary};
 
 /// What `precompute` counts against the cache's size for each state that it visits.
@@ -38,6 +39,10 @@ impl Compiled for RegexRecognizer {
     /// Its masks belong to the vocabulary.
     fn can_grow(&self) -> bool {
         false
+    }
+
+    fn network(&self) -> Option<Arc<Network>> {
+        None
     }
 }
 

@@ -3,7 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Matcher, MatcherOptions};
+use super::options::own_stop_tokens;
+use super::parser::ParserSource;
+use super::{Matcher, MatcherOptions, Parser};
 use crate::engine::{self, Compiled};
 use crate::error::Result;
 use crate::limits::Limits;
@@ -32,7 +34,8 @@ impl Grammar {
     /// ```
     pub fn compile(&self, vocabulary: &Vocabulary) -> Result<CompiledGrammar> {
         let kind = work::compile(&self.limits, || engine::compile(self, vocabulary, false))?;
-        Ok(CompiledGrammar { kind, vocabulary: vocabulary.clone(), limits: self.limits.clone() })
+        let (parsers, limits) = (Arc::new(ParserSource::new(self)), self.limits.clone());
+        Ok(CompiledGrammar { kind, parsers, vocabulary: vocabulary.clone(), limits })
     }
 }
 
@@ -41,6 +44,7 @@ impl Grammar {
 #[derive(Clone)]
 pub struct CompiledGrammar {
     kind: Arc<dyn Compiled>,
+    parsers: Arc<ParserSource>,
     pub(crate) vocabulary: Vocabulary,
     limits: Limits,
 }
@@ -67,6 +71,29 @@ impl CompiledGrammar {
         options.apply(self.matcher())
     }
 
+    /// A parser at the start of a new output.
+    ///
+    /// # Errors
+    ///
+    /// The first call builds the rules that all the grammar's parsers share. That is a compile, and
+    /// can fail with [`Limit`](crate::ErrorKind::Limit) or [`Cancelled`](crate::ErrorKind::Cancelled).
+    pub fn parser(&self) -> Result<Parser> {
+        self.parser_with(&MatcherOptions::new())
+    }
+
+    /// A parser for an output that was written under `options`. It takes their stop tokens and their
+    /// leading space. Bans and a budget only narrow what is written, so it does not check them.
+    ///
+    /// # Errors
+    ///
+    /// As for [`parser`](Self::parser), and [`Argument`](crate::ErrorKind::Argument) if a stop token is
+    /// not of this vocabulary.
+    pub fn parser_with(&self, options: &MatcherOptions) -> Result<Parser> {
+        let stops = own_stop_tokens(&options.stop_tokens, &self.vocabulary)?;
+        let rules = self.parsers.rules(&*self.kind, &self.vocabulary, &self.limits)?;
+        Ok(Parser::new(rules, stops, options.drop_leading_space))
+    }
+
     /// Stores the masks of the reachable states now instead of on first use, up to
     /// [`Limits::cache_bytes`](crate::Limits::cache_bytes).
     pub fn precompute(&self) -> Result<()> {
@@ -80,7 +107,7 @@ impl CompiledGrammar {
     /// An estimate of the memory that it holds now, which grows as its matchers store masks. It
     /// leaves out the matchers themselves, and the tables and masks that belong to the vocabulary.
     pub fn memory_bytes(&self) -> usize {
-        self.kind.memory_bytes()
+        self.kind.memory_bytes() + self.parsers.memory_bytes()
     }
 
     /// Whether its memory can change without a call on this very handle.

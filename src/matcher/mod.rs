@@ -5,6 +5,7 @@ mod compiled;
 mod drafts;
 mod forced;
 mod options;
+mod parser;
 
 use std::fmt;
 
@@ -18,6 +19,7 @@ use crate::vocab::{TokenId, TokenMask, Vocabulary};
 pub use cache::{CacheStats, CompileCache};
 pub use compiled::CompiledGrammar;
 pub use options::MatcherOptions;
+pub use parser::{AssistantMessage, Capture, Event, EventKind, Parser, ToolCall, ValueType};
 
 /// Follows one output token by token, and says which tokens may come next.
 ///

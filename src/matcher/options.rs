@@ -4,7 +4,7 @@ use super::Matcher;
 use crate::budget::Budget;
 use crate::engine::bans::Bans;
 use crate::error::{Error, ErrorKind, Result};
-use crate::vocab::TokenId;
+use crate::vocab::{TokenId, Vocabulary};
 
 /// The options of one request, for
 /// [`CompiledGrammar::matcher_with`](crate::CompiledGrammar::matcher_with). They can be set in any
@@ -25,9 +25,9 @@ use crate::vocab::TokenId;
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct MatcherOptions {
-    drop_leading_space: bool,
+    pub(super) drop_leading_space: bool,
     bans: Option<Bans>,
-    stop_tokens: Vec<TokenId>,
+    pub(super) stop_tokens: Vec<TokenId>,
     max_tokens: Option<usize>,
 }
 
@@ -81,6 +81,20 @@ fn refusal(cause: impl Into<String>) -> Error {
     Error::new(ErrorKind::Argument, cause)
 }
 
+/// `tokens` in ascending order, without the vocabulary's own.
+pub(super) fn own_stop_tokens(tokens: &[TokenId], vocabulary: &Vocabulary) -> Result<Vec<TokenId>> {
+    let size = vocabulary.size();
+    if let Some(token) = tokens.iter().find(|&&token| token as usize >= size) {
+        let cause = format!("stop token {token} is past the vocabulary's {size} tokens");
+        return Err(refusal(cause));
+    }
+    let mut stops = tokens.to_vec();
+    stops.retain(|token| !vocabulary.eos_ids().contains(token));
+    stops.sort_unstable();
+    stops.dedup();
+    Ok(stops)
+}
+
 /// Each of these sets one of the [`MatcherOptions`] on a matcher that has not accepted a token yet.
 impl Matcher {
     /// See [`MatcherOptions::drop_leading_space`].
@@ -129,16 +143,7 @@ impl Matcher {
     /// ```
     pub fn stop_tokens(mut self, tokens: &[TokenId]) -> Result<Self> {
         self.check_unused("stop tokens")?;
-        let size = self.vocabulary().size();
-        if let Some(token) = tokens.iter().find(|&&token| token as usize >= size) {
-            let cause = format!("stop token {token} is past the vocabulary's {size} tokens");
-            return Err(refusal(cause));
-        }
-        let mut stops = tokens.to_vec();
-        stops.retain(|token| !self.vocabulary().eos_ids().contains(token));
-        stops.sort_unstable();
-        stops.dedup();
-        self.progress.stops = stops;
+        self.progress.stops = own_stop_tokens(tokens, self.vocabulary())?;
         self.replanned()
     }
 

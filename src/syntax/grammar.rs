@@ -117,7 +117,7 @@ impl Grammar {
                 Kind::Language(language) => not_empty(language, "no text matches this regex")?,
                 kind => kind,
             };
-            Ok(Part::with_warnings(kind, warnings))
+            Ok(Part::with_warnings(kind, warnings).with_groups(&hir, &options.limits))
         })?;
         Ok(Grammar { root, limits: options.limits.clone() })
     }

@@ -37,6 +37,12 @@ impl Vocabulary {
         pieces
     }
 
+    /// The name of `token`, if it is a control token.
+    pub(crate) fn control_name(&self, token: TokenId) -> Option<&str> {
+        let index = self.0.controls.binary_search_by_key(&token, |&(id, _)| id).ok()?;
+        Some(&self.0.controls[index].1)
+    }
+
     /// The control token of this name, or else the text token with these bytes.
     pub(crate) fn token_named(&self, name: &str) -> Option<TokenId> {
         if let [Piece::Control(token)] = self.pieces(name)[..] {

@@ -92,7 +92,7 @@ enum mw_status
  {
     // It succeeded.
     MW_OK = 0,
-    // The token is not allowed here, and nothing has changed.
+    // The token or text is not allowed here, and has not been read.
     MW_REFUSED = 1,
     // A null pointer, bad UTF-8, a short buffer, or an id or setting that is out of range.
     MW_ERROR_ARGUMENT = 2,
@@ -122,6 +122,60 @@ enum mw_status
 typedef enum mw_status mw_status;
 #else
 typedef int32_t mw_status;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What an event reports. Later versions may add values.
+enum mw_event_kind
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : int32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // More of a turn's reasoning.
+    MW_EVENT_REASONING = 0,
+    // More of a turn's free text.
+    MW_EVENT_CONTENT = 1,
+    // A call begins. The text is the tool's name.
+    MW_EVENT_CALL_BEGIN = 2,
+    // The model has written an id for the call. The text is that id.
+    MW_EVENT_CALL_ID = 3,
+    // A call ends.
+    MW_EVENT_CALL_END = 4,
+    // A JSON value begins, at any depth.
+    MW_EVENT_VALUE_BEGIN = 5,
+    // More of a string, decoded.
+    MW_EVENT_STRING_DELTA = 6,
+    // A JSON value ends. For a number, a Boolean or null, the text is its JSON.
+    MW_EVENT_VALUE_END = 7,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum mw_event_kind mw_event_kind;
+#else
+typedef int32_t mw_event_kind;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// The type of a JSON value.
+enum mw_value_type
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : int32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // The event is not one of a value.
+    MW_VALUE_NONE = 0,
+    MW_VALUE_NULL = 1,
+    MW_VALUE_BOOLEAN = 2,
+    MW_VALUE_NUMBER = 3,
+    MW_VALUE_STRING = 4,
+    MW_VALUE_ARRAY = 5,
+    MW_VALUE_OBJECT = 6,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum mw_value_type mw_value_type;
+#else
+typedef int32_t mw_value_type;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
@@ -155,6 +209,10 @@ typedef struct mw_matcher mw_matcher;
 // Options for making matchers. Where they are taken, NULL means the defaults.
 typedef struct mw_matcher_options mw_matcher_options;
 
+// Reads one output back, with the grammar that made its masks. All that its functions point to
+// belongs to it, and lasts until the next call that reads, finishes, rolls back or frees it.
+typedef struct mw_parser mw_parser;
+
 // The spans of one document.
 typedef struct mw_quotes mw_quotes;
 
@@ -185,6 +243,50 @@ typedef size_t (*mw_encoder)(void *context,
 // A caller's own function. It must not unwind or `longjmp`.
 typedef void (*mw_work)(void *context);
 
+// UTF-8 with a NUL after it. A decoded string can also hold one.
+typedef struct mw_text {
+    // NULL if there is no such text.
+    const char *start;
+    // In bytes, without the last NUL.
+    size_t length;
+} mw_text;
+
+// Some bytes of the output, or some of its tokens.
+typedef struct mw_span {
+    // The position of the first.
+    size_t start;
+    // The position after the last.
+    size_t end;
+} mw_span;
+
+// One thing that a parser has found. Later versions may add fields at its end.
+typedef struct mw_event {
+    // What it reports.
+    mw_event_kind kind;
+    // The type of its value.
+    mw_value_type value_type;
+    // Its text, as its kind describes it, or "".
+    struct mw_text text;
+    // What it adds to its value's compact JSON. Joined over a call, these are the call's arguments.
+    struct mw_text json;
+    // The position among the turn's calls of the call that it belongs to, or -1.
+    ptrdiff_t call;
+    // That of an end is the whole value or call, and that of a beginning is empty.
+    struct mw_span bytes;
+    // The tokens that hold those bytes.
+    struct mw_span tokens;
+} mw_event;
+
+// The text of a rule with `[capture]`, of a tag's content, or of a regex's named group.
+typedef struct mw_capture {
+    // That of a tag is the marker that it begins with.
+    struct mw_text name;
+    // Where its text lies in that of mw_parser_text.
+    struct mw_span bytes;
+    // The tokens that hold those bytes.
+    struct mw_span tokens;
+} mw_capture;
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
@@ -207,6 +309,9 @@ const char *mw_last_error_limit(void);
 
 // After MW_ERROR_BUDGET, the smallest budget that is accepted. Otherwise, or if none is, 0.
 size_t mw_last_error_needed_tokens(void);
+
+// After a parser's MW_REFUSED, the byte of the output at which the refused text begins. Otherwise 0.
+size_t mw_last_error_offset(void);
 
 // Reads a tokenizer.json or a file of tiktoken ranks. Given no end-of-sequence ids, it takes those
 // that the files beside a tokenizer.json name.
@@ -682,6 +787,61 @@ mw_status mw_matcher_options_set_max_tokens(struct mw_matcher_options *options, 
 
 // Frees options.
 void mw_matcher_options_free(struct mw_matcher_options *options);
+
+// A parser at the start of a new output. Of the options it takes the stop tokens and the leading space.
+struct mw_parser *mw_parser_new(const struct mw_compiled *compiled,
+                                const struct mw_matcher_options *options);
+
+// Reads tokens, each of which is one step. End-of-sequence or a stop token ends the text. After
+// MW_REFUSED, mw_last_error_offset says where, and all before that is read and has its events.
+mw_status mw_parser_feed(struct mw_parser *parser, const uint32_t *tokens, size_t count);
+
+// Reads text in one step. It may end inside a character. A control token's name is that token
+// wherever the grammar takes it.
+mw_status mw_parser_feed_text(struct mw_parser *parser, const char *text, size_t length);
+
+// Ends the text as end-of-sequence does, in one step. Returns MW_REFUSED if it is not complete.
+mw_status mw_parser_finish(struct mw_parser *parser);
+
+// The number of events of the last call that read or finished.
+size_t mw_parser_event_count(const struct mw_parser *parser);
+
+// One of those events.
+const struct mw_event *mw_parser_event(struct mw_parser *parser, size_t index);
+
+// The JSON pointer of that event's value, if it is an event of one.
+struct mw_text mw_parser_event_pointer(struct mw_parser *parser, size_t index);
+
+// The text that has been read, which is what spans count. A control token is written as its name.
+// It has no NUL after it.
+const char *mw_parser_text(const struct mw_parser *parser, size_t *length);
+
+// The latest value so far as compact JSON, if one has begun. It holds a growing string, but never half
+// a number, key or constant.
+struct mw_text mw_parser_value(struct mw_parser *parser);
+
+// The turn so far, as the JSON of OpenAI's assistant message.
+struct mw_text mw_parser_message(struct mw_parser *parser);
+
+// The captures in the order in which they begin, each before those inside it.
+mw_status mw_parser_captures(struct mw_parser *parser,
+                             const struct mw_capture **captures,
+                             size_t *count);
+
+// Takes back the last `steps`: tokens, and calls of mw_parser_feed_text or mw_parser_finish.
+mw_status mw_parser_rollback(struct mw_parser *parser, size_t steps);
+
+// The number of steps that can be taken back.
+size_t mw_parser_steps(const struct mw_parser *parser);
+
+// Whether the text has ended.
+bool mw_parser_is_finished(const struct mw_parser *parser);
+
+// An independent parser at the same point, with the same steps to roll back.
+struct mw_parser *mw_parser_fork(const struct mw_parser *parser);
+
+// Frees a parser.
+void mw_parser_free(struct mw_parser *parser);
 
 // Writes -INFINITY over the logits that `mask` does not allow, and over those past its bits.
 mw_status mw_apply_mask(float *logits, size_t count, const uint32_t *mask, size_t words);

@@ -30,6 +30,7 @@ mod compiled;
 mod matcher;
 mod matcher_lookahead;
 mod matcher_options;
+mod parser;
 mod sampler;
 mod sampler_options;
 
@@ -47,6 +48,7 @@ pub use matcher::*;
 pub use matcher_lookahead::*;
 pub use matcher_options::*;
 pub use options::*;
+pub use parser::*;
 pub use quotes::*;
 pub use sampler::*;
 pub use sampler_options::*;

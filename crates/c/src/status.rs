@@ -14,7 +14,7 @@ pub enum mw_status {
     /// It succeeded.
     #[default]
     MW_OK = 0,
-    /// The token is not allowed here, and nothing has changed.
+    /// The token or text is not allowed here, and has not been read.
     MW_REFUSED = 1,
     /// A null pointer, bad UTF-8, a short buffer, or an id or setting that is out of range.
     MW_ERROR_ARGUMENT = 2,
@@ -47,6 +47,7 @@ struct Record {
     place: CString,
     limit: CString,
     needed_tokens: usize,
+    offset: usize,
 }
 
 thread_local! {
@@ -84,6 +85,7 @@ impl From<Error> for Failure {
             ErrorKind::Budget => mw_status::MW_ERROR_BUDGET,
             ErrorKind::Banned => mw_status::MW_ERROR_BANNED,
             ErrorKind::Cancelled => mw_status::MW_ERROR_CANCELLED,
+            ErrorKind::Refused => mw_status::MW_REFUSED,
             _ => mw_status::MW_ERROR_INTERNAL,
         };
         Failure(Box::new(Record {
@@ -92,6 +94,7 @@ impl From<Error> for Failure {
             place: c_string(&error.place().map(ToString::to_string).unwrap_or_default()),
             limit: c_string(error.limit().unwrap_or_default()),
             needed_tokens: error.needed_tokens().unwrap_or(0),
+            offset: error.offset().unwrap_or(0),
         }))
     }
 }
@@ -181,6 +184,12 @@ pub extern "C" fn mw_last_error_limit() -> *const c_char {
 #[unsafe(no_mangle)]
 pub extern "C" fn mw_last_error_needed_tokens() -> usize {
     LAST.try_with(|last| last.borrow().needed_tokens).unwrap_or_default()
+}
+
+/// After a parser's MW_REFUSED, the byte of the output at which the refused text begins. Otherwise 0.
+#[unsafe(no_mangle)]
+pub extern "C" fn mw_last_error_offset() -> usize {
+    LAST.try_with(|last| last.borrow().offset).unwrap_or_default()
 }
 
 #[cfg(test)]

@@ -346,6 +346,53 @@ static void cancelling(void) {
     mw_cancellation_free(asked), mw_cancellation_free(late);
 }
 
+static mw_parser *parser_for(mw_grammar *grammar) {
+    mw_compiled *compiled = mw_compile(grammar, vocabulary);
+    mw_parser *parser = mw_parser_new(compiled, NULL);
+    CHECK(parser);
+    mw_grammar_free(grammar), mw_compiled_free(compiled);
+    return parser;
+}
+
+static bool is_text(mw_text text, const char *expected) {
+    return text.start && text.length == strlen(expected) && !strcmp(text.start, expected);
+}
+
+static void parsing(void) {
+    mw_parser *parser = parser_for(mw_grammar_from_json_schema(TEXT("{\"type\": \"object\"}"), NULL));
+    CHECK(!mw_parser_value(parser).start);
+    OK(mw_parser_feed(parser, (uint32_t[]){'{', '"', 'k', '"', ':', '"', AB}, 7));
+    CHECK(mw_parser_event_count(parser) == 3);
+    const mw_event *begin = mw_parser_event(parser, 1), *delta = mw_parser_event(parser, 2);
+    CHECK(begin->kind == MW_EVENT_VALUE_BEGIN && is_text(begin->json, "\"k\":\""));
+    CHECK(delta->kind == MW_EVENT_STRING_DELTA && delta->value_type == MW_VALUE_STRING);
+    CHECK(is_text(delta->text, "ab") && is_text(mw_parser_event_pointer(parser, 2), "/k"));
+    CHECK(delta->call == -1 && delta->bytes.end == 8 && delta->tokens.start == 6);
+    GIVES_NOTHING(mw_parser_event(parser, 3), MW_ERROR_ARGUMENT, "3 events");
+    CHECK(is_text(mw_parser_value(parser), "{\"k\":\"ab\"}"));
+
+    mw_parser *fork = mw_parser_fork(parser);
+    FAILS(mw_parser_feed_text(parser, TEXT("c\"]")), MW_REFUSED, "byte 10");
+    CHECK(mw_last_error_offset() == 10 && mw_parser_event_count(parser) == 2);
+    FAILS(mw_parser_finish(parser), MW_REFUSED, "to end");
+    FAILS(mw_parser_rollback(fork, 8), MW_ERROR_ARGUMENT, "7");
+    OK(mw_parser_rollback(fork, 6));
+    OK(mw_parser_feed(fork, (uint32_t[]){'}', EOS}, 2));
+    CHECK(mw_parser_is_finished(fork) && mw_parser_steps(fork) == 3);
+    CHECK(strstr(mw_parser_message(fork).start, "\"content\":\"{}\""));
+    mw_parser_free(parser), mw_parser_free(fork);
+
+    parser = parser_for(regex("x(?<digits>[0-9]+)"));
+    OK(mw_parser_feed_text(parser, TEXT("x42")));
+    const mw_capture *captures;
+    size_t count, length;
+    OK(mw_parser_captures(parser, &captures, &count));
+    CHECK(count == 1 && is_text(captures->name, "digits") && captures->bytes.end == 3);
+    CHECK(mw_parser_text(parser, &length)[captures->bytes.start] == '4' && length == 3);
+    FAILS(mw_parser_feed(NULL, NULL, 0), MW_ERROR_ARGUMENT, "parser is null");
+    mw_parser_free(parser);
+}
+
 static void *serve(void *cache) {
     CHECK(mw_last_status() == MW_OK && !*mw_last_error());
     mw_compiled *compiled = mw_cache_compile(cache, MW_KIND_REGEX, TEXT("a+b"), NULL, vocabulary);
@@ -376,6 +423,7 @@ int main(int argc, char **argv) {
     bad_input();
     steps_and_lookahead();
     request_options();
+    parsing();
     sampling();
     cancelling();
     threads_share_a_cache_and_not_errors();

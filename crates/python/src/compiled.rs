@@ -8,6 +8,7 @@ use crate::errors::detached;
 use crate::matcher::Matcher;
 use crate::numbers::{optional, token_ids};
 use crate::options::read_limits;
+use crate::parser::Parser;
 use crate::vocabulary::Vocabulary;
 
 #[pyclass(frozen, module = "maskwright._native")]
@@ -34,6 +35,17 @@ impl CompiledGrammar {
         }
         let matcher = interruptible(vocabulary.py(), || self.0.matcher_with(&options))?;
         Ok(Matcher::new(matcher, vocabulary.unbind()))
+    }
+
+    fn parser(
+        &self,
+        py: Python<'_>,
+        #[pyo3(from_py_with = token_ids)] stop_tokens: Vec<TokenId>,
+        drop_leading_space: bool,
+    ) -> PyResult<Parser> {
+        let options =
+            MatcherOptions::new().drop_leading_space(drop_leading_space).stop_tokens(&stop_tokens);
+        interruptible(py, || self.0.parser_with(&options)).map(Parser::new)
     }
 
     fn precompute(&self, py: Python<'_>) -> PyResult<()> {

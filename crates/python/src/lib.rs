@@ -15,6 +15,7 @@ mod grammar;
 mod matcher;
 mod numbers;
 mod options;
+mod parser;
 mod sampler;
 mod texts;
 mod threads;
@@ -35,6 +36,7 @@ mod native {
         grammar::{Grammar, ToolFormat},
         matcher::{Matcher, fill_bitmasks},
         options::{Options, default_limits},
+        parser::{Event, Parser},
         sampler::{Sampler, SamplerOptions, sample_batch},
         texts::TextGenerator,
         vocabulary::Vocabulary,

@@ -61,7 +61,6 @@ impl Extension {
         Some((extension, sub.kind().subs().get(1)?.kind().subs().first()?))
     }
 
-    #[cfg(feature = "generate")]
     pub fn is_in(hir: &Hir) -> bool {
         !hir.properties().look_set().is_empty()
             && (Self::of(hir).is_some() || deeper(|| hir.kind().subs().iter().any(Self::is_in)))

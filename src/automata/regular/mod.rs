@@ -9,7 +9,7 @@
 //! | Keep large repeat counts out of the states | `rewrite`, `split` |
 //! | Build the automaton | `nfa`, `subset`, `minimize`, `dfa`, `alphabet` |
 //! | Build one without a pattern | `literals`, `spans`, `join`, `formats` |
-//! | Read a text | `walk`, `window`, `partial` |
+//! | Read a text | `walk`, `window`, `partial`, `groups` |
 //! | Say what may stand around a terminal | `guards`, `surrounded` |
 //! | Write a text | `strings`, `ending`, `forbidden`, `random` |
 //!
@@ -29,6 +29,7 @@ mod expr;
 mod extension;
 mod forbidden;
 mod formats;
+mod groups;
 mod guards;
 mod hir;
 mod join;
@@ -63,6 +64,7 @@ pub(crate) use expr::Side;
 pub(crate) use extension::{Extension, group, without_edge_anchors};
 pub(crate) use forbidden::{avoid_forbidden, first_outside};
 pub(crate) use formats::{Format, format, format_before_draft_7};
+pub(crate) use groups::NamedGroups;
 pub(crate) use guards::{EndGuards, Guard, GuardedText, Watched};
 pub(crate) use language::Language;
 pub(crate) use partial::{Fed, Partial, Spelling};

@@ -152,4 +152,8 @@ impl<R: Completer + Embeddable> Embeddable for Capped<R> {
     fn ending(&mut self, at: Self::State) -> Option<GuestEnding> {
         self.inner.ending(at.inner)
     }
+
+    fn step_bytes(&mut self, from: Self::State, text: &[u8]) -> Option<Self::State> {
+        text.iter().try_fold(from, |at, &byte| self.step_text(at, 0, &[byte]))
+    }
 }

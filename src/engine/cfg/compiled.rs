@@ -13,6 +13,7 @@ use crate::engine::bans::JsonStrings;
 use crate::engine::recognizer::{AnyRecognizer, Checkpoints};
 use crate::error::Result;
 use crate::syntax::rules::CfgSource;
+use crate::syntax::rules::network::Network;
 use crate::vocab::Vocabulary;
 
 /// The memo and each embedded schema keep to `cache_bytes` by themselves. This bounds their sum.
@@ -62,5 +63,9 @@ impl Compiled for CompiledRules {
 
     fn can_grow(&self) -> bool {
         Arc::strong_count(&self.masks.read()) > 1
+    }
+
+    fn network(&self) -> Option<Arc<Network>> {
+        Some(self.masks.read().shared.network.clone())
     }
 }

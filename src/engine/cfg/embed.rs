@@ -3,6 +3,7 @@
 use super::capped::Capped;
 use crate::engine::json::{JsonMachine, MarkupMachine};
 use crate::engine::recognizer::{AnyRecognizer, Checkpoint, Checkpoints, Recognizer};
+use crate::engine::report::{AnyReporter, Reports, ValueSink};
 use crate::support::ByteSet;
 use crate::syntax::schema::JsonSource;
 use crate::vocab::Vocabulary;
@@ -24,6 +25,9 @@ pub(crate) trait Embeddable: Recognizer {
     /// Without an answer, every mask takes a walk over the tokens that `next_bytes` leads to, so
     /// give one wherever many bytes can come next.
     fn ending(&mut self, at: Self::State) -> Option<GuestEnding>;
+
+    /// Reads a text that has no tokens, as if each of its bytes were one.
+    fn step_bytes(&mut self, from: Self::State, text: &[u8]) -> Option<Self::State>;
 }
 
 impl Embeddable for JsonMachine {
@@ -33,6 +37,11 @@ impl Embeddable for JsonMachine {
             0 => holds.map(|quote| GuestEnding { last: ByteSet::of(&[quote]), count: 1, holds }),
             count => Some(GuestEnding { last: ByteSet::of(b"]}"), count, holds }),
         }
+    }
+
+    /// JSON is read the same wherever its tokens end.
+    fn step_bytes(&mut self, from: Self::State, text: &[u8]) -> Option<Self::State> {
+        self.step_text(from, 0, text)
     }
 }
 
@@ -52,11 +61,21 @@ impl Embeddable for MarkupMachine {
         let count = if needed >= 4 { 4 } else { 1 };
         (needed > 0 || !markup.is_braced).then_some(GuestEnding { last, count, holds: Some(b'>') })
     }
+
+    fn step_bytes(&mut self, from: Self::State, text: &[u8]) -> Option<Self::State> {
+        let next = text.iter().try_fold(from, |at, &byte| self.step_settled(at, byte))?;
+        Some(self.end_token(from, next))
+    }
 }
 
 impl<R: Embeddable> Embeddable for Checkpoints<R> {
     fn ending(&mut self, at: Checkpoint) -> Option<GuestEnding> {
         self.ask(at, R::ending)
+    }
+
+    fn step_bytes(&mut self, from: Checkpoint, text: &[u8]) -> Option<Checkpoint> {
+        let next = self.ask(from, |inner, from| inner.step_bytes(from, text))?;
+        Some(self.push(from, next))
     }
 }
 
@@ -89,6 +108,14 @@ impl Prototype {
                 Checkpoints::new(Capped::new(machine.clone(), most, vocabulary))
             }
             (Prototype::Markup(machine), _) => Checkpoints::new(machine.clone()),
+        }
+    }
+
+    /// What reports a value that begins at byte `offset` of the output.
+    pub fn reporter(&self, offset: usize, out: &mut dyn ValueSink) -> Box<dyn AnyReporter> {
+        match self {
+            Prototype::Json(machine) => Reports::new(machine.clone(), offset, out),
+            Prototype::Markup(machine) => Reports::new(machine.clone(), offset, out),
         }
     }
 

@@ -8,6 +8,7 @@ use super::JsonMachine;
 use crate::engine::Compiled;
 use crate::engine::bans::JsonStrings;
 use crate::engine::recognizer::{AnyRecognizer, Checkpoints};
+use crate::syntax::rules::network::Network;
 use crate::syntax::schema::JsonSource;
 use crate::vocab::Vocabulary;
 
@@ -46,5 +47,9 @@ impl Compiled for CompiledSchema {
 
     fn can_grow(&self) -> bool {
         Arc::strong_count(&self.unused.read().shared) > 1
+    }
+
+    fn network(&self) -> Option<Arc<Network>> {
+        None
     }
 }

@@ -7,6 +7,7 @@ mod markup;
 mod masks;
 #[cfg(feature = "fuzz")]
 mod proposal;
+mod report;
 mod shared;
 mod shortcuts;
 mod spelling;

@@ -6,11 +6,14 @@ use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange, Hir, HirKind, Look};
 use rustc_hash::FxHashMap;
 
 use super::marker::Marker;
-use super::part::{FreeText, Kind, MarkedPart, Part, SpanCount, TokenRef};
+use super::part::{FreeText, Kind, Label, MarkedPart, Part, SpanCount, TokenRef};
 use crate::error::{Error, ErrorKind, Place, Result};
 use crate::limits::Limits;
 use crate::support::stack::deeper;
+use crate::syntax::options::{GrammarOptions, Whitespace};
+use crate::syntax::rules::label::Role;
 use crate::syntax::rules::{Atom, Expr, NamedTokens, Rules, Search, TokenName};
+use crate::syntax::schema::JsonSource;
 use crate::vocab::{TokenId, Vocabulary};
 
 /// A span's marker, and what follows it.
@@ -37,9 +40,24 @@ impl<'a> Lowering<'a> {
         if let Some(&known) = self.lowered.get(&part.id()) {
             return Ok(known);
         }
-        let expr = deeper(|| self.lower_kind(part.kind()))?;
+        let text = deeper(|| self.lower_kind(part.kind()))?;
+        let expr = match self.label_of(part) {
+            None => text,
+            Some(Label::Role(role)) => self.rules.in_role(role.clone(), text),
+            Some(Label::Capture(capture)) => self.rules.captured(capture, text),
+            Some(&Label::Json(longest)) => {
+                let whitespace = Whitespace::UpTo(longest);
+                let options =
+                    GrammarOptions::new().whitespace(whitespace).limits(self.limits.clone());
+                self.rules.as_value(JsonSource::new("true", &options)?, text)
+            }
+        };
         self.lowered.insert(part.id(), expr);
         Ok(expr)
+    }
+
+    fn label_of<'p>(&self, part: &'p Part) -> Option<&'p Label> {
+        part.label().filter(|_| self.rules.keeps_labels)
     }
 
     fn lower_kind(&mut self, kind: &Kind) -> Result<Expr> {
@@ -92,7 +110,7 @@ impl<'a> Lowering<'a> {
             Kind::MarkedRules(source) => source.copy_into(&mut self.rules, |rules, text| {
                 rules.atoms(&Marker::new(text).atoms(self.vocabulary))
             }),
-            Kind::Schema(source, _) => self.rules.embed(source.clone()),
+            Kind::Schema(source, _) => self.rules.value(source.clone()),
             Kind::Sequence(parts) => {
                 let parts = self.all(parts)?;
                 self.rules.sequence(parts)
@@ -188,7 +206,7 @@ impl<'a> Lowering<'a> {
         let (mut atoms, mut pending) = (marker.atoms(self.vocabulary), vec![rest]);
         let size = self.vocabulary.map_or(0, Vocabulary::size);
         for _ in 0..MOST_PARTS {
-            let Some(part) = pending.pop() else { break };
+            let Some(part) = pending.pop_if(|part| self.label_of(part).is_none()) else { break };
             match part.kind() {
                 Kind::Sequence(parts) if parts.len() <= MOST_PARTS => {
                     pending.extend(parts.iter().rev())
@@ -290,6 +308,9 @@ impl<'a> Lowering<'a> {
         }
         // Any text may come before the others, so they can share their beginnings.
         spans.push((Vec::new(), self.one_of(branches)));
+        for (_, span) in &mut spans {
+            *span = self.rules.in_role(Role::Span, *span);
+        }
         self.rules.triggered(&search, &spans, count, self.limits)
     }
 }

@@ -3,12 +3,15 @@
 use std::sync::Arc;
 
 use regex_syntax::hir::Hir;
+use rustc_hash::FxHashSet;
 
 use super::marker::Marker;
-use crate::automata::regular::Language;
+use crate::automata::regular::{Language, NamedGroups};
 use crate::error::{Error, ErrorKind, Place, Warning};
+use crate::limits::Limits;
 use crate::syntax::rules::CfgSource;
 pub(crate) use crate::syntax::rules::SpanCount;
+use crate::syntax::rules::label::{Capture, Identity, Role};
 use crate::syntax::schema::JsonSource;
 use crate::vocab::TokenId;
 
@@ -22,6 +25,15 @@ struct Node {
     /// Why no text fits, if that is known without a vocabulary.
     conflict: Option<Error>,
     warnings: Vec<Warning>,
+    label: Option<Label>,
+}
+
+/// What a part means to a parser.
+pub(crate) enum Label {
+    Role(Role),
+    Capture(Capture),
+    /// A value whose JSON is written out in parts, with runs of whitespace up to this length.
+    Json(u16),
 }
 
 pub(crate) enum Kind {
@@ -136,7 +148,31 @@ impl Part {
             _ => None,
         };
         let depth = 1 + parts.iter().map(|part| part.depth()).max().unwrap_or(0);
-        Part(Arc::new(Node { kind, depth, conflict, warnings }))
+        Part(Arc::new(Node { kind, depth, conflict, warnings, label: None }))
+    }
+
+    /// The same texts with a label. That adds no level of nesting.
+    pub fn labelled(mut self, label: Label) -> Self {
+        if let Some(node) = Arc::get_mut(&mut self.0).filter(|node| node.label.is_none()) {
+            node.label = Some(label);
+            return self;
+        }
+        let (depth, conflict) = (self.depth(), self.conflict().cloned());
+        let (kind, warnings) = (Kind::Sequence(vec![self]), Vec::new());
+        Part(Arc::new(Node { kind, depth, conflict, warnings, label: Some(label) }))
+    }
+
+    pub fn in_role(self, role: Role) -> Self {
+        self.labelled(Label::Role(role))
+    }
+
+    /// The same texts, which are the matches of `regex`, with its named groups as captures.
+    pub fn with_groups(self, regex: &Hir, limits: &Limits) -> Self {
+        if !NamedGroups::are_in(regex) {
+            return self;
+        }
+        let groups = Identity(Arc::new(NamedGroups::new(regex.clone(), limits)));
+        self.labelled(Label::Capture(Capture::Groups(groups)))
     }
 
     pub fn marker(text: &str) -> Self {
@@ -179,6 +215,10 @@ impl Part {
         &self.0.kind
     }
 
+    pub fn label(&self) -> Option<&Label> {
+        self.0.label.as_ref()
+    }
+
     pub fn depth(&self) -> usize {
         self.0.depth
     }
@@ -190,6 +230,29 @@ impl Part {
     /// The warnings that it was made with.
     pub(super) fn own_warnings(&self) -> &[Warning] {
         &self.0.warnings
+    }
+
+    /// An estimate of what it and its parts hold, beside the schemas and automata that a compiled
+    /// grammar shares with it.
+    pub fn memory_bytes(&self) -> usize {
+        /// A marker, with its allocations.
+        const MARKER_BYTES: usize = 128;
+        let own = |part: &Part| match part.kind() {
+            Kind::Rules(source) | Kind::MarkedRules(source) => source.memory_bytes(),
+            Kind::Triggered { spans, .. } | Kind::Spans(spans) => spans.len() * MARKER_BYTES,
+            _ => 0,
+        };
+        self.all().map(|part| size_of::<Node>() + own(part)).sum()
+    }
+
+    /// It and all that it is made of, each once, in the order of the text.
+    pub(super) fn all(&self) -> impl Iterator<Item = &Part> {
+        let (mut pending, mut seen) = (vec![self], FxHashSet::default());
+        std::iter::from_fn(move || {
+            let part = std::iter::from_fn(|| pending.pop()).find(|part| seen.insert(part.id()))?;
+            pending.extend(part.kind().parts().into_iter().rev());
+            Some(part)
+        })
     }
 
     /// The same for all clones, and for no other part that is alive.

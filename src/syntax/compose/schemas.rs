@@ -5,6 +5,7 @@ use super::part::{Kind, Part};
 use crate::automata::regular::Language;
 use crate::error::{Error, ErrorKind, Place, Result};
 use crate::syntax::options::GrammarOptions;
+use crate::syntax::rules::label::Role;
 use crate::syntax::schema::JsonSource;
 use crate::syntax::styles::{BareValues, MARKUPS, Markup};
 
@@ -43,7 +44,10 @@ pub(super) fn schema_part(
             Err(error) if error.kind() == ErrorKind::Unsatisfiable && !options.objects_only => {
                 let BareValues { strings, others } =
                     BareValues::new(schema, markup, &options)?.ok_or(error)?;
-                let strings = strings.into_iter().map(|raw| Part::new(Kind::Language(raw)));
+                let strings = strings.into_iter().map(|raw| {
+                    let role = Role::BareString { is_streamed: raw.is_open_ended() };
+                    Part::new(Kind::Language(raw)).in_role(role)
+                });
                 return Ok(Part::choice(strings.chain(others.map(part))));
             }
             source => source?,

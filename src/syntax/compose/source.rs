@@ -1,7 +1,5 @@
 //! A part as a grammar.
 
-use rustc_hash::FxHashSet;
-
 use super::lower::Lowering;
 use super::part::{Kind, Part};
 use super::schemas::within;
@@ -9,6 +7,7 @@ use crate::error::{Error, Place, Result, Warning};
 use crate::limits::Limits;
 use crate::syntax::grammar::Grammar;
 use crate::syntax::rules::CfgSource;
+use crate::syntax::rules::network::Network;
 use crate::vocab::Vocabulary;
 
 impl Grammar {
@@ -18,6 +17,14 @@ impl Grammar {
         lowering.rules.spells_tokens = vocabulary.is_none();
         let root = lowering.lower(&self.root)?;
         CfgSource::new(lowering.rules, root, &self.limits)
+    }
+
+    /// The whole grammar as a network that has its labels.
+    pub(crate) fn to_labelled_network(&self, vocabulary: &Vocabulary) -> Result<Network> {
+        let mut lowering = Lowering::new(Some(vocabulary), &self.limits);
+        lowering.rules.keeps_labels = true;
+        let root = lowering.lower(&self.root)?;
+        lowering.rules.into_network(root, &self.limits)
     }
 }
 
@@ -35,13 +42,8 @@ impl Part {
     }
 
     pub fn warnings(&self) -> Vec<Warning> {
-        let (mut warnings, mut seen) = (Vec::new(), FxHashSet::default());
-        let mut pending = vec![self];
-        while let Some(part) = pending.pop() {
-            if !seen.insert(part.id()) {
-                continue;
-            }
-            pending.extend(part.kind().parts().into_iter().rev());
+        let mut warnings = Vec::new();
+        for part in self.all() {
             warnings.extend_from_slice(part.own_warnings());
             match part.kind() {
                 Kind::Nothing(error) => {

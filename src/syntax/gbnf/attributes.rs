@@ -6,6 +6,7 @@ use super::GbnfReader;
 use crate::error::Result;
 use crate::support::stack::deeper;
 use crate::syntax::rules::Expr;
+use crate::syntax::rules::label::Capture;
 
 /// These shape what XGrammar captures, and change no mask.
 const CAPTURE_COUNTS: [&str; 4] = [
@@ -28,9 +29,9 @@ pub(super) struct Attributes {
 pub(super) type Narrowings = BTreeMap<Expr, (Attributes, usize)>;
 
 impl GbnfReader<'_> {
-    /// The attributes after a rule's name, if it has any.
-    pub(super) fn attributes(&mut self) -> Result<Attributes> {
-        let (mut attributes, mut seen) = (Attributes::default(), Vec::new());
+    /// The attributes after the name of `rule`, if it has any.
+    pub(super) fn attributes(&mut self, rule: &str) -> Result<(Attributes, Option<Capture>)> {
+        let (mut attributes, mut capture, mut seen) = (Attributes::default(), None, Vec::new());
         while self.scanner.eat(if seen.is_empty() { "[" } else { "," }) {
             self.scanner.blanks();
             let (offset, key) = (self.scanner.offset, self.word());
@@ -42,11 +43,14 @@ impl GbnfReader<'_> {
                 "lazy" => attributes.is_lazy = true,
                 "max_chars" => attributes.max_chars = Some(self.count()?),
                 "max_tokens" => attributes.max_tokens = Some(self.count()?),
-                "capture" if self.scanner.peek() != Some('=') => {}
+                "capture" if self.scanner.peek() != Some('=') => capture = Some(rule.into()),
                 "capture" | "stop_capture" => {
                     self.scanner.expect("=")?;
                     self.scanner.blanks();
-                    self.string()?;
+                    let name = self.string()?;
+                    if key == "capture" {
+                        capture = Some(name.into());
+                    }
                 }
                 _ if CAPTURE_COUNTS.contains(&key) => _ = self.count()?,
                 "temperature" => {
@@ -64,7 +68,7 @@ impl GbnfReader<'_> {
         if !seen.is_empty() {
             self.scanner.expect("]")?;
         }
-        Ok(attributes)
+        Ok((attributes, capture.map(Capture::Named)))
     }
 
     fn count(&mut self) -> Result<u64> {
@@ -97,7 +101,11 @@ impl GbnfReader<'_> {
 
     fn narrowed(&mut self, body: Expr, attributes: Attributes) -> Result<Expr> {
         let (rules, limits) = (&mut self.rules, self.scanner.limits);
-        let mut text = rules.without_rules(body)?;
+        // The rule becomes one terminal, so the captures inside it are lost.
+        rules.keeps_labels = false;
+        let text = rules.without_rules(body);
+        rules.keeps_labels = true;
+        let mut text = text?;
         if attributes.is_lazy {
             text = rules.shortest(text, limits)?;
         }

@@ -24,7 +24,7 @@ pub(crate) fn read_gbnf(text: &str, limits: &Limits) -> Result<CfgSource> {
     let text = clean(text, limits)?;
     let mut reader = GbnfReader {
         scanner: Scanner::new(&text, limits),
-        rules: Rules::new(),
+        rules: Rules::labelled(),
         names: HashMap::new(),
         dotted_names: dotted_names(&text),
         tokens: KnownTokens::default(),
@@ -129,7 +129,7 @@ impl<'t> GbnfReader<'t> {
         if text.is_empty() {
             return Err(self.scanner.expected("a rule"));
         }
-        let attributes = self.attributes()?;
+        let (attributes, capture) = self.attributes(text)?;
         self.space();
         self.scanner.expect("::=")?;
         let body = self.choice()?;
@@ -145,7 +145,12 @@ impl<'t> GbnfReader<'t> {
                 .invalid(offset, format!("the rule `{text}` is defined twice")));
         }
         name.offset = offset;
-        let rule = name.rule;
+        let mut rule = name.rule;
+        if let Some(capture) = capture {
+            let inner = self.rules.declare();
+            let captured = self.rules.captured(&capture, inner);
+            self.rules.define(std::mem::replace(&mut rule, inner), captured);
+        }
         self.rules.define(rule, body);
         if attributes != Attributes::default() {
             self.narrowings.insert(rule, (attributes, offset));

@@ -1,13 +1,15 @@
 //! The attributes of a rule, as in `name[lazy, max_tokens=8]: ...`.
 
+use std::sync::Arc;
+
 use super::Builder;
 use super::piece::{Piece, Pieces};
 use super::syntax::{Definition, Item, Kind};
 use crate::automata::regular::Language;
-use crate::error::{Result, Warning};
+use crate::error::{ErrorKind, Result, Warning};
 use crate::syntax::rules::Expr;
+use crate::syntax::rules::label::Capture;
 
-/// Those attributes of a rule that bear on its texts.
 #[derive(Default)]
 pub(super) struct Attributes<'t> {
     pub is_lazy: bool,
@@ -16,9 +18,12 @@ pub(super) struct Attributes<'t> {
     pub is_stop: bool,
     pub max_chars: Option<u64>,
     pub max_tokens: Option<u32>,
+    pub capture: Option<Arc<str>>,
+    pub stop_capture: Option<Arc<str>>,
 }
 
 impl Attributes<'_> {
+    /// Whether none of them bears on the rule's texts.
     pub fn is_empty(&self) -> bool {
         !self.is_lazy
             && self.suffix.is_none()
@@ -70,6 +75,35 @@ impl<'t> Builder<'_, 't> {
             (None, None) => Ok(text),
             _ => rules.capped(text, *max_chars, *max_tokens, limits),
         })
+    }
+
+    /// `text`, which is that of a rule, under the names of the rule's captures.
+    pub(super) fn captured(&mut self, definition: &Definition<'t>, text: Expr) -> Result<Expr> {
+        let Attributes { capture, stop_capture, suffix, .. } = &definition.attributes;
+        if capture.is_none() && stop_capture.is_none() {
+            return Ok(text);
+        }
+        let mut found = capture.clone().map(Capture::Named);
+        if let Some(suffix) = suffix {
+            let piece = self.piece(suffix)?;
+            let language = self.at(suffix.offset, |pieces| {
+                let texts = pieces.finish(piece)?;
+                pieces.rules.one_language(texts, pieces.limits)
+            });
+            match language {
+                Ok(language) => {
+                    found =
+                        Some(Capture::Suffixed(language, [capture.clone(), stop_capture.clone()]))
+                }
+                Err(error) if error.kind() == ErrorKind::Unsupported => {
+                    let cause =
+                        "this suffix looks at the text before it, so it stays in the capture";
+                    self.warn(suffix.offset, |place| Warning::new(place, cause));
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(found.map_or(text, |capture| self.rules.captured(&capture, text)))
     }
 
     fn warn_of_overrun(&mut self, offset: usize) {

@@ -67,7 +67,7 @@ fn build(files: &Files, options: &GrammarOptions, can_veto: fn(u8) -> bool) -> R
         scanner,
         document: &document,
         options,
-        rules: Rules::new(),
+        rules: Rules::labelled(),
         lexicon: Lexicon::default(),
         gap: GapId::default(),
         instances: HashMap::new(),
@@ -133,7 +133,10 @@ impl<'d, 't> Builder<'d, 't> {
         let start = Instance { name: "start", arguments: Vec::new(), value: None };
         let start = self.instance(start, offset)?;
         while let Some((rule, definitions, instance)) = self.pending.pop() {
-            let bodies = definitions.iter().map(|definition| self.body(definition, &instance));
+            let bodies = definitions.iter().map(|definition| {
+                let body = self.body(definition, &instance)?;
+                self.captured(definition, body)
+            });
             let bodies = bodies.collect::<Result<Vec<_>>>()?;
             let body = self.rules.choice(bodies);
             self.rules.define(rule, body);

@@ -1,5 +1,7 @@
 //! The syntax of Lark, with llguidance's additions.
 
+use std::sync::Arc;
+
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -269,7 +271,7 @@ impl<'t> Parser<'_, 't> {
         let mut attributes = Attributes::default();
         if self.eat("[") {
             self.note_addition();
-            self.list("]", |parser| parser.attribute(&mut attributes))?;
+            self.list("]", |parser| parser.attribute(name, &mut attributes))?;
         }
         if self.eat(".") {
             self.scanner.take_while(|c| c.is_ascii_digit() || c == '-' || c == '+');
@@ -284,13 +286,23 @@ impl<'t> Parser<'_, 't> {
         Ok(Definition { name, offset, parameters, is_parametric, attributes, body: self.choice()? })
     }
 
-    fn attribute(&mut self, attributes: &mut Attributes<'t>) -> Result<()> {
+    /// A string, or any other value as it is written.
+    fn capture_name(&mut self) -> Result<Arc<str>> {
+        let Item { offset, kind } = self.value()?;
+        Ok(match kind {
+            Kind::Text { text, .. } => text.into(),
+            _ => self.scanner.text[offset..self.scanner.offset].trim().into(),
+        })
+    }
+
+    fn attribute(&mut self, rule: &str, attributes: &mut Attributes<'t>) -> Result<()> {
         let name = self.name()?;
         let offset = self.scanner.offset - name.len();
         match (name, self.eat("=")) {
             ("lazy", false) => attributes.is_lazy = true,
-            ("capture", false) => {}
-            ("capture" | "stop_capture", true) => _ = self.value()?,
+            ("capture", false) => attributes.capture = Some(rule.into()),
+            ("capture", true) => attributes.capture = Some(self.capture_name()?),
+            ("stop_capture", true) => attributes.stop_capture = Some(self.capture_name()?),
             ("suffix" | "stop", true) if attributes.suffix.is_some() => {
                 return Err(self.scanner.invalid(offset, "a rule has one `suffix` or `stop`"));
             }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use regex_syntax::hir::ClassUnicode;
 
 use super::free_text::Atom;
+use super::label::{Capture, CaptureId, Mark};
 use super::tokens::{NamedTokens, TokenName};
 use crate::automata::regular::Language;
 use crate::support::ByteSet;
@@ -51,6 +52,11 @@ pub(super) enum Node {
         max: Option<u64>,
     },
     Rule(u32),
+    Mark(Mark),
+    Captured {
+        capture: CaptureId,
+        body: Expr,
+    },
     /// A text that is not empty, and that a later step puts in its place.
     Placeholder(u8),
 }
@@ -63,6 +69,10 @@ pub(crate) struct Rules {
     pub(super) embeds: Vec<JsonSource>,
     /// Whether a token stands for the text of its name.
     pub spells_tokens: bool,
+    /// Whether [labels](super::label) are written, or only the texts in them.
+    pub keeps_labels: bool,
+    pub(super) captures: Vec<Capture>,
+    pub(super) capture_ids: HashMap<Capture, CaptureId>,
     ids: HashMap<Node, Expr>,
     single_tokens: HashMap<TokenId, Expr>,
 }
@@ -75,6 +85,9 @@ impl Rules {
             token_sets: Vec::new(),
             embeds: Vec::new(),
             spells_tokens: false,
+            keeps_labels: false,
+            captures: Vec::new(),
+            capture_ids: HashMap::new(),
             ids: HashMap::new(),
             single_tokens: HashMap::new(),
         }
@@ -84,7 +97,7 @@ impl Rules {
     pub(super) fn frozen(&self) -> Self {
         let (nodes, bodies) = (self.nodes.clone(), self.bodies.clone());
         let (token_sets, embeds) = (self.token_sets.clone(), self.embeds.clone());
-        Rules { nodes, bodies, token_sets, embeds, ..Rules::new() }
+        Rules { nodes, bodies, token_sets, embeds, captures: self.captures.clone(), ..Rules::new() }
     }
 
     pub(super) fn intern(&mut self, node: Node) -> Expr {
@@ -109,7 +122,7 @@ impl Rules {
     pub fn parts(&self, expr: Expr) -> &[Expr] {
         match self.node(expr) {
             Node::Sequence(parts) | Node::Choice(parts) => parts,
-            Node::Repeat { body, .. } => std::slice::from_ref(body),
+            Node::Repeat { body, .. } | Node::Captured { body, .. } => std::slice::from_ref(body),
             Node::Rule(rule) => std::slice::from_ref(&self.bodies[*rule as usize]),
             _ => &[],
         }

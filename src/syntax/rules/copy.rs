@@ -41,8 +41,13 @@ impl Rules {
                     rules.intern(node.clone())
                 }
                 Node::Placeholder(_) => Expr::NOTHING,
+                // Only a parser's rules have marks, and those are never copied.
+                Node::Mark(_) => Expr::EMPTY,
+                Node::Captured { capture, body } => {
+                    rules.captured(&self.captures[*capture as usize], copy(body))
+                }
                 &Node::Tokens(set) => rules.token(self.token_sets[set as usize].clone()),
-                &Node::Embedded(source) => rules.embed(self.embeds[source as usize].clone()),
+                &Node::Embedded(source) => rules.value(self.embeds[source as usize].clone()),
                 Node::Sequence(parts) => rules.sequence(parts.iter().map(copy)),
                 Node::Choice(branches) => rules.choice(branches.iter().map(copy)),
                 Node::Repeat { body, min, max } => rules.repeat(copy(body), *min, *max),

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::arena::{Expr, Node, Rules};
+use super::label::{Capture, CaptureId};
 use super::merge::Merger;
 use super::network::{Draft, Network, StateId, Symbol, Terminal};
 use crate::error::Result;
@@ -24,13 +25,18 @@ pub(super) fn lower(rules: Rules, root: Expr, limits: &Limits) -> Result<Network
         calls: FxHashMap::default(),
         bodies: vec![Body::Root(root)],
         targets: FxHashMap::default(),
+        empty_captures: FxHashMap::default(),
     };
     lowering.draft.terminals.push(Terminal::Literal(Box::default()));
     while let Some(&body) = lowering.bodies.get(lowering.rule as usize) {
         lowering.emit_rule(body)?;
         lowering.rule += 1;
     }
-    let Lowering { draft, merger, .. } = lowering;
+    let Lowering { mut draft, merger, .. } = lowering;
+    if merger.rules.keeps_labels {
+        draft.labels.captures = merger.rules.captures;
+        draft.labels.last_states = draft.bounds.iter().map(|&(_, last)| last).collect();
+    }
     Ok(Network::new(draft, merger.rules.token_sets, merger.rules.embeds))
 }
 
@@ -52,6 +58,8 @@ struct Lowering {
     calls: FxHashMap<Body, Symbol>,
     bodies: Vec<Body>,
     targets: FxHashMap<(StateId, Symbol), StateId>,
+    /// `None` while they are being found.
+    empty_captures: FxHashMap<Expr, Option<Vec<CaptureId>>>,
 }
 
 impl Lowering {
@@ -62,7 +70,13 @@ impl Lowering {
                 let begun = self.read(start, Symbol::BEGIN)?;
                 self.emit(root, begun)?
             }
-            Body::Parts(expr) => self.emit_parts(expr, start)?,
+            Body::Parts(expr) => {
+                if let &Node::Captured { capture, .. } = self.merger.rules.node(expr) {
+                    self.draft.labels.rules.resize(self.rule as usize, None);
+                    self.draft.labels.rules.push(Some(capture));
+                }
+                self.emit_parts(expr, start)?
+            }
             Body::Pair(half) => self.exactly(half, 2, start)?,
         };
         self.draft.bounds.push((start, end));
@@ -96,9 +110,13 @@ impl Lowering {
             self.draft.terminals.push(terminal);
             Symbol::terminal(self.draft.terminals.len() as u32 - 1)
         });
-        if let (Some(symbol), &Node::Vetoing { veto, .. }) = (symbol, self.merger.rules.node(expr))
-        {
-            self.draft.vetoes.push((symbol, veto));
+        match (symbol, self.merger.rules.node(expr)) {
+            (Some(symbol), &Node::Vetoing { veto, .. }) => self.draft.vetoes.push((symbol, veto)),
+            (Some(symbol), Node::Mark(mark)) => {
+                self.draft.labels.marks.resize(symbol.index(), None);
+                self.draft.labels.marks.push(Some(mark.clone()));
+            }
+            _ => {}
         }
         self.terminals.insert(expr, symbol);
         Ok(symbol)
@@ -120,13 +138,56 @@ impl Lowering {
         if expr == Expr::EMPTY {
             return Ok(from);
         }
-        let is_rule = matches!(self.merger.rules.node(expr), Node::Rule(_));
+        let is_rule = matches!(self.merger.rules.node(expr), Node::Rule(_) | Node::Captured { .. });
         if !is_rule && !self.merger.is_shared(expr) && self.terminal(expr)?.is_none() {
             return deeper(|| self.emit_parts(expr, from));
         }
         let symbol = self.symbol(expr)?;
         let to = self.read(from, symbol)?;
-        if self.merger.is_nullable(expr) { self.join(&[from, to]) } else { Ok(to) }
+        if !self.merger.is_nullable(expr) {
+            return Ok(to);
+        }
+        let after = self.join(&[from, to])?;
+        if self.merger.rules.keeps_labels
+            && let Some(captures) = self.empty_captures(expr).filter(|all| !all.is_empty())
+        {
+            self.draft.labels.skipped.insert((from, after), captures);
+        }
+        Ok(after)
+    }
+
+    /// The captures on one way in which `expr` matches the empty text, outermost first.
+    fn empty_captures(&mut self, expr: Expr) -> Option<Vec<CaptureId>> {
+        if !self.merger.is_nullable(expr) {
+            return None;
+        } else if let Some(known) = self.empty_captures.get(&expr) {
+            return known.clone();
+        }
+        self.empty_captures.insert(expr, None);
+        let rules = &self.merger.rules;
+        let (node, parts) = (rules.node(expr).clone(), rules.parts(expr).to_vec());
+        let mut captures = match node {
+            Node::Captured { capture, .. }
+                if rules.captures[capture as usize] != Capture::Ignored =>
+            {
+                vec![capture]
+            }
+            _ => Vec::new(),
+        };
+        let mut of_parts = parts.into_iter().map(|part| deeper(|| self.empty_captures(part)));
+        let inner = match node {
+            Node::Repeat { min: 0, .. } => Vec::new(),
+            Node::Choice(_) => of_parts.find_map(|found| found).unwrap_or_default(),
+            _ => of_parts.flatten().flatten().collect(),
+        };
+        for capture in inner {
+            work::charge(captures.len());
+            if !captures.contains(&capture) {
+                captures.push(capture);
+            }
+        }
+        self.empty_captures.insert(expr, Some(captures.clone()));
+        Some(captures)
     }
 
     /// `parts`, or the one expression that `combine` makes of them if that is a terminal.

@@ -133,6 +133,7 @@ impl Merger {
                     None => Terminal::Text { language, max_tokens: None },
                 }));
             }
+            Node::Mark(_) => return Ok(Some(Terminal::Literal(Box::default()))),
             Node::Tokens(set) => return Ok(Some(Terminal::Tokens(set))),
             Node::Embedded(index) => return Ok(Some(Terminal::Guest(index))),
             Node::Chars(_) => true,

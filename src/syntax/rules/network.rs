@@ -1,12 +1,14 @@
 //! A grammar as the parser reads it: an automaton over terminals and rules for each rule.
 //!
-//! No symbol matches the empty text: where it could, an edge without text goes around it.
+//! No symbol matches the empty text: where it could, an edge without text goes around it. The
+//! [marks](super::label) in a parser's network are the exception.
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::label::Labels;
 use super::tokens::NamedTokens;
 use crate::automata::regular::Language;
 use crate::support::{ByteSet, memory};
@@ -116,6 +118,7 @@ pub(crate) struct Draft {
     pub rule_of: Vec<u32>,
     /// The bytes that cannot come right after some of the terminals.
     pub vetoes: Vec<(Symbol, ByteSet)>,
+    pub labels: Labels,
 }
 
 pub(crate) struct State {
@@ -156,6 +159,7 @@ pub(crate) struct Network {
     pub states: Vec<State>,
     pub token_sets: Vec<NamedTokens>,
     pub embeds: Vec<JsonSource>,
+    pub labels: Labels,
     /// Sorted, so that the edges of a state are together.
     pub edges: Vec<Edge>,
     /// The first state of each rule.
@@ -174,7 +178,7 @@ impl Network {
     pub const START: StateId = 0;
 
     pub fn new(draft: Draft, token_sets: Vec<NamedTokens>, embeds: Vec<JsonSource>) -> Self {
-        let Draft { terminals, mut edges, bounds, rule_of, vetoes } = draft;
+        let Draft { terminals, mut edges, bounds, rule_of, vetoes, labels } = draft;
         edges.sort_unstable();
         let first: Vec<_> = terminals.iter().map(|terminal| first_of(terminal, &embeds)).collect();
         let count = rule_of.len();
@@ -190,7 +194,8 @@ impl Network {
         bounds.iter().for_each(|&(_, end)| ends[end as usize] = Lookahead::END);
         propagate(&mut ends, skips.clone().collect());
 
-        let (mut within, mut flows) = (vec![Lookahead::default(); count], Vec::from_iter(skips));
+        let (mut within, mut flows) =
+            (vec![Lookahead::default(); count], Vec::from_iter(skips.clone()));
         for (from, symbol, _) in reads.clone() {
             if symbol.is_rule() {
                 flows.push((bounds[symbol.index()].0 as usize, from));
@@ -205,12 +210,31 @@ impl Network {
         let (mut follow, mut flows) =
             (vec![Lookahead::default(); rules_at + bounds.len()], Vec::new());
         follow[rules_at] = Lookahead::END;
-        for (_, symbol, to) in reads {
+        for (_, symbol, to) in reads.clone() {
             let at = symbol.index() + if symbol.is_rule() { rules_at } else { 0 };
             follow[at] = follow[at].with(within[to]);
             flows.extend(ends[to].end.then_some((rules_at + rule_of[to] as usize, at)));
         }
         propagate(&mut follow, flows);
+        if labels.has_marks() {
+            // What can come after a mark can come where it stands, so the two kinds of set now
+            // depend on each other. The states' sets come first.
+            let after = |symbol: Symbol| {
+                count + symbol.index() + if symbol.is_rule() { rules_at } else { 0 }
+            };
+            let mut flows = Vec::from_iter(skips);
+            for (from, symbol, to) in reads {
+                let rule = ends[to].end.then(|| after(Symbol::rule(rule_of[to])));
+                for source in [to].into_iter().chain(rule) {
+                    flows.push((source, after(symbol)));
+                    flows.extend(labels.mark(symbol).map(|_| (source, from)));
+                }
+                flows.extend(symbol.is_rule().then(|| (bounds[symbol.index()].0 as usize, from)));
+            }
+            within.append(&mut follow);
+            propagate(&mut within, flows);
+            follow = within.split_off(count);
+        }
         let rules_follow = follow.split_off(rules_at);
 
         let (mut veto_ids, mut known) = (vec![VetoId::NONE; rules_at], FxHashMap::default());
@@ -236,6 +260,7 @@ impl Network {
             states,
             token_sets,
             embeds,
+            labels,
             edges,
             starts,
             first,
@@ -252,6 +277,7 @@ impl Network {
             states: states.collect(),
             token_sets: self.token_sets.clone(),
             embeds: self.embeds.clone(),
+            labels: self.labels.clone(),
             edges: self.edges.clone(),
             starts: self.starts.clone(),
             first: self.first.clone(),

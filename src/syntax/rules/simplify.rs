@@ -36,7 +36,7 @@ impl Rules {
         let needed = |node: &Node| match node {
             Node::Sequence(parts) => parts.len() as isize,
             Node::Repeat { min: 0, .. } => 0,
-            Node::Choice(_) | Node::Repeat { .. } | Node::Rule(_) => 1,
+            Node::Choice(_) | Node::Repeat { .. } | Node::Rule(_) | Node::Captured { .. } => 1,
             leaf => isize::from(!test(leaf)),
         };
         let mut waiting: Vec<_> = self.nodes.iter().map(needed).collect();
@@ -150,6 +150,7 @@ impl<'a> Inliner<'a> {
             Node::Sequence(_) => self.rules.sequence(parts),
             Node::Choice(_) => self.rules.factored(parts)?,
             Node::Repeat { min, max, .. } => self.rules.repeat(parts[0], min, max),
+            Node::Captured { capture, .. } => self.rules.recaptured(capture, parts[0]),
             Node::Rule(_) if self.progress[expr.index()] == Visit::Open => parts[0],
             Node::Rule(_) => {
                 self.rules.define(expr, parts[0]);

@@ -8,6 +8,7 @@ use super::network::Network;
 use super::simplify::simplify;
 use crate::error::{Error, ErrorKind, Result, Warning};
 use crate::limits::Limits;
+use crate::support::memory;
 use crate::syntax::schema::JsonSource;
 
 pub(crate) struct CfgSource {
@@ -19,21 +20,35 @@ pub(crate) struct CfgSource {
     written: (Rules, Expr),
 }
 
-impl CfgSource {
-    /// The texts of `root`. The error for there being none has no place.
-    pub fn new(mut rules: Rules, root: Expr, limits: &Limits) -> Result<Self> {
-        let written = (rules.frozen(), root);
-        let root = simplify(&mut rules, root)?;
+impl Rules {
+    /// The network for the texts of `root`.
+    pub fn into_network(mut self, root: Expr, limits: &Limits) -> Result<Network> {
+        let root = simplify(&mut self, root)?;
         if root == Expr::NOTHING {
             let cause = "every way through it needs a part that matches nothing or never ends";
             return Err(Error::new(ErrorKind::Unsatisfiable, cause));
         }
-        Ok(CfgSource {
-            network: Arc::new(lower(rules, root, limits)?),
-            limits: limits.clone(),
-            own_warnings: Vec::new(),
-            written,
-        })
+        lower(self, root, limits)
+    }
+}
+
+impl CfgSource {
+    /// The texts of `root`. The error for there being none has no place.
+    pub fn new(mut rules: Rules, root: Expr, limits: &Limits) -> Result<Self> {
+        let written = (rules.frozen(), root);
+        rules.keeps_labels = false;
+        let network = Arc::new(rules.into_network(root, limits)?);
+        Ok(CfgSource { network, limits: limits.clone(), own_warnings: Vec::new(), written })
+    }
+
+    /// Whether a parser has anything to report of its texts.
+    pub fn has_labels(&self) -> bool {
+        !self.written.0.captures.is_empty() || !self.written.0.embeds.is_empty()
+    }
+
+    /// An estimate of its memory, without the embedded sources.
+    pub fn memory_bytes(&self) -> usize {
+        self.network.memory_bytes() + memory::of_vec(&self.written.0.nodes)
     }
 
     /// Its texts, as an expression of other rules. `literal` writes each of its literals there.

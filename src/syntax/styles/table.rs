@@ -51,6 +51,12 @@ impl Markup {
         MARKUPS.iter().take_while(|other| other.name != self.name).count()
     }
 
+    /// Whether `text` stands in one of its markers.
+    pub(crate) fn has_in_marker(&self, text: &str) -> bool {
+        let markers = [self.key_open, self.key_close, self.item_open, self.stop, self.after_stop];
+        markers.into_iter().chain(self.openers.iter().map(|it| it.0)).any(|it| it.contains(text))
+    }
+
     /// How a key writes `byte`, if not as itself.
     pub(crate) fn entity(&self, byte: u8) -> Option<&'static str> {
         self.entities.iter().find(|entity| entity.0 == byte).map(|entity| entity.1)

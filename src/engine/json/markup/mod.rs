@@ -35,6 +35,7 @@ mod notation;
 #[cfg(feature = "fuzz")]
 mod proposal;
 mod reader;
+mod report;
 mod strings;
 
 use std::sync::Arc;
@@ -110,6 +111,12 @@ impl MarkupMachine {
     pub fn stop_bytes_needed(&mut self, at: MarkupCursor) -> Option<usize> {
         let needs_stop = !self.markup().is_braced || matches!(at.phase, Phase::Raw(_));
         if needs_stop { self.reader().closing_bytes(at) } else { Some(0) }
+    }
+
+    /// Reads a byte, and then decides what the end of a token would.
+    pub fn step_settled(&mut self, from: MarkupCursor, byte: u8) -> Option<MarkupCursor> {
+        let mut reader = self.reader();
+        reader.step(from, byte.into()).map(|next| reader.settle(next))
     }
 
     /// Stores the first mask.

@@ -148,14 +148,18 @@ impl MarkupReader<'_> {
     pub fn settle(&mut self, at: MarkupCursor) -> MarkupCursor {
         let Phase::Undecided(openers) = at.phase else { return at };
         let first = 1 << openers.trailing_zeros();
-        let is_due = at.held.end - at.held.start > LONGEST_UNDECIDED
+        let settled = self.is_due(at, openers).then(|| self.replay(at, first)).flatten();
+        settled.map_or(at, |reading| self.settle(reading))
+    }
+
+    /// Whether a value that fits all of `openers` is to be [settled](Self::settle).
+    pub fn is_due(&mut self, at: MarkupCursor, openers: Markers) -> bool {
+        at.held.end - at.held.start > LONGEST_UNDECIDED
             || each(openers).any(|opener| {
                 self.replay(at, opener).is_some_and(|reading| {
                     reading.closed != at.closed || matches!(reading.phase, Phase::Undecided(_))
                 })
-            });
-        let settled = is_due.then(|| self.replay(at, first)).flatten();
-        settled.map_or(at, |reading| self.settle(reading))
+            })
     }
 
     /// An undecided value, read as the content of one opener.
@@ -357,7 +361,7 @@ impl MarkupReader<'_> {
     }
 
     /// Begins a value as the content of one opener.
-    fn open(&mut self, at: MarkupCursor, opener: Markers) -> Option<MarkupCursor> {
+    pub fn open(&mut self, at: MarkupCursor, opener: Markers) -> Option<MarkupCursor> {
         let bracket = match self.content(opener) {
             Content::Raw => {
                 let is_fresh = self.notation.markup.trims_newline;

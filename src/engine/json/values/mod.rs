@@ -257,6 +257,17 @@ impl<'a> Values<'a> {
         &self.store.decoded[range(self.at.lexeme)]
     }
 
+    /// Where the current string or number lies in the decoded text of all of them.
+    #[inline]
+    pub fn lexeme_range(&self) -> std::ops::Range<usize> {
+        range(self.at.lexeme)
+    }
+
+    #[inline]
+    pub fn decoded(&self) -> &[u8] {
+        &self.store.decoded
+    }
+
     #[inline]
     fn lexeme_len(&self) -> usize {
         (self.at.lexeme.end - self.at.lexeme.start) as usize

@@ -9,12 +9,24 @@ use super::{Ends, TagReader, other_token, required, token_part, token_ref, token
 use crate::error::Result;
 use crate::syntax::compose::input::invalid;
 use crate::syntax::compose::marker::Marker;
-use crate::syntax::compose::part::{Kind, MarkedPart, Part, SpanCount, TokenRef};
+use crate::syntax::compose::part::{Kind, Label, MarkedPart, Part, SpanCount, TokenRef};
+use crate::syntax::rules::label::Capture;
 
 #[derive(Clone)]
 enum Begin {
     Text(String),
     Token(TokenRef),
+}
+
+impl Begin {
+    /// `content` as a capture that is named after this beginning.
+    fn capturing(&self, content: Part) -> Part {
+        let name = match self {
+            Begin::Text(text) | Begin::Token(TokenRef::Name(text)) => text.as_str().into(),
+            Begin::Token(TokenRef::Id(id)) => format!("<[{id}]>").into(),
+        };
+        content.labelled(Label::Capture(Capture::Named(name)))
+    }
 }
 
 #[derive(Clone)]
@@ -125,7 +137,8 @@ impl TagReader<'_> {
             (Some(schema), None) => self.older_schema(schema.get(), &older)?,
             _ => self.content(node, at, &ends)?,
         };
-        Ok(Tag { begin, rest: Part::sequence([content, end]), pointer: at.into() })
+        let rest = Part::sequence([begin.capturing(content), end]);
+        Ok(Tag { begin, rest, pointer: at.into() })
     }
 
     fn tag_list(&mut self, tags: &[Node], at: &str) -> Result<Vec<Tag>> {
@@ -197,7 +210,7 @@ impl TagReader<'_> {
             let pattern = pattern
                 .ok_or_else(|| invalid(at, "a pattern must be a string that is not empty"))?;
             triggers.push(pattern.into());
-            spans.push((Marker::new(pattern), rest));
+            spans.push((Marker::new(pattern), Begin::Text(pattern.into()).capturing(rest)));
         }
         // Unlike triggered tags, a dispatch stops at its tag's end only if that is in `excludes`.
         let text = Ends::default().free_text(node);
@@ -210,7 +223,8 @@ impl TagReader<'_> {
         for (pattern, rest) in self.rules(node, at, ends)? {
             let token = token_ref(pattern, at)?;
             triggers.push(token.clone());
-            tags.push(Tag { begin: Begin::Token(token), rest, pointer: at.into() });
+            let begin = Begin::Token(token);
+            tags.push(Tag { rest: begin.capturing(rest), begin, pointer: at.into() });
         }
         Ok(between_tokens(
             other_token(node, at, triggers)?,

@@ -175,8 +175,9 @@ impl TagReader<'_> {
             let (regex, warnings) = regex::parse(pattern, self.options)?;
             let plain = Part::new(regex::whole_matches(&regex, limits)?);
             let placed = |it: &Warning| Warning::new(Place::Pointer(pointer.clone()), it.cause());
-            let kind = Kind::MarkedRegex { regex, plain, pointer: pointer.clone() };
-            Ok(Part::with_warnings(kind, warnings.iter().map(placed).collect()))
+            let kind = Kind::MarkedRegex { regex: regex.clone(), plain, pointer: pointer.clone() };
+            let part = Part::with_warnings(kind, warnings.iter().map(placed).collect());
+            Ok(part.with_groups(&regex, limits))
         };
         embedded(read(), &pointer)
     }

@@ -8,7 +8,7 @@ use crate::automata::regular::{Language, RegexDialect, is_plain};
 use crate::error::{Error, ErrorKind, Place, Result};
 use crate::syntax::compose::free_text::FreeTexts;
 use crate::syntax::compose::input::invalid;
-use crate::syntax::compose::part::{Kind, Part};
+use crate::syntax::compose::part::{Kind, Label, Part};
 use crate::syntax::compose::schemas::{embedded, schema_part};
 use crate::syntax::lark::read_lark_with_vetoes;
 use crate::syntax::options::{GrammarOptions, Whitespace};
@@ -130,7 +130,8 @@ impl Custom {
         let string = Part::sequence([Part::marker("\""), input, Part::marker("\"")]);
         let tokens = [Part::marker("\"input\""), Part::marker(colon), string, Part::marker("}")];
         let spaced = tokens.into_iter().flat_map(|token| [Part::new(Kind::Spaces(spaces)), token]);
-        Ok(Part::sequence([Part::marker("{")].into_iter().chain(spaced)))
+        let object = Part::sequence([Part::marker("{")].into_iter().chain(spaced));
+        Ok(object.labelled(Label::Json(spaces.max(colon.len() as u16 - 1))))
     }
 }
 

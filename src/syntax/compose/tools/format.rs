@@ -12,6 +12,7 @@ use crate::syntax::compose::input::{invalid, parse};
 use crate::syntax::compose::marker::Marker;
 use crate::syntax::compose::part::{Kind, Part};
 use crate::syntax::compose::schemas::style_named;
+use crate::syntax::rules::label::{Callee, Role};
 
 /// Each name with the text of `grammars/tools/NAME.json`, and then Qwen 3's name for Hermes' format.
 macro_rules! built_in {
@@ -168,7 +169,8 @@ fn with_made_up_text(text: &str, kind: usize) -> Part {
     let mut parts = Vec::new();
     for stretch in text.split(placeholder) {
         if !parts.is_empty() {
-            parts.push(Part::new(Kind::Language(LANGUAGES[kind].clone())));
+            let role = if *placeholder == ID { Role::CallId } else { Role::CallIndex };
+            parts.push(Part::new(Kind::Language(LANGUAGES[kind].clone())).in_role(role));
         }
         parts.push(with_made_up_text(stretch, kind + 1));
     }
@@ -176,6 +178,14 @@ fn with_made_up_text(text: &str, kind: usize) -> Part {
 }
 
 impl Layout {
+    /// The role of a call of the tool `name`.
+    pub fn call_of(&self, name: &str) -> Role {
+        let around_index = self.call_id.as_ref().and_then(|id| id.split_once(INDEX));
+        let around_index =
+            around_index.map(|(a, b)| (a.replace(NAME, name), b.replace(NAME, name)));
+        Role::Call(Arc::new(Callee { name: name.into(), around_index }))
+    }
+
     /// Anywhere else, a placeholder for an index or an id would be taken for plain text.
     fn check_placeholders(&self) -> Result<()> {
         let Layout { reasoning, preamble, calls, call, answer, separator, .. } = self;

@@ -12,6 +12,7 @@ use crate::syntax::compose::part::{FreeText, Kind, MarkedPart, Part, SpanCount};
 use crate::syntax::compose::schemas::{schema_part, style_named};
 use crate::syntax::grammar::Grammar;
 use crate::syntax::options::GrammarOptions;
+use crate::syntax::rules::label::Role;
 use crate::syntax::styles::Markup;
 
 pub(super) struct Turn<'a> {
@@ -55,7 +56,9 @@ impl Turn<'_> {
             Mode::Required => calls,
             Mode::None => self.answer()?,
             Mode::Auto if triggers.is_empty() || self.tools.response_schema.is_some() => {
-                let remark = |block: &Block| block.around(self.text(block, None)).optional();
+                let remark = |block: &Block| {
+                    block.around(self.text(block, None).in_role(Role::Content)).optional()
+                };
                 let calls = Part::sequence(preamble.iter().map(remark).chain([calls]));
                 Part::choice([calls, self.answer()?])
             }
@@ -83,7 +86,7 @@ impl Turn<'_> {
             (None, _) => return Err(misuse("this tool format has no markers for reasoning")),
             (Some(block), _) => block,
         };
-        let text = self.text(block, self.tools.reasoning_tokens);
+        let text = self.text(block, self.tools.reasoning_tokens).in_role(Role::Reasoning);
         Ok(Some(match self.tools.reasoning {
             Reasoning::Begun => block.ending(text),
             Reasoning::Optional => block.around(text).optional(),
@@ -121,6 +124,7 @@ impl Turn<'_> {
             };
             let rest = Part::sequence(before.iter().cloned().chain([arguments, end.clone()]));
             for name in tool.names() {
+                let rest = rest.clone().in_role(self.layout.call_of(&name));
                 let begins = call.begin.all().iter();
                 spans.extend(begins.map(|begin| (with_name(begin, &name), rest.clone())));
             }
@@ -134,7 +138,7 @@ impl Turn<'_> {
             return self.free_answer(None, Vec::new(), SpanCount::AtMostOne);
         };
         let response = Grammar::from_json_schema_with(schema, &self.options_for(None)?)?;
-        Ok(self.layout.answer.around(response.root))
+        Ok(self.layout.answer.around(response.root.in_role(Role::Content)))
     }
 
     /// Free text that may have these calls in it.
@@ -166,6 +170,7 @@ impl Turn<'_> {
             let allowed = text.within.unwrap_or_else(Language::any);
             text.within = Some(allowed.intersect(within, &self.options.limits)?);
         }
-        Ok(answer.around(Part::new(Kind::Triggered { text, triggers, spans, count })))
+        let content = Part::new(Kind::Triggered { text, triggers, spans, count });
+        Ok(answer.around(content.in_role(Role::Content)))
     }
 }

@@ -125,6 +125,9 @@ impl Columns<'_> {
             Node::Repeat { min, max, .. } => {
                 all(self).map(|body| self.rules.repeat(body[0], min, max))?
             }
+            Node::Captured { capture, .. } => {
+                all(self).map(|body| self.rules.recaptured(capture, body[0]))?
+            }
             _ => {
                 let rule = self.rules.declare();
                 self.copies.insert((expr, column), rule);

@@ -237,7 +237,8 @@ impl Lexicon {
     fn define_plainly(&self, rules: &mut Rules) {
         let gaps = self.gaps.iter().map(|gap| {
             let ignored = rules.choice(gap.ignored.iter().map(|(lexeme, _)| lexeme.text));
-            rules.repeat(ignored, 0, gap.is_once.then_some(1))
+            let gap = rules.repeat(ignored, 0, gap.is_once.then_some(1));
+            rules.ignored(gap)
         });
         let gaps: Vec<_> = gaps.collect();
         for (expr, mark) in &self.marks {

@@ -223,6 +223,7 @@ impl<'a> Specialiser<'a> {
             Part::Use { word: only, .. }
             | Part::Gap(only)
             | Part::Repeat { unrolled: only, .. }
+            | Part::Captured(_, only)
             | Part::Rule(only) => self.exits_so_far(only, &[context])?,
         })
     }
@@ -272,7 +273,8 @@ impl<'a> Specialiser<'a> {
             }
             Part::Gap(body) => {
                 let body = self.write(body, context, wanted)?;
-                self.as_one_automaton(body)?
+                let gap = self.as_one_automaton(body)?;
+                self.contexts.rules.ignored(gap)
             }
             Part::Sequence { parts, .. } => self.write_sequence(&parts, context, wanted)?,
             Part::Choice(branches) => {
@@ -305,6 +307,10 @@ impl<'a> Specialiser<'a> {
                 }
             }
             Part::Rule(body) => self.write(body, context, wanted)?,
+            Part::Captured(capture, body) => {
+                let body = self.write(body, context, wanted)?;
+                self.contexts.rules.recaptured(capture, body)
+            }
         })
     }
 

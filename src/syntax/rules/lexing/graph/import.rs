@@ -118,6 +118,9 @@ impl<'a> Importer<'a> {
             (_, &Node::Repeat { body, min, max }) => {
                 self.part(body, depth).map(|body| self.graph.repeat(body, min, max))
             }
+            (_, &Node::Captured { capture, body }) => {
+                self.part(body, depth).map(|body| self.graph.push(Part::Captured(capture, body)))
+            }
             (_, Node::Rule(_)) => {
                 let rule = self.graph.reserve();
                 self.parts.insert((expr, depth), rule);
@@ -344,7 +347,7 @@ impl<'a> Importer<'a> {
                     dip: all.dip.max(part.dip.saturating_sub(all.change)),
                     offset,
                 },
-                Node::Rule(_) => *part,
+                Node::Rule(_) | Node::Captured { .. } => *part,
                 Node::Choice(_) if index == 0 => *part,
                 _ if part.change == all.change => Brackets { dip: all.dip.max(part.dip), ..all },
                 _ => {

@@ -14,6 +14,7 @@ use rustc_hash::FxHashMap;
 use super::starts::{Outline, Starts, WideClasses};
 use super::{Lexeme, Role};
 use crate::automata::regular::{EndGuards, Language, Surrounded};
+use crate::syntax::rules::label::CaptureId;
 
 pub(super) type PartId = usize;
 pub(super) type TerminalId = usize;
@@ -49,6 +50,7 @@ pub(super) enum Part {
         unrolled: PartId,
     },
     Rule(PartId),
+    Captured(CaptureId, PartId),
 }
 
 /// A lexeme, either as ignored text or with one gap after it.
@@ -222,6 +224,7 @@ impl Graph {
             | Part::Block(only)
             | Part::Gap(only)
             | Part::Repeat { unrolled: only, .. }
+            | Part::Captured(_, only)
             | Part::Rule(only) => std::slice::from_ref(only),
         }
     }
