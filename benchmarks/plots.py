@@ -55,6 +55,30 @@ def draw(engines: dict[str, dict[str, Any]], title: str, path: Path) -> None:
     step.legend(fontsize="small")
     draw_outcomes(cases, {name: run["outcomes"] for name, run in engines.items()})
     figure.suptitle(title)
+    save(figure, path)
+
+
+def draw_bars(panels: dict[str, dict[str, dict[str, float]]], path: Path) -> None:
+    """Each panel has a group of bars for each task. A label keeps its colour in all of them."""
+    figure = Figure(figsize=(4.5 * len(panels), 4.4), layout="constrained")
+    colours: dict[str, str] = {}
+    for index, (title, tasks) in enumerate(panels.items(), 1):
+        axes = figure.add_subplot(1, len(panels), index)
+        labels = list(next(iter(tasks.values())))
+        width = 0.85 / len(labels)
+        for place, label in enumerate(labels):
+            places = [task + (place - (len(labels) - 1) / 2) * width for task in range(len(tasks))]
+            colour = colours.setdefault(label, f"C{len(colours)}")
+            heights = [row[label] for row in tasks.values()]
+            bars = axes.bar(places, heights, width, color=colour, label=label)
+            axes.bar_label(bars, fmt="%.1f", fontsize="x-small")
+        axes.set_xticks(range(len(tasks)), list(tasks))
+        axes.set_title(title)
+        axes.legend(fontsize="small", loc="upper center", bbox_to_anchor=(0.5, -0.08), ncols=2)
+    save(figure, path)
+
+
+def save(figure: Figure, path: Path) -> None:
     # The same figures give the same small file.
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}):
         figure.savefig(path, metadata={"Date": None})

@@ -15,6 +15,7 @@ PIPELINE = [
     ("engine",),
     ("budget",),
     ("matcher",),
+    ("draft",),
     ("sampling",),
     ("fuzz",),
     ("generate",),

@@ -42,6 +42,7 @@
 
 mod automata;
 mod budget;
+mod draft;
 mod engine;
 mod error;
 #[cfg(feature = "fuzz")]
@@ -56,6 +57,7 @@ mod syntax;
 mod vocab;
 
 pub use automata::regular::RegexDialect;
+pub use draft::{Drafter, Drafts};
 pub use engine::bans::{BanList, Bans};
 pub use error::{Error, ErrorKind, Place, Result, Warning};
 #[cfg(feature = "fuzz")]

@@ -41,6 +41,8 @@ from ._grammar import Grammar
 from ._limits import Limits
 from ._native import (
     Cancellation,
+    Drafter,
+    Drafts,
     Event,
     Matcher,
     Parser,
@@ -73,6 +75,8 @@ __all__ = [
     "ChatTemplate",
     "CompileCache",
     "CompiledGrammar",
+    "Drafter",
+    "Drafts",
     "Error",
     "Event",
     "Explanation",

@@ -75,6 +75,7 @@ class Extractor:
     ) -> None:
         if not hasattr(model, "vocabulary"):
             raise TypeError(fault("model", model, LanguageModel))
+        options.setdefault("drafter", _native.Drafter())
         self.model, self._system, self._options = model, system, options
 
     @overload

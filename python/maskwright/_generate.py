@@ -15,6 +15,7 @@ from ._chat import Prompt, chat_tokens, prompt_tokens
 from ._compiled import CompiledGrammar
 from ._errors import BatchError, Error, snake_case
 from ._functions import Tools
+from ._native import Drafter
 from ._vocabulary import Vocabulary
 
 if TYPE_CHECKING:
@@ -62,6 +63,22 @@ class LanguageModel(ABC):
         """
         return (self.logits(context, tokens) for context, tokens in rows)
 
+    def draft_tokens(self, rows: int) -> int:
+        """The longest draft that the model will check for each of `rows` rows that run together.
+
+        A model that answers more than 0 overrides `draft_logits` and `forget` too.
+        """
+        return 0
+
+    def draft_logits(self, rows: list[tuple[Any, list[int], int]]) -> Iterable[Array | Exception]:
+        """Like `batch_logits`, but each row also has a count. Its answer has that many rows: the
+        logits after each of the last `count` tokens."""
+        raise NotImplementedError("the model has draft_tokens, but no draft_logits")
+
+    def forget(self, context: Any, tokens: int) -> None:
+        """Takes the last `tokens` tokens out of `context`. They are the refused end of a draft."""
+        raise NotImplementedError("the model has draft_tokens, but no forget")
+
 
 class GenerateOptions(TypedDict, total=False):
     """The keywords of a generation. Those from `temperature` on are a `Sampler`'s."""
@@ -78,6 +95,8 @@ class GenerateOptions(TypedDict, total=False):
     """Gives each drawn token an `Explanation`."""
     bans: Bans | None
     """What the output never holds."""
+    drafter: Drafter | None
+    """Guesses tokens for the model to check. That saves passes and changes no token."""
     temperature: float
     """Default: 0, which takes the likeliest token."""
     top_k: int
@@ -131,6 +150,11 @@ class Output:
     model_seconds: float
     mask_seconds: float
     sampling_seconds: float
+    drafted_tokens: int = 0
+    """How many drafted tokens the model checked."""
+    accepted_draft_tokens: int = 0
+    """How many of those are in the output."""
+    draft_seconds: float = 0.0
 
     @property
     def is_complete(self) -> bool:
@@ -146,7 +170,7 @@ class Generation:
         self, grammar: CompiledGrammar, prompt: Iterable[int], **options: Unpack[GenerateOptions]
     ) -> None:
         rest: dict[str, Any] = {"temperature": 0.0, **options}
-        bans = rest.pop("bans", None)
+        bans, drafter = rest.pop("bans", None), rest.pop("drafter", None)
         lengths = rest.pop("max_tokens", 1024), rest.pop("min_tokens", 0)
         flags = (
             rest.pop("budget", True),
@@ -156,8 +180,14 @@ class Generation:
         banned = native_bans(bans, grammar.vocabulary)
         sampling = _native.SamplerOptions(**rest)
         self._native = _native.Generation(
-            grammar._native, prompt, sampling, banned, *lengths, *flags
+            grammar._native, prompt, sampling, banned, *lengths, *flags, drafter
         )
+
+
+def read_output(row: tuple[Any, ...]) -> Output:
+    """An output from the native loop's fields."""
+    text, token_ids, stop, *rest = row
+    return Output(text, token_ids, cast(StopReason, snake_case(stop)), *rest)
 
 
 @explained
@@ -167,7 +197,7 @@ def generate_batch(
     *,
     stream: Callable[[Step], bool | None] | None = None,
 ) -> list[Output]:
-    """Runs generations side by side, with one call to `model.batch_logits` for each round.
+    """Runs generations side by side, with one call to the model for each round.
 
     `stream` sees each token as it comes, and stops that row by returning True. If some rows fail,
     the others go on, and the `BatchError` holds their outputs. An exception that the model or
@@ -178,13 +208,9 @@ def generate_batch(
         step = Step(row, token, text, is_forced, None if why is None else Explanation(*why))
         return stream is not None and stream(step) is True
 
-    def read(row: tuple[Any, ...]) -> Output:
-        text, token_ids, stop, *rest = row
-        return Output(text, token_ids, cast(StopReason, snake_case(stop)), *rest)
-
     natives = [generation._native for generation in generations]
     rows = _native.generate_batch(model, natives, None if stream is None else tell)
-    results = [row if isinstance(row, Error) else read(row) for row in rows]
+    results = [row if isinstance(row, Error) else read_output(row) for row in rows]
     outputs = [result for result in results if isinstance(result, Output)]
     if len(outputs) < len(results):
         raise BatchError(results)

@@ -17,6 +17,8 @@ __all__ = [
     "Chat",
     "CompileCache",
     "CompiledGrammar",
+    "Drafter",
+    "Drafts",
     "Event",
     "Generation",
     "Grammar",
@@ -33,6 +35,7 @@ __all__ = [
     "apply_bitmask",
     "default_limits",
     "fill_bitmasks",
+    "fill_served_bitmasks",
     "format_for_template",
     "generate_batch",
     "panic",
@@ -73,6 +76,20 @@ class Matcher:
         bitmask: Array,
         row: SupportsIndex = 0,
     ) -> list[bool]: ...
+
+@final
+class Drafter:
+    def __new__(cls, max_tokens: SupportsIndex = 8, token_cost: float = 0.1) -> Drafter: ...
+    @property
+    def max_tokens(self) -> int: ...
+    def start(self, matcher: Matcher, prompt: _Ids) -> Drafts: ...
+
+@final
+class Drafts:
+    def propose(
+        self, matcher: Matcher, max_tokens: SupportsIndex | None = None, rows: SupportsIndex = 1
+    ) -> list[int]: ...
+    def learn(self, matcher: Matcher) -> None: ...
 
 @final
 class Event:
@@ -353,8 +370,17 @@ class Generation:
         budget: bool,
         forced_tokens: bool,
         explain: bool,
+        drafter: Drafter | None,
     ) -> Generation: ...
 
+def fill_served_bitmasks(
+    matchers: Sequence[Matcher],
+    bitmask: Array,
+    first_rows: Sequence[int],
+    drafts: Sequence[Sequence[int]] | None = None,
+    trees: Sequence[tuple[Sequence[int], Sequence[int]]] | None = None,
+    repeats_refusal: bool = False,
+) -> list[Error]: ...
 def generate_batch(
     model: object,
     generations: list[Generation],

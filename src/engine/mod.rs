@@ -10,6 +10,7 @@ mod compiled;
 pub(crate) mod completion;
 mod json;
 mod masks;
+pub(crate) mod named_keys;
 pub(crate) mod progress;
 #[cfg(feature = "fuzz")]
 pub(crate) mod proposal;

@@ -59,6 +59,10 @@ impl Progress {
         self.tokens.len()
     }
 
+    pub fn tokens(&self) -> &[TokenId] {
+        &self.tokens
+    }
+
     #[inline]
     pub fn is_finished(&self) -> bool {
         self.finished_at.is_some()

@@ -1,8 +1,8 @@
 //! The seam between a kind of grammar and all that is written once for every kind.
 //!
-//! A kind of grammar implements three traits: [`Recognizer`] to read text and make masks,
-//! [`Completer`] for budgets, and [`Proposer`] for random texts. None has a default method, so a
-//! recogniser that wraps another cannot forget to pass a call on.
+//! A kind of grammar implements four traits: [`Recognizer`] to read text and make masks,
+//! [`Completer`] for budgets, [`KeyNamer`] for drafts, and [`Proposer`] for random texts. None has a
+//! default method, so a recogniser that wraps another cannot forget to pass a call on.
 //!
 //! Each kind has its own type of state. [`Checkpoints`] keeps those on a stack and hands out their
 //! positions, which makes every kind an [`AnyRecognizer`]. That is the only place where the type is
@@ -11,6 +11,7 @@
 use dyn_clone::DynClone;
 
 use super::completion::{ClassKind, Completer, Completion, LengthBound};
+use super::named_keys::KeyNamer;
 #[cfg(feature = "fuzz")]
 use super::proposal::{CutPoint, Proposal, Proposer};
 use super::shortcuts::{JsonPlace, Letters, LexemeBound, Shortcuts, TextScreen, Unbanned};
@@ -69,11 +70,11 @@ impl<R> Proposer for R {}
 
 /// A recogniser of any kind.
 pub(crate) trait AnyRecognizer:
-    Recognizer<State = Checkpoint> + Completer + Proposer + DynClone
+    Recognizer<State = Checkpoint> + Completer + KeyNamer + Proposer + DynClone
 {
 }
 
-impl<R: Completer + Proposer + Clone> AnyRecognizer for Checkpoints<R> {}
+impl<R: Completer + KeyNamer + Proposer + Clone> AnyRecognizer for Checkpoints<R> {}
 
 dyn_clone::clone_trait_object!(AnyRecognizer);
 

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::options::GenerateOptions;
 use super::output::{Explanation, Output, Step, StopReason};
+use crate::draft::Drafts;
 use crate::error::{Error, ErrorKind, Result};
 use crate::matcher::{CompiledGrammar, Matcher};
 use crate::sampling::Sampler;
@@ -15,7 +16,7 @@ type Stream<'a> = dyn FnMut(&Step) -> ControlFlow<()> + 'a;
 /// One request, for [`generate`](crate::generate()) or [`generate_batch`](crate::generate_batch).
 #[derive(Clone, Debug)]
 pub struct Generation {
-    grammar: CompiledGrammar,
+    pub(super) grammar: CompiledGrammar,
     prompt: Vec<TokenId>,
     options: GenerateOptions,
 }
@@ -57,6 +58,8 @@ impl Generation {
             sampler: Sampler::new(&options.sampling, &prompt)?,
             mask: TokenMask::new(vocabulary.size()),
             unread: prompt,
+            drafts: None,
+            drafted: 0,
             unwritten: Vec::new(),
             has_stopped: false,
             output: Output {
@@ -65,15 +68,20 @@ impl Generation {
                 stop: StopReason::Cancelled,
                 budget_shaped: false,
                 forward_passes: 0,
+                drafted_tokens: 0,
+                accepted_draft_tokens: 0,
                 model_time: Duration::ZERO,
                 mask_time: began.elapsed(),
                 sampling_time: Duration::ZERO,
+                draft_time: Duration::ZERO,
             },
             matcher,
             vocabulary,
             options,
             most_tokens,
         };
+        let start = || row.options.drafter.as_ref().map(|it| it.start(&row.matcher, &row.unread));
+        row.drafts = timed(&mut row.output.draft_time, start);
         row.write_forced(stream)?;
         Ok(row)
     }
@@ -88,8 +96,10 @@ pub(super) struct Row {
     most_tokens: usize,
     /// The mask for the token that the model chooses next.
     mask: TokenMask,
-    /// The tokens that the model has yet to read.
+    drafts: Option<Drafts>,
+    /// The tokens that the model has yet to read, of which the last `drafted` are a draft.
     pub unread: Vec<TokenId>,
+    pub drafted: usize,
     /// The first bytes of a character that the next token has to finish.
     unwritten: Vec<u8>,
     pub has_stopped: bool,
@@ -104,16 +114,62 @@ fn timed<T>(total: &mut Duration, work: impl FnOnce() -> T) -> T {
 }
 
 impl Row {
-    pub fn into_output(self) -> Output {
+    pub fn into_output(mut self) -> Output {
+        if let Some(drafts) = &mut self.drafts {
+            // It fails only for a matcher that is not its own.
+            let _ = timed(&mut self.output.draft_time, || drafts.learn(&self.matcher));
+        }
         Output { budget_shaped: self.matcher.budget_shaped(), ..self.output }
     }
 
-    /// Draws a token from the model's answer to `unread`, and goes on until the model is needed
-    /// again.
-    pub fn advance(&mut self, logits: &[f32], took: Duration, stream: &mut Stream) -> Result<()> {
+    pub fn has_drafter(&self) -> bool {
+        self.drafts.is_some()
+    }
+
+    /// Adds a draft to `unread`, for a pass that `rows` rows share.
+    pub fn draft(&mut self, most_tokens: usize, rows: usize) {
+        let Some(drafts) = self.drafts.as_mut().filter(|_| most_tokens > 0) else { return };
+        // The pass gives one token more than the draft has.
+        let most_tokens = most_tokens.min(self.most_tokens - self.output.tokens.len() - 1);
+        let propose = || drafts.propose_in_batch(&mut self.matcher, most_tokens, rows);
+        let draft = timed(&mut self.output.draft_time, propose).unwrap_or_default();
+        self.drafted = draft.len();
+        self.unread.extend(draft);
+    }
+
+    /// Takes the model's answer to `unread`, and goes on until the model is needed again. Returns
+    /// how many tokens of the draft the model has to forget.
+    ///
+    /// Each token is drawn or forced just as it is without a draft. The draft only decides whether
+    /// the logits for the next draw are at hand, so it can change neither a text nor its chance.
+    pub fn advance(
+        &mut self,
+        logits: &[Vec<f32>],
+        took: Duration,
+        stream: &mut Stream,
+    ) -> Result<usize> {
+        let draft = self.unread.split_off(self.unread.len() - std::mem::take(&mut self.drafted));
+        if logits.len() != draft.len() + 1 {
+            let (given, wanted) = (logits.len(), draft.len() + 1);
+            let cause = format!("the model gave {given} rows of logits in place of {wanted}");
+            return Err(Error::new(ErrorKind::Model, cause));
+        }
         self.unread.clear();
         self.output.forward_passes += 1;
         self.output.model_time += took;
+        while !self.has_stopped && draft.starts_with(&self.unread) {
+            self.draw(&logits[self.unread.len()], stream)?;
+        }
+        let accepted =
+            draft.iter().zip(&self.unread).take_while(|(one, other)| one == other).count();
+        self.unread.drain(..accepted);
+        self.output.drafted_tokens += draft.len();
+        self.output.accepted_draft_tokens += accepted;
+        Ok(if self.has_stopped { 0 } else { draft.len() - accepted })
+    }
+
+    /// Writes a drawn token, and the forced ones that follow it.
+    fn draw(&mut self, logits: &[f32], stream: &mut Stream) -> Result<()> {
         let draw = || self.sampler.sample(logits, Some(self.mask.words()));
         let token = timed(&mut self.output.sampling_time, draw)?;
         let explanation = self.options.explain.then(|| Explanation::new(logits, &self.mask));

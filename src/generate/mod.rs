@@ -1,5 +1,6 @@
 //! The generation loop: a model, a matcher and a sampler, in turns.
 
+mod batch;
 mod chat;
 mod extract;
 mod generation;
@@ -8,10 +9,10 @@ mod output;
 mod quotes;
 
 use std::ops::ControlFlow;
-use std::time::Instant;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::vocab::{TokenId, Vocabulary};
+use batch::Batch;
 pub use chat::{Chat, ChatMessage, ChatTemplate, ChatTurn};
 pub use extract::{Extractor, Match, Pattern, Quote};
 pub use generation::Generation;
@@ -62,6 +63,29 @@ pub trait LanguageModel {
         rows: Vec<(&mut Self::Context, &[TokenId])>,
     ) -> Vec<Result<Vec<f32>, ModelError>> {
         rows.into_iter().map(|(context, tokens)| self.logits(context, tokens)).collect()
+    }
+
+    /// The longest draft that the model will check for each of `rows` rows that run together. A
+    /// model that answers more than 0 overrides [`draft_logits`](Self::draft_logits) and
+    /// [`forget`](Self::forget) too. Default: 0, so it is given no drafts.
+    fn draft_tokens(&self, rows: usize) -> usize {
+        let _ = rows;
+        0
+    }
+
+    /// Each row is a context, some tokens and a count. Reads the tokens into the context, and gives
+    /// the logits after each of the last `count` of them.
+    fn draft_logits(
+        &mut self,
+        rows: Vec<(&mut Self::Context, &[TokenId], usize)>,
+    ) -> Vec<Result<Vec<Vec<f32>>, ModelError>> {
+        rows.iter().map(|_| Err("the model has draft_tokens, but no draft_logits".into())).collect()
+    }
+
+    /// Takes the last `tokens` tokens out of `context`. They are the refused end of a draft.
+    fn forget(&mut self, context: &mut Self::Context, tokens: usize) -> Result<(), ModelError> {
+        let _ = (context, tokens);
+        Err("the model has draft_tokens, but no forget".into())
     }
 }
 
@@ -166,30 +190,7 @@ pub fn generate_batch<M: LanguageModel>(
     generations: impl IntoIterator<Item = Generation>,
     mut stream: impl FnMut(usize, &Step) -> ControlFlow<()>,
 ) -> Vec<Result<Output>> {
-    let (mut results, mut running) = (Vec::new(), Vec::new());
-    for (row, generation) in generations.into_iter().enumerate() {
-        match generation.start(model.context_tokens(), &mut |step| stream(row, step)) {
-            Ok(started) => running.push((row, started, model.new_context())),
-            Err(error) => results.push((row, Err(error))),
-        }
-    }
-    loop {
-        let stopped = running.extract_if(.., |(_, run, _)| run.has_stopped);
-        results.extend(stopped.map(|(row, run, _)| (row, Ok(run.into_output()))));
-        if running.is_empty() {
-            results.sort_by_key(|&(row, _)| row);
-            return results.into_iter().map(|(_, result)| result).collect();
-        }
-        let began = Instant::now();
-        let rows = running.iter_mut().map(|(_, run, context)| (context, &run.unread[..]));
-        let mut answers = model.batch_logits(rows.collect()).into_iter();
-        let model_time = began.elapsed();
-        running.retain_mut(|(row, run, _)| {
-            let answer = answers.next().unwrap_or_else(|| Err("the model left out a row".into()));
-            let advanced = answer.map_err(model_failed).and_then(|logits| {
-                run.advance(&logits, model_time, &mut |step| stream(*row, step))
-            });
-            advanced.map_err(|error| results.push((*row, Err(error)))).is_ok()
-        });
-    }
+    let mut batch = Batch::start(model, generations, &mut stream);
+    while batch.round(model, &mut stream) {}
+    batch.finish()
 }

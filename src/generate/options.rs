@@ -1,5 +1,6 @@
 //! What a caller can choose about a generation.
 
+use crate::draft::Drafter;
 use crate::engine::bans::Bans;
 use crate::matcher::MatcherOptions;
 use crate::sampling::SamplerOptions;
@@ -15,6 +16,7 @@ pub struct GenerateOptions {
     pub(super) budget: bool,
     pub(super) forced_tokens: bool,
     pub(super) explain: bool,
+    pub(super) drafter: Option<Drafter>,
 }
 
 impl Default for GenerateOptions {
@@ -27,6 +29,7 @@ impl Default for GenerateOptions {
             budget: true,
             forced_tokens: true,
             explain: false,
+            drafter: None,
         }
     }
 }
@@ -72,6 +75,13 @@ impl GenerateOptions {
     /// one pass. Default: on.
     pub fn forced_tokens(mut self, skip_model: bool) -> Self {
         self.forced_tokens = skip_model;
+        self
+    }
+
+    /// Has the model check this drafter's guesses, if it [can](crate::LanguageModel::draft_tokens).
+    /// That saves forward passes and changes no token. Default: no drafts.
+    pub fn drafter(mut self, drafter: Drafter) -> Self {
+        self.drafter = Some(drafter);
         self
     }
 

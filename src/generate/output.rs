@@ -40,14 +40,20 @@ pub struct Output {
     pub stop: StopReason,
     /// Whether the budget narrowed a mask, so that the text may say less than the model would have.
     pub budget_shaped: bool,
-    /// How many times the model ran. Each of the other tokens was forced.
+    /// How many times the model ran. Each of the other tokens was forced or drafted.
     pub forward_passes: usize,
+    /// How many drafted tokens the model checked.
+    pub drafted_tokens: usize,
+    /// How many of those are in the output.
+    pub accepted_draft_tokens: usize,
     /// The time in the model's calls, which the rows of a batch share.
     pub model_time: Duration,
     /// The time in the matcher.
     pub mask_time: Duration,
     /// The time in the sampler.
     pub sampling_time: Duration,
+    /// The time in the drafter.
+    pub draft_time: Duration,
 }
 
 /// One token of a stream.

@@ -71,7 +71,8 @@ fn forced_run(progress: &mut Progress) -> (Vec<u8>, Checkpoint) {
     (text, at)
 }
 
-fn only_byte(recognizer: &mut dyn AnyRecognizer, at: Checkpoint) -> Option<u8> {
+/// The byte that every valid text has next, if there is one.
+pub(crate) fn only_byte(recognizer: &mut dyn AnyRecognizer, at: Checkpoint) -> Option<u8> {
     let bytes = recognizer.next_bytes(at);
     let mut allowed = bytes.iter().filter(|&byte| recognizer.step(at, byte).is_some());
     let only = allowed.next()?;

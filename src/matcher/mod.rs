@@ -18,6 +18,7 @@ use crate::support::work;
 use crate::vocab::{TokenId, TokenMask, Vocabulary};
 pub use cache::{CacheStats, CompileCache};
 pub use compiled::CompiledGrammar;
+pub(crate) use forced::only_byte;
 pub use options::MatcherOptions;
 pub use parser::{AssistantMessage, Capture, Event, EventKind, Parser, ToolCall, ValueType};
 
@@ -190,6 +191,10 @@ impl Matcher {
     /// The vocabulary that the masks are for.
     pub fn vocabulary(&self) -> &Vocabulary {
         &self.progress.vocabulary
+    }
+
+    pub(crate) fn progress(&self) -> &Progress {
+        &self.progress
     }
 
     /// Steps over a token that it has itself allowed.

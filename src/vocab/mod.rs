@@ -6,6 +6,7 @@ mod decoder;
 mod file;
 mod listing;
 mod markers;
+mod pieces;
 mod spelling;
 mod tiktoken;
 mod token_mask;
@@ -22,6 +23,7 @@ use rustc_hash::FxHashMap;
 
 use crate::error::{Error, ErrorKind, Result};
 pub(crate) use markers::Piece;
+pub(crate) use pieces::Pieces;
 pub use token_mask::TokenMask;
 pub(crate) use token_set::{TokenSet, TokenSlice};
 pub(crate) use trie::{NodeId, Trie, TrieRuns};

@@ -3,7 +3,8 @@
 use std::collections::VecDeque;
 
 use maskwright::{
-    BanList, Bans, CompiledGrammar, Matcher, MatcherOptions, Token, TokenId, TokenMask, Vocabulary,
+    BanList, Bans, CompiledGrammar, Drafter, Matcher, MatcherOptions, Token, TokenId, TokenMask,
+    Vocabulary,
 };
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
@@ -72,6 +73,7 @@ pub struct Setting<'a> {
     vocabulary: Vocabulary,
     compiled: CompiledGrammar,
     bans: Vec<BanPair>,
+    drafter: Drafter,
 }
 
 impl<'a> Setting<'a> {
@@ -96,7 +98,8 @@ impl<'a> Setting<'a> {
             with_far_ban: list.unwrap_or_default().strings(["zzz"]).compile(&vocabulary).unwrap(),
         });
         let compiled = case.grammar.compile(&vocabulary).unwrap();
-        Some(Setting { case, way, vocabulary, compiled, bans: bans.into() })
+        let drafter = Drafter::new().token_cost(0.0).unwrap().max_tokens(3).unwrap();
+        Some(Setting { case, way, vocabulary, compiled, bans: bans.into(), drafter })
     }
 }
 
@@ -164,9 +167,20 @@ impl<'a> Walk<'a> {
         let mut with_far_ban = bool::then(has_twin, twin);
         let mut without_budget = self.matcher(bans, None).unwrap();
         let mut forced = VecDeque::new();
+        let mut drafts =
+            self.setting.drafter.start(&matcher, &b"cat \"horse\" 10".map(TokenId::from));
         while !matcher.is_finished() && self.tokens.len() < self.budget.unwrap_or(MOST_TOKENS) {
+            // All that follows also checks that a proposal leaves the matcher as it was.
+            let proposed =
+                (self.seed.is_multiple_of(3)).then(|| drafts.propose(&mut matcher).unwrap());
             let mask = matcher.mask().unwrap();
             assert!(mask.count() > 0);
+            if let Some(draft) = proposed.filter(|draft| !draft.is_empty()) {
+                let mut fork = matcher.fork();
+                assert!(mask.allows(draft[0]) && draft.len() <= 3, "the draft {draft:?}");
+                assert!(draft.iter().all(|&token| fork.accept_token(token).unwrap()));
+                assert!(!fork.is_finished(), "the draft {draft:?} ends the text");
+            }
             assert_eq!(matcher.is_complete(), mask.allows(EOS));
             self.check_far_ban(&mut with_far_ban, &mask);
             let token = forced.pop_front().unwrap_or_else(|| {

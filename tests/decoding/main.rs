@@ -4,6 +4,7 @@ mod budget;
 mod cfg;
 #[path = "../common/mod.rs"]
 mod common;
+mod drafter;
 mod drafts;
 mod forced;
 mod json;

@@ -3,6 +3,7 @@
 mod bans;
 #[path = "../common/mod.rs"]
 mod common;
+mod drafts;
 mod generation;
 mod quotes;
 mod typed;

@@ -98,7 +98,7 @@ def test_a_row_with_no_token_fails_alone():
     ("call", "kind", "message"),
     [
         (lambda s, x: mw.Sampler(top_p=2), ValueError, "top_p must be from 0 to 1"),
-        (lambda s, x: mw.Sampler(top_k=-1), ValueError, "top_k must be at least 0"),
+        (lambda s, x: mw.Sampler(top_k=-2), ValueError, "top_k must be at least 0"),
         (lambda s, x: mw.Sampler(logit_bias={-1: 0}), ValueError, "token id"),
         (lambda s, x: mw.Sampler(heat=1), TypeError, "heat"),
         (lambda s, x: s.sample(x[0].astype(float)), TypeError, "float32, but has float64"),
@@ -114,3 +114,8 @@ def test_a_row_with_no_token_fails_alone():
 def test_misuse_raises(call, kind, message):
     with pytest.raises(kind, match=message):
         call(mw.Sampler(), np.zeros((2, 4), np.float32))
+
+
+def test_a_top_k_of_minus_one_is_off():
+    logits = np.arange(8, dtype=np.float32)
+    assert np.array_equal(*(mw.Sampler(top_k=k).probabilities(logits) for k in (-1, 0)))

@@ -1,12 +1,14 @@
 """Starts `vllm serve` with Maskwright, and drives it with the `openai` client.
 
 `check` sends every kind of request and judges each output. `speculate` does that again, on a server
-with n-gram speculation. `speed` compares tokens a second with and without a constraint.
+with n-gram speculation, and `draft` on one with our drafts. `speed` compares tokens a second with
+and without a constraint.
 """
 
 import argparse
 import contextlib
 import json
+import math
 import os
 import re
 import signal
@@ -36,19 +38,20 @@ ENVIRONMENT = {
     "OMP_WAIT_POLICY": "PASSIVE",
 }
 FLAGS = ["--host", "127.0.0.1", "--dtype", "float32", "--enforce-eager", "--max-model-len", "2048"]
-JOBS = ["check", "speculate", "speed"]
+JOBS = ["check", "speculate", "draft", "speed"]
 NGRAM = {"method": "ngram", "num_speculative_tokens": 3, "prompt_lookup_max": 3}
+DRAFTS = {"method": "maskwright"}
 TOOL_FLAGS = ["--enable-auto-tool-choice", "--tool-call-parser", "pythonic"]
 FINISH = {"maskwright_finish_within_max_tokens": True}
 MARIA = "Describe in JSON: Maria Silva is a 34-year-old nurse."
 
 
 @contextlib.contextmanager
-def serving(*flags):
+def serving(*flags, model=MODEL):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    command = [Path(sys.executable).with_name("vllm"), "serve", MODEL, "--port", str(port)]
+    command = [Path(sys.executable).with_name("vllm"), "serve", model, "--port", str(port)]
     with tempfile.NamedTemporaryFile(prefix="vllm-", suffix=".log", delete=False) as log:
         print(f"Starting vLLM, which logs to {log.name}", flush=True)
         process = subprocess.Popen(
@@ -59,7 +62,7 @@ def serving(*flags):
             start_new_session=True,
         )
     try:
-        server = Server(process, f"http://127.0.0.1:{port}")
+        server = Server(process, f"http://127.0.0.1:{port}", model)
         server.wait()
         yield server
     finally:
@@ -69,8 +72,8 @@ def serving(*flags):
 
 
 class Server:
-    def __init__(self, process, address):
-        self.process, self.address = process, address
+    def __init__(self, process, address, model):
+        self.process, self.address, self.model = process, address, model
         self.client = openai.OpenAI(base_url=f"{address}/v1", api_key="none", max_retries=0)
 
     def wait(self):
@@ -82,7 +85,7 @@ class Server:
 
     def chat(self, prompt, max_tokens=48, temperature=0, extra=None, **arguments):
         return self.client.chat.completions.create(
-            model=MODEL,
+            model=self.model,
             messages=[{"role": "user", "content": prompt}],
             max_tokens=max_tokens,
             temperature=temperature,
@@ -202,6 +205,40 @@ def speculation(server):
     accepted = server.counter(counter) - before
     assert accepted > 0
     return f"{text}, with {accepted:.0f} drafted tokens"
+
+
+def no_drafts(server):
+    """A request without a constraint takes no slot for drafts."""
+    counter = "vllm:spec_decode_num_draft_tokens_total"
+    before = server.counter(counter)
+    text = server.chat("Repeat: a b c a b c a b c", 12).choices[0].message.content
+    assert server.counter(counter) == before
+    return text
+
+
+def sampled_drafts(server):
+    """The drafted key has to come as often as the model's own odds say, at this temperature."""
+    heat, runs, counter = 1.5, 120, "vllm:spec_decode_num_draft_tokens_total"
+    keys = {"x": {"const": 1}, "y": {"const": 1}}
+    schema = {"type": "object", "properties": keys, "minProperties": 1}
+    extra = {"structured_outputs": {"json": schema, "disable_any_whitespace": True}}
+
+    def ask(**arguments):
+        create = server.client.completions.create
+        return create(model=MODEL, prompt="Point:", extra_body=extra, **arguments).choices
+
+    (greedy,) = ask(max_tokens=2, temperature=0, logprobs=2)
+    odds = greedy.logprobs.top_logprobs[1]
+    expected = 1 / (1 + math.exp((odds["y"] - odds["x"]) / heat))
+    before, seconds = server.counter(counter), []
+    # A small batch makes drafts worth their cost.
+    for seed in range(0, runs, 2):
+        choices = ask(max_tokens=3, temperature=heat, n=2, seed=seed, logprobs=0)
+        seconds += [it.logprobs.tokens[1] for it in choices if it.logprobs.tokens[0] == '{"']
+    drafted, share = server.counter(counter) - before, seconds.count("x") / len(seconds)
+    assert drafted > len(seconds) / 4 and set(seconds) == set(keys), (drafted, seconds)
+    assert abs(share - expected) < 4 * math.sqrt(expected * (1 - expected) / len(seconds))
+    return f"{share:.2f} of {len(seconds)}, for {expected:.2f}, with {drafted:.0f} drafted tokens"
 
 
 def refusal(server):
@@ -343,6 +380,9 @@ def main():
     if "speculate" in jobs:
         with serving("--speculative-config", json.dumps(NGRAM), *TOOL_FLAGS) as server:
             failures += check(server, [*CHECKS, speculation, concurrent_and_greedy])
+    if "draft" in jobs:
+        with serving("--speculative-config", json.dumps(DRAFTS), *TOOL_FLAGS) as server:
+            failures += check(server, [*CHECKS, speculation, no_drafts, sampled_drafts, concurrent])
     return min(failures, 1)
 
 

@@ -1,10 +1,24 @@
-// Prints a chat model's answer as JSON that satisfies a schema.
+// Prints a chat model's answer as JSON that satisfies a schema. The model checks drafts, and so
+// writes several tokens in each forward pass.
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "maskwright-llama.h"
+
+// Newer headers deprecate llama_batch for llama_batch_ext, which older ones lack. llama.h has no
+// version of its own, so define this yourself if the guess is wrong for your build.
+#ifndef HAS_BATCH_EXT
+#define HAS_BATCH_EXT (LLAMA_SESSION_VERSION >= 11)
+#endif
+
+enum { DRAFT_TOKENS = 8 };
+
+struct tokens {
+    llama_token *ids;
+    int32_t count;
+};
 
 static void need(bool succeeded, const char *message) {
     if (succeeded) return;
@@ -46,10 +60,18 @@ static mw_grammar *read_schema(const char *path) {
     return grammar;
 }
 
+// Has drafts spelled in the tokenizer's own tokens.
+static size_t encode(void *vocab, const char *text, size_t length, uint32_t *tokens, size_t room) {
+    int32_t count = llama_tokenize(vocab, text, (int32_t)length, (llama_token *)tokens,
+                                   (int32_t)room, false, false);
+    return count < 0 ? 0 : (size_t)count;
+}
+
 // A server would make the vocabulary once, and the compiled grammar once for each schema.
 static struct llama_sampler *constraint_for(const mw_grammar *grammar,
                                             const struct llama_vocab *vocab, size_t max_tokens) {
     mw_vocabulary *vocabulary = made(mw_llama_vocabulary(vocab));
+    mw_vocabulary_set_encoder(vocabulary, encode, (void *)vocab);
     mw_compiled *compiled = made(mw_compile(grammar, vocabulary));
     mw_matcher_options *options = mw_matcher_options_new();
     mw_matcher_options_set_max_tokens(options, max_tokens);
@@ -61,18 +83,18 @@ static struct llama_sampler *constraint_for(const mw_grammar *grammar,
 }
 
 // Appends the tokens of a text. Control tokens' names count only in the template's own parts.
-static void append(llama_batch *batch, const struct llama_vocab *vocab, const char *text,
+static void append(struct tokens *tokens, const struct llama_vocab *vocab, const char *text,
                    size_t length, bool is_template) {
     int32_t room = (int32_t)length + 3;
-    batch->token = realloc(batch->token, (size_t)(batch->n_tokens + room) * sizeof(llama_token));
-    need(batch->token, "out of memory");
-    int32_t count = llama_tokenize(vocab, text, (int32_t)length, batch->token + batch->n_tokens,
-                                   room, batch->n_tokens == 0, is_template);
+    tokens->ids = realloc(tokens->ids, (size_t)(tokens->count + room) * sizeof(llama_token));
+    need(tokens->ids, "out of memory");
+    int32_t count = llama_tokenize(vocab, text, (int32_t)length, tokens->ids + tokens->count, room,
+                                   tokens->count == 0, is_template);
     need(count >= 0, "cannot tokenise the prompt");
-    batch->n_tokens += count;
+    tokens->count += count;
 }
 
-static llama_batch chat_prompt(const struct llama_model *model, const char *question) {
+static struct tokens chat_prompt(const struct llama_model *model, const char *question) {
     const struct llama_vocab *vocab = llama_model_get_vocab(model);
     const llama_chat_message turn = {.role = "user", .content = "\1"};
     char text[4096] = {0};
@@ -81,11 +103,11 @@ static llama_batch chat_prompt(const struct llama_model *model, const char *ques
     const char *gap = strchr(text, '\1');
     need(gap, "llama.cpp does not know this model's chat template");
 
-    llama_batch batch = llama_batch_get_one(NULL, 0);
-    append(&batch, vocab, text, (size_t)(gap - text), true);
-    append(&batch, vocab, question, strlen(question), false);
-    append(&batch, vocab, gap + 1, strlen(gap + 1), true);
-    return batch;
+    struct tokens prompt = {NULL, 0};
+    append(&prompt, vocab, text, (size_t)(gap - text), true);
+    append(&prompt, vocab, question, strlen(question), false);
+    append(&prompt, vocab, gap + 1, strlen(gap + 1), true);
+    return prompt;
 }
 
 static void print_token(const struct llama_vocab *vocab, llama_token token) {
@@ -94,6 +116,71 @@ static void print_token(const struct llama_vocab *vocab, llama_token token) {
     need(length >= 0, "a token is too long to print");
     fwrite(piece, 1, (size_t)length, stdout);
     fflush(stdout);
+}
+
+// One forward pass over the tokens from `start` on, with the logits of the last `outputs`.
+static void read_tokens(struct llama_context *context, struct tokens text, llama_pos start,
+                        int32_t outputs) {
+#if HAS_BATCH_EXT
+    struct llama_batch_ext *batch = llama_batch_ext_init(context);
+    need(batch, "cannot make a batch");
+    for (llama_pos at = start; at < text.count; at++) {
+        int32_t index = llama_batch_ext_add_token(batch, 0, text.ids[at]);
+        need(index >= 0 && llama_batch_ext_set_pos(batch, index, &at), "cannot fill the batch");
+        llama_batch_ext_set_output_logits(batch, index, at >= text.count - outputs);
+    }
+    need(llama_process(context, LLAMA_PROCESS_TYPE_DECODE, batch) == 0, "the model failed");
+    llama_batch_ext_free(batch);
+#else
+    llama_batch batch = llama_batch_get_one(text.ids + start, text.count - start);
+    batch.logits = calloc((size_t)batch.n_tokens, 1);
+    need(batch.logits, "out of memory");
+    memset(batch.logits + batch.n_tokens - outputs, 1, (size_t)outputs);
+    need(llama_decode(context, batch) == 0, "the model failed");
+    free(batch.logits);
+#endif
+}
+
+// Appends the answer to `text`, which has room for it and a draft. The budget guarantees that this
+// ends. Each token is sampled as it is without drafts, so they change no output.
+static void write_answer(struct llama_context *context, struct llama_sampler *chain,
+                         mw_matcher *matcher, struct tokens text) {
+    const struct llama_model *model = llama_get_model(context);
+    const struct llama_vocab *vocab = llama_model_get_vocab(model);
+    // A recurrent state cannot take back a refused draft.
+    bool can_forget = !llama_model_is_recurrent(model) && !llama_model_is_hybrid(model);
+    // A server would keep one drafter for all its requests.
+    mw_drafter *drafter = made(mw_drafter_new());
+    const uint32_t *prompt = (const uint32_t *)text.ids;
+    mw_drafts *drafts = made(mw_drafts_new(drafter, matcher, prompt, (size_t)text.count));
+
+    int32_t read = 0, passes = 0, written = 0;
+    for (bool has_ended = false; !has_ended; passes++) {
+        size_t count;
+        llama_token *draft = text.ids + text.count;
+        mw_status status = mw_drafts_propose(drafts, matcher, 1, (uint32_t *)draft,
+                                             can_forget ? DRAFT_TOKENS : 0, &count);
+        need(status == MW_OK, mw_last_error());
+        int32_t drafted = (int32_t)count;
+        read_tokens(context, (struct tokens){text.ids, text.count + drafted}, read, drafted + 1);
+
+        // The next logits are of use only if the model has chosen the drafted token.
+        bool is_drafted = true;
+        for (int32_t i = 0; is_drafted && !has_ended; i++) {
+            llama_token token = llama_sampler_sample(chain, context, i - drafted - 1);
+            is_drafted = i < drafted && token == draft[i];
+            has_ended = llama_vocab_is_eog(vocab, token);
+            if (!has_ended) print_token(vocab, token);
+            text.ids[text.count++] = token;
+            written++;
+        }
+        read = text.count - 1;
+        need(llama_memory_seq_rm(llama_get_memory(context), 0, read, -1), "cannot forget a draft");
+    }
+    putchar('\n');
+    fprintf(stderr, "%d tokens in %d passes\n", (int)written, (int)passes);
+    mw_drafts_free(drafts);
+    mw_drafter_free(drafter);
 }
 
 int main(int argc, char **argv) {
@@ -116,24 +203,19 @@ int main(int argc, char **argv) {
     llama_sampler_chain_add(chain, llama_sampler_init_temp(0.3f));
     llama_sampler_chain_add(chain, llama_sampler_init_dist(1));
 
-    llama_batch prompt = chat_prompt(model, argv[3]);
+    struct tokens text = chat_prompt(model, argv[3]);
+    size_t room = (size_t)(text.count + max_tokens + DRAFT_TOKENS);
+    text.ids = realloc(text.ids, room * sizeof *text.ids);
+    need(text.ids, "out of memory");
     struct llama_context_params parameters = llama_context_default_params();
-    parameters.n_ctx = parameters.n_batch = (uint32_t)(prompt.n_tokens + max_tokens);
+    parameters.n_ctx = parameters.n_batch = (uint32_t)room;
     struct llama_context *context = llama_init_from_model(model, parameters);
     need(context, "cannot make a context");
 
-    // The budget guarantees that this ends.
-    llama_token token;
-    for (llama_batch batch = prompt;; batch = llama_batch_get_one(&token, 1)) {
-        need(llama_decode(context, batch) == 0, "the model failed");
-        token = llama_sampler_sample(chain, context, -1);
-        if (llama_vocab_is_eog(vocab, token)) break;
-        print_token(vocab, token);
-    }
-    putchar('\n');
+    write_answer(context, chain, mw_llama_sampler_matcher(constraint), text);
     need(mw_llama_sampler_status(constraint) == MW_OK, mw_llama_sampler_error(constraint));
 
-    free(prompt.token);
+    free(text.ids);
     llama_sampler_free(chain);
     llama_free(context);
     llama_model_free(model);

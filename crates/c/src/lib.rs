@@ -31,6 +31,8 @@ mod matcher;
 mod matcher_lookahead;
 mod matcher_options;
 mod parser;
+
+mod drafter;
 mod sampler;
 mod sampler_options;
 
@@ -42,6 +44,7 @@ pub use cache::*;
 pub use cancellation::*;
 pub use combinators::*;
 pub use compiled::*;
+pub use drafter::*;
 pub use grammar::*;
 pub use limits::*;
 pub use matcher::*;

@@ -413,6 +413,27 @@ static void threads_share_a_cache_and_not_errors(void) {
     mw_cache_free(cache);
 }
 
+static void drafting(void) {
+    size_t count;
+    uint32_t tokens[8];
+    mw_drafter *drafter = mw_drafter_new();
+    FAILS(mw_drafter_set_token_cost(drafter, NAN), MW_ERROR_ARGUMENT, "token_cost");
+    FAILS(mw_drafter_set_max_tokens(drafter, 5000), MW_ERROR_ARGUMENT, "1024");
+    CHECK(!mw_drafter_set_max_tokens(drafter, 4) && !mw_drafter_set_token_cost(drafter, 0));
+    mw_matcher *matcher = matcher_for(regex("id=[a-z]+"), NULL);
+    GIVES_NOTHING(mw_drafts_new(drafter, matcher, NULL, 1), MW_ERROR_ARGUMENT, "prompt is null");
+    const uint32_t prompt[] = {'i', 'd', '=', 'x', 'y', 'z'};
+    mw_drafts *drafts = mw_drafts_new(drafter, matcher, prompt, 6);
+    mw_drafter_free(drafter);
+    OK(mw_drafts_propose(drafts, matcher, 1, tokens, 8, &count));
+    CHECK(count == 4 && !memcmp(tokens, prompt, 4 * sizeof *tokens));
+    CHECK(mw_drafts_propose(drafts, matcher, 1, tokens, 2, &count) == MW_OK && count == 2);
+    CHECK(mw_matcher_accepted_tokens(matcher) == 0 && takes(matcher, "id=q"));
+    OK(mw_drafts_learn(drafts, matcher));
+    FAILS(mw_drafts_learn(drafts, NULL), MW_ERROR_ARGUMENT, "matcher is null");
+    mw_drafts_free(drafts), mw_matcher_free(matcher);
+}
+
 int main(int argc, char **argv) {
     CHECK(argc == 2 && (vocabulary = small_vocabulary()));
     vocabularies(argv[1]);
@@ -422,6 +443,7 @@ int main(int argc, char **argv) {
     grammar_options();
     bad_input();
     steps_and_lookahead();
+    drafting();
     request_options();
     parsing();
     sampling();

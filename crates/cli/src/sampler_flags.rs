@@ -1,5 +1,7 @@
 //! The flags that set up a sampler.
 
+use std::num::ParseIntError;
+
 use maskwright::{SamplerOptions, TokenId};
 
 #[derive(clap::Args)]
@@ -8,8 +10,9 @@ pub struct SamplerFlags {
     /// Divide the logits by T; 0 always takes the likeliest token
     #[arg(long, visible_alias = "temp", value_name = "T", default_value_t = 0.3)]
     temperature: f32,
-    /// Keep the K likeliest tokens; 0 keeps all
+    /// Keep the K likeliest tokens; 0 or -1 keeps all
     #[arg(long, value_name = "K", default_value_t = 0)]
+    #[arg(allow_negative_numbers = true, value_parser = parse_top_k)]
     top_k: usize,
     /// Keep the fewest tokens whose probabilities reach P
     #[arg(long, value_name = "P", default_value_t = 1.0)]
@@ -52,6 +55,10 @@ impl SamplerFlags {
             None => options,
         }
     }
+}
+
+fn parse_top_k(text: &str) -> Result<usize, ParseIntError> {
+    if text == "-1" { Ok(0) } else { text.parse() }
 }
 
 fn parse_bias(text: &str) -> Result<(TokenId, f32), &'static str> {

@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use anyhow::{Result, anyhow};
 use indicatif::{ProgressBar, ProgressStyle};
 use maskwright::{
-    BanList, Chat, ChatMessage, ChatTurn, GenerateOptions, Generation, Grammar, GrammarOptions,
-    Output, Sampler, Step, Token, TokenId, ToolFormat, Tools, Vocabulary,
+    BanList, Chat, ChatMessage, ChatTurn, Drafter, GenerateOptions, Generation, Grammar,
+    GrammarOptions, Output, Sampler, Step, Token, TokenId, ToolFormat, Tools, Vocabulary,
 };
 use maskwright_candle::{Model, ModelFiles};
 use maskwright_cases::read_grammar;
@@ -48,6 +48,9 @@ pub struct WriterFlags {
     /// Do not end before this many tokens, unless the grammar allows nothing more
     #[arg(long, value_name = "N", default_value_t = 0)]
     min_tokens: usize,
+    /// Guess up to N tokens ahead, for the model to check in one pass; 0 turns that off
+    #[arg(long, value_name = "N", default_value_t = Drafter::DEFAULT_MAX_TOKENS)]
+    draft_tokens: usize,
     #[command(flatten)]
     bans: BanFlags,
     #[command(flatten)]
@@ -99,9 +102,11 @@ impl WriterFlags {
     pub fn load(&self) -> Result<Writer> {
         let (sampling, bans) = (self.sampler.options(), self.bans.list()?);
         Sampler::new(&sampling, &[])?;
+        let drafter = Drafter::new().max_tokens(self.draft_tokens)?;
         let (model, max_tokens) = (self.load_model()?, self.max_tokens.get());
         let mut options = GenerateOptions::new()
             .sampling(sampling)
+            .drafter(drafter)
             // The flag counts the output alone, and the library end-of-sequence too.
             .max_tokens(max_tokens.saturating_add(1))
             .min_tokens(self.min_tokens);

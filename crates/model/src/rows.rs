@@ -37,4 +37,21 @@ impl LanguageModel for Model {
     ) -> Result<Vec<f32>, ModelError> {
         Ok(context.forward(tokens)?)
     }
+
+    fn draft_tokens(&self, _: usize) -> usize {
+        usize::MAX
+    }
+
+    fn draft_logits(
+        &mut self,
+        rows: Vec<(&mut Context, &[TokenId], usize)>,
+    ) -> Vec<Result<Vec<Vec<f32>>, ModelError>> {
+        let rows = rows.into_iter();
+        rows.map(|(context, tokens, count)| Ok(context.forward_last(tokens, count)?)).collect()
+    }
+
+    fn forget(&mut self, context: &mut Context, tokens: usize) -> Result<(), ModelError> {
+        context.forget(tokens);
+        Ok(())
+    }
 }

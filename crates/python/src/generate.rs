@@ -11,13 +11,14 @@ use pyo3::prelude::*;
 use crate::array::{FLOAT32, Rows};
 use crate::chat::Template;
 use crate::compiled::{Bans, CompiledGrammar};
+use crate::drafter::Drafter;
 use crate::errors::{Failure, detached};
 use crate::numbers::{natural, optional, token_ids};
 use crate::sampler::SamplerOptions;
 use crate::vocabulary::Vocabulary;
 
 #[pyclass(frozen, module = "maskwright._native")]
-pub struct Generation(maskwright::Generation);
+pub struct Generation(pub maskwright::Generation);
 
 #[pymethods]
 impl Generation {
@@ -33,6 +34,7 @@ impl Generation {
         budget: bool,
         forced_tokens: bool,
         explain: bool,
+        drafter: Option<&Drafter>,
     ) -> PyResult<Self> {
         let options = GenerateOptions::new()
             .sampling(sampling.0.clone())
@@ -42,6 +44,8 @@ impl Generation {
             .forced_tokens(forced_tokens)
             .explain(explain);
         let options = bans.into_iter().fold(options, |options, bans| options.bans(bans.0.clone()));
+        let options =
+            drafter.map(|it| it.native.clone()).into_iter().fold(options, GenerateOptions::drafter);
         Ok(Self(maskwright::Generation::new(&grammar.0, &prompt, &options)))
     }
 }
@@ -84,20 +88,29 @@ impl Model {
         let template = Template::of(object, &raised)?;
         Ok(Model { object: object.clone().unbind(), vocabulary, context_tokens, template, raised })
     }
+
+    /// Calls a method that answers each row of a batch with some rows of logits.
+    fn ask<R>(&self, method: &str, rows: Vec<R>) -> Vec<Result<Vec<Vec<f32>>, ModelError>>
+    where
+        R: for<'py> IntoPyObject<'py>,
+    {
+        let answers = self.raised.call(|py| {
+            let answers = self.object.bind(py).call_method1(method, (rows,))?;
+            answers.try_iter()?.map(|row| read_logits(&row?)).collect()
+        });
+        answers.unwrap_or_default()
+    }
 }
 
 type Logits = Result<Vec<f32>, ModelError>;
 
 /// An exception in place of a row fails that row alone.
-fn read_logits(row: &Bound<'_, PyAny>) -> PyResult<Logits> {
+fn read_logits(row: &Bound<'_, PyAny>) -> PyResult<Result<Vec<Vec<f32>>, ModelError>> {
     if row.is_instance_of::<PyException>() {
         return Ok(Err(format!("{}: {row}", row.get_type().name()?).into()));
     }
     let logits = Rows::new(row, "logits", FLOAT32)?;
-    Ok(match logits.count() {
-        1 => Ok(logits.row(0)?.to_vec()),
-        rows => Err(format!("the model gave {rows} rows of logits for one next token").into()),
-    })
+    (0..logits.count()).map(|row| Ok(logits.row(row)?.to_vec())).collect::<PyResult<_>>().map(Ok)
 }
 
 impl LanguageModel for Model {
@@ -131,11 +144,35 @@ impl LanguageModel for Model {
 
     fn batch_logits(&mut self, rows: Vec<(&mut Self::Context, &[TokenId])>) -> Vec<Logits> {
         let rows = Vec::from_iter(rows.iter().map(|(context, tokens)| (context.as_ref(), *tokens)));
-        let answers = self.raised.call(|py| {
-            let answers = self.object.bind(py).call_method1("batch_logits", (rows,))?;
-            answers.try_iter()?.map(|row| read_logits(&row?)).collect()
-        });
-        answers.unwrap_or_default()
+        let only = |mut logits: Vec<Vec<f32>>| match logits.len() {
+            1 => Ok(logits.remove(0)),
+            rows => Err(format!("the model gave {rows} rows of logits for one next token").into()),
+        };
+        self.ask("batch_logits", rows).into_iter().map(|logits| only(logits?)).collect()
+    }
+
+    fn draft_tokens(&self, rows: usize) -> usize {
+        // A model need not derive from `LanguageModel`.
+        let answer =
+            self.raised.call(|py| match self.object.bind(py).getattr_opt("draft_tokens")? {
+                Some(method) => natural(&method.call1((rows,))?, "draft_tokens"),
+                None => Ok(0),
+            });
+        answer.unwrap_or(0)
+    }
+
+    fn draft_logits(
+        &mut self,
+        rows: Vec<(&mut Self::Context, &[TokenId], usize)>,
+    ) -> Vec<Result<Vec<Vec<f32>>, ModelError>> {
+        let rows = rows.iter().map(|(context, tokens, count)| (context.as_ref(), *tokens, *count));
+        self.ask("draft_logits", rows.collect())
+    }
+
+    fn forget(&mut self, context: &mut Self::Context, tokens: usize) -> Result<(), ModelError> {
+        let forget =
+            |py: Python<'_>| self.object.call_method1(py, "forget", (context.as_ref(), tokens));
+        self.raised.call(forget).map(drop).ok_or_else(|| "the model raised an exception".into())
     }
 }
 
@@ -146,13 +183,16 @@ fn stops(stream: &Bound<'_, PyAny>, row: usize, step: &Step) -> PyResult<bool> {
     stream.call1((row, step.token, step.text, step.is_forced, explanation))?.is_truthy()
 }
 
-type OutputFields = (String, Vec<TokenId>, String, bool, usize, f64, f64, f64);
+pub type OutputFields =
+    (String, Vec<TokenId>, String, bool, usize, f64, f64, f64, usize, usize, f64);
 
-fn output_fields(output: Output) -> OutputFields {
-    let Output { text, tokens, stop, budget_shaped, forward_passes, .. } = output;
-    let [model, mask, sampling] =
-        [output.model_time, output.mask_time, output.sampling_time].map(|time| time.as_secs_f64());
-    (text, tokens, format!("{stop:?}"), budget_shaped, forward_passes, model, mask, sampling)
+pub fn output_fields(output: Output) -> OutputFields {
+    let Output { text, tokens, stop, budget_shaped, forward_passes: passes, .. } = output;
+    let Output { drafted_tokens: drafted, accepted_draft_tokens: accepted, .. } = output;
+    let times = [output.model_time, output.mask_time, output.sampling_time, output.draft_time];
+    let [model, mask, sampling, draft] = times.map(|time| time.as_secs_f64());
+    let stop = format!("{stop:?}");
+    (text, tokens, stop, budget_shaped, passes, model, mask, sampling, drafted, accepted, draft)
 }
 
 #[derive(IntoPyObject)]

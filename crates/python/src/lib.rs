@@ -7,6 +7,7 @@ mod cache;
 mod cancellation;
 mod chat;
 mod compiled;
+mod drafter;
 mod errors;
 mod exclusive;
 mod extract;
@@ -17,6 +18,7 @@ mod numbers;
 mod options;
 mod parser;
 mod sampler;
+mod served;
 mod texts;
 mod threads;
 mod vocabulary;
@@ -30,6 +32,7 @@ mod native {
         cancellation::Cancellation,
         chat::{Chat, format_for_template},
         compiled::{Bans, CompiledGrammar},
+        drafter::{Drafter, Drafts},
         errors::panic,
         extract::{Pattern, Quotes},
         generate::{Generation, generate_batch},
@@ -38,6 +41,7 @@ mod native {
         options::{Options, default_limits},
         parser::{Event, Parser},
         sampler::{Sampler, SamplerOptions, sample_batch},
+        served::fill_served_bitmasks,
         texts::TextGenerator,
         vocabulary::Vocabulary,
     };

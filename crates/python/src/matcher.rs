@@ -40,7 +40,7 @@ impl Matcher {
 }
 
 #[inline]
-fn check_width(bitmask: &Rows<u32>, matcher: &maskwright::Matcher) -> PyResult<()> {
+pub fn check_width(bitmask: &Rows<u32>, matcher: &maskwright::Matcher) -> PyResult<()> {
     let (given, needed) = (bitmask.width(), matcher.vocabulary().mask_words());
     if given < needed {
         return Err(argument_error(format!(

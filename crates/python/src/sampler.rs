@@ -38,8 +38,9 @@ fn read_samplers<'py>(samplers: &Bound<'py, PyAny>) -> PyResult<Vec<Bound<'py, S
     items(samplers, "samplers", "a list of Samplers")?.map(|one| read(one?)).collect()
 }
 
+/// vLLM's clients send -1 for off.
 fn read_top_k(value: &Bound<'_, PyAny>) -> PyResult<usize> {
-    natural(value, "top_k")
+    if value.extract::<i64>().is_ok_and(|k| k == -1) { Ok(0) } else { natural(value, "top_k") }
 }
 
 #[pymethods]

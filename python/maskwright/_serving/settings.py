@@ -7,10 +7,11 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
-from .. import ArgumentError, Grammar, Limits
+from .. import ArgumentError, Drafter, Grammar, Limits
 
 VARIABLE = "MASKWRIGHT_OPTIONS"
 FINISH = "finish_within_max_tokens"
+DRAFT_COST = "draft_token_cost"
 # Clients send schemas with slips, and a model that is overruled in a date escapes into `\u0032`.
 _DEFAULTS = {"lenient": True, "plain_ascii": True}
 
@@ -21,6 +22,7 @@ class Settings:
 
     options: dict[str, Any]
     finishes: bool
+    draft_token_cost: float | None = None
 
     @classmethod
     def from_environment(cls) -> Settings:
@@ -31,6 +33,8 @@ class Settings:
                 raise TypeError("it must be a JSON object")
             options = {**_DEFAULTS, **options}
             finishes = switch(FINISH, options.pop(FINISH, False))
+            if (cost := options.pop(DRAFT_COST, None)) is not None:
+                Drafter(token_cost=cost)
             if "limits" in options:
                 options["limits"] = Limits(**options["limits"])
             if isinstance(options.get("whitespace"), list):
@@ -38,7 +42,7 @@ class Settings:
             Grammar.any_json(**options)
         except (ValueError, TypeError, OverflowError) as error:
             raise ArgumentError(f"{VARIABLE}: {error}") from error
-        return cls(options, finishes)
+        return cls(options, finishes, cost)
 
 
 def switch(name: str, value: object) -> bool:

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from .. import Error, Matcher
-
-if TYPE_CHECKING:
-    import torch
+from .._bitmask import Array
+from .._native import fill_served_bitmasks
 
 logger = logging.getLogger("maskwright")
 
 
-def fill(matcher: Matcher, bitmask: torch.Tensor, row: int) -> None:
+def fill(matcher: Matcher, bitmask: Array, row: int) -> None:
     """Fills a row. If the step fails, the row allows end-of-sequence alone.
 
     Neither server catches an error here, but both fail a request whose token is refused, and the
@@ -23,8 +21,26 @@ def fill(matcher: Matcher, bitmask: torch.Tensor, row: int) -> None:
     try:
         matcher.fill_bitmask(bitmask, row)
     except Error as error:
-        logger.error("Maskwright cannot go on with a request: %s", error)
+        _report(error)
         matcher.vocabulary._native.fill_eos_bitmask(bitmask, row)
+
+
+def fill_batch(
+    matchers: Sequence[Matcher],
+    bitmask: Array,
+    first_rows: Sequence[int],
+    drafts: Sequence[Sequence[int]] | None = None,
+    trees: Sequence[tuple[Sequence[int], Sequence[int]]] | None = None,
+    repeats_refusal: bool = False,
+) -> None:
+    """Like `fill` for each matcher and each token of its draft, in one call without the GIL."""
+    errors = fill_served_bitmasks(matchers, bitmask, first_rows, drafts, trees, repeats_refusal)
+    for error in errors:
+        _report(error)
+
+
+def _report(error: Error) -> None:
+    logger.error("Maskwright cannot go on with a request: %s", error)
 
 
 def accept_all(matcher: Matcher, tokens: Sequence[int]) -> bool:
@@ -34,7 +50,7 @@ def accept_all(matcher: Matcher, tokens: Sequence[int]) -> bool:
         if all(matcher.is_finished() or matcher.accept_token(token) for token in tokens):
             return True
     except Error as error:
-        logger.error("Maskwright cannot go on with a request: %s", error)
+        _report(error)
     matcher.rollback(matcher.accepted_tokens() - start)
     return False
 

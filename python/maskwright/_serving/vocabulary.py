@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from .. import Vocabulary, VocabularyError
+from .._vocabulary import _OwnEncoder
 
 Entry = bytes | str | None
 
@@ -21,6 +22,15 @@ def served_vocabulary(tokenizer: Any, logits: int, eos_token_ids: Iterable[int])
     entries = _entries(tokenizer, eos)[:logits]
     # Padded logits get ids too, so that drafts and stop tokens may name them.
     return _prepared(entries + [None] * (logits - len(entries)), eos)
+
+
+def add_encoder(vocabulary: Vocabulary, tokenizer: Any) -> None:
+    """Has drafts spelled as the tokenizer would. For other kinds they are in the fewest tokens."""
+    if hasattr(tokenizer, "backend_tokenizer"):
+        encode = _OwnEncoder(tokenizer.backend_tokenizer.to_str())
+        # The first call loads it, which no step should wait for.
+        encode("")
+        vocabulary.set_encoder(encode)
 
 
 def with_controls(vocabulary: Vocabulary, token_ids: Iterable[int]) -> Vocabulary:

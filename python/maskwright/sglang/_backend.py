@@ -23,8 +23,9 @@ from sglang.srt.utils.device import is_pin_memory_available
 from .. import ArgumentError, Matcher, Vocabulary, apply_bitmask
 from .._serving import steps
 from .._serving.grammars import Compiler, source
-from .._serving.settings import FINISH, VARIABLE, Settings
+from .._serving.settings import DRAFT_COST, FINISH, VARIABLE, Settings
 from .._serving.vocabulary import served_vocabulary, with_controls
+from . import _trees
 
 # It holds the place of an answer's schema in a frame.
 _SCHEMA = "the schema of the answer"
@@ -36,6 +37,7 @@ def create(tokenizer: Any, vocab_size: int, eos_ids: set[int]) -> BaseGrammarBac
     options = _options(serving)
     # SGLang refuses any grammar with U+0000, as in `[^\u0000]`, for XGrammar's sake.
     base_grammar_backend._grammar_key_contains_nul = lambda *_, **__: False
+    _trees.install(RequestGrammar)
     stops = [*eos_ids, *(getattr(tokenizer, "additional_stop_token_ids", None) or ())]
     backend = Backend(served_vocabulary(tokenizer, vocab_size, stops), options)
     if not serving.reasoning_parser:
@@ -51,6 +53,8 @@ def _options(serving: Any) -> dict[str, Any]:
     settings = Settings.from_environment()
     if settings.finishes:
         raise ArgumentError(f"{VARIABLE}: {FINISH} needs max_tokens, which SGLang does not pass")
+    if settings.draft_token_cost is not None:
+        raise ArgumentError(f"{VARIABLE}: {DRAFT_COST} is for drafts, which only vLLM takes")
     if serving.constrained_json_whitespace_pattern is not None:
         raise ArgumentError(
             "Maskwright does not read --constrained-json-whitespace-pattern: "
@@ -204,6 +208,18 @@ class RequestGrammar(_Bitmasks, BaseGrammarObject):
 
     def fill_vocab_mask(self, vocab_mask: torch.Tensor, idx: int) -> None:
         steps.fill(self.matcher, vocab_mask, idx)
+
+    @staticmethod
+    def fill_vocab_mask_batched(entries: list[Any], vocab_mask: torch.Tensor) -> None:
+        """Each entry is a row and its grammar, which SGLang may have wrapped."""
+        matchers, rows = [], []
+        for entry in entries:
+            if type(entry.grammar) is RequestGrammar:
+                matchers.append(entry.grammar.matcher)
+                rows.append(entry.row)
+            else:
+                entry.grammar.fill_vocab_mask(vocab_mask, entry.row)
+        steps.fill_batch(matchers, vocab_mask, rows)
 
     def copy(self) -> RequestGrammar:
         """A grammar at the start, as those of SGLang's own backends are."""

@@ -19,11 +19,17 @@ _NEEDS: Needs = {
         "model_config structured_outputs_config tokenizer"
     ),
     f"{_OUTPUTS}:StructuredOutputManager.grammar_init": "request",
+    f"{_OUTPUTS}:StructuredOutputManager.grammar_bitmask": (
+        "requests structured_output_request_ids scheduled_spec_decode_tokens"
+    ),
+    "vllm.engine.arg_utils:EngineArgs.create_speculative_config": None,
     f"{_OUTPUTS}.backend_xgrammar:validate_xgrammar_grammar": "sampling_params",
     f"{_OUTPUTS}.backend_xgrammar:XgrammarBackend": None,
     f"{_OUTPUTS}.backend_guidance:GuidanceBackend": None,
     # What the replacements use.
+    f"{_OUTPUTS}:StructuredOutputManager.enable_in_reasoning": None,
     f"{_OUTPUTS}:StructuredOutputManager.executor": None,
+    f"{_OUTPUTS}:StructuredOutputManager.reasoner_cls": None,
     f"{_OUTPUTS}:StructuredOutputManager.tokenizer": None,
     f"{_OUTPUTS}:StructuredOutputManager.vllm_config": None,
     f"{_OUTPUTS}:StructuredOutputManager._use_async_grammar_compilation": None,
@@ -35,6 +41,7 @@ _NEEDS: Needs = {
     f"{_OUTPUTS}.request:StructuredOutputRequest.reasoning_ended": None,
     f"{_OUTPUTS}.request:StructuredOutputRequest.structured_output_key": None,
     "vllm.config:ModelConfig.get_vocab_size": "",
+    "vllm.config:ModelConfig.is_diffusion": None,
     "vllm.config:ModelConfig.try_get_generation_config": "",
     "vllm.config:StructuredOutputsConfig.backend": None,
     "vllm.config:StructuredOutputsConfig.enable_in_reasoning": None,
@@ -63,11 +70,13 @@ def register() -> None:
     from vllm.version import __version__
 
     _VLLM.require(__version__, unmet(_NEEDS))
+    from . import _speculation
     from ._backend import Backend, RequestGrammar
     from ._patch import install
 
     _VLLM.require(__version__, unimplemented(Backend, RequestGrammar))
     install()
+    _speculation.install(_VLLM, __version__)
 
     # vLLM sends only its own logger's records to its log.
     for handler in logging.getLogger("vllm").handlers:

@@ -12,9 +12,9 @@ from vllm.v1.structured_output.backend_types import (
     StructuredOutputOptions,
 )
 
-from .. import Error, Matcher, allocate_bitmask
+from .. import Drafts, Error, Matcher, allocate_bitmask
 from .._serving import steps
-from ._model import BACKEND_NAME, Order, ServedModel, report_unread
+from ._model import BACKEND_NAME, Order, ServedModel, is_drafting, report_unread
 
 
 class Backend(StructuredOutputBackend):
@@ -37,9 +37,15 @@ class Backend(StructuredOutputBackend):
                 order.check(max_tokens)
             model.report(*request.structured_output_request.structured_output_key)
             outputs = config.structured_outputs_config
+            grammar: RequestGrammar
             if order.finishes and outputs.reasoning_parser and not outputs.enable_in_reasoning:
-                return AfterReasoning(order, request, max_tokens, config.num_speculative_tokens)
-            return RequestGrammar(order.matcher(max_tokens))
+                grammar = AfterReasoning(order, request, max_tokens, config.num_speculative_tokens)
+            else:
+                grammar = RequestGrammar(order.matcher(max_tokens))
+            if is_drafting(config):
+                drafter = model.drafter(config.num_speculative_tokens, self.tokenizer)
+                grammar.drafts = drafter.start(grammar.matcher, request.prompt_token_ids or ())
+            return grammar
         except Error as error:
             steps.logger.error("Maskwright refuses request %s: %s", request.request_id, error)
             raise
@@ -71,9 +77,22 @@ class RequestGrammar(StructuredOutputGrammar):
 
     def __init__(self, matcher: Matcher) -> None:
         self.matcher = matcher
+        self.drafts: Drafts | None = None
 
     def accept_tokens(self, request_id: str, tokens: list[int]) -> bool:
-        return steps.accept_all(self.matcher, tokens)
+        is_accepted = steps.accept_all(self.matcher, tokens)
+        if self.drafts is not None and self.matcher.is_finished():
+            self.drafts.learn(self.matcher)
+        return is_accepted
+
+    def propose(self, max_tokens: int, rows: int) -> list[int]:
+        """A draft for a pass that `rows` requests share."""
+        try:
+            return self.drafts.propose(self.matcher, max_tokens, rows) if self.drafts else []
+        except Error as error:
+            steps.logger.error("Maskwright stops drafting for a request: %s", error)
+            self.drafts = None
+            return []
 
     def validate_tokens(self, tokens: list[int]) -> list[int]:
         return tokens[: steps.count_allowed(self.matcher, tokens)]
@@ -128,3 +147,12 @@ class AfterReasoning(RequestGrammar):
         except Error:
             # The reasoning left too little, so the output is cut off as it is without a budget.
             self.matcher = self.order.matcher(None)
+
+
+def is_constrained(manager: Any, request: Any) -> bool:
+    """Whether the grammar is known to apply to a structured request's next token."""
+    return bool(
+        manager.reasoner_cls is None
+        or manager.enable_in_reasoning
+        or request.structured_output_request.reasoning_ended
+    )

@@ -14,16 +14,20 @@ from vllm.sampling_params import SamplingParams
 from vllm.v1.structured_output.backend_types import StructuredOutputOptions
 from vllm.v1.structured_output.request import get_structured_output_key
 
-from .. import ArgumentError, CompiledGrammar, Matcher, allocate_bitmask
+from .. import ArgumentError, CompiledGrammar, Drafter, Matcher, allocate_bitmask
 from .._serving.grammars import Compiler
 from .._serving.settings import FINISH, Settings, switch
 from .._serving.steps import logger
-from .._serving.vocabulary import served_vocabulary
+from .._serving.vocabulary import add_encoder, served_vocabulary
 
 BACKEND_NAME = "maskwright"
+METHOD = "maskwright"
+PROPOSER = "maskwright.vllm._proposer.Proposer"
 _PREFIX = "maskwright_"
 # Regexes keep the meaning that the configured backend gave them. `auto` begins with XGrammar.
 _REGEX_DIALECTS = {"guidance": "rust", "outlines": "rust", "lm-format-enforcer": "python"}
+# A GPU waits for the weights, so a few more tokens hardly lengthen its pass.
+_GPU_TOKEN_COST = 0.01
 # The fields of a request's `structured_outputs` and of the server's config that we or vLLM read.
 _READ_FIELDS = {
     *("json", "json_object", "regex", "choice", "grammar", "structural_tag"),
@@ -72,10 +76,24 @@ class ServedModel:
         self.vocabulary = served_vocabulary(tokenizer, model_config.get_vocab_size(), listed)
         self.compiler = Compiler(self.vocabulary)
         self.settings = Settings.from_environment()
+        self._drafter: Drafter | None = None
         # Objects stay as the configured backend had them: only under guidance are they open.
         own: dict[str, Any] = {"closed_objects": config.backend != "guidance"}
         own["regex_dialect"] = _REGEX_DIALECTS.get(config.backend, "xgrammar")
         self.options = {**own, **self.settings.options, **_vllm_options(config)}
+
+    def drafter(self, max_tokens: int, tokenizer: Any) -> Drafter:
+        """The one that all requests share, which is made on first use."""
+        from vllm.platforms import current_platform
+
+        with self._lock:
+            if self._drafter is None:
+                add_encoder(self.vocabulary, tokenizer)
+                cost = self.settings.draft_token_cost
+                if cost is None and not current_platform.is_cpu():
+                    cost = _GPU_TOKEN_COST
+                self._drafter = Drafter(max_tokens) if cost is None else Drafter(max_tokens, cost)
+            return self._drafter
 
     def compile(self, kind: StructuredOutputOptions, text: str, **options: Any) -> CompiledGrammar:
         """A constraint under the server's options, and then `options`."""
@@ -95,6 +113,14 @@ class ServedModel:
     def writable(self, token_ids: Iterable[int]) -> list[int]:
         """Leaves out the ids that have no logit, which a model's config may list as its ends."""
         return [token for token in token_ids if 0 <= token < self.vocabulary.size]
+
+
+def is_drafting(vllm_config: Any) -> bool:
+    """Whether the server's speculative method is ours."""
+    config = getattr(vllm_config, "speculative_config", None)
+    return config is not None and (
+        getattr(config, "custom_method", None) == METHOD or config.model == PROPOSER
+    )
 
 
 @functools.cache

@@ -1,8 +1,9 @@
-"""All that is replaced in vLLM, which has no registry of backends."""
+"""What is replaced in vLLM, which has no registry of backends."""
 
 from __future__ import annotations
 
 import copy
+import functools
 import re
 from concurrent.futures import wait
 from typing import Any
@@ -12,15 +13,20 @@ from vllm.sampling_params import SamplingParams
 from vllm.v1.structured_output import StructuredOutputManager, backend_guidance, backend_xgrammar
 
 from ._backend import Backend
-from ._model import BACKEND_NAME, ServedModel, report_unread
+from ._bitmasks import grammar_bitmask
+from ._model import BACKEND_NAME, ServedModel, is_drafting, report_unread
+from ._speculation import patch_scheduler
 
 _own_validation = SamplingParams._validate_structured_outputs
+_own_init = StructuredOutputManager.__init__
 
 
 def install() -> None:
     """Sends every structured request to Maskwright, whichever backend is configured."""
     SamplingParams._validate_structured_outputs = _validate
+    StructuredOutputManager.__init__ = _init
     StructuredOutputManager.grammar_init = _grammar_init
+    StructuredOutputManager.grammar_bitmask = grammar_bitmask
     # The API has XGrammar judge structural tags under any backend, and hides its reasons.
     backend_xgrammar.validate_xgrammar_grammar = lambda sampling_params, *_, **__: None
     # Offline beam search makes a backend of its own.
@@ -51,6 +57,14 @@ def _validate(
         ServedModel.of(model_config, config, tokenizer).order(self).check(self.max_tokens)
     except (ValueError, TypeError) as error:
         raise VLLMValidationError(f"Invalid structured output: {error}") from error
+
+
+# The check of what vLLM has reads the code that this wraps.
+@functools.wraps(_own_init)
+def _init(self: StructuredOutputManager, *arguments: Any, **keywords: Any) -> None:
+    _own_init(self, *arguments, **keywords)
+    if is_drafting(self.vllm_config):
+        patch_scheduler()
 
 
 def _grammar_init(

@@ -13,6 +13,7 @@ use super::hazards::Safety;
 use super::watch::{JsonStrings, Region, Watch};
 use super::{Bans, Shared};
 use crate::engine::completion::{ClassKind, Completer, Completion, Input};
+use crate::engine::named_keys::{KeyNamer, NamedKeys};
 #[cfg(feature = "fuzz")]
 use crate::engine::proposal::{CutPoint, Proposal, Proposer};
 use crate::engine::recognizer::{AnyRecognizer, Checkpoint, Recognizer};
@@ -285,6 +286,12 @@ impl Recognizer for Banned {
         if bits::is_empty(mask) && !self.is_complete(at) {
             work::fail(contradiction());
         }
+    }
+}
+
+impl KeyNamer for Banned {
+    fn named_keys(&mut self, (at, _): State) -> Option<NamedKeys> {
+        self.inner.named_keys(at)
     }
 }
 

@@ -5,6 +5,7 @@
 
 use super::embed::{Embeddable, GuestEnding};
 use crate::engine::completion::{ClassKind, Completer, Completion, LengthBound};
+use crate::engine::named_keys::{KeyNamer, NamedKeys};
 #[cfg(feature = "fuzz")]
 use crate::engine::proposal::{CutPoint, Proposal, Proposer};
 use crate::engine::recognizer::Recognizer;
@@ -132,6 +133,12 @@ impl<R: Completer> Completer for Capped<R> {
 
     fn counts_plain_chars(&mut self, at: Self::State) -> bool {
         at.tokens_left > 1 && self.inner.counts_plain_chars(at.inner)
+    }
+}
+
+impl<R: Completer + KeyNamer> KeyNamer for Capped<R> {
+    fn named_keys(&mut self, at: Self::State) -> Option<NamedKeys> {
+        self.inner.named_keys(at.inner).filter(|_| at.tokens_left > 0)
     }
 }
 

@@ -27,6 +27,7 @@ use super::shared::CompiledNetwork;
 use super::stacks::{FrameId, Frames, OUTSIDE, Reduction, too_ambiguous};
 use super::thread::{Position, Thread};
 use crate::engine::completion::{ClassKind, Completer, Completion, LengthBound};
+use crate::engine::named_keys::{KeyNamer, NamedKeys};
 use crate::engine::recognizer::{Checkpoint, Recognizer};
 use crate::engine::shortcuts::Shortcuts;
 use crate::support::{ByteSet, work};
@@ -356,6 +357,15 @@ impl Recognizer for CfgMachine {
 
     fn whole_tokens(&self) -> &[u32] {
         &self.masks.shared.whole_tokens
+    }
+}
+
+impl KeyNamer for CfgMachine {
+    fn named_keys(&mut self, at: Cursor) -> Option<NamedKeys> {
+        self.store.threads[at.threads()].iter().find_map(|thread| match thread.at {
+            Position::Guest { slot, mark } => self.store.guests[slot as usize].named_keys(mark),
+            _ => None,
+        })
     }
 }
 

@@ -5,6 +5,7 @@ mod compiled;
 mod completion;
 mod markup;
 mod masks;
+mod named_keys;
 #[cfg(feature = "fuzz")]
 mod proposal;
 mod report;

@@ -16,6 +16,7 @@ use super::quotes::Quotes;
 use super::{
     Chat, ChatMessage, GenerateOptions, Generation, LanguageModel, Output, generate, model_failed,
 };
+use crate::draft::Drafter;
 use crate::error::{Error, ErrorKind, Result};
 use crate::syntax::grammar::Grammar;
 use crate::syntax::options::GrammarOptions;
@@ -62,16 +63,18 @@ impl<M: LanguageModel> Extractor<M> {
     pub fn new(model: M) -> Self {
         Extractor {
             model,
-            options: GenerateOptions::new(),
+            options: GenerateOptions::new().drafter(Drafter::new()),
             grammar_options: GrammarOptions::new(),
             chat: Chat::new(),
             last_output: None,
         }
     }
 
-    /// The sampling, the budget and the bans of each call.
+    /// The sampling, the budget and the bans of each call. Unless they have a drafter, the
+    /// extractor keeps its own.
     pub fn options(mut self, options: GenerateOptions) -> Self {
-        self.options = options;
+        let drafter = options.drafter.clone().or(self.options.drafter);
+        self.options = GenerateOptions { drafter, ..options };
         self
     }
 

@@ -30,6 +30,7 @@
 
 mod completion;
 mod fill;
+mod named_keys;
 mod next_bytes;
 mod notation;
 #[cfg(feature = "fuzz")]

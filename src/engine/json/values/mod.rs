@@ -30,6 +30,7 @@ mod containers;
 mod ending;
 mod history;
 mod identity;
+mod named_keys;
 #[cfg(feature = "fuzz")]
 mod random;
 mod strings;
