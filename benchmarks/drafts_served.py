@@ -8,15 +8,18 @@ import argparse
 import json
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 
-from draft_tasks import MODEL, requests, sample, save
+from draft_tasks import MODEL, Request, requests, sample, save
 
 sys.path.append(str(Path(__file__).parent.parent / "tests" / "stacks"))
-from serve import DRAFTS, serving
+from serve import DRAFTS, Server, serving
 
 
-def timed(server, clock, request, is_constrained):
+def timed(
+    server: Server, clock: Callable[[], float], request: Request, is_constrained: bool
+) -> tuple[str, int, float]:
     """The text, and the tokens after the first with their seconds."""
     chunks = server.chat(
         request.prompt,
@@ -25,21 +28,27 @@ def timed(server, clock, request, is_constrained):
         stream=True,
         stream_options={"include_usage": True},
     )
-    text, began = "", None
+    text, began = "", 0.0
     for chunk in chunks:
         text += "".join(choice.delta.content or "" for choice in chunk.choices)
-        began = began or (text and clock())
+        began = began or (clock() if text else 0.0)
     return text, chunk.usage.completion_tokens - 1, clock() - began
 
 
-def run(server, arguments, tasks, sides):
+def run(
+    server: Server,
+    arguments: argparse.Namespace,
+    tasks: dict[str, list[Request]],
+    sides: dict[str, bool],
+) -> tuple[dict[str, dict[str, float]], list[str]]:
     """For each task and side, its rate; and the constrained texts."""
     clock = server.cpu_seconds if arguments.cpu_time else time.perf_counter
-    rates, texts = {}, []
+    rates: dict[str, dict[str, float]] = {}
+    texts: list[str] = []
     for task, lines in tasks.items():
         # The first request loads code, and the drafter learns its layout from it.
         timed(server, clock, lines[0], any(sides.values()))
-        runs = {name: [] for name in sides}
+        runs: dict[str, list[tuple[str, int, float]]] = {name: [] for name in sides}
         for request in sample(lines[1::2], arguments.sample):
             for name, is_constrained in sides.items():
                 runs[name].append(timed(server, clock, request, is_constrained))
@@ -50,7 +59,7 @@ def run(server, arguments, tasks, sides):
     return rates, texts
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tasks", type=Path, help="has snips.jsonl, bfcl.jsonl and clinc.jsonl")
     parser.add_argument("--only", action="append", choices=["snips", "bfcl", "free"])

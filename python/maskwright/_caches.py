@@ -30,7 +30,8 @@ def keep_next_pass(cache: Any) -> None:
     for layer in cache.layers:
         if layer.is_sliding:
             layer.activate_past_recording()
-            layer.crop(0)
+            if layer.is_initialized:
+                layer.crop(0)
 
 
 def groups(lengths: Sequence[int], spare_tokens: int) -> list[list[int]]:

@@ -296,7 +296,10 @@ impl Guesser<'_> {
             } else {
                 Sort::of(word.last().or(text.get(next - 1)))
             };
-            let after = Sort::of(text.get(next));
+            // An apostrophe before no letter closes a quotation.
+            let closes =
+                text[next] == b'\'' && !text.get(next + 1).is_some_and(u8::is_ascii_alphabetic);
+            let after = if closes { Sort::Stop } else { Sort::of(text.get(next)) };
             let later = if matches!(after, Sort::Space | Sort::Stop) {
                 Sort::of(text.get(next + 1))
             } else {

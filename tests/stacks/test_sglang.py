@@ -4,6 +4,7 @@ import argparse
 import json
 from inspect import getattr_static
 from itertools import chain
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -27,7 +28,11 @@ from sglang.srt.constrained.base_grammar_backend import InvalidGrammarObject, cr
 from sglang.srt.parser.inkling_tokenizer import INKLING_SPECIAL_TOKEN_IDS as INKLING
 from sglang.srt.plugins import load_plugins
 from sglang.srt.runtime_context import get_context
-from sglang.srt.sampling.grammar_mask import build_grammar_mask, traverse_tree
+from sglang.srt.sampling.grammar_mask import (
+    build_grammar_mask,
+    build_verify_grammar_mask,
+    traverse_tree,
+)
 from sglang.srt.server_args import ServerArgs
 from tokenizers import Tokenizer
 from transformers import AutoTokenizer, PreTrainedTokenizerFast
@@ -349,3 +354,25 @@ def test_the_chat_api_hands_us_all_that_we_take():
     with pytest.raises(serving_chat.SchemaError):
         check({"type": 7})
     assert publish("llguidance") == "llguidance"
+
+
+def test_one_call_gives_the_rows_of_sglangs_own_loops(server):
+    tokens, grammars, drafts = [*server.encode('{"name":"Al","age":3}'), EOS], [None], [[0] * 6]
+    for at in range(len(tokens) + 1):
+        grammars.append(server.grammar("json", PERSON))
+        assert grammars[-1].try_accept_tokens(tokens[:at])
+        first, second = [*tokens[at:], 5, 5][:2]
+        # The root has a refused child with one of its own, a right one, and one past the logits.
+        drafts.append([0, 1, first, first, second, LOGITS + 3])
+    count, drafts = len(grammars), torch.tensor(drafts)
+    children = torch.tensor([[1, 3, 4, -1, -1, -1]] * count)
+    siblings = torch.tensor([[-1, 2, 5, -1, -1, -1]] * count)
+    tree = SimpleNamespace(resolve=lambda: (children, siblings, drafts))
+    ours = build_verify_grammar_mask(grammars=grammars, tree=tree, vocab_size=LOGITS, device="cpu")
+    theirs = torch.full_like(ours.vocab_mask, -1)
+    for row in range(1, count):
+        rows = theirs[6 * row : 6 * row + 6]
+        traverse_tree(children[row], siblings[row], drafts[row], grammars[row], rows, LOGITS)
+    assert torch.equal(ours.vocab_mask, theirs)
+    roots = build_grammar_mask(grammars, vocab_size=LOGITS, device="cpu").vocab_mask
+    assert torch.equal(roots, theirs[::6])

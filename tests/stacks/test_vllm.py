@@ -9,9 +9,13 @@ import time
 from contextlib import nullcontext
 from dataclasses import dataclass, field, fields
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import jsonschema
+import numpy as np
 import pytest
+import torch
+import vllm.engine.arg_utils
 import vllm.plugins
 import vllm.v1.structured_output
 import vllm.version
@@ -30,15 +34,19 @@ from judging import (
     TAG,
     allowed,
 )
-from vllm.config import StructuredOutputsConfig
+from vllm.config import SpeculativeConfig, StructuredOutputsConfig
+from vllm.engine.arg_utils import EngineArgs
 from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
 from vllm.exceptions import VLLMValidationError
 from vllm.sampling_params import SamplingParams, StructuredOutputsParams
+from vllm.v1.core.sched.output import SchedulerOutput
+from vllm.v1.outputs import DraftTokenIds
 from vllm.v1.request import Request
 from vllm.v1.structured_output import StructuredOutputManager, backend_xgrammar
 from vllm.v1.structured_output.backend_types import StructuredOutputGrammar, StructuredOutputOptions
 
 import maskwright.vllm
+from maskwright._serving.interface import unmet
 
 FINISH = {"maskwright_finish_within_max_tokens": 1}
 
@@ -81,7 +89,7 @@ class ModelConfig:
 class Engine:
     """Calls the manager as vLLM's input processor and scheduler do."""
 
-    def __init__(self, tokenizer, model=None, drafts=0, executor="uni", **config):
+    def __init__(self, tokenizer, model=None, drafts=0, executor="uni", speculation=None, **config):
         self.tokenizer, self.model = tokenizer, model or ModelConfig()
         self.config = StructuredOutputsConfig(**config)
         whole = SimpleNamespace(
@@ -89,6 +97,7 @@ class Engine:
             structured_outputs_config=self.config,
             parallel_config=SimpleNamespace(distributed_executor_backend=executor),
             scheduler_config=SimpleNamespace(max_num_seqs=256),
+            speculative_config=speculation,
             num_speculative_tokens=drafts,
             num_spec_tokens_for_verification=drafts,
         )
@@ -277,6 +286,122 @@ def test_drafts_get_the_masks_of_single_steps(tokenizer):
     assert grammar.validate_tokens([EOS]) == []
     grammar.reset()
     assert engine.allowed(request) == expected[0]
+
+
+@pytest.mark.parametrize("reasoning", [{}, {"reasoning_parser": "deepseek_r1"}])
+@pytest.mark.parametrize("drafts", [0, 3])
+def test_one_call_gives_the_rows_of_vllms_own_loop(tokenizer, drafts, reasoning):
+    from maskwright.vllm._bitmasks import own_bitmask
+
+    engine = Engine(tokenizer, drafts=drafts, **reasoning)
+    start = engine.encode("so</think>") if reasoning else []
+    tokens, requests, scheduled = [*start, *engine.encode('{"name":"Al","age":3}'), EOS], {}, {}
+    for at in range(len(tokens) + 1):
+        for draft in (
+            tokens[at:],
+            [*tokens[at : at + 1], 1, 5],
+            [*tokens[at : at + 1], -1, -1],
+            [],
+        ):
+            request = engine.admit({"json": PERSON}, "<think>")
+            assert all(engine.commit(request, [token]) for token in tokens[:at])
+            requests[str(len(requests))] = request
+            scheduled |= {str(len(requests) - 1): draft[:drafts]} if draft[:drafts] else {}
+    ours = engine.manager.grammar_bitmask(requests, list(requests), scheduled).copy()
+    theirs = own_bitmask(engine.manager, requests, list(requests), scheduled)
+    assert ours.shape == theirs.shape
+    block, first = len(ours) == len(requests) * (drafts + 1) and drafts + 1, 0
+    for name in requests:
+        used = len(scheduled.get(name, ())) + 1
+        assert (ours[first : first + used] == theirs[first : first + used]).all(), name
+        first += block or used
+
+
+def speculative_config(**arguments):
+    """What vLLM makes of the command line's settings, for a model that is not loaded."""
+    arguments = EngineArgs(model=".", **arguments)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(vllm.engine.arg_utils, "SpeculativeConfig", unchecked_config)
+        return arguments, arguments.create_speculative_config(None, None)
+
+
+def unchecked_config(**settings):
+    config = object.__new__(SpeculativeConfig)
+    for one in fields(SpeculativeConfig):
+        default = one.default
+        vars(config)[one.name] = getattr(default, "default", default)
+    vars(config).update(settings)
+    config.__post_init__()
+    return config
+
+
+def test_the_speculative_method_is_chosen_by_its_name():
+    from maskwright.vllm._model import is_drafting
+
+    for settings in (
+        {"speculative_config": {"method": "maskwright"}},
+        {"spec_method": "maskwright"},
+    ):
+        arguments, config = speculative_config(**settings)
+        assert is_drafting(SimpleNamespace(speculative_config=config))
+        assert config.num_speculative_tokens == 8 and arguments.async_scheduling is False
+    with pytest.raises(ValueError, match="--async-scheduling"):
+        speculative_config(spec_method="maskwright", async_scheduling=True)
+    arguments, config = speculative_config(spec_method="ngram", spec_tokens=2)
+    assert not is_drafting(SimpleNamespace(speculative_config=config))
+    assert config.method == "ngram" and arguments.async_scheduling is None
+
+
+def test_the_scheduler_drafts_for_constrained_requests_alone(tokenizer):
+    from vllm.v1.core.sched.scheduler import Scheduler
+
+    from maskwright.vllm._speculation import NEEDS, add_drafts
+
+    config = speculative_config(spec_method="maskwright")[1]
+    engine = Engine(tokenizer, drafts=8, speculation=config, reasoning_parser="deepseek_r1")
+    assert not list(unmet(NEEDS))
+    prompt, start = "We met Maria Silva.<think>", engine.encode('</think>{"name": "Maria')
+    running = [
+        engine.admit({"json": PERSON}, prompt, max_tokens=n) for n in (99, len(start) + 3, 99, 99)
+    ]
+    running.append(Request("free", [1], SamplingParams(), None))
+    for request, tokens in zip(running, [start, start, start, start[1:], start], strict=True):
+        assert all(engine.commit(request, [token]) for token in tokens)
+        request.num_computed_tokens = request.num_tokens - 1
+    running[2].num_computed_tokens = 0
+    add_drafts(engine.manager, running)
+    draft = engine.encode(' Silva", "age":')
+    assert running[0].spec_token_ids[: len(draft)] == draft
+    assert [request.spec_token_ids for request in running[1:]] == [draft[:2], [], [], []]
+    scheduler = SimpleNamespace(
+        vllm_config=engine.manager.vllm_config, requests={"free": running[4]}
+    )
+    Scheduler.update_draft_token_ids(scheduler, DraftTokenIds(["free"], [[-1] * 8]))
+    assert running[4].spec_token_ids == []
+
+
+def test_the_workers_get_the_schedulers_drafts(engine):
+    config = speculative_config(spec_method="maskwright")[1]
+    if config.method == "custom_class":
+        from vllm.v1.spec_decode.custom_class_proposer import create_custom_proposer
+
+        proposer = create_custom_proposer(SimpleNamespace(speculative_config=config))
+        assert proposer.propose([[1], []], None, None, slot_mappings=None) == [[], []]
+        return
+    from vllm.v1.worker.gpu.model_runner import GPUModelRunner
+    from vllm.v1.worker.gpu.spec_decode import init_speculator
+
+    whole = Engine(engine.tokenizer, drafts=3, speculation=config).manager.vllm_config
+    table = torch.zeros((3, 3), dtype=torch.int64)
+    states = Mock(draft_tokens=table, req_id_to_index={"a": 2, "b": 0}, max_num_reqs=3)
+    states.num_computed_tokens_np = states.prefill_len.np = np.zeros(3, np.int32)
+    states.num_computed_prefill_tokens = np.zeros(3, np.int32)
+    speculator = init_speculator(whole, torch.device("cpu"), states)
+    assert speculator.propose(SimpleNamespace(num_reqs=2)).tolist() == [[-1] * 3] * 2
+    output = SchedulerOutput.make_empty()
+    output.scheduled_spec_decode_tokens = {"a": [7], "b": [4, 5, 6]}
+    GPUModelRunner.update_requests(Mock(vllm_config=whole, req_states=states), output)
+    assert table.tolist() == [[4, 5, 6], [0, 0, 0], [7, -1, -1]]
 
 
 def test_a_large_batch_compiles_each_schema_once(tokenizer):
