@@ -124,6 +124,7 @@ impl Copying {
     fn chances(self) -> (f32, f32) {
         let by_length = [0.05, 0.05, 0.1, 0.25, 0.5, 0.7, 0.85][usize::from(self.length)];
         match self.around {
+            [_, Sort::Digit, _] if self.is_whole && self.expect == Expect::Word => (0.9, 0.0),
             [Sort::Digit, Sort::Digit, _] | [Sort::Digit, Sort::Stop, Sort::Digit]
                 if self.is_whole =>
             {

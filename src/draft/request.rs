@@ -18,6 +18,8 @@ use crate::vocab::{Pieces, TokenId, Vocabulary, bits};
 const MOST_PROMPT_TOKENS: usize = 1 << 17;
 /// A token that is less likely is not drafted, however little it costs.
 const LEAST_CHANCE: f32 = 0.02;
+/// A byte that is less likely says nothing of how the token before it ends.
+const LONG_SHOT: f32 = 0.3;
 /// The weight of a byte that the model could have written as a part of its last token.
 const PASSED_OVER: f32 = 0.05;
 /// What is left of each earlier draft's weight after one more.
@@ -217,6 +219,10 @@ impl Drafts {
                 return speller.cut(None) && guesser.recognizer.takes_whole_token(guesser.at);
             };
             let is_unlikely = speller.chance * chance < least;
+            if is_unlikely && chance < LONG_SHOT {
+                speller.cut(None);
+                return false;
+            }
             if speller.can_cut_before(byte, is_unlikely)
                 && (!speller.cut(best) || is_unlikely || speller.guessed.len() >= most)
             {

@@ -78,11 +78,17 @@ impl Source {
         self.text.truncate(self.prompt_bytes);
     }
 
+    /// How many bytes before `position` make its hash.
+    #[inline]
+    fn hashed_bytes(&self, position: usize) -> usize {
+        let last = self.text[..position].iter().rev().take(4);
+        let word = last.take_while(|&&byte| is_word_byte(byte)).count();
+        if word > 0 { word } else { position.min(3) }
+    }
+
     #[inline]
     fn slot(&self, position: usize) -> usize {
-        let last = &self.text[position.saturating_sub(4)..position];
-        let word = last.iter().rev().take_while(|&&byte| is_word_byte(byte)).count();
-        let hashed = last.iter().rev().take(if word > 0 { word } else { 3 });
+        let hashed = self.text[position - self.hashed_bytes(position)..position].iter();
         let bytes = hashed.fold(0, |all, byte| all << 8 | u32::from(byte.to_ascii_lowercase()));
         hash(bytes) as usize & (self.latest.len() - 1)
     }
@@ -99,8 +105,10 @@ impl Source {
             let is_exact = pairs.take_while(|&(_, &byte)| is_word_byte(byte)).all(|(a, b)| a == b);
             ((is_exact, length), Match { next, length })
         });
-        let (_, best) = matches.reduce(|best, one| if one.0 > best.0 { one } else { best })?;
-        (best.length > 0).then_some(best)
+        // A shorter match only has the same hash by chance.
+        let least = self.hashed_bytes(self.text.len());
+        let matches = matches.filter(|(_, found)| found.length >= least);
+        matches.reduce(|best, one| if one.0 > best.0 { one } else { best }).map(|(_, best)| best)
     }
 
     /// The match past a thousands separator, which a number in JSON does not have.

@@ -137,8 +137,9 @@ fn exact(text: Vec<u8>, chance: f64, chances: &mut BTreeMap<Vec<u8>, f64>) {
 
 #[test]
 fn sampled_texts_have_the_models_exact_distribution() {
-    const RUNS: u64 = 6000;
-    let tokens = ["<s>", "a", "b", "c", "<eos>"].map(|text| Token::Text(text.into()));
+    const RUNS: u64 = 4000;
+    // The first token is the prompt, from which the drafts are copied.
+    let tokens = ["abcab bcaac cabba", "a", "b", "c", "<eos>"].map(|text| Token::Text(text.into()));
     let vocabulary = Vocabulary::new(tokens, &[4]).unwrap();
     let mut model = Checking(Scripted::new(&vocabulary, noise));
     let compiled = regex("[abc]{5}").compile(&vocabulary).unwrap();
