@@ -204,7 +204,8 @@ impl Outline {
                 (4, Some(opening), Gap { lines: 1, width: 0, ..opening })
             }
             (_, Some(b'}' | b']')) => (4, Some(opening), opening),
-            _ => (5, None, Gap::default()),
+            (Expect::Colon, _) => (5, None, Gap::default()),
+            _ => (6, None, Gap::default()),
         };
         (hash((place as u8, is_object, model)), usual)
     }

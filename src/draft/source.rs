@@ -115,7 +115,8 @@ impl Source {
     pub fn without_separator(&self, found: Match) -> Match {
         let is_separator = matches!(self.text[found.next..], [b',', a, b, c, ..]
             if [a, b, c].iter().all(u8::is_ascii_digit));
-        Match { next: found.next + usize::from(is_separator), ..found }
+        let skipped = usize::from(is_separator);
+        Match { next: found.next + skipped, length: found.length + skipped }
     }
 
     /// The match after one more byte, if that agrees too.
@@ -126,9 +127,9 @@ impl Source {
 }
 
 impl Match {
-    /// Where its last `bytes` bytes are in the source.
+    /// Where a value of `bytes` bytes that ends here is in the source, with any separators.
     pub fn last(self, bytes: usize) -> Range<usize> {
-        self.next.saturating_sub(bytes)..self.next
+        self.next.saturating_sub(self.length.min(bytes + bytes / 3))..self.next
     }
 }
 
