@@ -194,6 +194,13 @@ typedef struct mw_cancellation mw_cancellation;
 // A grammar ready for one vocabulary. All its matchers share the masks that it stores.
 typedef struct mw_compiled mw_compiled;
 
+// Guesses the next tokens of outputs. It learns a model's whitespace and order of keys, and never
+// a value. Once it is set up, any number of threads can use it.
+typedef struct mw_drafter mw_drafter;
+
+// Proposes the drafts of one request. It reads the accepted tokens from the matcher.
+typedef struct mw_drafts mw_drafts;
+
 // A parsed and checked grammar, independent of any vocabulary.
 typedef struct mw_grammar mw_grammar;
 
@@ -842,6 +849,40 @@ struct mw_parser *mw_parser_fork(const struct mw_parser *parser);
 
 // Frees a parser.
 void mw_parser_free(struct mw_parser *parser);
+
+// A drafter that has learned nothing yet.
+struct mw_drafter *mw_drafter_new(void);
+
+// The most tokens in a draft, up to 1,024. Default: 8.
+mw_status mw_drafter_set_max_tokens(struct mw_drafter *drafter, size_t tokens);
+
+// What one more token adds to a forward pass, as a share of a pass over one token. From 0 to 1.
+// Default: 0.1, which suits a CPU.
+mw_status mw_drafter_set_token_cost(struct mw_drafter *drafter, float share);
+
+// Frees a drafter. The drafts that it has started stay usable.
+void mw_drafter_free(struct mw_drafter *drafter);
+
+// The drafts of one request, whose output `matcher` follows. They copy from `prompt`.
+struct mw_drafts *mw_drafts_new(const struct mw_drafter *drafter,
+                                const struct mw_matcher *matcher,
+                                const uint32_t *prompt,
+                                size_t count);
+
+// Writes at most `capacity` tokens that are likely to come next, and sets `count`. `matcher` allows
+// them, and stays where it is. `rows` is the number of requests that share the forward pass.
+mw_status mw_drafts_propose(struct mw_drafts *drafts,
+                            struct mw_matcher *matcher,
+                            size_t rows,
+                            uint32_t *tokens,
+                            size_t capacity,
+                            size_t *count);
+
+// Learns from the tokens accepted since the last proposal. Call it at the end of the output.
+mw_status mw_drafts_learn(struct mw_drafts *drafts, const struct mw_matcher *matcher);
+
+// Frees a request's drafts.
+void mw_drafts_free(struct mw_drafts *drafts);
 
 // Writes -INFINITY over the logits that `mask` does not allow, and over those past its bits.
 mw_status mw_apply_mask(float *logits, size_t count, const uint32_t *mask, size_t words);
