@@ -65,8 +65,8 @@ pub use fuzz::TextGenerator;
 #[cfg(feature = "generate")]
 pub use generate::{
     Chat, ChatMessage, ChatTemplate, ChatTurn, Explanation, Extractor, GenerateOptions, Generation,
-    LanguageModel, Match, ModelError, Output, Pattern, Quote, Quotes, Step, StopReason, generate,
-    generate_batch,
+    LanguageModel, Match, ModelError, Output, Pattern, Quote, Quotes, Step, StopReason, Stream,
+    generate, generate_batch,
 };
 pub use limits::Limits;
 pub use matcher::{AssistantMessage, Capture, Event, EventKind, Parser, ToolCall, ValueType};
@@ -87,6 +87,7 @@ pub use vocab::{Token, TokenId, TokenMask, Vocabulary};
 #[doc = concat!(
     include_str!("../README.md"),
     include_str!("../docs/bans.md"),
+    include_str!("../docs/chat.md"),
     include_str!("../docs/decoding.md"),
     include_str!("../docs/extraction.md"),
     include_str!("../docs/fuzzing.md"),

@@ -8,6 +8,7 @@ from . import _native
 from ._bans import Bans
 from ._bitmask import allocate_bitmask, apply_bitmask
 from ._cache import CacheStats, CompileCache
+from ._chat import Reply, ToolCall
 from ._compiled import CompiledGrammar, compile
 from ._errors import (
     ArgumentError,
@@ -55,6 +56,7 @@ from ._options import GrammarOptions
 from ._parser import Capture
 from ._processor import LogitProcessor
 from ._quotes import Quote, Quotes
+from ._stream import Stream
 from ._template import ChatTemplate
 from ._texts import TextGenerator
 from ._tools import ToolFormat, ToolOptions
@@ -103,9 +105,12 @@ __all__ = [
     "Quote",
     "Quotes",
     "RefusedError",
+    "Reply",
     "Sampler",
     "Step",
+    "Stream",
     "TextGenerator",
+    "ToolCall",
     "ToolFormat",
     "ToolOptions",
     "Vocabulary",

@@ -1,27 +1,33 @@
-"""Typed values, regex matches and quotes from a model."""
+"""Typed values, regex matches, quotes and replies from a model."""
 
 from __future__ import annotations
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from . import _native
 from ._arguments import explained, fault
-from ._chat import Prompt
+from ._chat import Prompt, Reply, native_chat, prompt_tokens
 from ._compiled import compile
-from ._errors import BudgetError, InternalError
-from ._generate import GenerateOptions, LanguageModel, Output, generate
+from ._errors import GrammarWarning, InternalError
+from ._functions import ToolList, Tools
+from ._generate import GenerateOptions, Generation, LanguageModel, Output, generate
 from ._grammar import Grammar
 from ._limits import Limits
-from ._options import GrammarOptions
+from ._options import GrammarOptions, native_options
 from ._quotes import Quote, Quotes
 from ._stored import Stored
+from ._stream import Stream, whole_text
+from ._tools import ToolFormat, ToolOptions, split_options
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 T = TypeVar("T")
+
+_FOR_A_MODEL: dict[str, Any] = {"closed_objects": True, "plain_ascii": True}
 
 
 @dataclass(frozen=True)
@@ -88,14 +94,70 @@ class Extractor:
         `closed_objects` and `plain_ascii` are on by default. A validator that checks more than the
         type's schema says can still raise Pydantic's `ValidationError`.
         """
-        from pydantic import TypeAdapter
+        grammar, read = _typed(type, options)
+        return read(self._answer(grammar, prompt))
 
-        adapter = type if isinstance(type, TypeAdapter) else TypeAdapter(type)
-        options.setdefault("closed_objects", True)
-        options.setdefault("plain_ascii", True)
-        return adapter.validate_json(
-            self._answer(Grammar.from_json_schema(adapter, **options), prompt)
+    @overload
+    def stream(
+        self, type: type[T], prompt: Prompt, **options: Unpack[GrammarOptions]
+    ) -> Stream[T]: ...
+    @overload
+    def stream(
+        self, type: Any, prompt: Prompt, **options: Unpack[GrammarOptions]
+    ) -> Stream[Any]: ...
+    def stream(self, type: Any, prompt: Prompt, **options: Unpack[GrammarOptions]) -> Stream[Any]:
+        """Like `extract`, as events and partial values. A `Grammar` as `type` gives its text."""
+        if isinstance(type, Grammar) and options:
+            raise TypeError("a Grammar already has its options")
+        grammar, read = (type, str) if isinstance(type, Grammar) else _typed(type, options)
+        self._begin(grammar.warnings())
+        tokens = prompt_tokens(self.model, prompt, self._system, None)
+        generation = Generation(compile(grammar, self.model.vocabulary), tokens, **self._options)
+        return Stream(
+            _native.Stream(self.model, generation._native, None), lambda text, _: read(text)
         )
+
+    def reply(
+        self,
+        prompt: Prompt,
+        tools: Tools | None = None,
+        *,
+        format: str | ToolFormat | None = None,
+        **options: Unpack[ToolOptions],
+    ) -> Reply:
+        """The model's next turn, in which it may call `tools`.
+
+        A tool is a function, a Pydantic model or a definition in JSON. `format` defaults to
+        `ToolFormat.for_model`, or to "hermes" if the model's template knows nothing of tools.
+        `closed_objects` and `plain_ascii` are on by default.
+        """
+        stream = self._stream_reply(prompt, ToolList(tools), format, options)
+        self.last_output = stream.finish()
+        return stream.result()
+
+    def stream_reply(
+        self,
+        prompt: Prompt,
+        tools: Tools | None = None,
+        *,
+        format: str | ToolFormat | None = None,
+        **options: Unpack[ToolOptions],
+    ) -> Stream[Reply]:
+        """Like `reply`, as events."""
+        return self._stream_reply(prompt, ToolList(tools), format, options)
+
+    def _stream_reply(
+        self, prompt: Prompt, tools: ToolList, format: str | ToolFormat | None, options: ToolOptions
+    ) -> Stream[Reply]:
+        settings, rest = split_options(tools, options)
+        chat = native_chat(prompt, self._system, tools, format, settings)
+        turn = chat.turn(self.model, native_options(_FOR_A_MODEL | rest))
+        grammar = Grammar._of_native(turn.grammar())
+        self._begin(grammar.warnings(), depth=1)
+        compiled = compile(grammar, self.model.vocabulary)
+        generation = Generation(compiled, turn.prompt(), **self._options)
+        native = _native.Stream(self.model, generation._native, turn)
+        return Stream(native, lambda _, message: Reply(message, tools))
 
     def regex(self, pattern: Pattern | str, prompt: Prompt) -> Match:
         """The answer as a match of `pattern`, with its named groups."""
@@ -117,14 +179,24 @@ class Extractor:
         return self._answer(grammar, prompt)
 
     def _answer(self, grammar: Grammar, prompt: Prompt) -> str:
-        self.last_output = None
-        for warning in grammar.warnings():
-            # The level is that of the code which called the public method.
-            warnings.warn(str(warning), stacklevel=4)
+        self._begin(grammar.warnings(), depth=1)
         compiled = compile(grammar, self.model.vocabulary)
-        self.last_output = output = generate(
+        self.last_output = generate(
             self.model, compiled, prompt, system=self._system, **self._options
         )
-        if not output.is_complete:
-            raise BudgetError(f"the output was cut short after {len(output.token_ids)} tokens")
-        return output.text
+        return whole_text(self.last_output)
+
+    def _begin(self, found: list[GrammarWarning], depth: int = 0) -> None:
+        """`depth` is the number of calls between this one and the public method."""
+        self.last_output = None
+        for warning in found:
+            # The level is that of the code which called the public method, through `explained`.
+            warnings.warn(str(warning), stacklevel=4 + depth)
+
+
+def _typed(type: Any, options: GrammarOptions) -> tuple[Grammar, Callable[[str], Any]]:
+    """The grammar of a type, and what reads its texts."""
+    from pydantic import TypeAdapter
+
+    adapter = type if isinstance(type, TypeAdapter) else TypeAdapter(type)
+    return Grammar.from_json_schema(adapter, **(_FOR_A_MODEL | options)), adapter.validate_json

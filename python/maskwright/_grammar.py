@@ -42,6 +42,13 @@ class Grammar(Stored):
         return grammar
 
     @classmethod
+    def _of_native(cls, native: _native.Grammar) -> Grammar:
+        """A grammar that callers never see, and so needs no recipe that a pickle could follow."""
+        grammar = cls.__new__(cls)
+        grammar._native, grammar._recipe = native, Recipe("native", ())
+        return grammar
+
+    @classmethod
     def _combine(cls, kind: str, grammars: Iterable[Grammar], *arguments: Any) -> Grammar:
         parts = list(grammars)
         for part in parts:

@@ -15,6 +15,7 @@ __all__ = [
     "Bans",
     "Cancellation",
     "Chat",
+    "ChatTurn",
     "CompileCache",
     "CompiledGrammar",
     "Drafter",
@@ -29,6 +30,7 @@ __all__ = [
     "Quotes",
     "Sampler",
     "SamplerOptions",
+    "Stream",
     "TextGenerator",
     "ToolFormat",
     "Vocabulary",
@@ -329,6 +331,21 @@ class Chat:
         format: ToolFormat | None,
     ) -> Chat: ...
     def prompt(self, model: object) -> list[int]: ...
+    def turn(self, model: object, options: Options) -> ChatTurn: ...
+
+@final
+class ChatTurn:
+    def prompt(self) -> list[int]: ...
+    def grammar(self) -> Grammar: ...
+
+@final
+class Stream:
+    def __new__(cls, model: object, generation: Generation, turn: ChatTurn | None) -> Stream: ...
+    def next_event(self) -> Event | None: ...
+    def next_partial(self) -> bool: ...
+    def json(self) -> str | None: ...
+    def message(self) -> str: ...
+    def finish(self) -> tuple[Any, ...]: ...
 
 @final
 class Quotes:

@@ -13,6 +13,11 @@ class ChatTemplate(ABC):
     response_template: Mapping[str, Any] | None = None
     """Hugging Face's description of the model's replies, if it has one."""
 
+    @staticmethod
+    def from_tokenizer(tokenizer: Any) -> ChatTemplate:
+        """The template of one of `transformers`' tokenizers."""
+        return TokenizerTemplate(tokenizer)
+
     @abstractmethod
     def render(self, variables: dict[str, Any]) -> str:
         """The text that the template writes.

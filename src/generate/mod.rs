@@ -7,6 +7,7 @@ mod generation;
 mod options;
 mod output;
 mod quotes;
+mod stream;
 
 use std::ops::ControlFlow;
 
@@ -19,6 +20,7 @@ pub use generation::Generation;
 pub use options::GenerateOptions;
 pub use output::{Explanation, Output, Step, StopReason};
 pub use quotes::Quotes;
+pub use stream::Stream;
 
 /// Whatever a model fails with. It becomes the [`source`](std::error::Error::source) of an error of
 /// kind [`Model`](ErrorKind::Model).

@@ -1,6 +1,7 @@
 //! Bans, quotes, the generation loop and extraction, with scripted models.
 
 mod bans;
+mod chat;
 #[path = "../common/mod.rs"]
 mod common;
 mod drafts;

@@ -2,7 +2,9 @@
 
 import ast
 import re
+from typing import Literal
 
+import numpy as np
 import pytest
 from templates import FOLDERS, TEMPLATES
 
@@ -46,6 +48,40 @@ def test_a_chat_template_gives_its_format(found, format):
     names = [it for it in TEMPLATES if re.fullmatch(FORMATS[format], it) and "training" not in it]
     assert names
     assert {name: found(name).name for name in names} == dict.fromkeys(names, format)
+
+
+class Indifferent(mw.LanguageModel):
+    """Likes no token better than another, so only the masks and the budget shape its turn."""
+
+    def __init__(self, tokenizer):
+        self.vocabulary = mw.Vocabulary([*(bytes([b]) for b in range(256)), "<eos>"], 256)
+        self.chat_template = mw.ChatTemplate.from_tokenizer(tokenizer)
+
+    def prompt(self, text):
+        raise AssertionError("the template writes the prompt")
+
+    def new_context(self):
+        return None
+
+    def logits(self, context, tokens):
+        return np.zeros(257, np.float32)
+
+
+def book(city: Literal["Samarkand"]):
+    """Reserves a room."""
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_call_and_its_result_go_back_through_the_template(tokenizer, monkeypatch, format):
+    name = next(it for it in TEMPLATES if re.fullmatch(FORMATS[format], it))
+    monkeypatch.setattr(tokenizer, "chat_template", TEMPLATES[name].read_text())
+    model, messages = Indifferent(tokenizer), [{"role": "user", "content": "Hello"}]
+    extractor = mw.Extractor(model, max_tokens=400, drafter=None)
+    reply = extractor.reply(messages, [book], tool_choice="required", parallel=False)
+    assert [call.arguments for call in reply.calls] == [{"city": "Samarkand"}]
+    messages += [reply.message, reply.calls[0].result("Room 12")]
+    prompt = tokenizer.decode(model.chat_prompt(messages, tools=[book]))
+    assert re.search("Hello.*Samarkand.*Room 12", prompt, re.S) and "Reserves a room." in prompt
 
 
 @pytest.mark.parametrize(

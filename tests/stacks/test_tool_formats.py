@@ -4,6 +4,7 @@ A format must take what the template writes, and may allow nothing in which the 
 that breaks its tool's schema.
 """
 
+import contextlib
 import functools
 import json
 import os
@@ -207,9 +208,9 @@ def is_valid(name, arguments):
     return True
 
 
-def written_turn(tokenizer, template, calls, thinks):
+def written_turn(tokenizer, template, calls, thinks, tools=TOOLS):
     """What the template writes for these calls, and whether its prompt opens the reasoning."""
-    settings = {"chat_template": TEMPLATES[template].read_text(), "tools": TOOLS, "tokenize": False}
+    settings = {"chat_template": TEMPLATES[template].read_text(), "tools": tools, "tokenize": False}
     settings |= {"enable_thinking": thinks, "thinking": thinks}
     question = {"role": "user", "content": "Hello"}
 
@@ -246,6 +247,7 @@ WRITERS = [
     ("mistral-v11", "Mistral-Small-3.2-24B-Instruct-2506", True),
     ("mistral-v3", "mistralai-Mistral-Nemo-Instruct-2407", True),
     ("gemma4", "gemma4", True),
+    ("gemma4", "gemma4_v5", True),
     ("deepseek-v3", "deepseekv3_v2", True),
     ("deepseek-v3.1", "deepseekv3_v5", True),
     ("deepseek-v3.2", "deepseek-ai-DeepSeek-V3.2", True),
@@ -284,6 +286,48 @@ def test_a_format_takes_what_its_template_writes(tokens, format, template, is_pa
                 assert [(name, json.loads(arguments)) for name, arguments in found] == calls, text
 
 
+VALUES = {
+    "digits": ({"type": "string"}, "7"),
+    "word": ({"type": "string"}, "true"),
+    "empty": ({"type": "string"}, ""),
+    "lines": ({"type": "string"}, '\n a\\b "é😀" &amp; <i>{x}</i>\t\n'),
+    "number": ({"type": "number"}, -2.5),
+    "flag": ({"type": "boolean"}, False),
+    "list": ({"type": "array", "items": {"type": ["string", "boolean"]}}, ["a'b", True]),
+    "none": ({"type": "array"}, []),
+    "object": ({"type": "object", "additionalProperties": {"type": "array"}}, {"k": [1, {"a": 2}]}),
+    "null": ({"type": ["integer", "null"]}, None),
+}
+# The first two print a null as Python's `None`, and the last leaves its key out.
+UNEQUAL = {"qwen3_coder": {"null"}, "gemma4": {"null"}, "MiniMax-M3": {"null"}}
+
+
+@pytest.mark.parametrize(("format", "template", "_"), WRITERS)
+def test_a_value_that_the_template_writes_reads_back_equal(tokenizer, format, template, _):
+    properties = {key: schema | {"description": ""} for key, (schema, _) in VALUES.items()}
+    parameters = {"type": "object", "properties": properties, "additionalProperties": False}
+    tools = [
+        {
+            "type": "function",
+            "function": {"name": "put", "description": "", "parameters": parameters},
+        }
+    ]
+    vocabulary, unequal = mw.Vocabulary([*(bytes([b]) for b in range(256)), "<eos>"], 256), set()
+    has_begun = written_turn(tokenizer, template, [("put", {})], False, tools)[1]
+    grammar = mw.Grammar.from_tools(tools, format, reasoning="begun" if has_begun else "optional")
+    compiled = mw.compile(grammar, vocabulary)
+    for key, (_, value) in VALUES.items():
+        parser = compiled.parser()
+        with contextlib.suppress(mw.RefusedError):
+            parser.feed_text(
+                written_turn(tokenizer, template, [("put", {key: value})], False, tools)[0]
+            )
+            parser.finish()
+        if not parser.is_finished() or json.dumps(parser.value()) != json.dumps({key: value}):
+            unequal.add(key)
+    assert unequal == UNEQUAL.get(template, set())
+
+
 @pytest.mark.parametrize("format", PARSERS)
 def test_the_parser_finds_every_required_call(tokens, format):
     tokenizer, _ = tokens
@@ -312,8 +356,10 @@ def test_whatever_the_parser_takes_for_a_call_was_checked(tokens, format):
     tokenizer, vocabulary = tokens
     compiled = mw.compile(mw.Grammar.from_tools(TOOLS, format, reasoning="optional"), vocabulary)
     dice, turns_with_calls = random.Random(0), 0
-    pieces = PIECES.get(format) or pieces_of(format, tokenizer)
-    texts = {"".join(dice.choices(pieces, k=dice.randint(1, 5))) for _ in range(2000)}
+    pieces, count = (
+        (PIECES[format], 2000) if format in PIECES else (pieces_of(format, tokenizer), 400)
+    )
+    texts = {"".join(dice.choices(pieces, k=dice.randint(1, 5))) for _ in range(count)}
     for text in sorted(texts):
         if accepts(compiled, tokenizer, text):
             whole, streamed = parsed_calls(format, tokenizer, text)

@@ -85,6 +85,21 @@ fn a_model_makes_a_required_call() {
 
 #[cfg(feature = "model")]
 #[test]
+fn the_format_is_found_and_the_message_is_printed() {
+    let list = format!("{ROOT}/grammars/weather.tools.json");
+    let flags = "generate --model HuggingFaceTB/SmolLM2-135M-Instruct --temp 0 --print-message \
+                 --tool-choice get_weather --tools";
+    let flags: Vec<_> = flags.split_whitespace().chain([&*list, "Weather in Lisbon?"]).collect();
+    let run = maskwright(&flags, &[]);
+    assert!(run.stderr.contains("tool format: hermes"), "{run:?}");
+    let message: serde_json::Value = serde_json::from_str(&run.stdout).unwrap();
+    let function = &message["tool_calls"][0]["function"];
+    assert!(message["role"] == "assistant" && function["name"] == "get_weather", "{message}");
+    assert!(function["arguments"].as_str().unwrap().contains(r#""city":"Lisbon"#), "{message}");
+}
+
+#[cfg(feature = "model")]
+#[test]
 fn tool_flags_beside_another_grammar_are_an_error() {
     let run = maskwright(&["generate", "--json", "--tool-choice", "required", "Hello"], &[]);
     assert!(run.status == 2 && run.stderr.contains("--tools"), "{run:?}");

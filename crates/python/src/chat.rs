@@ -7,11 +7,11 @@ use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use serde_json::Value;
 
-use crate::errors::{argument_error, guarded};
+use crate::errors::{argument_error, detached, guarded};
 use crate::generate::{Model, Raised};
-use crate::grammar::ToolFormat;
+use crate::grammar::{Grammar, ToolFormat};
 use crate::numbers::token_ids;
-use crate::options::Turn;
+use crate::options::{Options, Turn};
 
 /// One of Python's `ChatTemplate`s.
 pub struct Template {
@@ -100,5 +100,26 @@ impl Chat {
         let prompt = guarded(|| self.0.prompt(&mut model));
         model.raised.take()?;
         Ok(prompt?)
+    }
+
+    fn turn(&self, model: &Bound<'_, PyAny>, options: &Options) -> PyResult<ChatTurn> {
+        let (py, mut model) = (model.py(), Model::new(model)?);
+        let turn = detached(py, || self.0.turn(&mut model, &options.0));
+        model.raised.take()?;
+        turn.map(ChatTurn)
+    }
+}
+
+#[pyclass(frozen, module = "maskwright._native")]
+pub struct ChatTurn(pub maskwright::ChatTurn);
+
+#[pymethods]
+impl ChatTurn {
+    fn prompt(&self) -> Vec<TokenId> {
+        self.0.prompt.clone()
+    }
+
+    fn grammar(&self) -> Grammar {
+        Grammar(self.0.grammar.clone())
     }
 }

@@ -19,6 +19,7 @@ mod options;
 mod parser;
 mod sampler;
 mod served;
+mod stream;
 mod texts;
 mod threads;
 mod vocabulary;
@@ -30,7 +31,7 @@ mod native {
         apply::{apply_bitmask, simd_path},
         cache::CompileCache,
         cancellation::Cancellation,
-        chat::{Chat, format_for_template},
+        chat::{Chat, ChatTurn, format_for_template},
         compiled::{Bans, CompiledGrammar},
         drafter::{Drafter, Drafts},
         errors::panic,
@@ -42,6 +43,7 @@ mod native {
         parser::{Event, Parser},
         sampler::{Sampler, SamplerOptions, sample_batch},
         served::fill_served_bitmasks,
+        stream::Stream,
         texts::TextGenerator,
         vocabulary::Vocabulary,
     };

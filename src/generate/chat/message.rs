@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::matcher::{AssistantMessage, ToolCall};
 
 /// Where clients put a message's reasoning. Templates read the first two.
 const REASONING_KEYS: [&str; 3] = ["reasoning_content", "thinking", "reasoning"];
@@ -44,6 +45,12 @@ impl ChatMessage {
         ChatMessage::new("assistant", content.into())
     }
 
+    /// The result of a call.
+    pub fn tool(call: &ToolCall, result: impl Into<String>) -> Self {
+        let (id, name, result) = (&call.id, &call.name, result.into());
+        ChatMessage(json!({"role": "tool", "tool_call_id": id, "name": name, "content": result}))
+    }
+
     pub(super) fn calls(&self) -> &[Value] {
         self.0["tool_calls"].as_array().map_or(&[], Vec::as_slice)
     }
@@ -61,6 +68,22 @@ impl ChatMessage {
             }
         }
         json
+    }
+}
+
+impl From<AssistantMessage> for ChatMessage {
+    fn from(reply: AssistantMessage) -> Self {
+        let mut message = ChatMessage::assistant(reply.content.unwrap_or_default());
+        if let Some(reasoning) = reply.reasoning {
+            message.0["reasoning"] = reasoning.into();
+        }
+        let calls = reply.tool_calls.into_iter().map(|ToolCall { id, name, arguments, .. }| {
+            json!({"id": id, "type": "function", "function": {"name": name, "arguments": arguments}})
+        });
+        if calls.len() > 0 {
+            message.0["tool_calls"] = calls.collect();
+        }
+        message
     }
 }
 

@@ -15,6 +15,7 @@ use serde_json::Value;
 
 use super::{LanguageModel, model_failed};
 use crate::error::{Error, ErrorKind, Result};
+use crate::matcher::AssistantMessage;
 use crate::syntax::compose::{Reasoning, ToolFormat, Tools};
 use crate::syntax::grammar::Grammar;
 use crate::syntax::options::GrammarOptions;
@@ -25,6 +26,21 @@ pub use template::ChatTemplate;
 use template::{Guard, Variables};
 
 /// A conversation, and the tools that the model may call in its next turn.
+///
+/// ```
+/// # fn ask(model: impl maskwright::LanguageModel) -> maskwright::Result<()> {
+/// use maskwright::{Chat, Extractor, ChatMessage, Tools};
+///
+/// let mut chat = Chat::new().system("Be brief.").tools(Tools::new(r#"[{"name": "clock"}]"#));
+/// chat.push(ChatMessage::user("What time is it?"));
+/// let reply = Extractor::new(model).reply(&chat)?;
+/// chat.push(reply.clone());
+/// for call in &reply.tool_calls {
+///     chat.push(ChatMessage::tool(call, "12:30"));
+/// }
+/// # Ok(())
+/// # }
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Chat {
@@ -49,6 +65,17 @@ pub struct ChatTurn {
     pub grammar: Grammar,
     /// The format of those.
     pub format: ToolFormat,
+    earlier_calls: usize,
+}
+
+impl ChatTurn {
+    /// `message` with ids that no earlier call has, in the form that the model's template expects.
+    pub(super) fn with_ids(&self, mut message: AssistantMessage) -> AssistantMessage {
+        for (index, call) in (self.earlier_calls..).zip(&mut message.tool_calls) {
+            call.id = self.format.call_id(&call.name, index);
+        }
+        message
+    }
 }
 
 impl Chat {
@@ -120,12 +147,23 @@ impl Chat {
             tools = tools.reasoning(Reasoning::Begun);
         }
         let grammar = Grammar::from_tools_with(&tools, &format, options)?;
-        Ok(ChatTurn { prompt, grammar, format })
+        let earlier_calls = self.messages.iter().map(|message| message.calls().len()).sum();
+        Ok(ChatTurn { prompt, grammar, format, earlier_calls })
     }
 
     /// Whether it has no message and no tool.
     pub(super) fn is_empty(&self) -> bool {
         self.messages.is_empty() && self.tools == Chat::default().tools
+    }
+
+    /// These messages and then those of `later`, whose tools and format count if it has any.
+    pub(super) fn followed_by(&self, later: &Chat) -> Chat {
+        let has_tools = later.tools != Chat::default().tools;
+        Chat {
+            messages: [&self.messages[..], &later.messages].concat(),
+            tools: if has_tools { later.tools.clone() } else { self.tools.clone() },
+            format: later.format.clone().or_else(|| self.format.clone()),
+        }
     }
 
     /// The tools as templates read them.
@@ -181,6 +219,7 @@ impl Chat {
         let vocabulary = model.vocabulary().clone();
         let Some(template) = model.chat_template() else {
             let mut messages = plain::spell_out_calls(self.template_messages(true), format)?;
+            messages = plain::spell_out_results(messages);
             if !tools.is_empty() {
                 plain::describe_tools(&mut messages, tools, format, true);
             }
@@ -193,10 +232,15 @@ impl Chat {
         let mut messages = Vec::from_iter(messages.iter().map(|it| guard.marked_message(it)));
         let mut tools = Vec::from_iter(tools.iter().map(|tool| guard.marked(tool)));
         // What is added from here on is not marked, so a format's markers may be control tokens.
+        let is_surveyed = self.has_calls() || !tools.is_empty();
+        let drops_tools = is_surveyed && !survey::shows_tools(template);
         if sample.is_none() && self.has_calls() {
             messages = plain::spell_out_calls(messages, format)?;
+            if drops_tools {
+                messages = plain::spell_out_results(messages);
+            }
         }
-        if !tools.is_empty() && !survey::shows_tools(template) {
+        if drops_tools && !tools.is_empty() {
             let (tools, shows_system) =
                 (std::mem::take(&mut tools), survey::shows_system(template));
             plain::describe_tools(&mut messages, &tools, format, shows_system);

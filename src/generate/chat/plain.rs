@@ -38,28 +38,34 @@ pub(super) fn describe_tools(
     }
 }
 
-/// Moves each call into its message's content, and makes each run of results a user's message. The
-/// calls' arguments must be text. Those of a format in another style than JSON are shown in Hermes'.
-pub(super) fn spell_out_calls(messages: Vec<Value>, format: &ToolFormat) -> Result<Vec<Value>> {
-    let (hermes, mut spelled) = (ToolFormat::named("hermes")?, Vec::new());
-    for run in messages.chunk_by(|a, b| a["role"] == "tool" && b["role"] == "tool") {
-        let first = &run[0];
-        spelled.push(if first["role"] == "tool" {
-            let tagged =
-                |it: &Value| format!("<tool_response>\n{}\n</tool_response>", text(&it["content"]));
-            json!({"role": "user", "content": Vec::from_iter(run.iter().map(tagged)).join("\n")})
-        } else if let Some(calls) = first["tool_calls"].as_array() {
-            let calls = calls.iter().map(|call| &call["function"]);
-            let calls =
-                Vec::from_iter(calls.map(|it| (text(&it["name"]), text(&it["arguments"]).into())));
-            let calls = format.write_calls(&calls).or_else(|| hermes.write_calls(&calls));
-            let content = joined(text(&first["content"]), "\n", &calls.unwrap_or_default());
-            json!({"role": first["role"], "content": content})
-        } else {
-            first.clone()
-        });
+/// Moves each call into its message's content. Its arguments must be text. The calls of a format in
+/// another style than JSON are shown in Hermes' format.
+pub(super) fn spell_out_calls(mut messages: Vec<Value>, format: &ToolFormat) -> Result<Vec<Value>> {
+    let hermes = ToolFormat::named("hermes")?;
+    for message in &mut messages {
+        let Some(calls) = message["tool_calls"].as_array() else { continue };
+        let calls = calls.iter().map(|call| &call["function"]);
+        let calls =
+            Vec::from_iter(calls.map(|it| (text(&it["name"]), text(&it["arguments"]).into())));
+        let calls = format.write_calls(&calls).or_else(|| hermes.write_calls(&calls));
+        let content = joined(text(&message["content"]), "\n", &calls.unwrap_or_default());
+        *message = json!({"role": message["role"], "content": content});
     }
-    Ok(spelled)
+    Ok(messages)
+}
+
+/// Makes each run of results a user's message. It is prose, since a model that was not trained on
+/// tools copies any tags around a result into its answer.
+pub(super) fn spell_out_results(messages: Vec<Value>) -> Vec<Value> {
+    let runs = messages.chunk_by(|a, b| a["role"] == "tool" && b["role"] == "tool");
+    let spelled = runs.map(|run| match run {
+        [only] if only["role"] != "tool" => only.clone(),
+        results => {
+            let lines = results.iter().map(|it| format!("Result: {}\n", text(&it["content"])));
+            json!({"role": "user", "content": String::from_iter(lines) + "\nNow answer my question."})
+        }
+    });
+    spelled.collect()
 }
 
 /// The whole conversation as one question, for a model that has no template.

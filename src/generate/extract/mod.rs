@@ -14,10 +14,12 @@ use serde::de::DeserializeOwned;
 
 use super::quotes::Quotes;
 use super::{
-    Chat, ChatMessage, GenerateOptions, Generation, LanguageModel, Output, generate, model_failed,
+    Chat, ChatMessage, GenerateOptions, Generation, LanguageModel, Output, Stream, generate,
+    model_failed,
 };
 use crate::draft::Drafter;
 use crate::error::{Error, ErrorKind, Result};
+use crate::matcher::AssistantMessage;
 use crate::syntax::grammar::Grammar;
 use crate::syntax::options::GrammarOptions;
 pub use pattern::{Match, Pattern};
@@ -84,7 +86,8 @@ impl<M: LanguageModel> Extractor<M> {
         self
     }
 
-    /// What comes before each prompt: a system prompt, earlier messages and tools.
+    /// What comes before each prompt and each reply's chat: a system prompt, earlier messages and
+    /// tools.
     pub fn chat(mut self, chat: Chat) -> Self {
         self.chat = chat;
         self
@@ -119,6 +122,36 @@ impl<M: LanguageModel> Extractor<M> {
         typed::parse(self.text(&Grammar::from_type::<T>(&for_a_model(options))?, prompt)?)
     }
 
+    /// Like [`extract`](Self::extract), as events and partial values.
+    pub fn stream<T: JsonSchema + DeserializeOwned>(
+        &mut self,
+        prompt: &str,
+    ) -> Result<Stream<&mut M>> {
+        let grammar = Grammar::from_type::<T>(&for_a_model(&self.grammar_options))?;
+        let generation = self.generation(&grammar, prompt)?;
+        Stream::new(&mut self.model, generation)
+    }
+
+    /// The model's next message in `chat`. Its calls satisfy their tools' schemas, in which objects
+    /// are closed. Running them is left to the caller.
+    pub fn reply(&mut self, chat: &Chat) -> Result<AssistantMessage> {
+        let mut stream = self.stream_reply(chat)?;
+        let (output, message) = (stream.finish()?.clone(), stream.message());
+        drop(stream);
+        self.last_output.insert(output).whole_text()?;
+        Ok(message)
+    }
+
+    /// Like [`reply`](Self::reply), as events.
+    pub fn stream_reply(&mut self, chat: &Chat) -> Result<Stream<&mut M>> {
+        self.last_output = None;
+        let options = for_a_model(&self.grammar_options).closed_objects(true);
+        let turn = self.chat.followed_by(chat).turn(&mut self.model, &options)?;
+        let grammar = turn.grammar.compile(self.model.vocabulary())?;
+        let generation = Generation::new(&grammar, &turn.prompt, &self.options);
+        Ok(Stream::new(&mut self.model, generation)?.of_turn(turn))
+    }
+
     /// The answer as a match of `pattern`, with its named groups.
     pub fn regex(&mut self, pattern: &Pattern, prompt: &str) -> Result<Match> {
         let text = self.text(pattern.grammar(), prompt)?;
@@ -145,9 +178,8 @@ impl<M: LanguageModel> Extractor<M> {
         let prompt = if self.chat.is_empty() {
             self.model.prompt(prompt).map_err(model_failed)?
         } else {
-            let mut chat = self.chat.clone();
-            chat.push(ChatMessage::user(prompt));
-            chat.prompt(&mut self.model)?
+            let question = Chat::from_iter([ChatMessage::user(prompt)]);
+            self.chat.followed_by(&question).prompt(&mut self.model)?
         };
         Ok(Generation::new(&grammar, &prompt, &self.options))
     }

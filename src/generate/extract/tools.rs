@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::typed;
 use crate::error::{Error, ErrorKind, Result};
+use crate::matcher::ToolCall;
 use crate::syntax::compose::Tools;
 
 /// The key in `$defs` for a type that holds itself. No Rust type has this name.
@@ -24,7 +25,6 @@ enum Form {
 
 struct Tool<'a> {
     name: &'a str,
-    #[allow(dead_code)]
     form: Form,
     /// The schema that has the variant's or the type's description.
     described: &'a Value,
@@ -66,6 +66,27 @@ impl Tools {
         let mut tools = Tools::new(Value::from_iter(entries).to_string());
         tools.closed_objects = true;
         Ok(tools)
+    }
+}
+
+impl ToolCall {
+    /// The call as a value of the type that [`Tools::from_type`] was given.
+    ///
+    /// # Errors
+    ///
+    /// [`Argument`](ErrorKind::Argument) if `T` has no tool of this name, and
+    /// [`Unsupported`](ErrorKind::Unsupported) if it refuses the arguments.
+    pub fn parse<T: JsonSchema + DeserializeOwned>(&self) -> Result<T> {
+        let (root, name) = (schemars::schema_for!(T).to_value(), json!(self.name));
+        let Some(tool) = tools_of(&root)?.into_iter().find(|tool| tool.name == self.name) else {
+            let cause = format!("{} has no tool named {name}", T::schema_name());
+            return Err(Error::new(ErrorKind::Argument, cause));
+        };
+        match tool.form {
+            Form::Whole => typed::parse(&self.arguments),
+            Form::Variant => typed::parse(&format!("{{{name}:{}}}", self.arguments)),
+            Form::Unit => typed::parse(&name.to_string()),
+        }
     }
 }
 

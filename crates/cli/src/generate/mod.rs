@@ -26,6 +26,9 @@ pub struct Arguments {
     /// Show on stderr which tokens were forced, free or overruled, and what the model wanted
     #[arg(long)]
     explain: bool,
+    /// With --tools, print the turn as OpenAI's assistant message in JSON, and not as its text
+    #[arg(long)]
+    print_message: bool,
     #[command(flatten)]
     grammar: GrammarFlags,
     #[command(flatten)]
@@ -45,7 +48,7 @@ enum Request {
 pub fn run(arguments: &Arguments) -> Result<Status> {
     let options = arguments.settings.apply(model_options());
     // clap waives `requires` when another flag of the grammar's group is given.
-    let has_tool_flags = arguments.tool_flags != ToolFlags::default();
+    let has_tool_flags = arguments.tool_flags != ToolFlags::default() || arguments.print_message;
     ensure!(
         arguments.grammar.tools.is_some() || !has_tool_flags,
         "the flags for tool calls need --tools"
@@ -71,6 +74,9 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     let mut report = arguments.explain.then(|| Report::new(writer.vocabulary()));
     let output = writer.write(&grammar, &prompt, |step| {
         report.iter_mut().for_each(|report| report.add(step));
+        if arguments.print_message {
+            return ControlFlow::Continue(());
+        }
         match written.insert(out.write_all(step.text.as_bytes()).and_then(|()| out.flush())) {
             Ok(()) => ControlFlow::Continue(()),
             Err(_) => ControlFlow::Break(()),
@@ -84,6 +90,9 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     let Output {
         tokens, forward_passes, model_time, mask_time, sampling_time, budget_shaped, ..
     } = output?;
+    if arguments.print_message {
+        writeln!(out, "{}", tools::message(&grammar, writer.vocabulary(), &tokens)?.json())?;
+    }
     eprintln!(
         "{} prompt tokens, {} output tokens in {forward_passes} passes; model {model_time:.2?}, \
          masks {mask_time:.2?}, sampling {sampling_time:.2?}",

@@ -3,7 +3,10 @@
 use std::path::Path;
 
 use anyhow::Result;
-use maskwright::{ErrorKind, Grammar, GrammarOptions, TokenId, ToolFormat, Tools};
+use maskwright::{
+    AssistantMessage, ErrorKind, Grammar, GrammarOptions, MatcherOptions, TokenId, ToolFormat,
+    Tools, Vocabulary,
+};
 use maskwright_cases::{Kind, Settings};
 
 use crate::grammar_text::GrammarText;
@@ -49,4 +52,16 @@ impl ToolRequest {
         }
         Ok((self.list.report(Ok(turn.grammar))?, turn.prompt))
     }
+}
+
+/// The turn that `tokens` spell.
+pub fn message(
+    grammar: &Grammar,
+    vocabulary: &Vocabulary,
+    tokens: &[TokenId],
+) -> Result<AssistantMessage> {
+    let options = MatcherOptions::new().drop_leading_space(vocabulary.drops_leading_space());
+    let mut parser = grammar.compile(vocabulary)?.parser_with(&options)?;
+    parser.feed(tokens)?;
+    Ok(parser.message())
 }

@@ -21,6 +21,11 @@ impl Spellings {
 }
 
 impl ToolFormat {
+    /// The id of the call at `index`, counted from the start of a conversation.
+    pub(crate) fn call_id(&self, name: &str, index: usize) -> String {
+        self.0.call_id.as_ref().map_or_else(|| plain_id(index), |id| filled(id, name, index))
+    }
+
     /// Each way in which a turn's calls can begin, as far as the marker that holds `name`.
     pub(crate) fn openings(&self, name: &str) -> Vec<String> {
         let none = Spellings::default();
