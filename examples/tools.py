@@ -10,7 +10,7 @@ from maskwright.transformers import Model
 
 def weather(city: str) -> str:
     """Gives the weather in a city."""
-    return f"It is 21 degrees and sunny in {city}."
+    return f"It is snowing in {city}."
 
 
 name = sys.argv[1] if sys.argv[1:] else "HuggingFaceTB/SmolLM2-360M-Instruct"

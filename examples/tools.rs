@@ -21,7 +21,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     chat.push(reply.clone());
     for call in &reply.tool_calls {
         let Tool::Weather { city } = call.parse()?;
-        chat.push(ChatMessage::tool(call, format!("It is 21 degrees and sunny in {city}.")));
+        chat.push(ChatMessage::tool(call, format!("It is snowing in {city}.")));
     }
     let answer = extractor.reply(&chat.tools(tools))?;
     println!("{}", answer.content.unwrap_or_default());

@@ -54,15 +54,15 @@ pub(super) fn spell_out_calls(mut messages: Vec<Value>, format: &ToolFormat) -> 
     Ok(messages)
 }
 
-/// Makes each run of results a user's message. It is prose, since a model that was not trained on
-/// tools copies any tags around a result into its answer.
+/// Makes each run of results a user's message. It is prose and asks for words, since a model that
+/// was not trained on tools copies any tags around a result, or else repeats its call.
 pub(super) fn spell_out_results(messages: Vec<Value>) -> Vec<Value> {
     let runs = messages.chunk_by(|a, b| a["role"] == "tool" && b["role"] == "tool");
     let spelled = runs.map(|run| match run {
         [only] if only["role"] != "tool" => only.clone(),
         results => {
             let lines = results.iter().map(|it| format!("Result: {}\n", text(&it["content"])));
-            json!({"role": "user", "content": String::from_iter(lines) + "\nNow answer my question."})
+            json!({"role": "user", "content": String::from_iter(lines) + "\nNow answer my question in plain words."})
         }
     });
     spelled.collect()
