@@ -199,4 +199,5 @@ def _typed(type: Any, options: GrammarOptions) -> tuple[Grammar, Callable[[str],
     from pydantic import TypeAdapter
 
     adapter = type if isinstance(type, TypeAdapter) else TypeAdapter(type)
-    return Grammar.from_json_schema(adapter, **(_FOR_A_MODEL | options)), adapter.validate_json
+    settings: dict[str, Any] = {**_FOR_A_MODEL, **options}
+    return Grammar.from_json_schema(adapter, **settings), adapter.validate_json

@@ -9,6 +9,7 @@ from . import _native
 from ._arguments import explained
 from ._errors import GrammarWarning, Place
 from ._functions import ToolList, Tools
+from ._native import Grammar as NativeGrammar
 from ._options import GrammarKind, GrammarOptions, snapshot
 from ._quotes import Quotes
 from ._recipe import Recipe, follow
@@ -42,7 +43,7 @@ class Grammar(Stored):
         return grammar
 
     @classmethod
-    def _of_native(cls, native: _native.Grammar) -> Grammar:
+    def _of_native(cls, native: NativeGrammar) -> Grammar:
         """A grammar that callers never see, and so needs no recipe that a pickle could follow."""
         grammar = cls.__new__(cls)
         grammar._native, grammar._recipe = native, Recipe("native", ())
