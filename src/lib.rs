@@ -94,6 +94,7 @@ pub use vocab::{Token, TokenId, TokenMask, Vocabulary};
     include_str!("../docs/grammars.md"),
     include_str!("../docs/json-schema.md"),
     include_str!("../docs/limits.md"),
+    include_str!("../docs/parsing.md"),
     include_str!("../docs/regexes.md"),
     include_str!("../docs/sampling.md"),
     include_str!("../docs/tool-calls.md"),

@@ -61,31 +61,45 @@ pub(crate) trait Reporter: Clone + Send + Sync + 'static {
 
 /// A reporter of any kind.
 pub(crate) trait AnyReporter: DynClone + Send + Sync {
-    /// Reads `input` after the first `inputs` that it was given, and forgets the later ones.
-    fn report(&mut self, inputs: usize, input: Input, out: &mut dyn ValueSink) -> Option<()>;
+    fn report(&mut self, input: Input, out: &mut dyn ValueSink) -> Option<()>;
+
+    /// Returns a position to come back to.
+    fn save(&mut self) -> usize;
+
+    /// Goes back to a position, and forgets the later ones.
+    fn restore(&mut self, position: usize);
 }
 
 dyn_clone::clone_trait_object!(AnyReporter);
 
-/// A reporter, and its watch after each input.
+/// A reporter with its watch, and the watches that have been saved.
 #[derive(Clone)]
 pub(crate) struct Reports<R: Reporter> {
     reporter: R,
-    watches: Vec<R::Watch>,
+    watch: R::Watch,
+    saved: Vec<R::Watch>,
 }
 
 impl<R: Reporter> Reports<R> {
     pub fn new(mut reporter: R, offset: usize, out: &mut dyn ValueSink) -> Box<Self> {
-        let watches = vec![reporter.watch(offset, out)];
-        Box::new(Reports { reporter, watches })
+        let watch = reporter.watch(offset, out);
+        Box::new(Reports { reporter, watch, saved: Vec::new() })
     }
 }
 
 impl<R: Reporter> AnyReporter for Reports<R> {
-    fn report(&mut self, inputs: usize, input: Input, out: &mut dyn ValueSink) -> Option<()> {
-        self.watches.truncate(inputs + 1);
-        let next = self.reporter.report(self.watches[inputs], input, out)?;
-        self.watches.push(next);
+    fn report(&mut self, input: Input, out: &mut dyn ValueSink) -> Option<()> {
+        self.watch = self.reporter.report(self.watch, input, out)?;
         Some(())
+    }
+
+    fn save(&mut self) -> usize {
+        self.saved.push(self.watch);
+        self.saved.len() - 1
+    }
+
+    fn restore(&mut self, position: usize) {
+        self.saved.truncate(position + 1);
+        self.watch = self.saved[position];
     }
 }

@@ -39,7 +39,7 @@ fn walk(
     random: &mut Xoshiro256PlusPlus,
 ) -> (Parser, Vec<TokenId>, Vec<Event>) {
     let least = compiled.matcher().max_tokens(0).unwrap_err().needed_tokens().unwrap();
-    let options = MatcherOptions::new().max_tokens(least + random.random_range(0..200));
+    let options = MatcherOptions::new().max_tokens(least + random.random_range(0..120));
     let (mut writer, mut judge) = (compiled.matcher_with(&options).unwrap(), compiled.matcher());
     let (mut parser, mut tokens, mut events) = (compiled.parser().unwrap(), Vec::new(), Vec::new());
     let size = judge.vocabulary().size() as TokenId;

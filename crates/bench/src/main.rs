@@ -9,6 +9,7 @@ mod growth;
 mod limits;
 mod llguidance;
 mod masks;
+mod parsing;
 mod sampler;
 #[cfg(target_os = "linux")]
 mod stalls;
@@ -39,6 +40,8 @@ enum Benchmark {
     Budget(decoding::BudgetArguments),
     /// Forced tokens beside the tokenizer's own
     Forced(decoding::Sample),
+    /// A parser's time per token beside a matcher's, on long arguments or on case files
+    Parsing(parsing::Arguments),
     /// Time per step near the 1,000th and the 10,000th token of an output
     Growth(growth::Arguments),
     /// The time and memory of extreme inputs, each in a process of its own under a cap of 2 GiB
@@ -73,6 +76,7 @@ fn main() -> std::process::ExitCode {
         Benchmark::Threads(arguments) => threads::run(&arguments),
         Benchmark::Budget(arguments) => decoding::time_budgets(&arguments),
         Benchmark::Forced(sample) => decoding::compare_forced(&sample),
+        Benchmark::Parsing(arguments) => parsing::run(&arguments),
         Benchmark::Growth(arguments) => growth::run(&arguments),
         #[cfg(feature = "candle")]
         Benchmark::Finishing(arguments) => finishing::run(&arguments),

@@ -42,7 +42,8 @@ pub(super) struct Progress(Place, [usize; 4]);
 #[derive(Clone, Default)]
 pub(super) struct Findings {
     at: Place,
-    /// The last of the events.
+    /// The number of events that have been returned, and the events after those.
+    returned: usize,
     pending: Vec<Event>,
     /// The compact JSON of all values, one after the other.
     json: String,
@@ -52,7 +53,6 @@ pub(super) struct Findings {
 }
 
 impl Findings {
-    #[inline]
     pub fn progress(&self) -> Progress {
         Progress(
             self.at.clone(),
@@ -60,9 +60,9 @@ impl Findings {
         )
     }
 
+    /// An event that has been returned is not returned again when it is found again.
     pub fn restore(&mut self, Progress(at, [json, content, reasoning, facts]): &Progress) {
-        let returned = self.at.events - self.pending.len();
-        self.pending.truncate(at.events.saturating_sub(returned));
+        self.pending.truncate(at.events.saturating_sub(self.returned));
         self.json.truncate(*json);
         self.content.truncate(*content);
         self.reasoning.truncate(*reasoning);
@@ -70,7 +70,11 @@ impl Findings {
         self.at = at.clone();
     }
 
-    #[inline]
+    /// Ends a rollback: from here on, all events are new.
+    pub fn forget_later_events(&mut self) {
+        self.returned = self.returned.min(self.at.events);
+    }
+
     pub fn stored_bytes(&self) -> usize {
         self.json.len() + self.content.len() + self.reasoning.len()
     }
@@ -78,6 +82,7 @@ impl Findings {
     /// The events that have not been returned yet, with adjacent deltas joined.
     #[inline]
     pub fn take_events(&mut self, transcript: &Transcript) -> Vec<Event> {
+        self.returned = self.at.events;
         let mut events = std::mem::take(&mut self.pending);
         events.dedup_by(|next, event| event.join(next));
         events.iter_mut().for_each(|event| event.tokens = transcript.tokens_of(&event.bytes));
@@ -99,7 +104,9 @@ impl Findings {
         if self.at.is_response {
             self.content.push_str(&self.json[length..]);
         }
-        self.pending.push(event);
+        if self.at.events >= self.returned {
+            self.pending.push(event);
+        }
         self.at.events += 1;
     }
 

@@ -4,8 +4,7 @@
 //! is settled. `roles` hands that much to the role that it lies in. For a value, that is a reporter,
 //! which is the schema's own recogniser. What they report goes into the `findings`.
 //!
-//! Every part only grows along one text. So a step saves a [`Point`] of their lengths, and a rollback
-//! cuts them short.
+//! `steps` takes each token or text through all that, and takes it back in a rollback.
 
 mod captures;
 mod event;
@@ -13,24 +12,26 @@ mod findings;
 mod message;
 mod roles;
 mod source;
+mod steps;
 mod text;
 mod transcript;
 
 use std::fmt;
 use std::sync::Arc;
 
-use crate::engine::trace::{LabelledRules, TracePoint, Tracer};
+use crate::engine::trace::{LabelledRules, Tracer};
 use crate::error::{Error, ErrorKind, Result};
 use crate::support::work;
 use crate::syntax::rules::label::{Mark, Role};
 use crate::vocab::TokenId;
 pub use captures::Capture;
 pub use event::{Event, EventKind, ValueType};
-use findings::{Findings, Progress};
+use findings::Findings;
 pub use message::{AssistantMessage, ToolCall};
-use roles::{RolePoint, Roles};
+use roles::Roles;
 pub(super) use source::ParserSource;
-use transcript::{Source, Transcript};
+use steps::{Journal, Step};
+use transcript::Transcript;
 
 /// Reads one output back, with the grammar that made its masks.
 ///
@@ -73,17 +74,7 @@ pub struct Parser {
     findings: Findings,
     /// The end of a text that may be the beginning of a token's name. It has not been read.
     held: Vec<u8>,
-    /// One for the start, and one after each step.
-    points: Vec<Point>,
-}
-
-#[derive(Clone)]
-struct Point {
-    trace: TracePoint,
-    stretches: usize,
-    roles: RolePoint,
-    findings: Progress,
-    held: Box<[u8]>,
+    journal: Journal,
 }
 
 impl Parser {
@@ -92,7 +83,7 @@ impl Parser {
         stop_tokens: Vec<TokenId>,
         drops_leading_space: bool,
     ) -> Self {
-        let (transcript, findings, held, points) = Default::default();
+        let (transcript, findings, held, journal) = Default::default();
         let (tracer, roles) = (Tracer::new(), Roles::new());
         let mut parser = Parser {
             rules,
@@ -103,7 +94,7 @@ impl Parser {
             roles,
             findings,
             held,
-            points,
+            journal,
         };
         parser.save();
         parser
@@ -112,7 +103,7 @@ impl Parser {
     /// Reads tokens, each of which is one step. End-of-sequence or a stop token ends the text.
     pub fn feed(&mut self, tokens: &[TokenId]) -> Result<Vec<Event>> {
         for &token in tokens {
-            self.step(|parser| parser.accept(token).map(|()| None))?;
+            self.step(Step::Token(token), &[])?;
         }
         Ok(self.take_events())
     }
@@ -123,23 +114,14 @@ impl Parser {
     /// Call [`finish`](Self::finish) at the end.
     pub fn feed_text(&mut self, text: impl AsRef<[u8]>) -> Result<Vec<Event>> {
         let text = text.as_ref();
-        self.step(|parser| match parser.is_finished() && !text.is_empty() {
-            true => Err(Error::refused(parser.tracer.offset(), "text after the end")),
-            false => parser.read_text(text, false),
-        })?;
+        self.step(Step::Text(text.len()), text)?;
         Ok(self.take_events())
     }
 
     /// Ends the text as end-of-sequence does, in one step. That gives the events which only the end
     /// decides. A text that is not complete is refused, and what was read of it still stands.
     pub fn finish(&mut self) -> Result<Vec<Event>> {
-        self.step(|parser| {
-            parser.read_held()?;
-            match parser.is_finished() || parser.tracer.end(&parser.rules) {
-                true => Ok(None),
-                false => Err(Error::refused(parser.tracer.offset(), "the text to end")),
-            }
-        })?;
+        self.step(Step::Finish, &[])?;
         Ok(self.take_events())
     }
 
@@ -159,9 +141,7 @@ impl Parser {
             let cause = format!("cannot roll back {steps} steps: there were {}", self.steps());
             return Err(Error::new(ErrorKind::Argument, cause));
         };
-        self.points.truncate(kept + 1);
-        self.restore();
-        Ok(())
+        work::step(|| self.go_back(kept))
     }
 
     /// An independent parser at the same point, with the same steps to roll back.
@@ -171,7 +151,7 @@ impl Parser {
 
     /// The number of steps: one for each token, and for each call of `feed_text` or `finish`.
     pub fn steps(&self) -> usize {
-        self.points.len() - 1
+        self.journal.len()
     }
 
     /// Whether the text has ended.
@@ -215,121 +195,6 @@ impl Parser {
         let text = &self.text()[..self.transcript.char_start(self.text().len())];
         let content = (!text.is_empty()).then(|| String::from_utf8_lossy(text).into());
         AssistantMessage { content, ..AssistantMessage::default() }
-    }
-
-    /// Runs `read` as one step. If that fails, nothing has changed. It may also return an error that
-    /// comes after what it has read.
-    #[inline]
-    fn step(&mut self, read: impl FnOnce(&mut Self) -> Result<Option<Error>>) -> Result<()> {
-        let done = work::step(|| {
-            let refusal = read(self)?;
-            self.roles.catch_up(&self.rules, &self.tracer, &self.transcript, &mut self.findings)?;
-            self.rules.limits().check_matcher_bytes(self.stored_bytes())?;
-            Ok(refusal)
-        });
-        match done {
-            Ok(refusal) => {
-                self.save();
-                refusal.map_or(Ok(()), Err)
-            }
-            Err(error) => {
-                self.restore();
-                Err(error)
-            }
-        }
-    }
-
-    /// An estimate. The recognisers of a value also keep to the limit by themselves.
-    #[inline]
-    fn stored_bytes(&self) -> usize {
-        self.points.len() * size_of::<Point>()
-            + self.tracer.stored_bytes()
-            + self.transcript.stored_bytes()
-            + self.roles.stored_bytes()
-            + self.findings.stored_bytes()
-    }
-
-    #[inline]
-    fn save(&mut self) {
-        self.points.push(Point {
-            trace: self.tracer.save(),
-            stretches: self.transcript.stretches(),
-            roles: self.roles.point(),
-            findings: self.findings.progress(),
-            held: self.held[..].into(),
-        });
-    }
-
-    /// Goes back to the latest point.
-    fn restore(&mut self) {
-        let Some(point) = self.points.last() else { return };
-        self.tracer.restore(&point.trace);
-        self.transcript.truncate(point.stretches);
-        self.roles.restore(point.roles);
-        self.findings.restore(&point.findings);
-        self.held = point.held.to_vec();
-    }
-
-    #[inline]
-    fn read_held(&mut self) -> Result<()> {
-        if self.held.is_empty() {
-            return Ok(());
-        }
-        self.read_text(&[], true)?.map_or(Ok(()), Err)
-    }
-
-    /// Takes a token as a matcher does.
-    #[inline]
-    fn accept(&mut self, token: TokenId) -> Result<()> {
-        self.read_held()?;
-        let Parser { rules, tracer, transcript, .. } = self;
-        let (vocabulary, is_stop) = (rules.vocabulary(), self.stop_tokens.contains(&token));
-        if let Some(mut text) = vocabulary.text(token).filter(|_| !is_stop && !tracer.is_ended()) {
-            if self.drops_leading_space && transcript.stretches() == 0 {
-                text = text.strip_prefix(b" ").unwrap_or(text);
-            }
-            transcript.push(text, Source::Token, true);
-            return if tracer.read_token(rules, token, text) {
-                Ok(())
-            } else {
-                Err(self.refusal().1)
-            };
-        }
-        let ends = is_stop || vocabulary.eos_ids().contains(&token);
-        if ends && (tracer.is_ended() || tracer.end(rules)) {
-            transcript.push(&[], Source::Token, true);
-            return Ok(());
-        }
-        let name = vocabulary.control_name(token).map(str::as_bytes).or(vocabulary.text(token));
-        let (offset, text) = (tracer.offset(), name.unwrap_or_default());
-        transcript.push(text, Source::Control(token), true);
-        let is_read =
-            !tracer.is_ended() && name.is_some() && tracer.read_whole(rules, token, text.len());
-        if is_read && (!ends || tracer.end(rules)) {
-            return Ok(());
-        } else if is_read && !is_stop {
-            // An end-of-sequence id that the grammar names ends the text wherever it stands.
-            tracer.cut_short();
-            return Ok(());
-        }
-        Err(match name {
-            Some(name) => Error::refused(
-                offset,
-                format_args!("the token {:?}", String::from_utf8_lossy(name)),
-            ),
-            None => Error::refused(offset, format_args!("token {token}, which has no text,")),
-        })
-    }
-
-    /// The error for the byte at which the tracer has stopped, and the start of its character.
-    #[cold]
-    fn refusal(&self) -> (usize, Error) {
-        const SHOWN_CHARS: usize = 12;
-        let offset = self.transcript.char_start(self.tracer.offset());
-        let rest = &self.text()[offset..];
-        let rest = String::from_utf8_lossy(&rest[..rest.len().min(4 * SHOWN_CHARS)]);
-        let shown = String::from_iter(rest.chars().take(SHOWN_CHARS));
-        (offset, Error::refused(offset, format_args!("{shown:?}")))
     }
 }
 

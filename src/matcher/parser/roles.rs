@@ -25,8 +25,8 @@ pub(super) struct RolePoint {
     open: Option<usize>,
     begun: usize,
     reporters: usize,
-    /// What the last reporter has been given.
-    inputs: usize,
+    /// What the last reporter has saved.
+    watch: usize,
 }
 
 #[derive(Clone)]
@@ -45,24 +45,26 @@ impl Roles {
             open: None,
             begun: 0,
             reporters: 0,
-            inputs: 0,
+            watch: 0,
         };
         Roles { at, begun: Vec::new(), reporters: Vec::new() }
     }
 
-    #[inline]
-    pub fn point(&self) -> RolePoint {
-        RolePoint { begun: self.begun.len(), reporters: self.reporters.len(), ..self.at }
+    pub fn save(&mut self) -> RolePoint {
+        let watch = self.reporters.last_mut().map_or(0, |reporter| reporter.save());
+        RolePoint { begun: self.begun.len(), reporters: self.reporters.len(), watch, ..self.at }
     }
 
     pub fn restore(&mut self, point: RolePoint) {
         self.begun.truncate(point.begun);
         self.reporters.truncate(point.reporters);
+        if let Some(reporter) = self.reporters.last_mut() {
+            reporter.restore(point.watch);
+        }
         self.at = point;
     }
 
     /// An estimate. A value has a recogniser here and another in the tracer, each with its vectors.
-    #[inline]
     pub fn stored_bytes(&self) -> usize {
         const VALUE_BYTES: usize = 4096;
         self.begun.len() * size_of::<Begun>() + self.reporters.len() * VALUE_BYTES
@@ -119,9 +121,7 @@ impl Roles {
     /// The tracer has read this input with the same recogniser, so only a limit can refuse it.
     #[inline]
     fn report(&mut self, input: Input, out: &mut Findings) -> Result<()> {
-        let reported =
-            self.reporters.last_mut().and_then(|it| it.report(self.at.inputs, input, out));
-        self.at.inputs += 1;
+        let reported = self.reporters.last_mut().and_then(|it| it.report(input, out));
         reported.ok_or_else(|| Error::refused(self.at.offset, "the value that ends"))
     }
 
@@ -132,7 +132,6 @@ impl Roles {
             &Role::Value(source) => {
                 out.set_response(self.role(outer) == Some(&Role::Content));
                 self.reporters.push(rules.reporter(source, start, out));
-                self.at.inputs = 0;
             }
             Role::BareString { is_streamed: true } => out.begin_string(start),
             _ => {}

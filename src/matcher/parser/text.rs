@@ -36,7 +36,7 @@ impl Parser {
         }
         work::take_failure()?;
         let (offset, refusal) = self.refusal();
-        self.restore();
+        self.go_back(self.steps())?;
         self.held.clear();
         self.read_with_names(&rules, &text[..offset.saturating_sub(start)], true);
         Ok(Some(refusal))

@@ -107,13 +107,12 @@ impl Tracer {
     }
 
     /// An estimate of its memory, without that of its guests.
-    #[inline]
     pub fn stored_bytes(&self) -> usize {
         self.saved.len() * size_of::<Reading>() + self.stacks.lengths().stored_bytes()
     }
 
-    #[inline]
     pub fn save(&mut self) -> TracePoint {
+        self.end_token(false);
         self.latest = self.saved.len();
         self.saved.extend_from_slice(&self.readings);
         TracePoint {
