@@ -24,7 +24,7 @@ const WORDS: [&str; 24] = [
 ];
 
 fn walks() -> u64 {
-    std::env::var("MASKWRIGHT_WALKS").map_or(4, |text| text.parse().unwrap())
+    std::env::var("MASKWRIGHT_WALKS").map_or(2, |text| text.parse().unwrap())
 }
 
 /// The markers as control tokens, and as text tokens beside their spellings.

@@ -38,7 +38,8 @@ STOPS_AT_A_CALL = {"hermes", "qwen3-coder", "glm"}
 # It misreads the texts in which these have a match.
 MISREAD = {
     "gemma4": r"\r",
-    "kimi-k3": r"^(?!(.*think<\|sep\|>)?<\|open\|>(response|tools))|<\|close\|>response.*<\|open\|>resp",
+    "kimi-k3": r"^(?!(.*think<\|sep\|>)?<\|open\|>(response|tools))"
+    r"|<\|close\|>response.*<\|open\|>response",
     "minimax-m3": "</mm:think></mm:think>",
 }
 
@@ -133,11 +134,11 @@ def test_a_random_turn_is_the_message_that_vllm_finds(tokens, format):  # noqa: 
             if calls and format in STOPS_AT_A_CALL:
                 content = content_before_a_call(compiled, text)
             *texts, their_calls = their_message(format, tokenizer, text, ids)
-            ours, theirs = ([(it or "").strip() for it in both] for both in [(reasoning, content), texts])
+            ours, theirs = (
+                [(it or "").strip() for it in both] for both in [(reasoning, content), texts]
+            )
             if (ours, calls) != (theirs, their_calls):
                 differences.append((text, ours, calls, theirs, their_calls))
             compared += calls
-    print("COMPARED", format, len(compared), len(differences))
-    for it in sorted(differences, key=lambda it: len(it[0]))[:3]: print("DIFF", format, repr(it)[:700])
     assert compared
     assert differences == []
