@@ -11,7 +11,6 @@ import json
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
 from transformers import AutoTokenizer
 
@@ -39,7 +38,7 @@ def ours(compiled: mw.CompiledGrammar, steps: list[Step]) -> Iterator[str]:
         yield "".join([event.json for event in parser.feed(token)])
 
 
-def vllm_parser(name: str, tokenizer: Any) -> Callable[[list[Step]], Iterator[str]]:
+def vllm_parser(name: str, tokenizer: object) -> Callable[[list[Step]], Iterator[str]]:
     protocol = importlib.import_module("vllm.entrypoints.openai.chat_completion.protocol")
     manager = importlib.import_module("vllm.parser.parser_manager").ParserManager
     cached = importlib.import_module("vllm.tokenizers.hf").get_cached_tokenizer(tokenizer)
