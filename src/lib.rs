@@ -68,6 +68,10 @@ pub use generate::{
     LanguageModel, Match, ModelError, Output, Pattern, Quote, Quotes, Step, StopReason, Stream,
     generate, generate_batch,
 };
+#[cfg(feature = "generate")]
+pub use generate::{
+    Classification, ClassifyOptions, ExtractOptions, Extraction, Field, Labels, describe_fields,
+};
 pub use limits::Limits;
 pub use matcher::{AssistantMessage, Capture, Event, EventKind, Parser, ToolCall, ValueType};
 pub use matcher::{CacheStats, CompileCache, CompiledGrammar, Matcher, MatcherOptions};

@@ -10,6 +10,7 @@ from ._bitmask import allocate_bitmask, apply_bitmask
 from ._cache import CacheStats, CompileCache
 from ._chat import Reply, ToolCall
 from ._compiled import CompiledGrammar, compile
+from ._documents import Classification, Extraction, Field, describe_fields
 from ._errors import (
     ArgumentError,
     BannedError,
@@ -75,6 +76,7 @@ __all__ = [
     "CancelledError",
     "Capture",
     "ChatTemplate",
+    "Classification",
     "CompileCache",
     "CompiledGrammar",
     "Drafter",
@@ -82,7 +84,9 @@ __all__ = [
     "Error",
     "Event",
     "Explanation",
+    "Extraction",
     "Extractor",
+    "Field",
     "GenerateOptions",
     "Generation",
     "Grammar",
@@ -118,6 +122,7 @@ __all__ = [
     "allocate_bitmask",
     "apply_bitmask",
     "compile",
+    "describe_fields",
     "fill_bitmasks",
     "generate",
     "generate_batch",

@@ -45,17 +45,18 @@ class CompiledGrammar(Stored):
         *,
         stop_token_ids: Iterable[int] = (),
         drop_leading_space: bool = False,
+        end_repetition: bool = False,
     ) -> Matcher:
         """A matcher at the start of a new output.
 
         With `max_tokens` the text is complete by that many tokens, end-of-sequence included, or
         this raises `BudgetError`. `stop_token_ids` end the text as end-of-sequence does. Pass
         `vocabulary.drops_leading_space` as `drop_leading_space` when the output is decoded without
-        its prompt.
+        its prompt. `end_repetition` closes a JSON string or array that keeps repeating itself.
         """
         banned = native_bans(bans, self._vocabulary)
         return self._native.matcher(
-            self._vocabulary, max_tokens, banned, stop_token_ids, drop_leading_space
+            self._vocabulary, max_tokens, banned, stop_token_ids, drop_leading_space, end_repetition
         )
 
     def parser(

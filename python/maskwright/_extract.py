@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
@@ -11,16 +11,33 @@ from . import _native
 from ._arguments import explained, fault
 from ._chat import Prompt, Reply, native_chat, prompt_tokens
 from ._compiled import compile
-from ._errors import GrammarWarning, InternalError
+from ._documents import (
+    Classification,
+    Extraction,
+    Labels,
+    named_labels,
+    read_classification,
+    read_extraction,
+)
+from ._errors import ArgumentError, GrammarWarning, InternalError
 from ._functions import ToolList, Tools
-from ._generate import GenerateOptions, Generation, LanguageModel, Output, generate
+from ._generate import (
+    GenerateOptions,
+    Generation,
+    LanguageModel,
+    Output,
+    generate,
+    native_generate_options,
+)
 from ._grammar import Grammar
 from ._limits import Limits
-from ._options import GrammarOptions, native_options
+from ._options import GrammarOptions, native_options, snapshot
 from ._quotes import Quote, Quotes
 from ._stored import Stored
 from ._stream import Stream, whole_text
+from ._text import strings
 from ._tools import ToolFormat, ToolOptions, split_options
+from ._types import Type
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -85,17 +102,95 @@ class Extractor:
         self.model, self._system, self._options = model, system, options
 
     @overload
-    def extract(self, type: type[T], prompt: Prompt, **options: Unpack[GrammarOptions]) -> T: ...
+    def extract(
+        self, type: type[T], prompt: Prompt, *, retries: int = 0, **options: Unpack[GrammarOptions]
+    ) -> T: ...
     @overload
-    def extract(self, type: Any, prompt: Prompt, **options: Unpack[GrammarOptions]) -> Any: ...
-    def extract(self, type: Any, prompt: Prompt, **options: Unpack[GrammarOptions]) -> Any:
-        """The answer as a Pydantic model, or any other type that Pydantic reads.
+    def extract(
+        self, type: Any, prompt: Prompt, *, retries: int = 0, **options: Unpack[GrammarOptions]
+    ) -> Any: ...
+    def extract(
+        self, type: Any, prompt: Prompt, *, retries: int = 0, **options: Unpack[GrammarOptions]
+    ) -> Any:
+        """The answer as any type that Pydantic reads, or as the value of a JSON Schema.
 
-        `closed_objects` and `plain_ascii` are on by default. A validator that checks more than the
-        type's schema says can still raise Pydantic's `ValidationError`.
+        `closed_objects` and `plain_ascii` are on by default. If a validator of your own refuses the
+        answer, the model is shown its message and asked again, up to `retries` times. After that,
+        Pydantic's `ValidationError` is raised.
         """
-        grammar, read = _typed(type, options)
-        return read(self._answer(grammar, prompt))
+        if retries < 0:
+            raise ArgumentError(f"retries must be at least 0, but is {retries}")
+        grammar, kind = _typed(type, options)
+        for _ in range(retries + 1):
+            text = self._answer(grammar, prompt)
+            value, objection = kind.try_read(text)
+            if objection is None:
+                return value
+            prompt = [
+                *([{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt),
+                {"role": "assistant", "content": text},
+                {"role": "user", "content": f"That is not valid: {objection}\nCorrect it."},
+            ]
+        raise value
+
+    def classify(
+        self,
+        labels: Labels,
+        texts: Iterable[str],
+        instruction: str | None = None,
+        *,
+        independent: bool = False,
+    ) -> list[Classification]:
+        """The label of each text, or its own error.
+
+        `labels` are strings, an enum, or a dict from either to descriptions. The other texts help
+        to find the model's bias, unless `independent` gives each the result that it has alone.
+        """
+        self.last_output, named = None, named_labels(labels)
+        pairs = [(name, description) for _, name, description in named]
+        rows = _native.classify(
+            self.model, self._system, pairs, strings(texts, "texts"), instruction, independent
+        )
+        return [read_classification(row, named) for row in rows]
+
+    def extract_from(
+        self,
+        type: Any,
+        documents: Iterable[str],
+        instruction: str | None = None,
+        examples: Iterable[tuple[str, Any]] | None = None,
+        grounded: bool = False,
+        *,
+        min_confidence: float | None = None,
+        reasoning_tokens: int = 0,
+        retries: int = 2,
+        **options: Unpack[GrammarOptions],
+    ) -> list[Extraction[Any]]:
+        """A value of a type or a JSON Schema for each document, or its own error.
+
+        It writes the prompt. `instruction` follows each document, and `examples` are documents with
+        their right values. `grounded` holds free strings to whole words of the document. An
+        optional value is left out if it is less sure than `min_confidence`, 0.03 by default. The
+        model may first write `reasoning_tokens` of free text. `retries` is as in `extract`.
+        """
+        grammar, kind = _typed(type, options)
+        self._begin(grammar.warnings())
+        rows = _native.extract_from(
+            self.model,
+            self._system,
+            native_generate_options(self._options, self.model.vocabulary),
+            kind.schema,
+            native_options(_FOR_A_MODEL | snapshot(options)),
+            strings(documents, "documents"),
+            kind.try_read,
+            instruction,
+            [(document, kind.write(value)) for document, value in examples or ()],
+            grounded,
+            min_confidence,
+            reasoning_tokens,
+            retries,
+        )
+        return [read_extraction(row) for row in rows]
 
     @overload
     def stream(
@@ -109,7 +204,8 @@ class Extractor:
         """Like `extract`, as events and partial values. A `Grammar` as `type` gives its text."""
         if isinstance(type, Grammar) and options:
             raise TypeError("a Grammar already has its options")
-        grammar, read = (type, str) if isinstance(type, Grammar) else _typed(type, options)
+        grammar, kind = (type, None) if isinstance(type, Grammar) else _typed(type, options)
+        read = str if kind is None else kind.read
         self._begin(grammar.warnings())
         tokens = prompt_tokens(self.model, prompt, self._system, None)
         generation = Generation(compile(grammar, self.model.vocabulary), tokens, **self._options)
@@ -194,10 +290,8 @@ class Extractor:
             warnings.warn(str(warning), stacklevel=4 + depth)
 
 
-def _typed(type: Any, options: GrammarOptions) -> tuple[Grammar, Callable[[str], Any]]:
+def _typed(type: Any, options: GrammarOptions) -> tuple[Grammar, Type]:
     """The grammar of a type, and what reads its texts."""
-    from pydantic import TypeAdapter
-
-    adapter = type if isinstance(type, TypeAdapter) else TypeAdapter(type)
+    kind = Type(type, options)
     settings: dict[str, Any] = {**_FOR_A_MODEL, **options}
-    return Grammar.from_json_schema(adapter, **settings), adapter.validate_json
+    return Grammar.from_json_schema(kind.schema, **settings), kind

@@ -79,6 +79,23 @@ class LanguageModel(ABC):
         """Takes the last `tokens` tokens out of `context`. They are the refused end of a draft."""
         raise NotImplementedError("the model has draft_tokens, but no forget")
 
+    def copy_context(self, context: Any) -> Any:
+        """A context that has read what `context` has, and goes on by itself. None if it cannot be.
+
+        With it, `extract_from` reads a prompt once for all its fields.
+        """
+        return None
+
+    def tree_logits(
+        self, context: Any, tokens: list[int], parents: list[int | None], count: int
+    ) -> Array | None:
+        """The logits after each of the last `count` tokens of a tree. None if it cannot read one.
+
+        Token `i` follows the earlier token `parents[i]`, or else `context`, which stays as it is.
+        With it, `classify` scores all labels in one pass.
+        """
+        return None
+
 
 class GenerateOptions(TypedDict, total=False):
     """The keywords of a generation. Those from `temperature` on are a `Sampler`'s."""
@@ -97,6 +114,8 @@ class GenerateOptions(TypedDict, total=False):
     """What the output never holds."""
     drafter: Drafter | None
     """Guesses tokens for the model to check. That saves passes and changes no token."""
+    end_repetition: bool
+    """Closes a JSON string or array in which the model repeats itself. On in `extract_from`."""
     temperature: float
     """Default: 0, which takes the likeliest token."""
     top_k: int
@@ -120,6 +139,8 @@ class Explanation:
     """Whether the mask left that token out."""
     removed: float
     """The probability of all the tokens that the mask left out."""
+    probability: float = 0.0
+    """That of the token that was drawn."""
 
 
 @dataclass(frozen=True)
@@ -155,6 +176,8 @@ class Output:
     accepted_draft_tokens: int = 0
     """How many of those are in the output."""
     draft_seconds: float = 0.0
+    repetition_ended: bool = False
+    """Whether `end_repetition` led the text out of a loop."""
 
     @property
     def is_complete(self) -> bool:
@@ -169,19 +192,20 @@ class Generation:
     def __init__(
         self, grammar: CompiledGrammar, prompt: Iterable[int], **options: Unpack[GenerateOptions]
     ) -> None:
-        rest: dict[str, Any] = {"temperature": 0.0, **options}
-        bans, drafter = rest.pop("bans", None), rest.pop("drafter", None)
-        lengths = rest.pop("max_tokens", 1024), rest.pop("min_tokens", 0)
-        flags = (
-            rest.pop("budget", True),
-            rest.pop("forced_tokens", True),
-            rest.pop("explain", False),
-        )
-        banned = native_bans(bans, grammar.vocabulary)
-        sampling = _native.SamplerOptions(**rest)
-        self._native = _native.Generation(
-            grammar._native, prompt, sampling, banned, *lengths, *flags, drafter
-        )
+        native = native_generate_options(options, grammar.vocabulary)
+        self._native = _native.Generation(grammar._native, prompt, native)
+
+
+def native_generate_options(
+    options: GenerateOptions, vocabulary: Vocabulary
+) -> _native.GenerateOptions:
+    rest: dict[str, Any] = {"temperature": 0.0, **options}
+    banned = native_bans(rest.pop("bans", None), vocabulary)
+    lengths = rest.pop("max_tokens", 1024), rest.pop("min_tokens", 0)
+    flags = rest.pop("budget", True), rest.pop("forced_tokens", True), rest.pop("explain", False)
+    drafter, ends = rest.pop("drafter", None), rest.pop("end_repetition", None)
+    sampling = _native.SamplerOptions(**rest)
+    return _native.GenerateOptions(sampling, banned, *lengths, *flags, drafter, ends)
 
 
 def read_output(row: tuple[Any, ...]) -> Output:

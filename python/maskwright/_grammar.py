@@ -16,6 +16,7 @@ from ._recipe import Recipe, follow
 from ._stored import Stored
 from ._text import Json, Schema, grammar_text, json_text, strings
 from ._tools import ToolFormat, ToolOptions, split_options
+from ._types import Type
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -68,6 +69,16 @@ class Grammar(Stored):
     def from_json_schema(cls, schema: Schema, **options: Unpack[GrammarOptions]) -> Grammar:
         """The JSON texts that satisfy a schema: text, a dict, or a Pydantic model or adapter."""
         return cls.from_text("json_schema", schema, **options)
+
+    @classmethod
+    def from_type(cls, type: Any, **options: Unpack[GrammarOptions]) -> Grammar:
+        """The JSON texts that Pydantic reads as this type, which may be a model, a dataclass, a
+        `TypedDict`, an enum or any other that it knows. A JSON Schema stands for itself.
+
+        `closed_objects` is on by default.
+        """
+        options.setdefault("closed_objects", True)
+        return cls.from_json_schema(Type(type, options).schema, **options)
 
     @classmethod
     def any_json(cls, **options: Unpack[GrammarOptions]) -> Grammar:

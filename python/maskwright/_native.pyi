@@ -21,6 +21,7 @@ __all__ = [
     "Drafter",
     "Drafts",
     "Event",
+    "GenerateOptions",
     "Generation",
     "Grammar",
     "Matcher",
@@ -35,7 +36,10 @@ __all__ = [
     "ToolFormat",
     "Vocabulary",
     "apply_bitmask",
+    "classify",
     "default_limits",
+    "describe_fields",
+    "extract_from",
     "fill_bitmasks",
     "fill_served_bitmasks",
     "format_for_template",
@@ -67,6 +71,7 @@ class Matcher:
     def is_finished(self) -> bool: ...
     def accepted_tokens(self) -> int: ...
     def budget_shaped(self) -> bool: ...
+    def repetition_ended(self) -> bool: ...
     def forced_bytes(self) -> bytes: ...
     def forced_tokens(self) -> list[int]: ...
     def count_allowed(self, draft: _Ids) -> int: ...
@@ -262,6 +267,7 @@ class CompiledGrammar:
         bans: Bans | None,
         stop_tokens: _Ids,
         drop_leading_space: bool,
+        end_repetition: bool,
     ) -> Matcher: ...
     def parser(self, stop_tokens: _Ids, drop_leading_space: bool) -> Parser: ...
     def precompute(self) -> None: ...
@@ -380,6 +386,38 @@ class Generation:
         cls,
         grammar: CompiledGrammar,
         prompt: _Ids,
+        options: GenerateOptions,
+    ) -> Generation: ...
+
+def classify(
+    model: Any,
+    system: str | None,
+    labels: Sequence[tuple[str, str]],
+    texts: Sequence[str],
+    instruction: str | None,
+    independent: bool,
+) -> list[Any]: ...
+def extract_from(
+    model: Any,
+    system: str | None,
+    generate_options: GenerateOptions,
+    schema: str,
+    grammar_options: Options,
+    documents: Sequence[str],
+    read: Callable[[str], tuple[Any, str | None]],
+    instruction: str | None,
+    examples: Sequence[tuple[str, str]],
+    grounded: bool,
+    min_confidence: float | None,
+    reasoning_tokens: int,
+    retries: int,
+) -> list[Any]: ...
+def describe_fields(schema: str, options: Options) -> str: ...
+
+@final
+class GenerateOptions:
+    def __new__(
+        cls,
         sampling: SamplerOptions,
         bans: Bans | None,
         max_tokens: int,
@@ -388,7 +426,8 @@ class Generation:
         forced_tokens: bool,
         explain: bool,
         drafter: Drafter | None,
-    ) -> Generation: ...
+        end_repetition: bool | None,
+    ) -> GenerateOptions: ...
 
 def fill_served_bitmasks(
     matchers: Sequence[Matcher],

@@ -234,6 +234,31 @@ class Model(LanguageModel):
         """Cuts the attention cache."""
         context.crop(-tokens)
 
+    def copy_context(self, context: Any) -> Any:
+        """A cache that shares the tensors, which a pass never changes in place."""
+        if not self._takes_positions or not self.draft_tokens(1):
+            return None
+        twin = copy.copy(context)
+        twin.layers = [copy.copy(layer) for layer in context.layers]
+        return twin
+
+    def tree_logits(
+        self, context: Any, tokens: list[int], parents: list[int | None], count: int
+    ) -> torch.Tensor | None:
+        """One pass, whose mask shows each token only those that lead to it."""
+        twin = self.copy_context(context)
+        takes_masks = self.model.config._attn_implementation in ("eager", "sdpa")
+        if twin is None or not takes_masks or any(layer.is_sliding for layer in twin.layers):
+            return None
+        sees, past = torch.eye(len(tokens), dtype=torch.bool), twin.get_seq_length()
+        for token, parent in enumerate(parents):
+            if parent is not None:
+                sees[token] |= sees[parent]
+        mask = torch.zeros((1, 1, len(tokens), past + len(tokens)), dtype=self.model.dtype)
+        mask[0, 0, :, past:].masked_fill_(~sees, torch.finfo(mask.dtype).min)
+        inputs = {"attention_mask": mask, "position_ids": (past - 1 + sees.sum(dim=1))[None]}
+        return self._forward(twin, count, torch.tensor([tokens]), **inputs)[0]
+
     def _spare_tokens(self) -> int:
         """About how many tokens cost as much as a few more passes over the weights."""
         return 32 if self.model.device.type == "cpu" else 512

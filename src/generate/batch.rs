@@ -34,6 +34,28 @@ impl<C> Batch<C> {
         Batch { running, results }
     }
 
+    /// Before the first round, gives rows a context that has read so many tokens of their prompt.
+    pub fn skip_prefixes(
+        &mut self,
+        mut context_of: impl FnMut(usize) -> Result<Option<(C, usize)>, ModelError>,
+    ) {
+        self.running.retain_mut(|(index, row, context)| {
+            let found = if row.has_stopped { Ok(None) } else { context_of(*index) };
+            match found {
+                Ok(Some((ready, read))) => {
+                    *context = ready;
+                    row.unread.drain(..read);
+                }
+                Ok(None) => {}
+                Err(error) => {
+                    self.results.push((*index, Err(model_failed(error))));
+                    return false;
+                }
+            }
+            true
+        });
+    }
+
     /// Calls the model once, unless all rows have stopped. Returns whether it did.
     pub fn round<M: LanguageModel<Context = C>>(
         &mut self,

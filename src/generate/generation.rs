@@ -67,6 +67,7 @@ impl Generation {
                 tokens: Vec::new(),
                 stop: StopReason::Cancelled,
                 budget_shaped: false,
+                repetition_ended: false,
                 forward_passes: 0,
                 drafted_tokens: 0,
                 accepted_draft_tokens: 0,
@@ -113,13 +114,24 @@ fn timed<T>(total: &mut Duration, work: impl FnOnce() -> T) -> T {
     result
 }
 
+/// How many of the `forced` bytes lead up to a key's colon. It is 0 if a string value comes first.
+fn forced_key(forced: &[u8]) -> usize {
+    let colon = forced.windows(2).position(|pair| pair == b"\":");
+    let is_first = |&end: &usize| forced[..end].iter().filter(|&&byte| byte == b'"').count() <= 2;
+    colon.map(|quote| quote + 2).filter(is_first).unwrap_or(0)
+}
+
 impl Row {
     pub fn into_output(mut self) -> Output {
         if let Some(drafts) = &mut self.drafts {
             // It fails only for a matcher that is not its own.
             let _ = timed(&mut self.output.draft_time, || drafts.learn(&self.matcher));
         }
-        Output { budget_shaped: self.matcher.budget_shaped(), ..self.output }
+        Output {
+            budget_shaped: self.matcher.budget_shaped(),
+            repetition_ended: self.matcher.repetition_ended(),
+            ..self.output
+        }
     }
 
     pub fn has_drafter(&self) -> bool {
@@ -172,9 +184,12 @@ impl Row {
     fn draw(&mut self, logits: &[f32], stream: &mut Stream) -> Result<()> {
         let draw = || self.sampler.sample(logits, Some(self.mask.words()));
         let token = timed(&mut self.output.sampling_time, draw)?;
-        let explanation = self.options.explain.then(|| Explanation::new(logits, &self.mask));
+        let explanation = self.options.explain.then(|| Explanation::new(logits, &self.mask, token));
         let explanation = explanation.flatten();
-        self.write(Step { token, text: "", is_forced: false, explanation }, stream)?;
+        self.write(
+            Step { token, text: "", is_forced: false, explanation, is_narrowed: false },
+            stream,
+        )?;
         self.write_forced(stream)
     }
 
@@ -196,7 +211,10 @@ impl Row {
                 self.output.mask_time += began.elapsed();
             }
             let Some(token) = forced.next() else { break };
-            self.write(Step { token, text: "", is_forced: true, explanation: None }, stream)?;
+            self.write(
+                Step { token, text: "", is_forced: true, explanation: None, is_narrowed: false },
+                stream,
+            )?;
         }
         Ok(())
     }
@@ -205,7 +223,14 @@ impl Row {
     /// draw.
     fn next_forced(&mut self) -> Result<Vec<TokenId>> {
         if self.options.forced_tokens {
-            let forced = self.matcher.forced_tokens()?;
+            let mut forced = self.matcher.forced_tokens()?;
+            if self.options.draws_values && !forced.is_empty() {
+                let (key, mut length) = (forced_key(&self.matcher.forced_bytes()?), 0);
+                forced.retain(|&token| {
+                    length += self.vocabulary.text(token).map_or(0, <[u8]>::len);
+                    length <= key
+                });
+            }
             if !forced.is_empty() {
                 return Ok(forced);
             }
@@ -218,7 +243,9 @@ impl Row {
         if self.output.tokens.len() < self.options.min_tokens {
             bits::clear_all(self.mask.words_mut(), ends);
         }
-        let has_one = self.options.forced_tokens && self.mask.allowed().nth(1).is_none();
+        let has_one = self.options.forced_tokens
+            && !self.options.draws_values
+            && self.mask.allowed().nth(1).is_none();
         Ok(self.mask.allowed().take(usize::from(has_one)).collect())
     }
 
@@ -243,7 +270,8 @@ impl Row {
         };
         let start = self.output.text.len();
         self.output.text += &String::from_utf8_lossy(self.unwritten.drain(..whole).as_slice());
-        let flow = stream(&Step { text: &self.output.text[start..], ..step });
+        let is_narrowed = self.matcher.was_narrowed();
+        let flow = stream(&Step { text: &self.output.text[start..], is_narrowed, ..step });
         if self.matcher.is_finished() {
             use StopReason::{EndOfSequence, NothingMore};
             self.stop(if step.is_forced { NothingMore } else { EndOfSequence });

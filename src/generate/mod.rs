@@ -2,6 +2,8 @@
 
 mod batch;
 mod chat;
+mod classify;
+mod documents;
 mod extract;
 mod generation;
 mod options;
@@ -15,6 +17,8 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::vocab::{TokenId, Vocabulary};
 use batch::Batch;
 pub use chat::{Chat, ChatMessage, ChatTemplate, ChatTurn};
+pub use classify::{Classification, ClassifyOptions, Labels};
+pub use documents::{ExtractOptions, Extraction, Field, describe_fields};
 pub use extract::{Extractor, Match, Pattern, Quote};
 pub use generation::Generation;
 pub use options::GenerateOptions;
@@ -89,6 +93,32 @@ pub trait LanguageModel {
         let _ = (context, tokens);
         Err("the model has draft_tokens, but no forget".into())
     }
+
+    /// A context that has read what `context` has, and goes on by itself. With it,
+    /// [`extract_from`](Extractor::extract_from) reads a prompt once for all its fields. Default: `None`.
+    fn copy_context(&mut self, context: &Self::Context) -> Option<Self::Context> {
+        let _ = context;
+        None
+    }
+
+    /// Reads a tree, and gives the logits after each of its last `count` tokens. Token `i` follows the
+    /// earlier token `parents[i]`, or else `context`, which stays as it is. With it,
+    /// [`classify`](Extractor::classify) scores all labels in one pass. Default: `None`.
+    fn tree_logits(
+        &mut self,
+        context: &mut Self::Context,
+        tokens: &[TokenId],
+        parents: &[Option<usize>],
+        count: usize,
+    ) -> Option<Result<Vec<Vec<f32>>, ModelError>> {
+        let _ = (context, tokens, parents, count);
+        None
+    }
+}
+
+/// How many tokens two lists share at their start.
+fn common_prefix(one: &[TokenId], other: &[TokenId]) -> usize {
+    one.iter().zip(other).take_while(|(one, other)| one == other).count()
 }
 
 pub(crate) fn model_failed(cause: ModelError) -> Error {

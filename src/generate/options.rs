@@ -16,6 +16,9 @@ pub struct GenerateOptions {
     pub(super) budget: bool,
     pub(super) forced_tokens: bool,
     pub(super) explain: bool,
+    /// Of a JSON text, only keys are forced, so that each token of a value has a probability.
+    pub(super) draws_values: bool,
+    pub(super) end_repetition: Option<bool>,
     pub(super) drafter: Option<Drafter>,
 }
 
@@ -29,6 +32,8 @@ impl Default for GenerateOptions {
             budget: true,
             forced_tokens: true,
             explain: false,
+            draws_values: false,
+            end_repetition: None,
             drafter: None,
         }
     }
@@ -82,6 +87,14 @@ impl GenerateOptions {
     /// That saves forward passes and changes no token. Default: no drafts.
     pub fn drafter(mut self, drafter: Drafter) -> Self {
         self.drafter = Some(drafter);
+        self
+    }
+
+    /// See [`MatcherOptions::end_repetition`]. Default: on in
+    /// [`extract_from`](crate::Extractor::extract_from), and otherwise off.
+    pub fn end_repetition(mut self, end: bool) -> Self {
+        self.end_repetition = Some(end);
+        self.matcher = self.matcher.end_repetition(end);
         self
     }
 

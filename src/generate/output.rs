@@ -40,6 +40,8 @@ pub struct Output {
     pub stop: StopReason,
     /// Whether the budget narrowed a mask, so that the text may say less than the model would have.
     pub budget_shaped: bool,
+    /// Whether [`end_repetition`](crate::GenerateOptions::end_repetition) led the text out of a loop.
+    pub repetition_ended: bool,
     /// How many times the model ran. Each of the other tokens was forced or drafted.
     pub forward_passes: usize,
     /// How many drafted tokens the model checked.
@@ -68,6 +70,8 @@ pub struct Step<'a> {
     pub is_forced: bool,
     /// Present for a drawn token under [`explain`](crate::GenerateOptions::explain).
     pub explanation: Option<Explanation>,
+    /// Whether the budget or the guard against repetition narrowed its mask.
+    pub(super) is_narrowed: bool,
 }
 
 /// What a mask did to the model's own distribution, before any bias, penalty or temperature.
@@ -82,17 +86,20 @@ pub struct Explanation {
     pub is_overruled: bool,
     /// The probability of all the tokens that the mask left out.
     pub removed: f32,
+    /// The probability of the token that was drawn.
+    pub probability: f32,
 }
 
 impl Explanation {
-    pub(super) fn new(logits: &[f32], mask: &TokenMask) -> Option<Self> {
+    pub(super) fn new(logits: &[f32], mask: &TokenMask, drawn: TokenId) -> Option<Self> {
         let scored = || (0..).zip(logits.iter().copied()).filter(|(_, logit)| !logit.is_nan());
         let (wanted, highest) =
             scored().reduce(|best, one| if one.1 > best.1 { one } else { best })?;
-        let (mut total, mut removed) = (0.0, 0.0);
+        let (mut total, mut removed, mut own) = (0.0, 0.0, 0.0);
         for (token, logit) in scored() {
             let weight = if logit == highest { 1.0 } else { f64::from(logit - highest).exp() };
             total += weight;
+            own += if token == drawn { weight } else { 0.0 };
             removed += if mask.allows(token) { 0.0 } else { weight };
         }
         Some(Explanation {
@@ -100,6 +107,7 @@ impl Explanation {
             wanted_probability: (1.0 / total) as f32,
             is_overruled: !mask.allows(wanted),
             removed: (removed / total) as f32,
+            probability: (own / total) as f32,
         })
     }
 }

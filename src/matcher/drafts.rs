@@ -87,9 +87,9 @@ impl Matcher {
 
     /// Accepts a token that is about to be taken back.
     fn try_token(&mut self, token: TokenId) -> Result<bool> {
-        work::step(|| match &mut self.budget {
+        work::step(|| match &mut self.steering {
             None => self.progress.accept(token),
-            Some(budget) => budget.accept_on_trial(&mut self.progress, token),
+            Some(steering) => steering.accept(&mut self.progress, token, true),
         })
     }
 

@@ -6,6 +6,8 @@ mod drafts;
 mod forced;
 mod options;
 mod parser;
+mod repetition;
+mod steering;
 
 use std::fmt;
 
@@ -21,6 +23,7 @@ pub use compiled::CompiledGrammar;
 pub(crate) use forced::only_byte;
 pub use options::MatcherOptions;
 pub use parser::{AssistantMessage, Capture, Event, EventKind, Parser, ToolCall, ValueType};
+use steering::Steering;
 
 /// Follows one output token by token, and says which tokens may come next.
 ///
@@ -41,7 +44,7 @@ pub use parser::{AssistantMessage, Capture, Event, EventKind, Parser, ToolCall, 
 /// ```
 pub struct Matcher {
     progress: Progress,
-    budget: Option<Box<Budget>>,
+    steering: Option<Box<Steering>>,
     json_strings: JsonStrings,
 }
 
@@ -51,7 +54,7 @@ impl Matcher {
         vocabulary: Vocabulary,
         json_strings: JsonStrings,
     ) -> Self {
-        Matcher { progress: Progress::new(recognizer, vocabulary), budget: None, json_strings }
+        Matcher { progress: Progress::new(recognizer, vocabulary), steering: None, json_strings }
     }
 
     /// Writes the allowed tokens into `mask`: token `t` is bit `t % 32` of word `t / 32`. Words past
@@ -87,9 +90,9 @@ impl Matcher {
             return Err(Error::new(ErrorKind::Argument, cause));
         };
         padding.fill(0);
-        work::step(|| match &mut self.budget {
+        work::step(|| match &mut self.steering {
             None => self.progress.fill(mask),
-            Some(budget) => budget.fill(&mut self.progress, mask),
+            Some(steering) => steering.fill(&mut self.progress, mask),
         })
     }
 
@@ -120,9 +123,9 @@ impl Matcher {
     /// ```
     #[inline]
     pub fn accept_token(&mut self, token: TokenId) -> Result<bool> {
-        work::step(|| match &mut self.budget {
+        work::step(|| match &mut self.steering {
             None => self.progress.accept(token),
-            Some(budget) => budget.accept(&mut self.progress, token),
+            Some(steering) => steering.accept(&mut self.progress, token, false),
         })
     }
 
@@ -147,16 +150,16 @@ impl Matcher {
     fn truncate(&mut self, position: usize) {
         if position < self.accepted_tokens() {
             self.progress.truncate(position);
-            if let Some(budget) = &mut self.budget {
-                budget.truncate(position);
+            if let Some(steering) = &mut self.steering {
+                steering.truncate(position);
             }
         }
     }
 
     /// An independent matcher at the same point, with the same tokens to roll back.
     pub fn fork(&self) -> Self {
-        let budget = self.budget.as_ref().map(|budget| Box::new(budget.fork(&self.progress)));
-        Matcher { progress: self.progress.clone(), budget, ..*self }
+        let steering = self.steering.as_ref().map(|it| Box::new(it.fork(&self.progress)));
+        Matcher { progress: self.progress.clone(), steering, ..*self }
     }
 
     /// Whether the text so far is valid, so that end-of-sequence is allowed.
@@ -185,7 +188,25 @@ impl Matcher {
 
     /// Whether some accepted token was chosen from a mask that the budget had narrowed.
     pub fn budget_shaped(&self) -> bool {
-        self.budget.as_ref().is_some_and(|budget| budget.has_shaped())
+        self.budget().is_some_and(Budget::has_shaped)
+    }
+
+    /// Whether [`end_repetition`](MatcherOptions::end_repetition) has led the text out of a loop.
+    pub fn repetition_ended(&self) -> bool {
+        let guard = self.steering.as_ref().and_then(|steering| steering.guard.as_ref());
+        guard.is_some_and(|guard| guard.has_acted(self.accepted_tokens()))
+    }
+
+    /// Whether the budget has shaped the text by now, or the latest token led out of a loop.
+    #[cfg(feature = "generate")]
+    pub(crate) fn was_narrowed(&self) -> bool {
+        let guard = self.steering.as_ref().and_then(|steering| steering.guard.as_ref());
+        let latest = self.accepted_tokens().saturating_sub(1);
+        self.budget_shaped() || guard.is_some_and(|guard| guard.has_led(&self.progress, latest))
+    }
+
+    fn budget(&self) -> Option<&Budget> {
+        self.steering.as_ref()?.budget.as_ref()
     }
 
     /// The vocabulary that the masks are for.

@@ -29,6 +29,7 @@ pub struct MatcherOptions {
     bans: Option<Bans>,
     pub(super) stop_tokens: Vec<TokenId>,
     max_tokens: Option<usize>,
+    end_repetition: bool,
 }
 
 impl MatcherOptions {
@@ -66,11 +67,25 @@ impl MatcherOptions {
         self
     }
 
+    /// Closes a string or an array in which the latest 48 tokens or more are one cycle, four times or
+    /// more. The model then goes on freely, and [`Matcher::repetition_ended`] tells of it. The grammar
+    /// must be a JSON Schema. Default: off.
+    pub fn end_repetition(mut self, end: bool) -> Self {
+        self.end_repetition = end;
+        self
+    }
+
     pub(crate) fn apply(&self, matcher: Matcher) -> Result<Matcher> {
         let mut matcher =
             matcher.drop_leading_space(self.drop_leading_space).stop_tokens(&self.stop_tokens)?;
         if let Some(bans) = &self.bans {
             matcher = matcher.ban(bans)?;
+        }
+        if self.end_repetition {
+            if matcher.progress.recognizer.shortcuts().is_none() {
+                return Err(refusal("end_repetition needs a grammar that is a JSON Schema"));
+            }
+            matcher.steering.get_or_insert_default().guard = Some(Default::default());
         }
         // The budget comes last, because its plan depends on all the rest.
         matcher.with_budget(self.max_tokens)
@@ -101,7 +116,8 @@ impl Matcher {
     #[must_use]
     pub fn drop_leading_space(mut self, drop: bool) -> Self {
         self.progress.drops_leading_space = drop;
-        if let Some(budget) = self.budget.as_mut().filter(|_| self.progress.position() == 0) {
+        let budget = self.steering.as_mut().and_then(|steering| steering.budget.as_mut());
+        if let Some(budget) = budget.filter(|_| self.progress.position() == 0) {
             budget.forget_plans();
         }
         self
@@ -180,13 +196,14 @@ impl Matcher {
 
     /// Plans the budget again, after a change to what can be written.
     fn replanned(self) -> Result<Self> {
-        let max_tokens = self.budget.as_ref().map(|budget| budget.max_tokens());
+        let max_tokens = self.budget().map(Budget::max_tokens);
         self.with_budget(max_tokens)
     }
 
     fn with_budget(mut self, max_tokens: Option<usize>) -> Result<Self> {
         if let Some(tokens) = max_tokens {
-            self.budget = Some(Box::new(Budget::new(&mut self.progress, tokens)?));
+            let budget = Budget::new(&mut self.progress, tokens)?;
+            self.steering.get_or_insert_default().budget = Some(budget);
         }
         Ok(self)
     }

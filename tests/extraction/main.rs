@@ -2,11 +2,15 @@
 
 mod bans;
 mod chat;
+mod classify;
 #[path = "../common/mod.rs"]
 mod common;
+mod documents;
 mod drafts;
 mod generation;
 mod quotes;
+mod reader;
+mod repetition;
 mod typed;
 
 use std::ops::ControlFlow;

@@ -44,7 +44,7 @@ RIGHT = {
     **dict.fromkeys(["generate.grammar", "Generation.grammar"], COMPILED),
     **dict.fromkeys(["from_gbnf.grammar", "from_lark.grammar", "path", "ranks", "prompt"], "a"),
     "bitmask": mw.allocate_bitmask(1, BYTES),
-    "choices": ["a"],
+    **dict.fromkeys(["choices", "documents", "labels", "texts"], ("a",)),
     "encode": list,
     "format": "hermes",
     "generations": [mw.Generation(COMPILED, [0])],
@@ -66,6 +66,9 @@ RIGHT = {
 # These take any value, only store it, or would look for it on the hub.
 UNCHECKED = [
     "extract.type",
+    "extract_from.type",
+    "describe_fields.type",
+    "from_type.type",
     "stream.type",
     "set_encoder.encode",
     "from_pretrained",

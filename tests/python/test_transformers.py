@@ -210,3 +210,13 @@ def test_the_own_loop_writes_what_generate_does(model, tokenizer, greedy):
     plain, marked = adapter.prompt("a b"), adapter.prompt("a <|im_end|> b")
     assert marked.count(tokenizer.eos_token_id) == plain.count(tokenizer.eos_token_id)
     assert tokenizer.decode(marked) == tokenizer.decode(plain).replace("a b", "a <|im_end|> b")
+
+
+def test_a_tree_and_a_copy_give_the_logits_of_each_path(model, tokenizer):
+    ours = Model(model, tokenizer)
+    context = ours.new_context()
+    ours.logits(context, [100, 200])
+    tree = ours.tree_logits(context, [300, 400, 500, 600], [None, 0, 0, 2], 3)
+    for row, path in zip(tree, [[300, 400], [300, 500], [300, 500, 600]], strict=True):
+        assert torch.allclose(row, ours.logits(ours.copy_context(context), path), atol=1e-3)
+    assert context.get_seq_length() == 2

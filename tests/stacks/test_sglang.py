@@ -376,3 +376,13 @@ def test_one_call_gives_the_rows_of_sglangs_own_loops(server):
     assert torch.equal(ours.vocab_mask, theirs)
     roots = build_grammar_mask(grammars, vocab_size=LOGITS, device="cpu").vocab_mask
     assert torch.equal(roots, theirs[::6])
+
+
+def test_a_repetition_is_ended(tokenizer, monkeypatch):
+    monkeypatch.setenv("MASKWRIGHT_OPTIONS", '{"end_repetition": true}')
+    server = Server(tokenizer)
+    grammar = server.grammar("json", '{"type": "string"}')
+    for token in server.encode('"' + " so" * 48):
+        grammar.accept_token(token)
+    assert next_tokens(grammar) == server.encode('"')
+    assert server.takes("regex", "a+", "aa")

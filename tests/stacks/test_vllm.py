@@ -590,3 +590,14 @@ def test_bad_settings_stop_the_server(monkeypatch, options):
     monkeypatch.setenv("MASKWRIGHT_OPTIONS", options)
     with pytest.raises(ValueError, match="MASKWRIGHT_OPTIONS"):
         maskwright.vllm.register()
+
+
+def test_a_repetition_is_ended_on_request(tokenizer):
+    engine = Engine(tokenizer)
+    (quote,), (word,) = engine.encode('"'), engine.encode(" so")
+    for ends in (0, 1):
+        asked = {"maskwright_end_repetition": ends}
+        request = engine.admit({"json": {"type": "string"}}, max_tokens=99, extra_args=asked)
+        assert engine.commit(request, [quote, *[word] * 48])
+        assert (word in engine.allowed(request)) != ends
+    engine.admit({"regex": "a+"}, extra_args=asked)

@@ -28,7 +28,7 @@ enum Command {
     /// Run a model, and print text that obeys a grammar
     #[cfg(feature = "model")]
     Generate(Box<generate::Arguments>),
-    /// Run a schema or regex over documents, and print one JSON line for each
+    /// Get a label, a value or a quote from each document, as JSON Lines or CSV
     #[cfg(feature = "model")]
     Extract(Box<extract::Arguments>),
     /// Replay files of cases through the masks, and list what fails

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Result, anyhow};
 use indicatif::{ProgressBar, ProgressStyle};
 use maskwright::{
-    BanList, Chat, ChatMessage, ChatTurn, Drafter, GenerateOptions, Generation, Grammar,
+    BanList, Chat, ChatMessage, ChatTurn, Drafter, Extractor, GenerateOptions, Generation, Grammar,
     GrammarOptions, Output, Sampler, Step, Token, TokenId, ToolFormat, Tools, Vocabulary,
 };
 use maskwright_candle::{Model, ModelFiles};
@@ -134,6 +134,12 @@ impl WriterFlags {
 impl Writer {
     pub fn vocabulary(&self) -> &Vocabulary {
         self.model.vocabulary()
+    }
+
+    /// An extractor with the same model, system message and options.
+    pub fn into_extractor(self) -> Extractor<Model> {
+        let chat = self.system.into_iter().fold(Chat::new(), Chat::system);
+        Extractor::new(self.model).options(self.options).chat(chat)
     }
 
     fn chat(&self, question: &str) -> Chat {

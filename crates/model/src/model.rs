@@ -106,10 +106,27 @@ impl Context {
                 format!("{given} tokens do not fit in the model's context: {left} are left");
             return Err(Error::new(cause));
         }
-        let logits = self.network.forward(&mut self.cache, self.position, tokens, count);
+        let logits = self.network.forward(&mut self.cache, self.position, tokens, None, count);
         let logits = logits.about("the model failed")?;
         self.position += given;
         Ok(logits)
+    }
+
+    /// The logits after each of the last `count` tokens of a tree, which it does not keep.
+    pub(crate) fn forward_tree(
+        &self,
+        tokens: &[TokenId],
+        parents: &[Option<usize>],
+        count: usize,
+    ) -> Result<Vec<Vec<f32>>> {
+        if parents.len() != tokens.len() || !(1..=tokens.len()).contains(&count) {
+            return Err(Error::new(
+                "a tree needs a parent for each token, and a token for each row",
+            ));
+        }
+        let mut cache = self.cache.clone();
+        let logits = self.network.forward(&mut cache, self.position, tokens, Some(parents), count);
+        logits.about("the model failed")
     }
 
     /// Forgets the last `count` tokens that were read.

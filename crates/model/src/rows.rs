@@ -50,6 +50,20 @@ impl LanguageModel for Model {
         rows.map(|(context, tokens, count)| Ok(context.forward_last(tokens, count)?)).collect()
     }
 
+    fn copy_context(&mut self, context: &Context) -> Option<Context> {
+        Some(context.clone())
+    }
+
+    fn tree_logits(
+        &mut self,
+        context: &mut Context,
+        tokens: &[TokenId],
+        parents: &[Option<usize>],
+        count: usize,
+    ) -> Option<Result<Vec<Vec<f32>>, ModelError>> {
+        Some(context.forward_tree(tokens, parents, count).map_err(Into::into))
+    }
+
     fn forget(&mut self, context: &mut Context, tokens: usize) -> Result<(), ModelError> {
         context.forget(tokens);
         Ok(())

@@ -134,3 +134,19 @@ fn models_that_cannot_run_are_refused_with_the_cause() {
         assert!(refusal(folder).contains(words));
     }
 }
+
+#[test]
+fn a_tree_gives_the_logits_of_each_path() {
+    use maskwright::LanguageModel;
+
+    let mut model = Model::open("HuggingFaceTB/SmolLM2-135M-Instruct").unwrap();
+    let mut context = model.new_context();
+    model.logits(&mut context, &[100, 200]).unwrap();
+    let parents = [None, Some(0), Some(0), Some(2)];
+    let tree =
+        model.tree_logits(&mut context, &[300, 400, 500, 600], &parents, 3).unwrap().unwrap();
+    for (row, path) in tree.iter().zip([&[300, 400][..], &[300, 500], &[300, 500, 600]]) {
+        let mut copy = model.copy_context(&context).unwrap();
+        assert_close(row, &model.logits(&mut copy, path).unwrap());
+    }
+}

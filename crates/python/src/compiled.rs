@@ -24,9 +24,12 @@ impl CompiledGrammar {
         bans: Option<&Bans>,
         #[pyo3(from_py_with = token_ids)] stop_tokens: Vec<TokenId>,
         drop_leading_space: bool,
+        end_repetition: bool,
     ) -> PyResult<Matcher> {
-        let mut options =
-            MatcherOptions::new().drop_leading_space(drop_leading_space).stop_tokens(&stop_tokens);
+        let mut options = MatcherOptions::new()
+            .drop_leading_space(drop_leading_space)
+            .stop_tokens(&stop_tokens)
+            .end_repetition(end_repetition);
         if let Some(bans) = bans {
             options = options.bans(bans.0.clone());
         }

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use maskwright::{ChatTemplate, GenerateOptions, LanguageModel, ModelError, Output, Step, TokenId};
+use maskwright::{ChatTemplate, LanguageModel, ModelError, Output, Step, TokenId};
 use parking_lot::Mutex;
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
@@ -23,10 +23,23 @@ pub struct Generation(pub maskwright::Generation);
 #[pymethods]
 impl Generation {
     #[new]
-    #[allow(clippy::too_many_arguments)]
     fn new(
         grammar: &CompiledGrammar,
         #[pyo3(from_py_with = token_ids)] prompt: Vec<TokenId>,
+        options: &GenerateOptions,
+    ) -> Self {
+        Self(maskwright::Generation::new(&grammar.0, &prompt, &options.0))
+    }
+}
+
+#[pyclass(frozen, module = "maskwright._native")]
+pub struct GenerateOptions(pub maskwright::GenerateOptions);
+
+#[pymethods]
+impl GenerateOptions {
+    #[new]
+    #[allow(clippy::too_many_arguments)]
+    fn new(
         sampling: &SamplerOptions,
         bans: Option<&Bans>,
         max_tokens: &Bound<'_, PyAny>,
@@ -35,8 +48,9 @@ impl Generation {
         forced_tokens: bool,
         explain: bool,
         drafter: Option<&Drafter>,
+        end_repetition: Option<bool>,
     ) -> PyResult<Self> {
-        let options = GenerateOptions::new()
+        let options = maskwright::GenerateOptions::new()
             .sampling(sampling.0.clone())
             .max_tokens(natural(max_tokens, "max_tokens")?)
             .min_tokens(natural(min_tokens, "min_tokens")?)
@@ -44,9 +58,13 @@ impl Generation {
             .forced_tokens(forced_tokens)
             .explain(explain);
         let options = bans.into_iter().fold(options, |options, bans| options.bans(bans.0.clone()));
-        let options =
-            drafter.map(|it| it.native.clone()).into_iter().fold(options, GenerateOptions::drafter);
-        Ok(Self(maskwright::Generation::new(&grammar.0, &prompt, &options)))
+        let options = drafter
+            .map(|it| it.native.clone())
+            .into_iter()
+            .fold(options, maskwright::GenerateOptions::drafter);
+        Ok(Self(
+            end_repetition.into_iter().fold(options, maskwright::GenerateOptions::end_repetition),
+        ))
     }
 }
 
@@ -87,6 +105,15 @@ impl Model {
         let raised = Arc::default();
         let template = Template::of(object, &raised)?;
         Ok(Model { object: object.clone().unbind(), vocabulary, context_tokens, template, raised })
+    }
+
+    /// Calls a method that the model may lack, since it need not derive from `LanguageModel`.
+    fn offered<T>(
+        &self,
+        name: &str,
+        call: impl FnOnce(Bound<'_, PyAny>) -> PyResult<Option<T>>,
+    ) -> Option<T> {
+        self.raised.call(|py| self.object.bind(py).getattr_opt(name)?.map_or(Ok(None), call))?
     }
 
     /// Calls a method that answers each row of a batch with some rows of logits.
@@ -169,6 +196,26 @@ impl LanguageModel for Model {
         self.ask("draft_logits", rows.collect())
     }
 
+    fn copy_context(&mut self, context: &Self::Context) -> Option<Self::Context> {
+        self.offered("copy_context", |method| {
+            let copy = method.call1((context.as_ref(),))?;
+            Ok((!copy.is_none()).then(|| Some(copy.unbind())))
+        })
+    }
+
+    fn tree_logits(
+        &mut self,
+        context: &mut Self::Context,
+        tokens: &[TokenId],
+        parents: &[Option<usize>],
+        count: usize,
+    ) -> Option<Result<Vec<Vec<f32>>, ModelError>> {
+        self.offered("tree_logits", |method| {
+            let logits = method.call1((context.as_ref(), tokens, parents, count))?;
+            (!logits.is_none()).then(|| read_logits(&logits)).transpose()
+        })
+    }
+
     fn forget(&mut self, context: &mut Self::Context, tokens: usize) -> Result<(), ModelError> {
         let forget =
             |py: Python<'_>| self.object.call_method1(py, "forget", (context.as_ref(), tokens));
@@ -178,21 +225,40 @@ impl LanguageModel for Model {
 
 /// Tells `stream` of a token. Its answer is whether that row stops.
 fn stops(stream: &Bound<'_, PyAny>, row: usize, step: &Step) -> PyResult<bool> {
-    let explanation =
-        step.explanation.map(|it| (it.wanted, it.wanted_probability, it.is_overruled, it.removed));
+    let explanation = step
+        .explanation
+        .map(|it| (it.wanted, it.wanted_probability, it.is_overruled, it.removed, it.probability));
     stream.call1((row, step.token, step.text, step.is_forced, explanation))?.is_truthy()
 }
 
 pub type OutputFields =
-    (String, Vec<TokenId>, String, bool, usize, f64, f64, f64, usize, usize, f64);
+    (String, Vec<TokenId>, String, bool, usize, f64, f64, f64, usize, usize, f64, bool);
 
 pub fn output_fields(output: Output) -> OutputFields {
     let Output { text, tokens, stop, budget_shaped, forward_passes: passes, .. } = output;
-    let Output { drafted_tokens: drafted, accepted_draft_tokens: accepted, .. } = output;
+    let Output {
+        repetition_ended: ended,
+        drafted_tokens: drafted,
+        accepted_draft_tokens: accepted,
+        ..
+    } = output;
     let times = [output.model_time, output.mask_time, output.sampling_time, output.draft_time];
     let [model, mask, sampling, draft] = times.map(|time| time.as_secs_f64());
     let stop = format!("{stop:?}");
-    (text, tokens, stop, budget_shaped, passes, model, mask, sampling, drafted, accepted, draft)
+    (
+        text,
+        tokens,
+        stop,
+        budget_shaped,
+        passes,
+        model,
+        mask,
+        sampling,
+        drafted,
+        accepted,
+        draft,
+        ended,
+    )
 }
 
 #[derive(IntoPyObject)]

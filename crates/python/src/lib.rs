@@ -7,6 +7,7 @@ mod cache;
 mod cancellation;
 mod chat;
 mod compiled;
+mod documents;
 mod drafter;
 mod errors;
 mod exclusive;
@@ -33,10 +34,11 @@ mod native {
         cancellation::Cancellation,
         chat::{Chat, ChatTurn, format_for_template},
         compiled::{Bans, CompiledGrammar},
+        documents::{classify, describe_fields, extract_from},
         drafter::{Drafter, Drafts},
         errors::panic,
         extract::{Pattern, Quotes},
-        generate::{Generation, generate_batch},
+        generate::{GenerateOptions, Generation, generate_batch},
         grammar::{Grammar, ToolFormat},
         matcher::{Matcher, fill_bitmasks},
         options::{Options, default_limits},

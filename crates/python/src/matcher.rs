@@ -140,6 +140,11 @@ impl Matcher {
         self.run(|matcher| Ok(matcher.budget_shaped()))
     }
 
+    /// Whether `end_repetition` has led the text out of a loop.
+    fn repetition_ended(&self) -> PyResult<bool> {
+        self.run(|matcher| Ok(matcher.repetition_ended()))
+    }
+
     /// The bytes that every valid text has next, up to 4,096. They may stop inside a character.
     fn forced_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
         Ok(PyBytes::new(py, &self.run(maskwright::Matcher::forced_bytes)?))

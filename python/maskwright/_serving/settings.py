@@ -11,6 +11,7 @@ from .. import ArgumentError, Drafter, Grammar, Limits
 
 VARIABLE = "MASKWRIGHT_OPTIONS"
 FINISH = "finish_within_max_tokens"
+END_REPETITION = "end_repetition"
 DRAFT_COST = "draft_token_cost"
 # Clients send schemas with slips, and a model that is overruled in a date escapes into `\u0032`.
 _DEFAULTS = {"lenient": True, "plain_ascii": True}
@@ -23,6 +24,7 @@ class Settings:
     options: dict[str, Any]
     finishes: bool
     draft_token_cost: float | None = None
+    ends_repetition: bool = False
 
     @classmethod
     def from_environment(cls) -> Settings:
@@ -33,6 +35,7 @@ class Settings:
                 raise TypeError("it must be a JSON object")
             options = {**_DEFAULTS, **options}
             finishes = switch(FINISH, options.pop(FINISH, False))
+            ends_repetition = switch(END_REPETITION, options.pop(END_REPETITION, False))
             if (cost := options.pop(DRAFT_COST, None)) is not None:
                 Drafter(token_cost=cost)
             if "limits" in options:
@@ -42,7 +45,7 @@ class Settings:
             Grammar.any_json(**options)
         except (ValueError, TypeError, OverflowError) as error:
             raise ArgumentError(f"{VARIABLE}: {error}") from error
-        return cls(options, finishes, cost)
+        return cls(options, finishes, cost, ends_repetition)
 
 
 def switch(name: str, value: object) -> bool:

@@ -100,6 +100,7 @@ class Backend(_Bitmasks, BaseGrammarBackend):
     def __init__(self, vocabulary: Vocabulary, options: dict[str, Any]) -> None:
         super().__init__()
         self.compiler, self.options = Compiler(vocabulary), options
+        self.ends_repetition = Settings.from_environment().ends_repetition
         # An option that the engine refuses stops the server here, and not each request.
         self.compiler.compile("json", "true", options)
 
@@ -149,7 +150,8 @@ class Backend(_Bitmasks, BaseGrammarBackend):
 
     def _grammar(self, kind: str, text: str) -> BaseGrammarObject:
         try:
-            matcher = self.compiler.compile(kind, text, self.options).matcher()
+            ends = self.ends_repetition and kind == "json"
+            matcher = self.compiler.compile(kind, text, self.options).matcher(end_repetition=ends)
             # What would fail the first step is the client's error too.
             matcher.fill_bitmask(self.allocate_vocab_mask(matcher.vocabulary.size, 1, "cpu"))
         except ValueError as error:

@@ -14,7 +14,7 @@ from vllm.v1.structured_output.backend_types import (
 
 from .. import Drafts, Error, Matcher, allocate_bitmask
 from .._serving import steps
-from ._model import BACKEND_NAME, Order, ServedModel, is_drafting, report_unread
+from ._model import BACKEND_NAME, Order, ServedModel, is_drafting, is_json, report_unread
 
 
 class Backend(StructuredOutputBackend):
@@ -63,7 +63,9 @@ class Backend(StructuredOutputBackend):
         model = self._model()
         compiled = model.compile(request_type, grammar_spec)
         model.report(request_type, grammar_spec)
-        return RequestGrammar(compiled.matcher(stop_token_ids=model.writable(stop_token_ids or ())))
+        stops = model.writable(stop_token_ids or ())
+        ends = model.settings.ends_repetition and is_json(request_type)
+        return RequestGrammar(compiled.matcher(stop_token_ids=stops, end_repetition=ends))
 
     def allocate_token_bitmask(self, max_num_seqs: int) -> torch.Tensor:
         return torch.from_numpy(allocate_bitmask(max_num_seqs, self.vocab_size))

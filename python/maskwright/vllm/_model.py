@@ -16,7 +16,7 @@ from vllm.v1.structured_output.request import get_structured_output_key
 
 from .. import ArgumentError, CompiledGrammar, Drafter, Matcher, allocate_bitmask
 from .._serving.grammars import Compiler
-from .._serving.settings import FINISH, Settings, switch
+from .._serving.settings import END_REPETITION, FINISH, Settings, switch
 from .._serving.steps import logger
 from .._serving.vocabulary import add_encoder, served_vocabulary
 
@@ -28,6 +28,7 @@ _PREFIX = "maskwright_"
 _REGEX_DIALECTS = {"guidance": "rust", "outlines": "rust", "lm-format-enforcer": "python"}
 # A GPU waits for the weights, so a few more tokens hardly lengthen its pass.
 _GPU_TOKEN_COST = 0.01
+_SWITCHES = ("closed_objects", FINISH, END_REPETITION)
 # The fields of a request's `structured_outputs` and of the server's config that we or vLLM read.
 _READ_FIELDS = {
     *("json", "json_object", "regex", "choice", "grammar", "structural_tag"),
@@ -43,11 +44,14 @@ class Order:
     compiled: CompiledGrammar
     stop_token_ids: Iterable[int]
     finishes: bool
+    ends_repetition: bool
 
     def matcher(self, max_tokens: int | None) -> Matcher:
         """A matcher at the start. `max_tokens` counts only if the output is to finish."""
         budget = max_tokens if self.finishes else None
-        return self.compiled.matcher(budget, stop_token_ids=self.stop_token_ids)
+        return self.compiled.matcher(
+            budget, stop_token_ids=self.stop_token_ids, end_repetition=self.ends_repetition
+        )
 
     def check(self, max_tokens: int | None) -> None:
         """Raises what the request would meet, up to its first mask."""
@@ -107,12 +111,19 @@ class ServedModel:
         """Reads a request's constraint, stop tokens and settings."""
         options = {**_vllm_options(params.structured_outputs), **_our_options(params.extra_args)}
         finishes = options.pop(FINISH, self.settings.finishes)
-        compiled = self.compile(*get_structured_output_key(params.structured_outputs), **options)
-        return Order(compiled, self.writable(params.all_stop_token_ids), finishes)
+        ends = options.pop(END_REPETITION, self.settings.ends_repetition)
+        kind, text = get_structured_output_key(params.structured_outputs)
+        compiled, stops = self.compile(kind, text, **options), params.all_stop_token_ids
+        return Order(compiled, self.writable(stops), finishes, ends and is_json(kind))
 
     def writable(self, token_ids: Iterable[int]) -> list[int]:
         """Leaves out the ids that have no logit, which a model's config may list as its ends."""
         return [token for token in token_ids if 0 <= token < self.vocabulary.size]
+
+
+def is_json(kind: StructuredOutputOptions) -> bool:
+    """Whether the whole output is JSON, as the guard against repetition needs."""
+    return bool(kind.name.startswith("JSON"))
 
 
 def is_drafting(vllm_config: Any) -> bool:
@@ -150,10 +161,10 @@ def _our_options(extra_args: dict[str, Any] | None) -> dict[str, Any]:
         if not key.startswith(_PREFIX):
             continue
         name = key.removeprefix(_PREFIX)
-        if name in ("closed_objects", FINISH):
+        if name in _SWITCHES:
             options[name] = switch(key, value)
         elif name != "key_order":
-            known = ", ".join(_PREFIX + name for name in ("key_order", "closed_objects", FINISH))
+            known = ", ".join(_PREFIX + name for name in ("key_order", *_SWITCHES))
             raise ArgumentError(f"{key} is not a setting; a request has {known}")
         elif value in ("declared", "any"):
             options[name] = value

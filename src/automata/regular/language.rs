@@ -150,6 +150,14 @@ impl Language {
         })
     }
 
+    /// The spans of `text` that are whole words.
+    #[cfg(feature = "generate")]
+    pub fn from_word_spans(text: &str, limits: &Limits) -> Result<Self> {
+        work::part(limits.compile_work, || {
+            Self::from_table(&spans::word_table(text, limits)?, (0, UNBOUNDED), limits)
+        })
+    }
+
     /// The strings in which none of `regexes` has a match. It has no [`lengths`](Self::lengths).
     pub fn avoiding(regexes: &[Hir], limits: &Limits) -> Result<Self> {
         work::part(limits.compile_work, || {

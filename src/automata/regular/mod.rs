@@ -70,6 +70,8 @@ pub(crate) use language::Language;
 pub(crate) use partial::{Fed, Partial, Spelling};
 #[cfg(feature = "fuzz")]
 pub(crate) use random::ByteLimits;
+#[cfg(feature = "generate")]
+pub(crate) use spans::find_words;
 pub(crate) use split::if_small;
 pub(crate) use surrounded::{LastChar, Surrounded};
 pub(crate) use walk::TextState;

@@ -22,6 +22,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::matcher::AssistantMessage;
 use crate::syntax::grammar::Grammar;
 use crate::syntax::options::GrammarOptions;
+use crate::vocab::TokenId;
 pub use pattern::{Match, Pattern};
 
 /// Asks a model for one value at a time. The model sees the prompt and not the grammar, so the prompt
@@ -43,11 +44,11 @@ pub use pattern::{Match, Pattern};
 #[derive(Debug)]
 #[must_use]
 pub struct Extractor<M> {
-    model: M,
-    options: GenerateOptions,
-    grammar_options: GrammarOptions,
+    pub(super) model: M,
+    pub(super) options: GenerateOptions,
+    pub(super) grammar_options: GrammarOptions,
     chat: Chat,
-    last_output: Option<Output>,
+    pub(super) last_output: Option<Output>,
 }
 
 /// A span of a document.
@@ -178,10 +179,17 @@ impl<M: LanguageModel> Extractor<M> {
         let prompt = if self.chat.is_empty() {
             self.model.prompt(prompt).map_err(model_failed)?
         } else {
-            let question = Chat::from_iter([ChatMessage::user(prompt)]);
-            self.chat.followed_by(&question).prompt(&mut self.model)?
+            self.prompt_of([ChatMessage::user(prompt)])?
         };
         Ok(Generation::new(&grammar, &prompt, &self.options))
+    }
+
+    /// The tokens that ask for the message after the extractor's own and `messages`.
+    pub(super) fn prompt_of(
+        &mut self,
+        messages: impl IntoIterator<Item = ChatMessage>,
+    ) -> Result<Vec<TokenId>> {
+        self.chat.followed_by(&Chat::from_iter(messages)).prompt(&mut self.model)
     }
 }
 
@@ -196,7 +204,7 @@ impl Output {
 }
 
 /// `options`, with `plain_ascii` on unless they turn it off.
-fn for_a_model(options: &GrammarOptions) -> GrammarOptions {
+pub(super) fn for_a_model(options: &GrammarOptions) -> GrammarOptions {
     GrammarOptions { plain_ascii: options.plain_ascii.or(Some(true)), ..options.clone() }
 }
 

@@ -21,7 +21,7 @@ impl Grammar {
     }
 }
 
-pub(super) fn schema_of<T: JsonSchema + DeserializeOwned>() -> Value {
+pub(in crate::generate) fn schema_of<T: JsonSchema + DeserializeOwned>() -> Value {
     let mut schema = SchemaGenerator::default().into_root_schema_for::<T>();
     RecursiveTransform(spell_out_ip).transform(&mut schema);
     let mut schema = schema.to_value();

@@ -126,19 +126,22 @@ impl Network {
     }
 
     /// Reads `tokens` after the first `position` tokens of `cache`, whose later ones are dropped.
-    /// Gives the logits after each of the last `count`. An error leaves `cache` as it was.
+    /// Gives the logits after each of the last `count`. An error leaves `cache` as it was. With
+    /// `parents`, each token follows that earlier one, and not the one before it.
     pub(crate) fn forward(
         &self,
         cache: &mut Cache,
         position: usize,
         tokens: &[TokenId],
+        parents: Option<&[Option<usize>]>,
         count: usize,
     ) -> Result<Vec<Vec<f32>>> {
         let config = &self.config;
         if let Some(token) = tokens.iter().find(|&&id| id as usize >= config.vocabulary_size) {
             bail!("token {token} is not among the model's {}", config.vocabulary_size);
         }
-        let positions = Positions::new(config, position, tokens.len())?;
+        let in_line = Vec::from_iter((0..tokens.len()).map(|index| index.checked_sub(1)));
+        let positions = Positions::new(config, position, parents.unwrap_or(&in_line))?;
         let mut states = self.embedding.embedding(&Tensor::new(tokens, &Device::Cpu)?)?;
         let mut extended = Vec::with_capacity(self.layers.len());
         for (index, layer) in self.layers.iter().enumerate() {
@@ -157,13 +160,24 @@ impl Network {
 }
 
 impl Positions {
-    fn new(config: &Config, first: usize, count: usize) -> Result<Self> {
-        let (new, all) = (first..first + count, 0..first + count);
+    fn new(config: &Config, first: usize, parents: &[Option<usize>]) -> Result<Self> {
+        let (count, width) = (parents.len(), first + parents.len());
+        let (mut places, mut mask) = (Vec::new(), vec![f32::NEG_INFINITY; count * width]);
+        for (token, &parent) in parents.iter().enumerate() {
+            match parent {
+                Some(parent) if parent >= token => bail!("token {token} follows a later one"),
+                Some(parent) => {
+                    mask.copy_within(parent * width..(parent + 1) * width, token * width)
+                }
+                None => mask[token * width..][..first].fill(0.0),
+            }
+            mask[token * width + first + token] = 0.0;
+            places.push(parent.map_or(first, |parent| places[parent] + 1));
+        }
         let turns = |at| config.frequencies.iter().map(move |frequency| at as f32 * frequency);
-        let angles = Tensor::from_iter(new.clone().flat_map(turns), &Device::Cpu)?;
+        let angles = Tensor::from_iter(places.into_iter().flat_map(turns), &Device::Cpu)?;
         let angles = angles.reshape((count, config.frequencies.len()))?;
-        let row = |at| all.clone().map(move |key| if key > at { f32::NEG_INFINITY } else { 0.0 });
-        let mask = Tensor::from_iter(new.flat_map(row), &Device::Cpu)?.reshape((count, ()))?;
+        let mask = Tensor::from_vec(mask, (count, width), &Device::Cpu)?;
         Ok(Positions { first, cos: angles.cos()?, sin: angles.sin()?, mask })
     }
 }
