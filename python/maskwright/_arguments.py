@@ -48,7 +48,8 @@ class _Unpack(typing.Generic[T]):
 
 
 def _choices(hint: Any) -> tuple[Any, ...]:
-    return get_args(hint) if get_origin(hint) in (typing.Union, UnionType) else (hint,)
+    choices = get_args(hint) if get_origin(hint) in (typing.Union, UnionType) else (hint,)
+    return tuple(Mapping if typing.is_typeddict(choice) else choice for choice in choices)
 
 
 def _is_list(hint: Any) -> bool:

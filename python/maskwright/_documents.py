@@ -74,7 +74,7 @@ def named_labels(labels: Labels) -> list[tuple[Any, str, str]]:
     if isinstance(labels, Mapping):
         pairs = list(labels.items())
     else:
-        pairs = [(label, "") for label in strings(labels, "labels")]  # type: ignore[arg-type]
+        pairs = [(label, "") for label in strings(labels, "labels")]
 
     def name(label: Any) -> Any:
         if isinstance(label, Enum):

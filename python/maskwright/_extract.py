@@ -164,15 +164,17 @@ class Extractor:
         min_confidence: float | None = None,
         reasoning_tokens: int = 0,
         retries: int = 2,
-        **options: Unpack[GrammarOptions],
+        grammar_options: GrammarOptions | None = None,
     ) -> list[Extraction[Any]]:
         """A value of a type or a JSON Schema for each document, or its own error.
 
         It writes the prompt. `instruction` follows each document, and `examples` are documents with
         their right values. `grounded` holds free strings to whole words of the document. An
         optional value is left out if it is less sure than `min_confidence`, 0.03 by default. The
-        model may first write `reasoning_tokens` of free text. `retries` is as in `extract`.
+        model may first write `reasoning_tokens` of free text. `retries` is as in `extract`, and
+        `grammar_options` is a dict of that call's other keywords.
         """
+        options = grammar_options or {}
         grammar, kind = _typed(type, options)
         self._begin(grammar.warnings())
         rows = _native.extract_from(

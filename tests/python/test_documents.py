@@ -96,6 +96,14 @@ def test_a_plain_schema_gives_plain_values():
     assert found.value == [12345678901234567890123] and list(found.fields) == ["/0"]
 
 
+def test_fields_in_another_document_are_grounded():
+    extractor, trip = mw.Extractor(Reader(trips)), Trip.model_json_schema()
+    options = {"documents": {"api.json": {"schemas": {"trip": trip}}}}
+    schema = {"$ref": "api.json#/schemas/trip"}
+    (found,) = extractor.extract_from(schema, ["Malmö"], grounded=True, grammar_options=options)
+    assert found.value == {"city": "Malmö", "note": "new"}
+
+
 def test_what_is_wrong_with_a_call_is_raised():
     extractor = mw.Extractor(Reader(lambda _: 1 / 0))
     for call in (extractor.classify, extractor.extract_from):
