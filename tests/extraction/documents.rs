@@ -204,7 +204,6 @@ fn a_document_longer_than_the_context_is_read_in_windows() {
 }
 
 #[test]
-#[ignore = "takes a minute without optimisation"]
 fn a_megabyte_can_be_grounded() {
     find_tags(1 << 20, usize::MAX);
 }
