@@ -33,12 +33,13 @@
 //!
 //! # Features
 //!
-//! Both are on by default.
+//! The first two are on by default.
 //!
 //! | Feature | What it adds |
 //! | --- | --- |
 //! | `generate` | The loop over a model: `generate`, `Extractor` and `Quotes` |
-//! | `fuzz` | `TextGenerator`, which writes random texts of a grammar |
+//! | `fuzz` | `TextGenerator`, which writes random texts of a grammar, and `fuzz_grammar!` |
+//! | `proptest` | `TextGenerator` as a strategy of `proptest` |
 
 mod automata;
 mod budget;
@@ -60,8 +61,10 @@ pub use automata::regular::RegexDialect;
 pub use draft::{Drafter, Drafts};
 pub use engine::bans::{BanList, Bans};
 pub use error::{Error, ErrorKind, Place, Result, Warning};
+#[cfg(feature = "proptest")]
+pub use fuzz::TextTree;
 #[cfg(feature = "fuzz")]
-pub use fuzz::TextGenerator;
+pub use fuzz::{Mutator, TextGenerator};
 #[cfg(feature = "generate")]
 pub use generate::{
     Chat, ChatMessage, ChatTemplate, ChatTurn, Explanation, Extractor, GenerateOptions, Generation,

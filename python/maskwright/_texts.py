@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import random
+from collections.abc import Callable
 
 from . import _native
 from ._arguments import explained
@@ -34,6 +35,10 @@ class TextGenerator:
     def near_miss(self) -> str:
         """An invalid text that is one small change away from a valid one."""
         return self._native.near_miss(self._seeds.getrandbits(64))
+
+    def shrink(self, text: str | bytes, still_fails: Callable[[str], object]) -> str:
+        """A small valid text that `still_fails`, made by dropping parts of the valid `text`."""
+        return self._native.shrink(text.encode() if isinstance(text, str) else text, still_fails)
 
     def from_bytes(self, data: bytes) -> str:
         """The valid text that a fuzzer's bytes stand for."""

@@ -21,5 +21,7 @@ pub(crate) mod shortcuts;
 mod tables;
 pub(crate) mod token_groups;
 
+#[cfg(feature = "fuzz")]
+pub(crate) use cfg::ShortestLengths;
 pub(crate) use cfg::trace;
 pub(crate) use compiled::{Compiled, compile};

@@ -6,6 +6,7 @@
 
 use super::recognizer::Recognizer;
 use crate::support::chooser::Chooser;
+use crate::syntax::rules::network::{Network, Symbol};
 
 /// Suggests how a text could go on.
 pub(crate) trait Proposer: Recognizer {
@@ -181,4 +182,13 @@ pub(crate) enum CutKind {
     InsideValue,
     /// Between parts.
     BetweenParts,
+}
+
+/// Whether `symbol` can begin with a space, and not with a word or a number.
+pub(crate) fn may_be_padding(network: &Network, symbol: Symbol) -> bool {
+    let first = match symbol.is_rule() {
+        true => network.state(network.starts[symbol.index()]).first.bytes,
+        false => network.first(symbol).bytes,
+    };
+    first.contains(b' ') && !first.contains(b'e') && !first.contains(b'1')
 }

@@ -1,6 +1,6 @@
 //! From a text to a nearby valid one: cut it, write something else, and rejoin what followed.
 //!
-//! No parse tree is needed. The text is read once, and the recogniser says for each offset how well
+//! This is for texts that have no outline. The text is read once, and the recogniser says for each offset how well
 //! it can be cut there, and how many brackets are open. An edit keeps the text up to a cut and
 //! writes new parts. It then tries the *rests* of the original, which are its suffixes from later
 //! cuts inside the same brackets, until one makes the text complete.
@@ -18,7 +18,7 @@
 //! that, which gives `[1,7,3]`. Under `uniqueItems`, a new `3` would make that rest fail, and the
 //! next one, `]`, would give `[1,3]`.
 
-use super::writer::Writer;
+use super::writer::{Writer, shared_start};
 use crate::engine::proposal::{CutKind, CutPoint};
 use crate::support::chooser::Chooser;
 
@@ -75,6 +75,11 @@ impl<'t> Original<'t> {
             .filter(|&at| cut_points[at].cut_kind == CutKind::BetweenParts)
             .collect();
         Original { text, cut_points, joints, is_valid }
+    }
+
+    /// The length of the beginning that is valid.
+    pub fn valid_bytes(&self) -> usize {
+        self.cut_points.len() - 1
     }
 
     /// The last offset up to `at` where the text can be cut.
@@ -144,7 +149,7 @@ pub(super) fn mutate(writer: &mut Writer, text: &[u8], donor: Option<&Original>)
 
 /// Keeps the valid beginning of a text, and its end too if a small change bridges the fault.
 fn repair(writer: &mut Writer, original: &Original) -> Option<()> {
-    let fault = original.cut_points.len() - 1;
+    let fault = original.valid_bytes();
     let cut = original.cut_before(fault, CutKind::InsideValue);
     let has_rest = fault > 0 && fault < original.text.len();
     if has_rest && Change::begin(writer, original, cut).rejoin(writer, fault + 1) {
@@ -156,10 +161,6 @@ fn repair(writer: &mut Writer, original: &Original) -> Option<()> {
     writer.proposal.aim(due);
     let has_rejoined = writer.grow(|writer| has_rest && change.rejoin(writer, fault));
     if has_rejoined { Some(()) } else { writer.finish() }
-}
-
-fn shared_start(a: &[u8], b: &[u8]) -> usize {
-    a.iter().zip(b).take_while(|(a, b)| a == b).count()
 }
 
 fn shared_end(a: &[u8], b: &[u8]) -> usize {
@@ -178,9 +179,7 @@ struct Change<'o> {
 
 impl<'o> Change<'o> {
     fn begin(writer: &mut Writer, original: &'o Original, cut: usize) -> Self {
-        let shared = shared_start(&writer.text, &original.text[..cut]);
-        writer.text.truncate(shared);
-        writer.push(&original.text[shared..cut]);
+        writer.seek(&original.text[..cut]);
         let last_step = writer.steps + READINGS * (original.text.len() + LARGE_CHANGE);
         Change { original, cut: writer.text.len(), last_step, takes_any_change: false }
     }

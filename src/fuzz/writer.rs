@@ -1,8 +1,8 @@
 //! A text that grows by its recogniser's proposals, and can always be finished under its limit.
 //!
 //! Every byte is stepped through the recogniser before it joins the text, so the text is always a
-//! prefix of a valid one. The recogniser keeps its state after each byte, which makes going back
-//! free.
+//! prefix of a valid one. The recogniser keeps its state after each piece that it reads, so going
+//! back costs a few bytes at most.
 
 use crate::engine::Compiled;
 use crate::engine::completion::Completion;
@@ -14,11 +14,25 @@ use crate::support::work;
 
 /// After this many refused proposals in a row, the shortest completion takes a turn.
 const MOST_REFUSALS: usize = 3;
+/// The most bytes that are read as one piece.
+const STRIDE: usize = 32;
+
+/// A text that has been read, as it is kept between calls.
+pub(super) struct Reading {
+    recognizer: Box<dyn AnyRecognizer>,
+    stride: usize,
+    ends: Vec<usize>,
+    text: Vec<u8>,
+}
 
 pub(super) struct Writer<'a> {
     recognizer: Box<dyn AnyRecognizer>,
+    stride: usize,
+    /// The offsets at which the recogniser has kept its state.
+    ends: Vec<usize>,
     /// The last limit that was passed.
     pub error: Option<Error>,
+    /// Others may cut it short, but only the writer adds to it.
     pub text: Vec<u8>,
     pub proposal: Proposal<'a>,
     /// The bytes that have been read, as a measure of work.
@@ -33,12 +47,27 @@ enum Outcome {
     Stopped,
 }
 
+impl Reading {
+    /// An empty text. With `counts_tokens`, each byte is read as a token, so that a cap on tokens
+    /// holds under every tokenizer.
+    pub fn new(compiled: &dyn Compiled, counts_tokens: bool) -> Self {
+        let stride = if counts_tokens { 1 } else { STRIDE };
+        Reading { recognizer: compiled.recognizer().0, stride, ends: Vec::new(), text: Vec::new() }
+    }
+}
+
 impl<'a> Writer<'a> {
-    /// An empty text that may grow to `limit` bytes.
-    pub fn new(compiled: &dyn Compiled, entropy: &'a mut dyn Entropy, limit: usize) -> Self {
-        let recognizer = compiled.recognizer().0;
+    /// Goes on from an earlier text. It may grow to `limit` bytes.
+    pub fn resume(reading: Reading, entropy: &'a mut dyn Entropy, limit: usize) -> Self {
+        let Reading { recognizer, stride, ends, mut text } = reading;
         let proposal = Proposal::new(Chooser::new(entropy), limit.min(Completion::MOST_BYTES));
-        Writer { recognizer, error: None, text: Vec::new(), proposal, steps: 0 }
+        text.truncate(limit);
+        Writer { recognizer, stride, ends, error: None, text, proposal, steps: 0 }
+    }
+
+    pub fn suspend(self) -> Reading {
+        let Writer { recognizer, stride, ends, text, .. } = self;
+        Reading { recognizer, stride, ends, text }
     }
 
     /// Calls the recogniser at the end of the text. `None` if that passes a limit.
@@ -47,9 +76,38 @@ impl<'a> Writer<'a> {
         &mut self,
         call: impl FnOnce(&mut dyn AnyRecognizer, Checkpoint, &mut Proposal) -> T,
     ) -> Option<T> {
-        let at = Checkpoint::after(self.text.len());
-        let answer = work::step(|| Ok(call(&mut *self.recognizer, at, &mut self.proposal)));
-        answer.map_err(|error| self.error = Some(error)).ok()
+        let Writer { recognizer, ends, text, proposal, .. } = self;
+        let answer = work::step(|| {
+            // The text may have been cut short since the last call, and inside a piece.
+            while ends.pop_if(|end| *end > text.len()).is_some() {}
+            let unread = &text[ends.last().copied().unwrap_or(0)..];
+            if let Some(&first) = unread.first() {
+                if recognizer
+                    .step_text(Checkpoint::after(ends.len()), first.into(), unread)
+                    .is_none()
+                {
+                    return Ok(None);
+                }
+                ends.push(text.len());
+            }
+            Ok(Some(call(&mut **recognizer, Checkpoint::after(ends.len()), proposal)))
+        });
+        answer.map_err(|error| self.error = Some(error)).ok()?
+    }
+
+    /// Makes `prefix` the text, and reads only what differs. `false` if it is refused.
+    pub fn seek(&mut self, prefix: &[u8]) -> bool {
+        let shared = shared_start(&self.text, prefix);
+        self.text.truncate(shared);
+        self.push(&prefix[shared..])
+    }
+
+    /// Whether `text` is valid and within the limit. If so, it becomes the text.
+    pub fn accepts(&mut self, text: &[u8]) -> bool {
+        let shared = shared_start(&self.text, text);
+        self.text.truncate(shared);
+        // What was read before a fault is kept, since the next text probably begins with it too.
+        text[shared..].chunks(STRIDE).all(|piece| self.push(piece)) && self.is_complete()
     }
 
     pub fn is_complete(&mut self) -> bool {
@@ -82,15 +140,16 @@ impl<'a> Writer<'a> {
         }
         let length = self.text.len();
         self.steps += 1;
-        for &byte in bytes {
-            // Each byte is read as a token, so that a cap on tokens holds under every tokenizer.
-            let next = self.ask(|recognizer, at, _| recognizer.step_text(at, byte.into(), &[byte]));
+        for piece in bytes.chunks(self.stride) {
+            let next =
+                self.ask(|recognizer, at, _| recognizer.step_text(at, piece[0].into(), piece));
             if next.flatten().is_none() {
                 self.text.truncate(length);
                 return false;
             }
-            self.text.push(byte);
-            self.steps += 1;
+            self.text.extend_from_slice(piece);
+            self.ends.push(self.text.len());
+            self.steps += piece.len();
         }
         true
     }
@@ -202,4 +261,10 @@ impl<'a> Writer<'a> {
         }
         false
     }
+}
+
+pub(super) fn shared_start(a: &[u8], b: &[u8]) -> usize {
+    let blocks = a.as_chunks::<16>().0.iter().zip(b.as_chunks::<16>().0);
+    let skipped = 16 * blocks.take_while(|(a, b)| a == b).count();
+    skipped + a[skipped..].iter().zip(&b[skipped..]).take_while(|(a, b)| a == b).count()
 }

@@ -3,9 +3,11 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod grammars;
+mod mixes;
 mod mutations;
 mod near_misses;
 mod schemas;
+mod shrinking;
 
 use maskwright::{Grammar, TextGenerator};
 use rand::SeedableRng;

@@ -45,6 +45,18 @@ impl TextGenerator {
         detached(py, || self.0.near_miss(&mut seeded(seed)))
     }
 
+    /// After an exception in `still_fails`, it is not called again.
+    fn shrink(&self, py: Python<'_>, text: &[u8], still_fails: Py<PyAny>) -> PyResult<String> {
+        let mut raised = None;
+        let shrunk = detached(py, || {
+            self.0.try_shrink(text, |shorter| {
+                let answer = Python::attach(|py| still_fails.call1(py, (shorter,))?.is_truthy(py));
+                answer.map_err(|error| raised = Some(error)).ok()
+            })
+        });
+        raised.map_or(shrunk, Err)
+    }
+
     fn fuzz_mutate(
         &self,
         py: Python<'_>,

@@ -20,3 +20,5 @@ pub(crate) mod trace;
 
 pub(super) use compiled::CompiledRules;
 pub(super) use masks::prepare;
+#[cfg(feature = "fuzz")]
+pub(crate) use proposal::ShortestLengths;

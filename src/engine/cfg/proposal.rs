@@ -5,12 +5,18 @@ use smallvec::SmallVec;
 
 use super::ending::ParsePoint;
 use super::machine::{CfgMachine, Cursor};
+use super::shared::CompiledNetwork;
 use super::stacks::OUTSIDE;
 use super::thread::{InText, Position, Thread};
 use crate::automata::regular::{ByteLimits, Language};
-use crate::engine::proposal::{CutKind, CutPoint, Fullness, Goal, Proposal, Proposer};
+use crate::engine::proposal::{
+    CutKind, CutPoint, Fullness, Goal, Proposal, Proposer, may_be_padding,
+};
 use crate::engine::recognizer::Checkpoint;
-use crate::syntax::rules::network::{Edge, Move, Network, SEPARATOR, StateId, Symbol, Terminal};
+use crate::error::Result;
+use crate::syntax::rules::CfgSource;
+use crate::syntax::rules::network::{Edge, Move, SEPARATOR, StateId, Symbol, Terminal};
+use crate::vocab::Vocabulary;
 
 /// The most edges in a row without any text, since rules can loop without writing.
 const MOST_IDLE_STEPS: usize = 4096;
@@ -190,13 +196,22 @@ impl ParsePoint<'_> {
     }
 }
 
-/// Whether `symbol` can begin with a space, and not with a word or a number.
-fn may_be_padding(network: &Network, symbol: Symbol) -> bool {
-    let first = match symbol.is_rule() {
-        true => network.state(network.starts[symbol.index()]).first.bytes,
-        false => network.first(symbol).bytes,
-    };
-    first.contains(b' ') && !first.contains(b'e') && !first.contains(b'1')
+/// The fewest bytes from each state of a network to the end of its rule, and in each terminal.
+pub(crate) struct ShortestLengths {
+    pub states: Vec<usize>,
+    pub terminals: Vec<usize>,
+}
+
+impl ShortestLengths {
+    pub fn new(rules: &CfgSource, vocabulary: &Vocabulary) -> Result<Self> {
+        let shared = CompiledNetwork::new(rules.network.clone(), vocabulary, &rules.limits)?;
+        let (network, endings) = (&*shared.network, shared.endings());
+        let terminals = (0..network.terminals.len() as u32).map(Symbol::terminal);
+        Ok(ShortestLengths {
+            states: (0..network.states.len() as u32).map(|state| endings.length(state)).collect(),
+            terminals: terminals.map(|terminal| endings.symbol_length(network, terminal)).collect(),
+        })
+    }
 }
 
 fn write_text(language: &Language, at: InText, due: usize, out: &mut Proposal) -> Option<()> {

@@ -1,0 +1,5 @@
+//! LibAFL with its Nautilus mutators.
+
+fn main() {
+    nautilus::fuzz(programs::run);
+}
