@@ -21,7 +21,8 @@ PIPELINE = [
     ("generate",),
 ]
 STAGES = {name: index for index, names in enumerate(PIPELINE) for name in names}
-PATH = re.compile(r"\b(crate|super(?:::super)*)::(\w+|[{*])")
+# A macro's `$crate` is a path for its caller, through the public API.
+PATH = re.compile(r"(?<!\$)\b(crate|super(?:::super)*)::(\w+|[{*])")
 
 
 def faults(file: Path, source: Path) -> Iterator[str]:

@@ -73,7 +73,8 @@ def unpack(folder: Path, pattern: str, suffix: str) -> bytes:
 def for_nautilus(grammar: Path) -> Path:
     text = grammar.read_text()
     if grammar.suffix == ".lark":
-        rules = list(lark_rules(text))
+        # PDDL's grammar lets a space follow these, and the crate does not.
+        rules = list(lark_rules(text, ["(", "?"] if grammar.stem == "pddl" else []))
     else:
         rules = [*ANY_JSON]
         rules.append(("START", False, schema_rule(json.loads(text), rules, {})))
@@ -113,8 +114,8 @@ def literal(text: str) -> str:
     return text.replace("{", r"\{").replace("}", r"\}")
 
 
-def lark_rules(text: str) -> Iterator[Rule]:
-    """Lark's own expansion of the rules, with a space after each word."""
+def lark_rules(text: str, unspaced: list[str]) -> Iterator[Rule]:
+    """Lark's own expansion of the rules, with a space after each word but the `unspaced`."""
     parser = lark.Lark(text, parser="earley", lexer="basic")
     numbers: dict[str, int] = {}
 
@@ -132,8 +133,7 @@ def lark_rules(text: str) -> Iterator[Rule]:
         if terminal.pattern.type == "re":
             yield name(terminal.name), True, f"(?:{terminal.pattern.to_regexp()}) "
         else:
-            # PDDL's grammar lets a space follow the `?` of a variable, and its parser does not.
-            space = "" if terminal.pattern.value == "?" else " "
+            space = "" if terminal.pattern.value in unspaced else " "
             yield name(terminal.name), False, literal(terminal.pattern.value) + space
 
 

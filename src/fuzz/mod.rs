@@ -100,7 +100,7 @@ struct Shared {
     misses: OnceLock<Result<Misses>>,
     structure: Structure,
     /// One for each call that has been under way at the same time.
-    spare: Mutex<Vec<Box<Scratch>>>,
+    spare: Mutex<Vec<Scratch>>,
 }
 
 /// What one call leaves to the next.

@@ -60,6 +60,9 @@ impl ValueTree for TextTree {
     /// the one that failed.
     fn complicate(&mut self) -> bool {
         let had_offer = self.offered.is_some();
-        had_offer && (self.offer(false) || had_offer)
+        if had_offer {
+            self.offer(false);
+        }
+        had_offer
     }
 }

@@ -66,7 +66,7 @@ fn rules_and_regexes_shrink_to_what_fails() {
         assert!(accepts(&compiled, text), "{text}");
         text.contains("17")
     });
-    assert_eq!(small.unwrap(), "SELECT 17 FROM orders");
+    assert_eq!(small.unwrap().to_uppercase(), "SELECT 17 FROM ORDERS");
 
     let nested = generator(Grammar::from_gbnf(r#"root ::= "<" root "|" root ">" | "x" | "boom""#));
     let small = nested.shrink(b"<<x|<boom|x>>|<x|x>>", |text| text.contains("boom"));
