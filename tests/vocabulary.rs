@@ -5,7 +5,7 @@ mod common;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use common::vocabularies::real;
+use common::vocabularies::{path, real};
 use maskwright::{ErrorKind, Result, Token, TokenId, Vocabulary};
 use serde_json::{Value, json};
 
@@ -224,4 +224,92 @@ fn the_mask_of_the_ends_fills_any_number_of_words() {
     vocabulary.fill_eos_mask(&mut padded);
     vocabulary.fill_eos_mask(&mut short);
     assert_eq!((padded, short), ([2, 0, 2, 0], [2, 0]));
+}
+
+fn from_bytes(name: &str, bytes: &[u8]) -> Result<Vocabulary> {
+    let path = folder_with("bytes", &[]).join(name);
+    fs::write(&path, bytes).unwrap();
+    Vocabulary::from_file(path, &[])
+}
+
+/// `scripts/fetch_vocabularies.py` converts both, the first with SentencePiece's own library.
+#[test]
+fn sentencepiece_and_tekken_files_have_the_tokens_of_their_conversions() {
+    for (file, converted, third) in
+        [("mistral.model", "mistral", None), ("tekken.json", "tekken", Some("[INST]"))]
+    {
+        let (read, converted) = (Vocabulary::from_file(path(file), &[]).unwrap(), real(converted));
+        assert!(texts(&read) == texts(&converted), "{file}");
+        assert_eq!(read.eos_ids(), [2]);
+        assert_eq!(read.drops_leading_space(), converted.drops_leading_space());
+        assert_eq!(read.controls().nth(3).map(|(_, name)| name), third);
+    }
+}
+
+#[test]
+fn cut_off_and_foreign_files_are_refused_with_the_cause() {
+    let model = fs::read(path("mistral.model")).unwrap();
+    for length in (20..60).chain([model.len() / 2, model.len() - 1]) {
+        assert_fails(from_bytes("cut.model", &model[..length]), "not a whole SentencePiece model");
+    }
+    assert_fails(from_bytes("cut.json", &fs::read(path("tekken.json")).unwrap()[..999]), "EOF");
+    assert_fails(
+        from_bytes("bare.json", br#"{"vocab": []}"#),
+        "tekken.json: missing field `config`",
+    );
+    assert_fails(from_bytes("weights.zip", b"PK\x03\x04\0\0"), "expected a tokenizer.json");
+    assert_fails(from_bytes("latin1.txt", b"caf\xe9"), "not UTF-8");
+}
+
+/// A GGUF header of this kind of tokenizer. Its first token ends the sequence.
+fn gguf(kind: &str, tokens: &[(&str, u32)]) -> Vec<u8> {
+    let text = |text: &str| [&(text.len() as u64).to_le_bytes(), text.as_bytes()].concat();
+    let list = |kind: u32, items: Vec<Vec<u8>>| {
+        [&kind.to_le_bytes()[..], &(items.len() as u64).to_le_bytes(), &items.concat()].concat()
+    };
+    let types = tokens.iter().map(|(_, kind)| kind.to_le_bytes().into());
+    let entries = [
+        ("general.scale", 6u32, 1.5f32.to_le_bytes().into()),
+        ("tokenizer.ggml.model", 8, text(kind)),
+        ("tokenizer.ggml.tokens", 9, list(8, tokens.iter().map(|(it, _)| text(it)).collect())),
+        ("tokenizer.ggml.token_type", 9, list(5, types.collect())),
+        ("tokenizer.ggml.eos_token_id", 4, vec![0; 4]),
+    ];
+    let mut file = [&b"GGUF\x03\0\0\0"[..], &[0; 8], &5u64.to_le_bytes()].concat();
+    for (key, kind, value) in entries {
+        file.extend([text(key), kind.to_le_bytes().into(), value].concat());
+    }
+    file
+}
+
+/// `crates/c/tests/llama.c` compares real files with llama.cpp.
+#[test]
+fn a_gguf_header_gives_tokens_of_every_type_and_the_ends_of_a_turn() {
+    let tokens =
+        [("</s>", 3), ("▁a", 1), ("Ġa", 1), ("<0x0A>", 6), ("▁b", 4), ("[PAD]", 5), ("<|end|>", 3)];
+    let pieces = from_bytes("llama.gguf", &gguf("llama", &tokens)).unwrap();
+    let expected = [None, Some(" a"), Some("Ġa"), Some("\n"), Some("▁b"), None, None];
+    assert_eq!(texts(&pieces), expected.map(|text| text.map(str::as_bytes)));
+    assert_eq!((pieces.eos_ids(), pieces.drops_leading_space()), (&[0, 6][..], true));
+
+    let harmony = [&tokens[..], &[("<|call|>", 3)]].concat();
+    let bytes = from_bytes("gpt2.gguf", &gguf("gpt2", &harmony)).unwrap();
+    assert_eq!(bytes.text(2), Some(&b" a"[..]));
+    assert_eq!((bytes.eos_ids(), bytes.drops_leading_space()), (&[0, 7][..], false));
+}
+
+#[test]
+fn a_damaged_gguf_header_is_refused_with_the_cause() {
+    let whole = gguf("llama", &[("</s>", 3), ("a", 1)]);
+    for length in 4..whole.len() {
+        assert_fails(from_bytes("cut.gguf", &whole[..length]), "cut off");
+    }
+    for at in 0..whole.len() {
+        let mut damaged = whole.clone();
+        damaged[at] ^= 0xFF;
+        let kind = from_bytes("damaged.gguf", &damaged).err().map(|error| error.kind());
+        assert!(kind.is_none_or(|kind| kind == ErrorKind::Vocabulary));
+    }
+    assert_fails(from_bytes("bert.gguf", &gguf("bert", &[])), r#"model is "bert""#);
+    assert_fails(from_bytes("byte.gguf", &gguf("llama", &[("x", 6)])), "is not like <0x0A>");
 }

@@ -107,10 +107,11 @@ class Vocabulary(Stored):
     def from_file(
         cls, path: str | os.PathLike[str], eos_token_ids: EosIds | None = None
     ) -> Vocabulary:
-        """Reads a `tokenizer.json` or tiktoken's ranks.
+        """Reads a `tokenizer.json`, GGUF, SentencePiece or Tekken file, or tiktoken's ranks.
 
-        Without `eos_token_ids`, it takes those of the first file beside it that names any:
-        `generation_config.json`, `config.json`, `tokenizer_config.json`.
+        Without `eos_token_ids`, a GGUF file gives its own. The others take those of the first file
+        beside them that names any: `generation_config.json`, `config.json`,
+        `tokenizer_config.json`. Failing that, SentencePiece and Tekken files give their own.
         """
         return cls._of(NativeVocabulary.from_file(os.fspath(path), _listed(eos_token_ids)))
 

@@ -1,4 +1,4 @@
-//! What the decoder of a `tokenizer.json` makes of each token.
+//! What a tokenizer's decoder makes of each token.
 //!
 //! A mask needs every token to have the same bytes wherever it stands. Decoders for which that is
 //! not so are refused. The one exception, a leading space that the first token loses, is reported.
@@ -28,6 +28,17 @@ enum ByteSpelling {
 }
 
 impl Decoder {
+    /// GPT-2's decoder.
+    pub(super) fn byte_level() -> Self {
+        Decoder { bytes: Some(ByteSpelling::Characters), ..Decoder::default() }
+    }
+
+    /// SentencePiece's decoder, for the pieces that are not bytes.
+    pub(super) fn metaspace() -> Self {
+        Decoder { replacements: vec![("▁".into(), " ".into())], ..Decoder::default() }
+    }
+
+    /// The `decoder` of a `tokenizer.json`.
     pub(super) fn new(decoder: &Value) -> Result<Self> {
         let mut built = Decoder::default();
         let steps = steps(decoder, "decoders");
@@ -152,7 +163,7 @@ fn byte_of_character(character: char) -> Option<u8> {
     Some(byte as u8)
 }
 
-fn byte_of_hexadecimal(token: &str) -> Option<u8> {
+pub(super) fn byte_of_hexadecimal(token: &str) -> Option<u8> {
     let digits = token.strip_prefix("<0x")?.strip_suffix('>').filter(|digits| digits.len() == 2)?;
     u8::from_str_radix(digits, 16).ok()
 }

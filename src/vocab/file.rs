@@ -1,13 +1,16 @@
 //! Reads a tokenizer from disk, with the end-of-sequence ids that the files beside it name.
 
+use std::io::{BufReader, Read};
 use std::path::Path;
 use std::{fs, io, slice};
 
 use serde_json::Value;
 
 use super::listing::Listing;
-use super::{TokenId, Vocabulary, fault, tiktoken, tokenizer_json};
-use crate::error::{Error, ErrorKind, Result};
+use super::{
+    TokenId, Vocabulary, fault, gguf, sentencepiece, tekken, tiktoken, tokenizer_json, unreadable,
+};
+use crate::error::Result;
 use crate::support::json_text::without_bom;
 
 /// Where a Hugging Face model names its end-of-sequence tokens. The first place that has one wins,
@@ -19,16 +22,22 @@ const EOS_SETTINGS: [(&str, &str); 4] = [
     ("tokenizer_config.json", "/eos_token"),
 ];
 
+/// Enough of a file to tell its kind.
+const FIRST_BYTES: u64 = 256;
+
 impl Vocabulary {
-    /// A vocabulary from a `tokenizer.json` or a file of tiktoken ranks, told apart by content.
+    /// A vocabulary from a `tokenizer.json`, a GGUF model, a SentencePiece `.model`, a
+    /// `tekken.json` or a file of tiktoken ranks, told apart by content. Of a GGUF file, only the
+    /// header is read.
     ///
-    /// If `eos_ids` is empty, a `tokenizer.json` gets the end-of-sequence tokens of the first file
-    /// beside it that names any: `generation_config.json`, `config.json`, `tokenizer_config.json`.
-    /// Ranks get the id after their last, and grow to hold the ids that are given.
+    /// If `eos_ids` is empty, a GGUF file gives its own. Ranks get the id after their last, and
+    /// grow to hold the ids that are given. The others get those of the first file beside them that
+    /// names any: `generation_config.json`, `config.json`, `tokenizer_config.json`. Failing that,
+    /// SentencePiece and Tekken files give their own.
     ///
     /// # Errors
     ///
-    /// [`Vocabulary`](ErrorKind::Vocabulary) if a file cannot be read or is malformed, or if no
+    /// [`Vocabulary`](crate::ErrorKind::Vocabulary) if a file cannot be read or is malformed, or if no
     /// end-of-sequence id is found. The error begins with the path. The error of the file system or
     /// of the JSON parser is its [`source`](std::error::Error::source).
     ///
@@ -48,18 +57,44 @@ impl Vocabulary {
 }
 
 fn read(path: &Path, eos_ids: &[TokenId]) -> Result<Vocabulary> {
-    let bytes = fs::read(path).map_err(unreadable)?;
-    let text = String::from_utf8(bytes)
-        .map_err(|_| fault("not UTF-8 text: expected a tokenizer.json or tiktoken ranks"))?;
-    if without_bom(&text).trim_start().starts_with('{') {
-        let listing = tokenizer_json::read(&text)?;
-        let eos_ids = match eos_ids {
-            [] => &configured_eos_ids(path, &listing)?,
-            given => given,
-        };
-        return listing.finish(eos_ids);
+    let mut file = BufReader::new(fs::File::open(path).map_err(unreadable)?);
+    let mut bytes = Vec::new();
+    // A foreign file may be gigabytes of weights, so its start decides whether to read on.
+    file.by_ref().take(FIRST_BYTES).read_to_end(&mut bytes).map_err(unreadable)?;
+    if let Some(header) = bytes.strip_prefix(gguf::MAGIC) {
+        let listing = gguf::read(header.chain(file))?;
+        let own = listing.eos_ids.clone();
+        return listing.finish(if eos_ids.is_empty() { &own } else { eos_ids });
     }
-    let mut listing = tiktoken::read(&text)?;
+    let foreign = || {
+        fault(
+            "not UTF-8 text, GGUF or SentencePiece: expected a tokenizer.json, a tekken.json, \
+             tiktoken ranks, a .gguf file or a .model file",
+        )
+    };
+    let is_binary = bytes.iter().any(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace());
+    if is_binary && bytes[0] != sentencepiece::FIRST_BYTE {
+        return Err(foreign());
+    }
+    file.read_to_end(&mut bytes).map_err(unreadable)?;
+    let listing = if is_binary {
+        sentencepiece::read(&bytes)?
+    } else {
+        let text = without_bom(str::from_utf8(&bytes).map_err(|_| foreign())?);
+        if !text.trim_start().starts_with('{') {
+            return read_ranks(text, eos_ids);
+        }
+        if tekken::is_tekken(text) { tekken::read(text)? } else { tokenizer_json::read(text)? }
+    };
+    let eos_ids = match eos_ids {
+        [] => &configured_eos_ids(path, &listing)?,
+        given => given,
+    };
+    listing.finish(eos_ids)
+}
+
+fn read_ranks(text: &str, eos_ids: &[TokenId]) -> Result<Vocabulary> {
+    let mut listing = tiktoken::read(text)?;
     let eos_ids = if eos_ids.is_empty() { &[listing.size()] } else { eos_ids };
     for &id in eos_ids {
         listing.entry(id)?;
@@ -92,9 +127,8 @@ fn configured_eos_ids(tokenizer: &Path, listing: &Listing) -> Result<Vec<TokenId
             return Ok(ids);
         }
     }
+    if !listing.eos_ids.is_empty() {
+        return Ok(listing.eos_ids.clone());
+    }
     Err(fault("no end-of-sequence id was given, and no config file beside it names a token's id"))
-}
-
-fn unreadable(source: impl std::error::Error + Send + Sync + 'static) -> Error {
-    Error::from_source(ErrorKind::Vocabulary, source)
 }

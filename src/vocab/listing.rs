@@ -4,13 +4,15 @@ use super::{Token, TokenId, Vocabulary, fault};
 use crate::error::Result;
 
 /// A file names its own ids, so one short line could otherwise ask for gigabytes.
-const MAX_IDS: TokenId = 1 << 22;
+pub(super) const MAX_IDS: TokenId = 1 << 22;
 
 /// What a loader has read so far.
 #[derive(Default)]
 pub(super) struct Listing {
     tokens: Vec<Token>,
     pub(super) drops_leading_space: bool,
+    /// The end-of-sequence ids that the file itself names.
+    pub(super) eos_ids: Vec<TokenId>,
 }
 
 impl Listing {

@@ -4,10 +4,13 @@ pub(crate) mod bits;
 mod coverage;
 mod decoder;
 mod file;
+mod gguf;
 mod listing;
 mod markers;
 mod pieces;
+mod sentencepiece;
 mod spelling;
+mod tekken;
 mod tiktoken;
 mod token_mask;
 mod token_set;
@@ -212,6 +215,10 @@ impl Vocabulary {
 
 fn fault(cause: impl Into<String>) -> Error {
     Error::new(ErrorKind::Vocabulary, cause)
+}
+
+fn unreadable(source: impl std::error::Error + Send + Sync + 'static) -> Error {
+    Error::from_source(ErrorKind::Vocabulary, source)
 }
 
 impl fmt::Debug for Vocabulary {

@@ -53,7 +53,10 @@ fn read_line(line: &str, listing: &mut Listing) -> Result<()> {
         (Some(token), Some(id), None) => (token, id),
         _ => return Err(fault("expected a token in base64, a space and its id")),
     };
-    let bytes = BASE64_STANDARD.decode(token).map_err(|_| fault("the token is not base64"))?;
-    let id = id.parse().map_err(|_| fault("the id is not a 32-bit whole number"))?;
-    listing.insert(id, Token::Text(bytes))
+    let token = self::token(token)?;
+    listing.insert(id.parse().map_err(|_| fault("the id is not a 32-bit whole number"))?, token)
+}
+
+pub(super) fn token(base64: &str) -> Result<Token> {
+    BASE64_STANDARD.decode(base64).map(Token::Text).map_err(|_| fault("the token is not base64"))
 }

@@ -1,7 +1,7 @@
 //! Real vocabularies, which `scripts/setup` fetches, and two small made-up ones.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use maskwright::{Token, TokenId, Vocabulary};
@@ -14,12 +14,17 @@ pub const TOKENIZER_JSON: [&str; 4] = ["gpt2", "smollm2", "t5", "mistral"];
 pub const ALL: [&str; 8] =
     ["gpt2", "smollm2", "t5", "mistral", "tekken", "llama3", "cl100k", "o200k"];
 
-/// The text of a fetched file, such as `gpt2.json`.
-pub fn read(file: &str) -> String {
+/// The path of a fetched file, such as `gpt2.json`.
+pub fn path(file: &str) -> PathBuf {
     let folders = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors();
     let mut paths = folders.map(|folder| folder.join("target/vocabularies").join(file));
-    let text = paths.find_map(|path| fs::read_to_string(path).ok());
-    text.unwrap_or_else(|| panic!("target/vocabularies/{file} is missing: run `scripts/setup`"))
+    let path = paths.find(|path| path.is_file());
+    path.unwrap_or_else(|| panic!("target/vocabularies/{file} is missing: run `scripts/setup`"))
+}
+
+/// The text of a fetched file.
+pub fn read(file: &str) -> String {
+    fs::read_to_string(path(file)).unwrap()
 }
 
 /// One of [`ALL`], loaded once for each test binary.

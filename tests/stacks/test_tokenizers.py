@@ -9,6 +9,7 @@ import pytest
 import tiktoken
 import xgrammar
 from mistral_common.protocol.instruct.validator import ValidationMode
+from mistral_common.tokens.tokenizers.tekken import Tekkenizer
 from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
 from transformers import MistralCommonBackend, SentencePieceBackend
 from vllm.tokenizers.mistral import MistralTokenizer
@@ -137,3 +138,30 @@ def test_a_tokenizer_that_describes_itself_to_xgrammar():
 def test_another_kind_is_refused():
     with pytest.raises(mw.VocabularyError, match="a SimpleNamespace is not backed by"):
         served_vocabulary(SimpleNamespace(eos_token_id=0), 10, [])
+
+
+MISTRAL_FILES = sorted(map(str, (files("mistral_common") / "data").iterdir()))
+
+
+@pytest.mark.parametrize("path", [path for path in MISTRAL_FILES if ".model." in path])
+def test_every_token_of_a_sentencepiece_file(path):
+    ours, theirs = mw.Vocabulary.from_file(path), SentencePieceProcessor(model_file=path)
+    assert (ours.size, ours.eos_token_ids) == (len(theirs), [theirs.eos_id()])
+    controls, letter = ours.control_tokens(), theirs.PieceToId("a")
+    for id in range(ours.size):
+        if theirs.IsControl(id) or theirs.IsUnknown(id):
+            assert controls[id] == theirs.IdToPiece(id)
+        else:
+            # The letter keeps the token's leading space.
+            text = ours.token_bytes(id).decode(errors="replace")
+            assert "a" + text == theirs.DecodeIds([letter, id])
+
+
+@pytest.mark.parametrize("path", [path for path in MISTRAL_FILES if "/tekken" in path])
+def test_every_token_of_a_tekken_file(path):
+    ours, theirs = mw.Vocabulary.from_file(path), Tekkenizer.from_file(path)
+    assert (ours.size, ours.eos_token_ids) == (theirs.n_words, [theirs.eos_id])
+    controls = range(theirs.num_special_tokens)
+    assert ours.control_tokens() == {id: theirs.id_to_piece(id) for id in controls}
+    for id in range(len(controls), ours.size):
+        assert ours.token_bytes(id) == theirs.id_to_byte_piece(id)

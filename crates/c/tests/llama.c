@@ -46,12 +46,12 @@ static bool allows(struct llama_sampler *sampler, llama_token token) {
     return only.logit != -INFINITY;
 }
 
-static void tokens_agree_with(const char *tokenizer_json) {
+static void tokens_agree_with(const char *file) {
     uint32_t ids[16];
     size_t count;
     OK(mw_vocabulary_eos_ids(vocabulary, ids, 16, &count));
     for (size_t i = 0; i < count; i++) CHECK(llama_vocab_is_eog(vocab, (llama_token)ids[i]));
-    mw_vocabulary *reference = mw_vocabulary_from_file(tokenizer_json, ids, count);
+    mw_vocabulary *reference = mw_vocabulary_from_file(file, ids, count);
     CHECK(reference);
     CHECK(mw_llama_drops_leading_space(vocab) == mw_vocabulary_drops_leading_space(reference));
     for (uint32_t id = 0; id < mw_vocabulary_size(reference); id++) {
@@ -153,6 +153,7 @@ static struct llama_model *check_any_vocabulary(const char *gguf, const char *to
     struct llama_model *model = llama_model_load_from_file(gguf, parameters);
     CHECK(model && (vocabulary = mw_llama_vocabulary(vocab = llama_model_get_vocab(model))));
     tokens_agree_with(tokenizer_json);
+    tokens_agree_with(gguf);
     a_full_array_agrees_with_llama_cpp_s_own_grammar();
     a_sorted_part_is_masked_by_id();
     clones_resets_and_failures();

@@ -22,7 +22,7 @@ pub struct Arguments {
     /// Files with one case a line, plain or gzipped
     #[arg(required = true, value_name = "CASES")]
     files: Vec<PathBuf>,
-    /// `o200k`, `cl100k`, a tokenizer.json, tiktoken ranks, or a model's folder or name on the hub
+    /// `o200k`, `cl100k`, a tokenizer's or GGUF file, or a model's folder or name on the hub
     #[arg(long, value_name = "NAME_OR_FILE", default_value = Tokenizer::DEFAULT)]
     tokenizer: String,
     /// The end-of-sequence ids, in place of the tokenizer's own
