@@ -50,6 +50,28 @@ fn margins_keywords_and_the_end_of_the_text() {
 }
 
 #[test]
+fn a_number_is_the_longest_of_any_kind() {
+    let grammar = r#"
+start: (value (NAME | "." NAME)? _NL [_INDENT start _DEDENT])+
+value: INT | FLOAT | OCTAL
+INT: /[0-9]+/
+FLOAT.2: /[0-9]+(\.[0-9]*|e[0-9]+)/
+OCTAL.2: /0o[0-7]*/
+NAME: /[a-z][a-z0-9]*/
+_NL: /\n */
+%ignore " "
+%declare _INDENT _DEDENT
+"#;
+    let texts = all_texts(&["0", "1", ".", "e", "o", " "], 4);
+    let texts = Vec::from_iter(texts.iter().map(|text| format!("1\n 0{text} a\n")));
+    let (matcher, verdicts) = (&mut matcher(&lark(grammar)), judged(&[(grammar, &texts)]).remove(0));
+    for (text, &is_valid) in texts.iter().zip(&verdicts) {
+        assert_eq!(accepts(matcher, text), is_valid, "{text:?}");
+    }
+    check(&lark(grammar), &["1or\n", "1 .a\n", "1.a\n", "1e\n"], &["0or.a\n", "1e1e1 a\n"]);
+}
+
+#[test]
 fn a_grammar_that_is_too_large_for_all_columns_gets_fewer() {
     let rule = |index| format!("%extend node: \"<{index}>\" _NL node \"<{index}>\" _NL\n");
     let tree = lark(&(TREE.to_owned() + &String::from_iter((0..600).map(rule))));

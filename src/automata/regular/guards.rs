@@ -265,6 +265,35 @@ impl GuardedText {
         Ok(GuardedText { table, ends, guards: self.guards.clone() })
     }
 
+    /// Its texts, of which none may go on to become a longer string of `rivals`. That is not empty.
+    pub(super) fn yielding_to(&self, rivals: &Language, limits: &Limits) -> Result<Self> {
+        // A watcher may refuse no text, so one more state stands for those that no rival begins with.
+        let rivals = unrolled(rivals, limits)?;
+        let astray = rivals.states() as StateId;
+        let next = rivals.next.iter().map(|&to| if to == DEAD { astray } else { to });
+        let watcher = Table {
+            next: next.chain(std::iter::repeat_n(astray, rivals.alphabet.count())).collect(),
+            accepting: [&rivals.accepting[..], &[false]].concat(),
+            alphabet: rivals.alphabet.clone(),
+        };
+        let Watched { mut table, ends: all, .. } = self.watched_by(&[&watcher], limits)?;
+        let (mut guards, mut ends) = (self.guards.clone(), vec![0; table.states()]);
+        for WatchedEnd { id, guards: own, watchers } in all {
+            let mut both = guards[own as usize].clone();
+            if watchers[0] != astray {
+                let (next, accepting) = without_match(&rivals, watchers[0], false)?;
+                let others = Table { alphabet: rivals.alphabet.clone(), next, accepting };
+                both.longest = both.longest.and(&Guard::of(&others, limits)?, limits)?;
+            }
+            let index = guards.iter().position(|known| *known == both).unwrap_or_else(|| {
+                guards.push(both);
+                guards.len() - 1
+            });
+            (table.accepting[id as usize], ends[id as usize]) = (true, index as u32);
+        }
+        Ok(GuardedText { table, ends, guards })
+    }
+
     /// Its texts whose guards pass `test`.
     pub(super) fn texts(
         &self,

@@ -84,11 +84,17 @@ impl Surrounded {
 
     /// Its texts that are in `allowed`, with the guards that they have here.
     pub fn within(&self, allowed: &Language, limits: &Limits) -> Result<Self> {
-        let variants = self.variants.iter().map(|variant| variant.within(allowed, limits));
-        Ok(Surrounded {
-            variants: variants.collect::<Result<_>>()?,
-            preceding: self.preceding.clone(),
-        })
+        self.map(|variant| variant.within(allowed, limits))
+    }
+
+    /// Its texts, of which none may go on to become a longer string of `rivals`.
+    pub fn yielding_to(&self, rivals: &Language, limits: &Limits) -> Result<Self> {
+        self.map(|variant| variant.yielding_to(rivals, limits))
+    }
+
+    fn map(&self, change: impl Fn(&GuardedText) -> Result<GuardedText>) -> Result<Self> {
+        let variants = self.variants.iter().map(change).collect::<Result<_>>()?;
+        Ok(Surrounded { variants, preceding: self.preceding.clone() })
     }
 
     /// The guards that some text ends with.

@@ -45,6 +45,12 @@ impl Terminal {
         self.outline.is_regular && self.outline.width.is_none()
     }
 
+    /// Whether it is like a name or a number: it has no fixed length, and holds no space.
+    fn is_word(&self) -> bool {
+        let has_spaces = self.outline.used.iter().any(|r| (r.start()..=r.end()).contains(&' '));
+        !self.is_ignored && self.lexeme.role == Role::Greedy && self.may_go_on() && !has_spaces
+    }
+
     /// Keeps the texts that are also in `allowed`. Each has the guards that it had.
     fn narrow(&mut self, allowed: &Language, rules: &mut Rules, lexing: Lexing) -> Result<()> {
         let all = self.language(rules, lexing)?;
@@ -106,6 +112,7 @@ pub(super) fn prepare(graph: &mut Graph, rules: &mut Rules, lexing: Lexing) -> R
     if graph.has_indentation() {
         if lexing.longest_match {
             reserve_keywords(graph, rules, lexing)?;
+            keep_numbers_whole(graph, rules, lexing)?;
         }
         split_line_breaks(graph, rules, lexing)?;
     }
@@ -146,8 +153,7 @@ fn reserve_keywords(graph: &mut Graph, rules: &mut Rules, lexing: Lexing) -> Res
         .collect();
     for id in 0..graph.terminals.len() {
         let name = &mut graph.terminals[id];
-        let has_spaces = name.outline.used.iter().any(|r| (r.start()..=r.end()).contains(&' '));
-        if name.is_ignored || name.lexeme.role != Role::Greedy || !name.may_go_on() || has_spaces {
+        if !name.is_word() {
             continue;
         }
         work::spend(keywords.len())?;
@@ -166,6 +172,28 @@ fn reserve_keywords(graph: &mut Graph, rules: &mut Rules, lexing: Lexing) -> Res
             let added = graph.terminals[*keyword].added.get_or_insert_with(|| guards.clone());
             added.longest = added.longest.and(&guards.longest, lexing.limits)?;
         }
+    }
+    Ok(())
+}
+
+/// That lexer also reads the longest number of any kind. If `3.` is a float, `3.real` does not begin
+/// with an integer.
+fn keep_numbers_whole(graph: &mut Graph, rules: &Rules, lexing: Lexing) -> Result<()> {
+    let is_number = |terminal: &&mut Terminal| {
+        let first = &terminal.outline.first;
+        let has_digit = first.iter().any(|r| r.start() <= '9' && '0' <= r.end());
+        terminal.is_word() && has_digit && first.ranges().last().is_some_and(|r| r.end() <= '9')
+    };
+    let mut numbers = Vec::from_iter(graph.terminals.iter_mut().filter(is_number));
+    let kinds = numbers.iter_mut().map(|number| number.language(rules, lexing));
+    let kinds = kinds.collect::<Result<Vec<_>>>()?;
+    if kinds.iter().all(|kind| *kind == kinds[0]) || kinds.iter().any(Language::is_empty) {
+        return Ok(());
+    }
+    let all = Language::choice(&kinds, lexing.limits)?;
+    for number in numbers {
+        let guarded = number.with_guards(rules, lexing)?.yielding_to(&all, lexing.limits)?;
+        number.guarded = Some(Rc::new(guarded));
     }
     Ok(())
 }
