@@ -64,7 +64,8 @@ _NL: /\n */
 "#;
     let texts = all_texts(&["0", "1", ".", "e", "o", " "], 4);
     let texts = Vec::from_iter(texts.iter().map(|text| format!("1\n 0{text} a\n")));
-    let (matcher, verdicts) = (&mut matcher(&lark(grammar)), judged(&[(grammar, &texts)]).remove(0));
+    let (matcher, verdicts) =
+        (&mut matcher(&lark(grammar)), judged(&[(grammar, &texts)]).remove(0));
     for (text, &is_valid) in texts.iter().zip(&verdicts) {
         assert_eq!(accepts(matcher, text), is_valid, "{text:?}");
     }

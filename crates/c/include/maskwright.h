@@ -320,8 +320,8 @@ size_t mw_last_error_needed_tokens(void);
 // After a parser's MW_REFUSED, the byte of the output at which the refused text begins. Otherwise 0.
 size_t mw_last_error_offset(void);
 
-// Reads a tokenizer.json or a file of tiktoken ranks. Given no end-of-sequence ids, it takes those
-// that the files beside a tokenizer.json name.
+// Reads a tokenizer.json, a GGUF, SentencePiece or Tekken file, or tiktoken ranks. Given no
+// end-of-sequence ids, it takes those that the file, or the files beside it, name.
 struct mw_vocabulary *mw_vocabulary_from_file(const char *path,
                                               const uint32_t *eos_ids,
                                               size_t eos_count);

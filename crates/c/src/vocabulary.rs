@@ -49,8 +49,8 @@ pub(crate) fn check_id(vocabulary: &Vocabulary, token: u32) -> Result<()> {
     Ok(())
 }
 
-/// Reads a tokenizer.json or a file of tiktoken ranks. Given no end-of-sequence ids, it takes those
-/// that the files beside a tokenizer.json name.
+/// Reads a tokenizer.json, a GGUF, SentencePiece or Tekken file, or tiktoken ranks. Given no
+/// end-of-sequence ids, it takes those that the file, or the files beside it, name.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mw_vocabulary_from_file(
     path: *const c_char,

@@ -14,22 +14,27 @@ use crate::hub::{Report, Repository};
 pub struct ModelFiles {
     name: String,
     hub: Option<Repository>,
+    /// The one file that holds the whole model, if there is one.
+    gguf: Option<PathBuf>,
     progress: Option<Box<Report>>,
 }
 
 impl ModelFiles {
-    /// A folder if there is one of this name, or else `owner/model` on the hub. The hub's client
-    /// reads `HF_TOKEN`, `HF_HOME` and `HF_ENDPOINT`.
+    /// A folder or a GGUF file if there is one of this name, or else `owner/model` or
+    /// `owner/model/file.gguf` on the hub. The hub's client reads `HF_TOKEN`, `HF_HOME` and
+    /// `HF_ENDPOINT`.
     pub fn open(name: &str) -> Result<Self> {
-        let hub = if Path::new(name).is_dir() {
-            None
-        } else if is_hub_name(name) {
-            Some(Repository::new(name)?)
+        let (hub, gguf) = if Path::new(name).exists() {
+            (None, Path::new(name).is_file().then_some(name))
+        } else if let Some((model, file)) = hub_name(name) {
+            (Some(Repository::new(model)?), file)
         } else {
-            let cause = "is neither a folder nor a name on the hub, which has the form owner/model";
-            return Err(Error::new(format!("{name} {cause}")));
+            return Err(Error::new(format!(
+                "{name} is neither a folder nor a name on the hub, nor a GGUF file: a name has the \
+                 form owner/model or owner/model/file.gguf"
+            )));
         };
-        Ok(ModelFiles { name: name.to_owned(), hub, progress: None })
+        Ok(ModelFiles { name: name.to_owned(), hub, gguf: gguf.map(PathBuf::from), progress: None })
     }
 
     /// Calls `report` with the bytes that a file's download has got, and the bytes that it needs.
@@ -38,14 +43,25 @@ impl ModelFiles {
         self
     }
 
-    /// The path of `tokenizer.json`, with the files that name its end-of-sequence tokens beside it,
-    /// as [`Vocabulary::from_file`](maskwright::Vocabulary::from_file) wants them.
+    /// The path of the GGUF file, or of `tokenizer.json` with the files that name its
+    /// end-of-sequence tokens beside it, as [`Vocabulary::from_file`](maskwright::Vocabulary::from_file)
+    /// wants them.
     pub fn tokenizer(&self) -> Result<PathBuf> {
+        if let Some(gguf) = self.gguf()? {
+            return Ok(gguf);
+        }
         let tokenizer = self.require("tokenizer.json")?;
         for config in ["config.json", "generation_config.json", "tokenizer_config.json"] {
             self.find(config)?;
         }
         Ok(tokenizer)
+    }
+
+    pub(crate) fn gguf(&self) -> Result<Option<PathBuf>> {
+        match (&self.gguf, &self.hub) {
+            (Some(file), Some(_)) => self.require(&file.to_string_lossy()).map(Some),
+            (local, _) => Ok(local.clone()),
+        }
     }
 
     pub(crate) fn weights(&self) -> Result<Vec<PathBuf>> {
@@ -103,12 +119,19 @@ impl ModelFiles {
     }
 }
 
-fn is_hub_name(name: &str) -> bool {
+/// The `owner/model` in a name, and the GGUF file after it.
+fn hub_name(name: &str) -> Option<(&str, Option<&str>)> {
     let is_part = |part: &str| {
         part.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
             && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
     };
-    name.split_once('/').is_some_and(|(owner, model)| is_part(owner) && is_part(model))
+    let is_model = |name: &str| name.split_once('/').is_some_and(|(a, b)| is_part(a) && is_part(b));
+    match name.rsplit_once('/') {
+        Some((model, file)) if file.ends_with(".gguf") => {
+            is_model(model).then_some((model, Some(file)))
+        }
+        _ => is_model(name).then_some((name, None)),
+    }
 }
 
 pub(crate) fn read_text(path: &Path) -> Result<String> {

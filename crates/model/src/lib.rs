@@ -24,6 +24,7 @@
 mod chat;
 mod error;
 mod files;
+mod gguf;
 mod hub;
 mod model;
 mod network;

@@ -7,10 +7,12 @@ use maskwright::{TokenId, Vocabulary};
 use crate::chat::{Message, Turn, chat_of};
 use crate::error::{Context as _, Error, Result};
 use crate::files::ModelFiles;
+use crate::gguf::Gguf;
 use crate::network::{Cache, Config, Network, read_safetensors};
 use crate::template::Template;
 
-/// A Llama, Qwen 2 or Qwen 3 model, in 32-bit floats on the CPU.
+/// A Llama, Qwen 2 or Qwen 3 model on the CPU. Quantised weights stay so, and the others become
+/// 32-bit floats.
 pub struct Model {
     pub(crate) context: Context,
     pub(crate) template: Template,
@@ -27,21 +29,28 @@ pub struct Context {
 }
 
 impl Model {
-    /// Loads the model in a folder, or that of this name on the hub.
+    /// Loads the model in a folder or a GGUF file, or that of this name on the hub.
     pub fn open(name: &str) -> Result<Self> {
         Self::load(&ModelFiles::open(name)?, &[])
     }
 
     /// Loads the model. It has its own end-of-sequence ids if `eos_ids` is empty.
     pub fn load(files: &ModelFiles, eos_ids: &[TokenId]) -> Result<Self> {
-        let config = Config::new(&files.json("config.json")?).about(files.name())?;
-        let tokenizer = files.tokenizer()?;
-        let vocabulary = Vocabulary::from_file(&tokenizer, eos_ids).map_err(Error::new)?;
-        let template = Template::load(files)?;
+        let (template, network) = match files.gguf()? {
+            Some(path) => {
+                let gguf = Gguf::open(&path)?;
+                (Template::of_gguf(&gguf).about(files.name())?, gguf.network().about(files.name())?)
+            }
+            None => {
+                let config = Config::new(&files.json("config.json")?).about(files.name())?;
+                let template = Template::load(files)?;
+                let network = Network::load(config, &mut read_safetensors(&files.weights()?)?);
+                (template, network.about("the weights do not fit config.json")?)
+            }
+        };
+        let vocabulary = Vocabulary::from_file(files.tokenizer()?, eos_ids).map_err(Error::new)?;
         vocabulary.set_encoder(template.text_encoder());
-        let most_tokens = config.context_tokens;
-        let network = Network::load(config, &mut read_safetensors(&files.weights()?)?);
-        let network = Arc::new(network.about("the weights do not fit config.json")?);
+        let (most_tokens, network) = (network.config.context_tokens, Arc::new(network));
         let context = Context { network, cache: Cache::default(), most_tokens, position: 0 };
         Ok(Model { context, template, vocabulary })
     }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
+use std::process::Command;
 
 use candle_core::{Device, Tensor};
 use maskwright_candle::{Message, Model, ModelFiles, Result};
@@ -148,5 +149,43 @@ fn a_tree_gives_the_logits_of_each_path() {
     for (row, path) in tree.iter().zip([&[300, 400][..], &[300, 500], &[300, 500, 600]]) {
         let mut copy = model.copy_context(&context).unwrap();
         assert_close(row, &model.logits(&mut copy, path).unwrap());
+    }
+}
+
+#[test]
+fn folders_and_gguf_files_give_the_logits_of_transformers() {
+    let (here, folder) = (Path::new(env!("CARGO_MANIFEST_DIR")), TempDir::new().unwrap());
+    let (target, folder) = (here.join("../../target"), folder.path());
+    let mut script = Command::new(target.join("venv/bin/python"));
+    script.arg(here.join("tests/reference.py")).arg(folder);
+    assert!(script.arg(target.join("vocabularies/mistral.model")).status().unwrap().success());
+    for kind in ["llama", "qwen2", "qwen3"] {
+        let reference = fs::read(folder.join(format!("{kind}.json"))).unwrap();
+        let (text, tokens, expected): (String, Vec<u32>, Vec<f32>) =
+            serde_json::from_slice(&reference).unwrap();
+        let beside = |name| folder.join(kind).join(name);
+        fs::copy(target.join("vocabularies/mistral.json"), beside("tokenizer.json")).unwrap();
+        let settings = json!({"chat_template": "", "eos_token": "</s>"}).to_string();
+        fs::write(beside("tokenizer_config.json"), settings).unwrap();
+        for (suffix, most_error) in [("", 1e-3), ("-F32.gguf", 1e-3), ("-Q8_0.gguf", 0.1)] {
+            let mut model = load(folder.join(format!("{kind}{suffix}"))).unwrap();
+            if !suffix.is_empty() {
+                assert_eq!(model.chat_prompt(&[Message::user(&text)]).unwrap(), tokens);
+            }
+            model.forward(&tokens[..5]).unwrap();
+            let logits = model.forward(&tokens[5..]).unwrap();
+            let errors = logits.iter().zip(&expected).map(|(ours, theirs)| (ours - theirs).abs());
+            let mean_error = errors.sum::<f32>() / expected.len() as f32;
+            assert!(mean_error < most_error, "{kind}{suffix}: {mean_error}");
+        }
+    }
+
+    let whole = fs::read(folder.join("llama-Q8_0.gguf")).unwrap();
+    for (length, words) in
+        [(3, "not a GGUF file"), (999, "not a GGUF file"), (whole.len() - 99, "output.weight")]
+    {
+        fs::write(folder.join("cut.gguf"), &whole[..length]).unwrap();
+        let message = load(folder.join("cut.gguf")).err().unwrap().to_string();
+        assert!(message.contains("cut.gguf") && message.contains(words), "{message}");
     }
 }

@@ -19,7 +19,9 @@ pub(crate) struct Config {
     pub(super) head_width: usize,
     pub(super) epsilon: f32,
     /// How far each pair of a head's values turns from one position to the next, in radians.
-    pub(super) frequencies: Vec<f32>,
+    pub(crate) frequencies: Vec<f32>,
+    /// Whether a pair is two neighbouring values. Otherwise it has one from each half of the head.
+    pub(crate) rotates_neighbours: bool,
     /// Whether queries, keys and values have a bias.
     pub(super) has_input_bias: bool,
     pub(super) has_output_bias: bool,
@@ -73,6 +75,7 @@ impl Config {
             head_width,
             epsilon: config["rms_norm_eps"].as_f64().unwrap_or(1e-6) as f32,
             frequencies: frequencies(config, head_width)?,
+            rotates_neighbours: false,
             has_input_bias: has_bias || kind == "qwen2",
             has_output_bias: has_bias,
             has_head_norms: kind == "qwen3",

@@ -9,7 +9,7 @@ mod safetensors;
 use candle_core::quantized::QMatMul;
 use candle_core::{Device, Module, Result, Tensor, bail};
 use candle_nn::ops::{rms_norm, softmax_last_dim};
-use candle_nn::rotary_emb::rope;
+use candle_nn::rotary_emb::{rope, rope_i};
 pub(crate) use config::Config;
 use maskwright::TokenId;
 pub(crate) use safetensors::read_safetensors;
@@ -202,7 +202,8 @@ impl Layer {
             if let Some(norms) = &self.head_norms {
                 vectors = rms_norm(&vectors, &norms[which], epsilon)?;
             }
-            rope(&vectors.unsqueeze(0)?, &positions.cos, &positions.sin)?.squeeze(0)
+            let rotate = if config.rotates_neighbours { rope_i } else { rope };
+            rotate(&vectors.unsqueeze(0)?, &positions.cos, &positions.sin)?.squeeze(0)
         };
         let mut all = [rotated(&self.key, 1)?, by_head(&self.value)?];
         for (all, earlier) in all.iter_mut().zip(earlier.into_iter().flatten()) {

@@ -10,6 +10,7 @@ use tokenizers::Tokenizer;
 
 use crate::error::{Context, Error, Result};
 use crate::files::{ModelFiles, read_text};
+use crate::gguf::Gguf;
 
 const DEFAULT: &str = "default";
 /// The name of the template that takes the default's place when there are tools.
@@ -26,6 +27,9 @@ pub struct Template {
 impl Template {
     /// Loads them without the model's weights.
     pub fn load(files: &ModelFiles) -> Result<Self> {
+        if let Some(gguf) = files.gguf()? {
+            return Self::of_gguf(&Gguf::open(&gguf)?).about(files.name());
+        }
         let file = files.tokenizer()?;
         let tokenizer = read_text(&file)?.parse().about(file.display())?;
         let mut config: Map<String, Value> = files.json("tokenizer_config.json")?;
@@ -42,11 +46,13 @@ impl Template {
         Self::new(tokenizer, &config)?.ok_or_else(|| files.lacks("chat template"))
     }
 
+    pub(crate) fn of_gguf(gguf: &Gguf) -> Result<Self> {
+        let template = Self::new(gguf.tokenizer()?, &gguf.chat_config()?)?;
+        template.ok_or_else(|| Error::new("it has no chat template"))
+    }
+
     /// `config` has the keys of `tokenizer_config.json`. `None` if it has no template.
-    pub(crate) fn new(
-        mut tokenizer: Tokenizer,
-        config: &Map<String, Value>,
-    ) -> Result<Option<Self>> {
+    fn new(mut tokenizer: Tokenizer, config: &Map<String, Value>) -> Result<Option<Self>> {
         tokenizer.with_padding(None).with_truncation(None).map_err(Error::new)?;
         let mut templates = jinja::environment().map_err(Error::new)?;
         for (key, token) in config.iter().filter(|(key, _)| key.ends_with("_token")) {
