@@ -53,7 +53,9 @@ impl Gguf {
             Some("gpt2") => self.byte_level()?,
             Some("llama") => self.sentencepiece(&tokens, &types, &ids)?,
             _ => {
-                return Err(Error::new(format!("tokenizer.ggml.model is {kind}, which cannot run")));
+                return Err(Error::new(format!(
+                    "tokenizer.ggml.model is {kind}, which cannot run"
+                )));
             }
         };
         let added = (0..).zip(tokens.iter().zip(types)).filter_map(|(id, (token, kind))| {

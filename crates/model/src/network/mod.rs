@@ -4,14 +4,16 @@
 //! checking a draft needs both.
 
 mod config;
+mod matrix;
 mod safetensors;
 
 use candle_core::quantized::QMatMul;
-use candle_core::{Device, Module, Result, Tensor, bail};
+use candle_core::{Device, Result, Tensor, bail};
 use candle_nn::ops::{rms_norm, softmax_last_dim};
 use candle_nn::rotary_emb::{rope, rope_i};
 pub(crate) use config::Config;
 use maskwright::TokenId;
+use matrix::Matrix;
 pub(crate) use safetensors::read_safetensors;
 
 /// A file's tensors, which are asked for by the names that Transformers gives them.
@@ -23,10 +25,10 @@ pub(crate) trait Weights {
 /// The weights, which all contexts share.
 pub(crate) struct Network {
     pub(crate) config: Config,
-    embedding: QMatMul,
+    embedding: Matrix,
     layers: Vec<Layer>,
     norm: Tensor,
-    output: QMatMul,
+    output: Matrix,
 }
 
 struct Layer {
@@ -44,7 +46,7 @@ struct Layer {
 }
 
 struct Linear {
-    weight: QMatMul,
+    weight: Matrix,
     bias: Option<Tensor>,
 }
 
@@ -84,9 +86,13 @@ impl Loader<'_> {
         }
     }
 
+    fn matrix(&mut self, name: &str, shape: [usize; 2]) -> Result<Matrix> {
+        Matrix::new(self.tensor(name, &shape)?)
+    }
+
     fn linear(&mut self, name: &str, shape: [usize; 2], has_bias: bool) -> Result<Linear> {
         let bias = has_bias.then(|| self.vector(&format!("{name}.bias"), shape[0])).transpose()?;
-        Ok(Linear { weight: self.tensor(&format!("{name}.weight"), &shape)?, bias })
+        Ok(Linear { weight: self.matrix(&format!("{name}.weight"), shape)?, bias })
     }
 
     fn layer(&mut self, config: &Config, index: usize) -> Result<Layer> {
@@ -114,10 +120,10 @@ impl Network {
     pub(crate) fn load(config: Config, weights: &mut dyn Weights) -> Result<Self> {
         let mut loader = Loader(weights);
         let table = [config.vocabulary_size, config.hidden];
-        let embedding = loader.tensor("model.embed_tokens.weight", &table)?;
+        let embedding = loader.matrix("model.embed_tokens.weight", table)?;
         let output = match config.is_tied {
             true => embedding.clone(),
-            false => loader.tensor("lm_head.weight", &table)?,
+            false => loader.matrix("lm_head.weight", table)?,
         };
         let layers = (0..config.layers).map(|index| loader.layer(&config, index));
         let layers = layers.collect::<Result<_>>()?;
@@ -142,7 +148,7 @@ impl Network {
         }
         let in_line = Vec::from_iter((0..tokens.len()).map(|index| index.checked_sub(1)));
         let positions = Positions::new(config, position, parents.unwrap_or(&in_line))?;
-        let mut states = self.embedding.embedding(&Tensor::new(tokens, &Device::Cpu)?)?;
+        let mut states = self.embedding.rows(tokens)?;
         let mut extended = Vec::with_capacity(self.layers.len());
         for (index, layer) in self.layers.iter().enumerate() {
             let earlier = cache.0.get(index).filter(|_| position > 0);
@@ -152,7 +158,7 @@ impl Network {
             states = (&states + layer.feed_forward(config, &states)?)?;
         }
         let last = states.narrow(0, tokens.len() - count, count)?;
-        let logits = self.output.forward(&rms_norm(&last, &self.norm, config.epsilon)?)?;
+        let logits = self.output.times(&rms_norm(&last, &self.norm, config.epsilon)?)?;
         let logits = logits.to_vec2()?;
         cache.0 = extended;
         Ok(logits)
@@ -227,7 +233,7 @@ impl Layer {
 
 impl Linear {
     fn apply(&self, input: &Tensor) -> Result<Tensor> {
-        let product = self.weight.forward(input)?;
+        let product = self.weight.times(input)?;
         match &self.bias {
             Some(bias) => product.broadcast_add(bias),
             None => Ok(product),
