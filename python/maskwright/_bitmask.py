@@ -31,8 +31,9 @@ def apply_bitmask(
 ) -> None:
     """Writes -inf over the logits that the bitmask does not allow, and over those past its bits.
 
-    `logits` is a NumPy array or a torch tensor on any device, of float32, float16 or bfloat16.
-    Row `r` of the bitmask goes with row `r` of the logits, for each `r` in `rows` or else for all.
+    `logits` is a NumPy or MLX array or a torch tensor on any device, of float32, float16 or
+    bfloat16. Row `r` of the bitmask goes with row `r` of the logits, for each `r` in `rows` or else
+    for all.
     """
     if isinstance(logits, np.ndarray):
         if logits.dtype == np.float32:
@@ -45,6 +46,13 @@ def apply_bitmask(
         import maskwright._torch
 
         maskwright._torch.apply_bitmask(logits, bitmask, rows)
+    elif (mx := sys.modules.get("mlx.core")) and isinstance(logits, mx.array):
+        # Only MLX may write to its arrays, so the mask is laid out beside them.
+        refused = np.zeros(logits.shape, np.float32)
+        _native.apply_bitmask(refused, "float32", bitmask, rows)
+        logits[:] = mx.where(mx.array(refused < 0), -np.inf, logits)
     else:
         found = type(logits).__name__
-        raise TypeError(f"logits must be a NumPy array or a torch tensor, not a {found}")
+        raise TypeError(
+            f"logits must be an MLX array, a NumPy array or a torch tensor, not a {found}"
+        )

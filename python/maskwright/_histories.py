@@ -1,18 +1,25 @@
 """Finds each row's matcher from its token ids alone.
 
-`generate` tells a processor neither where the prompt ends, nor how beams were reordered, nor which
-draft tokens were dropped. But in every mode, a row less its last token begins a row of the call
-before.
+A runtime's loop tells a processor neither where the prompt ends, nor how beams were reordered, nor
+which draft tokens were dropped. But in every mode, a row less its last token begins a row of the
+call before.
 """
 
 from __future__ import annotations
 
-from typing import TypeAlias
+import threading
+from collections.abc import Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._native import Matcher
+from ._arguments import explained
+from ._bans import Bans
+from ._bitmask import allocate_bitmask
+from ._compiled import CompiledGrammar
+from ._errors import ArgumentError, BatchError
+from ._native import Matcher, fill_bitmasks
 
 Ids: TypeAlias = NDArray[np.int64]
 
@@ -91,3 +98,58 @@ class Tracker:
         matchers = [start.fork() for start in self._starts for _ in range(group)]
         self._calls.append(_Histories(ids, matchers, group))
         return list(matchers)
+
+
+class _Trackers(threading.local):
+    """One for each width of logits, since an assistant with another tokenizer has other ids."""
+
+    def __init__(self) -> None:
+        self.by_width: dict[int, Tracker] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Trackers, ()
+
+
+class HistoryProcessor:
+    """The base of the logits processors that a runtime calls with all the token ids so far."""
+
+    @explained
+    def __init__(
+        self,
+        grammar: CompiledGrammar | Sequence[CompiledGrammar],
+        *,
+        max_tokens: int | None = None,
+        bans: Bans | None = None,
+        drop_leading_space: bool | None = None,
+    ) -> None:
+        grammars = list(grammar) if isinstance(grammar, Sequence) else [grammar]
+        if not grammars or not all(isinstance(one, CompiledGrammar) for one in grammars):
+            raise TypeError("pass what maskwright.compile returns, or a list of those")
+        self._vocabulary = vocabulary = grammars[0].vocabulary
+        if any(one.vocabulary is not vocabulary for one in grammars):
+            raise ArgumentError("the grammars must be compiled for one Vocabulary")
+        drop = vocabulary.drops_leading_space if drop_leading_space is None else drop_leading_space
+        self._starts = [one.matcher(max_tokens, bans, drop_leading_space=drop) for one in grammars]
+        self._only_end = allocate_bitmask(1, vocabulary)
+        vocabulary._native.fill_eos_bitmask(self._only_end, 0)
+        self._trackers = _Trackers()
+
+    def reset(self) -> None:
+        """Makes the next prompt start a new text, even if it is an earlier one and its output."""
+        self._trackers.by_width.clear()
+
+    def _bitmask(self, ids: NDArray[Any], width: int) -> NDArray[np.int32]:
+        """The mask after each row of `ids`, for logits of this width."""
+        if (rows := len(ids)) % len(self._starts):
+            raise ArgumentError(f"{len(self._starts)} grammars do not fit a batch of {rows} rows")
+        tracker = self._trackers.by_width.setdefault(width, Tracker(self._starts))
+        matchers = tracker.matchers(ids.astype(np.int64))
+        bitmask = allocate_bitmask(len(matchers), self._vocabulary)
+        try:
+            fill_bitmasks(matchers, bitmask)
+        except BatchError as batch:
+            raise next(iter(batch.errors.values())) from None
+        # A beam of probability 0, a refused draft or a stopped row is off the grammar. Nothing that
+        # follows it is used, but sampling needs some token.
+        bitmask[[row for row, matcher in enumerate(matchers) if matcher is None]] = self._only_end
+        return bitmask

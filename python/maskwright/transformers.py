@@ -5,27 +5,22 @@ from __future__ import annotations
 import copy
 import inspect
 import sys
-import threading
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import torch
 import transformers
-from numpy.typing import NDArray
 from transformers.generation.candidate_generator import CandidateGenerator
 
 from . import _caches
 from ._arguments import explained
-from ._bans import Bans
-from ._bitmask import Array, allocate_bitmask, apply_bitmask
-from ._compiled import CompiledGrammar
-from ._errors import ArgumentError, BatchError
+from ._bitmask import Array, apply_bitmask
+from ._errors import ArgumentError
 from ._generate import LanguageModel
-from ._histories import Tracker
-from ._native import Drafter, Matcher, fill_bitmasks
+from ._histories import HistoryProcessor
+from ._native import Drafter, Matcher
 from ._template import ChatTemplate, TokenizerTemplate
 from ._vocabulary import Vocabulary, _listed
 
@@ -35,17 +30,7 @@ __all__ = ["LogitsProcessor", "Model", "assisted_generate"]
 _LAST_RESORT = -1e4
 
 
-class _Trackers(threading.local):
-    """One for each width of logits, since an assistant with another tokenizer has other ids."""
-
-    def __init__(self) -> None:
-        self.by_width: dict[int, Tracker] = {}
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Trackers, ()
-
-
-class LogitsProcessor(transformers.LogitsProcessor):
+class LogitsProcessor(HistoryProcessor, transformers.LogitsProcessor):
     """Keeps the output of `generate` within a grammar, or within one grammar for each prompt.
 
     With `max_tokens` set to `max_new_tokens`, the output is complete in time. `drop_leading_space`
@@ -54,37 +39,9 @@ class LogitsProcessor(transformers.LogitsProcessor):
 
     supports_continuous_batching = False
 
-    @explained
-    def __init__(
-        self,
-        grammar: CompiledGrammar | Sequence[CompiledGrammar],
-        *,
-        max_tokens: int | None = None,
-        bans: Bans | None = None,
-        drop_leading_space: bool | None = None,
-    ) -> None:
-        grammars = list(grammar) if isinstance(grammar, Sequence) else [grammar]
-        if not grammars or not all(isinstance(one, CompiledGrammar) for one in grammars):
-            raise TypeError("pass what maskwright.compile returns, or a list of those")
-        self._vocabulary = vocabulary = grammars[0].vocabulary
-        if any(one.vocabulary is not vocabulary for one in grammars):
-            raise ArgumentError("the grammars must be compiled for one Vocabulary")
-        drop = vocabulary.drops_leading_space if drop_leading_space is None else drop_leading_space
-        self._starts = [one.matcher(max_tokens, bans, drop_leading_space=drop) for one in grammars]
-        self._only_end = allocate_bitmask(1, vocabulary)
-        vocabulary._native.fill_eos_bitmask(self._only_end, 0)
-        self._trackers = _Trackers()
-
-    def reset(self) -> None:
-        """Makes the next prompt start a new text, even if it is an earlier one and its output."""
-        self._trackers.by_width.clear()
-
     def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> Any:
-        rows, width = scores.shape
-        if rows % len(self._starts):
-            raise ArgumentError(f"{len(self._starts)} grammars do not fit a batch of {rows} rows")
-        tracker = self._trackers.by_width.setdefault(width, Tracker(self._starts))
-        bitmask = self._bitmask(tracker.matchers(input_ids.cpu().numpy().astype(np.int64)))
+        width = scores.shape[1]
+        bitmask = self._bitmask(input_ids.cpu().numpy(), width)
         # Prompt lookup passes the same scores again, and `output_logits` keeps them.
         scores = scores.clone(memory_format=torch.contiguous_format)
         apply_bitmask(scores, bitmask)
@@ -97,17 +54,6 @@ class LogitsProcessor(transformers.LogitsProcessor):
                 )
             apply_bitmask(scores[row].fill_(_LAST_RESORT), bitmask[row])
         return scores
-
-    def _bitmask(self, matchers: list[Matcher | None]) -> NDArray[np.int32]:
-        bitmask = allocate_bitmask(len(matchers), self._vocabulary)
-        try:
-            fill_bitmasks(matchers, bitmask)
-        except BatchError as batch:
-            raise next(iter(batch.errors.values())) from None
-        # A beam of probability 0, a refused draft or a stopped row is off the grammar. Nothing that
-        # follows it is used, but sampling needs some token.
-        bitmask[[row for row, matcher in enumerate(matchers) if matcher is None]] = self._only_end
-        return bitmask
 
 
 class _Candidates(CandidateGenerator):

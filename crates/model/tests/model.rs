@@ -157,7 +157,7 @@ fn folders_and_gguf_files_give_the_logits_of_transformers() {
     let (here, folder) = (Path::new(env!("CARGO_MANIFEST_DIR")), TempDir::new().unwrap());
     let (target, folder) = (here.join("../../target"), folder.path());
     let mut script = Command::new(target.join("venv/bin/python"));
-    script.arg(here.join("tests/reference.py")).arg(folder);
+    script.arg(here.join("../../tests/reference_models.py")).arg(folder);
     assert!(script.arg(target.join("vocabularies/mistral.model")).status().unwrap().success());
     for kind in ["llama", "qwen2", "qwen3"] {
         let reference = fs::read(folder.join(format!("{kind}.json"))).unwrap();
