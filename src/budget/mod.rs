@@ -16,7 +16,8 @@
 //!   one has a plan that fits. Debug builds check this on every near step.
 //! - After a near step the budget holds the plan that admitted the token, and that plan's next
 //!   token is always allowed. So no mask is empty, and the text ends in time.
-//! - A near step accepts exactly the tokens of its mask, which does not depend on what is cached.
+//! - A near step accepts exactly the tokens of its mask. That does not depend on what is cached, unless
+//!   the solver passes `step_work` in a shape that no request has visited.
 //!
 //! # Example
 //!
