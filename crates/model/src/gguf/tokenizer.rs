@@ -58,12 +58,12 @@ impl Gguf {
                 )));
             }
         };
-        let added = (0..).zip(tokens.iter().zip(types)).filter_map(|(id, (token, kind))| {
-            [UNKNOWN, CONTROL, USER_DEFINED].contains(&kind).then(|| {
-                json!({
-                    "id": id, "content": token, "special": kind != USER_DEFINED,
-                    "single_word": false, "lstrip": false, "rstrip": false, "normalized": false,
-                })
+        let all = (0..).zip(&tokens).zip(types);
+        let added = all.filter(|(_, kind)| [UNKNOWN, CONTROL, USER_DEFINED].contains(kind));
+        let added = added.map(|((id, token), kind)| {
+            json!({
+                "id": id, "content": token, "special": kind != USER_DEFINED,
+                "single_word": false, "lstrip": false, "rstrip": false, "normalized": false,
             })
         });
         file["added_tokens"] = added.collect();
