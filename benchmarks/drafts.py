@@ -30,14 +30,13 @@ BATCH = 16
 
 
 def load_model(weights: bool = True) -> Model:
-    transformers.logging.disable_progress_bar()
     tokenizer = transformers.AutoTokenizer.from_pretrained(MODEL)
     if weights:
         network = transformers.AutoModelForCausalLM.from_pretrained(MODEL, dtype=torch.float32)
     else:
         with torch.device("meta"):
             config = transformers.AutoConfig.from_pretrained(MODEL)
-            network = transformers.AutoModelForCausalLM.from_config(config)
+            network = transformers.AutoModelForCausalLM.from_config(config)  # type: ignore[no-untyped-call]
     return Model(network, tokenizer)
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from draft_tasks import MODEL, Request, requests, sample, save
 
 sys.path.append(str(Path(__file__).parent.parent / "tests" / "stacks"))
-from serve import DRAFTS, Server, serving
+from serve import DRAFTS, Server, serving  # type: ignore[import-not-found]
 
 
 def timed(
@@ -46,8 +46,8 @@ def run(
     rates: dict[str, dict[str, float]] = {}
     texts: list[str] = []
     for task, lines in tasks.items():
-        # The first request loads code, and the drafter learns its layout from it.
-        timed(server, clock, lines[0], any(sides.values()))
+        # The first request loads code, and a drafter learns the layout from it.
+        timed(server, clock, lines[0], "Drafter" in sides)
         runs: dict[str, list[tuple[str, int, float]]] = {name: [] for name in sides}
         for request in sample(lines[1::2], arguments.sample):
             for name, is_constrained in sides.items():

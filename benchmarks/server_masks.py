@@ -44,6 +44,7 @@ class ModelConfig:
     """The real class would load the model's code, which wants a GPU."""
 
     max_model_len, is_diffusion, skip_tokenizer_init = 2048, False, False
+    hf_config = SimpleNamespace(model_type="llama")
 
     def get_vocab_size(self) -> int:
         return LOGITS
@@ -70,7 +71,8 @@ def vllm_call(rows: list[Row], draft: int, is_own_loop: bool = False) -> Call:
     )
     with patch.object(structured_output, "cached_tokenizer_from_config", lambda **_: TOKENIZER):
         manager = structured_output.StructuredOutputManager(whole)
-    admitted, drafts = {}, {}
+    admitted = {}
+    drafts: dict[str, list[int]] = {}
     for index, (schema, tokens, following) in enumerate(rows):
         params = SamplingParams(structured_outputs=StructuredOutputsParams(json=schema))
         params._validate_structured_outputs(model, config, TOKENIZER)
@@ -140,13 +142,18 @@ def sglang_calls(rows: list[Row]) -> dict[str, dict[str, Call]]:
 
 
 def microseconds(calls: dict[str, Call], clock: Callable[[], float]) -> dict[str, float]:
-    """The medians of 21 calls each, in turns."""
-    times: dict[str, list[float]] = {label: [] for label in calls}
-    for _ in range(21):
+    """Medians of 15 turns. A turn's first call finds the caches cold, and its third warm."""
+    times: dict[str, list[float]] = {
+        f"{it}, {heat}": [] for heat in ("warm", "cold") for it in calls
+    }
+    for _ in range(15):
         for label, call in calls.items():
-            began = clock()
-            call()
-            times[label].append(1e6 * (clock() - began))
+            marks = [clock()]
+            for _ in range(3):
+                call()
+                marks.append(clock())
+            times[f"{label}, cold"].append(1e6 * (marks[1] - marks[0]))
+            times[f"{label}, warm"].append(1e6 * (marks[3] - marks[2]))
     return {label: statistics.median(own) for label, own in times.items()}
 
 

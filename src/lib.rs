@@ -96,6 +96,7 @@ pub use vocab::{Token, TokenId, TokenMask, Vocabulary};
     include_str!("../docs/bans.md"),
     include_str!("../docs/chat.md"),
     include_str!("../docs/decoding.md"),
+    include_str!("../docs/drafts.md"),
     include_str!("../docs/extraction.md"),
     include_str!("../docs/fuzzing.md"),
     include_str!("../docs/grammars.md"),

@@ -19,7 +19,7 @@ from transformers.cache_utils import DynamicLayer, DynamicSlidingWindowLayer
 
 def is_plain(cache: Any) -> bool:
     """Whether it holds only keys and values, which can be stacked and cut."""
-    kinds = {DynamicLayer}
+    kinds: set[type] = {DynamicLayer}
     if hasattr(DynamicSlidingWindowLayer, "activate_past_recording"):
         kinds.add(DynamicSlidingWindowLayer)
     return all(type(layer) in kinds for layer in cache.layers)

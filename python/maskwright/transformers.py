@@ -100,7 +100,7 @@ def assisted_generate(
         return _Candidates(matcher, drafter, prompt, generation_config.max_length)
 
     # `generate` takes no source of drafts, so a copy that shares the weights is given one.
-    assisted = copy.copy(model)
+    assisted: Any = copy.copy(model)
     assisted._get_candidate_generator = candidates
     arguments["logits_processor"] = [*(arguments.get("logits_processor") or ()), processor]
     return type(assisted).generate(assisted, **arguments | {"prompt_lookup_num_tokens": 1})

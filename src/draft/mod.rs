@@ -106,6 +106,8 @@ impl Drafter {
     /// What one more token adds to a forward pass, as a share of a pass over one token. A token is
     /// drafted only if it is likely enough to repay that. Default: 0.1, which suits a CPU.
     ///
+    /// Going from one token to two counts seven times as much, since it changes the model's kernels.
+    ///
     /// # Errors
     ///
     /// [`Argument`](ErrorKind::Argument) unless it is from 0 to 1.

@@ -18,6 +18,9 @@ use crate::vocab::{Pieces, TokenId, Vocabulary, bits};
 const MOST_PROMPT_TOKENS: usize = 1 << 17;
 /// A token that is less likely is not drafted, however little it costs.
 const LEAST_CHANCE: f32 = 0.02;
+/// A pass over one token multiplies vectors, and any longer one matrices. On a CPU that change costs
+/// about as much as this many further tokens.
+const SECOND_TOKEN: f32 = 6.0;
 /// A byte that is less likely says nothing of how the token before it ends.
 const LONG_SHOT: f32 = 0.3;
 /// The weight of a byte that the model could have written as a part of its last token.
@@ -99,6 +102,19 @@ impl Drafts {
         max_tokens: usize,
         rows: usize,
     ) -> Result<Vec<TokenId>> {
+        // The first pass reads the prompt.
+        let is_alone = rows <= 1 && matcher.accepted_tokens() > 0;
+        self.propose_for_pass(matcher, max_tokens, rows, is_alone)
+    }
+
+    /// `is_alone` says whether the pass would read only one token without a draft.
+    pub(crate) fn propose_for_pass(
+        &mut self,
+        matcher: &mut Matcher,
+        max_tokens: usize,
+        rows: usize,
+        is_alone: bool,
+    ) -> Result<Vec<TokenId>> {
         self.learn(matcher)?;
         let (cost, rows) = (self.drafter.token_cost, rows.max(1) as f32);
         let cost = cost * rows / (1.0 + cost * (rows - 1.0));
@@ -114,12 +130,19 @@ impl Drafts {
             self.guessed_at = position;
         }
         let trust = self.record.trust();
-        let sent = self.guessed.iter().take_while(|it| it.chance * trust >= least);
-        let mut draft = Vec::from_iter(sent.map(|it| it.token));
+        let mut sent = self.guessed.iter().take_while(|it| it.chance * trust >= least).count();
+        let gain = |tokens| self.guessed[..tokens].iter().map(|it| it.chance * trust).sum::<f32>();
+        let price = |tokens| match tokens {
+            1.. if is_alone => cost * (tokens as f32 + SECOND_TOKEN),
+            _ => cost * tokens as f32,
+        };
+        if gain(sent) < price(sent) * self.record.pace() {
+            sent = 0;
+        }
+        let mut draft = Vec::from_iter(self.guessed[..sent].iter().map(|it| it.token));
         draft.truncate(matcher.count_allowed(&draft).unwrap_or(0));
-        let expected: f32 = self.guessed[..draft.len()].iter().map(|it| it.chance * trust).sum();
-        self.record.tokens = DECAY * self.record.tokens + 1.0 + expected;
-        self.record.cost = DECAY * self.record.cost + 1.0 + cost * draft.len() as f32;
+        self.record.tokens = DECAY * self.record.tokens + 1.0 + gain(draft.len());
+        self.record.cost = DECAY * self.record.cost + 1.0 + price(draft.len());
         Ok(draft)
     }
 

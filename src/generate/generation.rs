@@ -143,7 +143,8 @@ impl Row {
         let Some(drafts) = self.drafts.as_mut().filter(|_| most_tokens > 0) else { return };
         // The pass gives one token more than the draft has.
         let most_tokens = most_tokens.min(self.most_tokens - self.output.tokens.len() - 1);
-        let propose = || drafts.propose_in_batch(&mut self.matcher, most_tokens, rows);
+        let is_alone = rows == 1 && self.unread.len() == 1;
+        let propose = || drafts.propose_for_pass(&mut self.matcher, most_tokens, rows, is_alone);
         let draft = timed(&mut self.output.draft_time, propose).unwrap_or_default();
         self.drafted = draft.len();
         self.unread.extend(draft);

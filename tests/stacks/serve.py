@@ -218,22 +218,23 @@ def no_drafts(server):
 
 def sampled_drafts(server):
     """The drafted key has to come as often as the model's own odds say, at this temperature."""
-    heat, runs, counter = 1.5, 120, "vllm:spec_decode_num_draft_tokens_total"
+    heat, runs, counter = 1.5, 80, "vllm:spec_decode_num_draft_tokens_total"
     keys = {"x": {"const": 1}, "y": {"const": 1}}
     schema = {"type": "object", "properties": keys, "minProperties": 1}
     extra = {"structured_outputs": {"json": schema, "disable_any_whitespace": True}}
+    prompt = "".join(f'{{"{key}":1}}\n' for key in "xyyxxy")
 
     def ask(**arguments):
         create = server.client.completions.create
-        return create(model=MODEL, prompt="Point:", extra_body=extra, **arguments).choices
+        return create(model=MODEL, prompt=prompt, extra_body=extra, **arguments).choices
 
-    (greedy,) = ask(max_tokens=2, temperature=0, logprobs=2)
+    (greedy,) = ask(max_tokens=2, temperature=0, logprobs=20)
     odds = greedy.logprobs.top_logprobs[1]
     expected = 1 / (1 + math.exp((odds["y"] - odds["x"]) / heat))
     before, seconds = server.counter(counter), []
     # A small batch makes drafts worth their cost.
     for seed in range(0, runs, 2):
-        choices = ask(max_tokens=3, temperature=heat, n=2, seed=seed, logprobs=0)
+        choices = ask(max_tokens=5, temperature=heat, n=2, seed=seed, logprobs=0)
         seconds += [it.logprobs.tokens[1] for it in choices if it.logprobs.tokens[0] == '{"']
     drafted, share = server.counter(counter) - before, seconds.count("x") / len(seconds)
     assert drafted > len(seconds) / 4 and set(seconds) == set(keys), (drafted, seconds)

@@ -352,11 +352,12 @@ def test_the_speculative_method_is_chosen_by_its_name():
     assert config.method == "ngram" and arguments.async_scheduling is None
 
 
-def test_the_scheduler_drafts_for_constrained_requests_alone(tokenizer):
+def test_the_scheduler_drafts_for_constrained_requests_alone(tokenizer, monkeypatch):
     from vllm.v1.core.sched.scheduler import Scheduler
 
     from maskwright.vllm._speculation import NEEDS, add_drafts
 
+    monkeypatch.setenv("MASKWRIGHT_OPTIONS", '{"draft_token_cost": 0.01}')
     config = speculative_config(spec_method="maskwright")[1]
     engine = Engine(tokenizer, drafts=8, speculation=config, reasoning_parser="deepseek_r1")
     assert not list(unmet(NEEDS))

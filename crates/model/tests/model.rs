@@ -189,3 +189,23 @@ fn folders_and_gguf_files_give_the_logits_of_transformers() {
         assert!(message.contains("cut.gguf") && message.contains(words), "{message}");
     }
 }
+
+#[test]
+fn drafts_save_passes_and_change_no_token() {
+    use maskwright::{Drafter, Extractor, GenerateOptions, Grammar};
+
+    let files = ModelFiles::open("HuggingFaceTB/SmolLM2-135M-Instruct").unwrap();
+    let schema = r#"{"properties": {"name": {"type": "string"}, "city": {"type": "string"}},
+        "type": "object", "additionalProperties": false}"#;
+    let grammar = Grammar::from_json_schema(schema).unwrap();
+    let write = |mut extractor: Extractor<Model>| {
+        extractor.text(&grammar, "Name and city in JSON: Maria Silva lives in Lisbon.").unwrap();
+        (extractor.last_output().unwrap().clone(), extractor)
+    };
+    let (drafted, extractor) = write(Extractor::new(Model::load(&files, &[]).unwrap()));
+    let off = GenerateOptions::new().drafter(Drafter::new().max_tokens(0).unwrap());
+    let (plain, _) = write(extractor.options(off));
+    assert_eq!(drafted.tokens, plain.tokens);
+    assert!(drafted.forward_passes * 3 < plain.forward_passes * 2);
+    assert!(drafted.accepted_draft_tokens < drafted.drafted_tokens);
+}

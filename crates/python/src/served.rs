@@ -4,6 +4,8 @@
 //! token: that is so after the end of the text, and after a draft's token that is refused. A step
 //! that fails must not stop the other requests, so its row allows end-of-sequence alone.
 
+use std::time::{Duration, Instant};
+
 use maskwright::TokenId;
 use pyo3::prelude::*;
 
@@ -11,6 +13,10 @@ use crate::array::Rows;
 use crate::errors::{Failure, argument_error, detached, guarded};
 use crate::matcher::{Matcher, check_width};
 use crate::threads;
+
+/// A batch gets no other thread before it has taken this long. The first rows after a forward pass
+/// find the caches cold and overstate the rest, and on a busy server a new thread waits for a core.
+const ALONE: Duration = Duration::from_millis(1);
 
 /// For each node of a draft, its first child and its next sibling. A negative number is none.
 type Links = (Vec<i64>, Vec<i64>);
@@ -27,6 +33,13 @@ struct Job<'a, 'b> {
 }
 
 impl Job<'_, '_> {
+    fn run(&mut self, repeats_refusal: bool) {
+        match self.links {
+            None => self.fill_chain(repeats_refusal),
+            Some(links) => self.fill_tree(links),
+        }
+    }
+
     /// Fills the row of the point that the matcher is at, and says whether the text can go on.
     fn fill(&mut self, node: usize) -> bool {
         let (matcher, row) = (&mut *self.matcher, &mut *self.rows[node]);
@@ -123,10 +136,13 @@ pub fn fill_served_bitmasks<'py>(
         },
     ));
     detached(py, || {
-        threads::for_each(&mut jobs, None, |job| match job.links {
-            None => job.fill_chain(repeats_refusal),
-            Some(links) => job.fill_tree(links),
-        });
+        let (began, mut rest) = (Instant::now(), &mut jobs[..]);
+        while began.elapsed() < ALONE
+            && let Some(job) = rest.split_off_first_mut()
+        {
+            job.run(repeats_refusal);
+        }
+        threads::for_each(rest, None, |job| job.run(repeats_refusal));
         Ok(())
     })?;
     Ok(jobs.into_iter().filter_map(|job| job.failure).map(PyErr::from).collect())

@@ -16,6 +16,8 @@ from ._backend import is_constrained
 
 own_bitmask = StructuredOutputManager.grammar_bitmask
 _matcher = attrgetter("structured_output_request.grammar.matcher")
+# The property takes longer than a mask. The scheduler has read it, which leaves its value here.
+_stored_matcher = attrgetter("structured_output_request._grammar.matcher")
 
 
 class _Layout:
@@ -68,7 +70,10 @@ def grammar_bitmask(
             bitmask[rows] = own_bitmask(self, requests, [names[at] for at in theirs], scheduled)
             batch, firsts = [batch[at] for at in ours], [firsts[at] for at in ours]
             drafts = drafts and [drafts[at] for at in ours]
-    matchers = list(map(_matcher, batch))
+    try:
+        matchers = list(map(_stored_matcher, batch))
+    except AttributeError:
+        matchers = list(map(_matcher, batch))
     steps.fill_batch(matchers, bitmask, firsts, drafts, repeats_refusal=layout.block is None)
     return bitmask
 
