@@ -98,7 +98,8 @@ def test_a_subclass_keeps_its_own_logits(monkeypatch):
 
     model = small_model("llama", monkeypatch, Partial)
     rows = [mw.Generation(COMPILED, prompt, drafter=mw.Drafter()) for prompt in PROMPTS]
-    assert all(output.text.count("a") == 1 for output in mw.generate_batch(model, rows))
+    # The one in `name` is forced.
+    assert all(output.token_ids.count(97) == 1 for output in mw.generate_batch(model, rows))
 
 
 @pytest.mark.parametrize("kind", ["llama", "sliding"])
