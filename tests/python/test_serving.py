@@ -104,7 +104,10 @@ def test_a_cancellation_stops_the_compiles_under_it_alone():
     assert not mw.Cancellation(timeout=float("inf")).is_cancelled()
 
 
-def test_ctrl_c_interrupts_a_compile():
+def test_ctrl_c_interrupts_a_compile(request):
+    # A shell's background job ignores the signal, and this compile would then never end.
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, earlier))
     endless = mw.Limits(compile_work=2**62, automaton_states=2**62)
     patterns = [{"pattern": f"(a|b)*a(a|b){{12}}x{n}"} for n in range(100_000)]
     text = json.dumps({"anyOf": patterns})
