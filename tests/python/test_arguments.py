@@ -61,6 +61,8 @@ RIGHT = {
     "type": int,
     "vocabulary": BYTES,
     "Generation.prompt": [0],
+    "shrink.still_fails": bool,
+    "shrink.text": "a",
     "Vocabulary.tokens": [b"a", "<eos>"],
 }
 # These take any value, only store it, or would look for it on the hub.
