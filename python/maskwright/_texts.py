@@ -38,6 +38,8 @@ class TextGenerator:
 
     def shrink(self, text: str | bytes, still_fails: Callable[[str], object]) -> str:
         """A small valid text that `still_fails`, made by dropping parts of the valid `text`."""
+        if not callable(still_fails):
+            raise TypeError(f"still_fails must be a function, not a {type(still_fails).__name__}")
         return self._native.shrink(text.encode() if isinstance(text, str) else text, still_fails)
 
     def from_bytes(self, data: bytes) -> str:
