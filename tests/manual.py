@@ -22,9 +22,11 @@ failures, count = [], 0
 sys.unraisablehook = lambda report: failures.append(report.exc_value)
 for page in arguments.pages or [page for page in pages if page.name not in RUNTIME_PAGES]:
     text, names = page.read_text(encoding="utf-8"), {"__name__": "__main__"}
+    imports = []
     for example in re.finditer(r"^```python\n(.*?)^```", text, re.S | re.M):
         before = text.count("\n", 0, example.start(1))
-        imports = re.findall(r"^(?:from|import) (\w+)", example[1], re.M)
+        # An example goes on from those before it, and so needs what they import.
+        imports += re.findall(r"^(?:from|import) (\w+)", example[1], re.M)
         if page.name in CLIENT_PAGES or without in imports:
             print(f"left out  {page.name}:{before}")
             continue
