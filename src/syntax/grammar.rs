@@ -158,9 +158,9 @@ impl Grammar {
         Self::from_gbnf_with(grammar, &GrammarOptions::default())
     }
 
-    /// Like [`from_gbnf`](Self::from_gbnf), under the limits of `options`.
+    /// Like [`from_gbnf`](Self::from_gbnf), with options for its limits and its schemas.
     pub fn from_gbnf_with(grammar: &str, options: &GrammarOptions) -> Result<Self> {
-        Self::read(options, || Ok(Kind::Rules(read_gbnf(grammar, &options.limits)?)))
+        Self::read(options, || Ok(Kind::Rules(read_gbnf(grammar, options)?)))
     }
 
     /// The texts of the rule `start` in a Lark grammar, with llguidance's additions.

@@ -5,6 +5,7 @@
 //! and combinators `compose` those, and become rules too once it is known which markers are tokens.
 
 pub(crate) mod compose;
+mod embedded;
 mod gbnf;
 pub(crate) mod grammar;
 mod lark;

@@ -1,4 +1,4 @@
-//! XGrammar's macros, such as `Regex("[0-9]+", flags="i")`.
+//! XGrammar's macros, such as `Regex("[0-9]+", flags="i")`, and our own `Json`.
 
 use regex_syntax::hir::ClassUnicode;
 
@@ -7,12 +7,13 @@ use crate::automata::regular::{Language, PatternFlags, class_of, run_of};
 use crate::error::{Error, ErrorKind, Result};
 use crate::support::stack::deeper;
 use crate::support::work;
+use crate::syntax::embedded::read_schema;
 use crate::syntax::rules::{Atom, Expr, NamedTokens, Search, SpanCount, TokenName};
 use crate::syntax::substring::substring;
 use crate::vocab::TokenId;
 
-pub(super) const MACROS: [&str; 6] =
-    ["Regex", "Substring", "TagDispatch", "Token", "ExcludeToken", "TokenTagDispatch"];
+pub(super) const MACROS: [&str; 7] =
+    ["Json", "Regex", "Substring", "TagDispatch", "Token", "ExcludeToken", "TokenTagDispatch"];
 
 enum Value {
     Text(String),
@@ -147,6 +148,7 @@ impl<'t> GbnfReader<'t> {
 
     fn expand(&mut self, name: &str, start: usize, mut arguments: Arguments) -> Result<Expr> {
         let expr = match name {
+            "Json" => self.json(&mut arguments, start)?,
             "Regex" => self.regex(&mut arguments)?,
             "Substring" => self.substring(&arguments.all(Value::text)?)?,
             "TagDispatch" => self.dispatch(&mut arguments)?,
@@ -164,6 +166,13 @@ impl<'t> GbnfReader<'t> {
         let names = ids.into_iter().map(|id| TokenName::Ids(id..=id));
         let set = if is_negated { NamedTokens::except(names) } else { NamedTokens::of(names) };
         self.scanner.placed(set, start).map(|set| self.rules.token(set))
+    }
+
+    fn json(&mut self, arguments: &mut Arguments, start: usize) -> Result<Expr> {
+        let Ok([schema]) = <[String; 1]>::try_from(arguments.all(Value::text)?) else {
+            return Err(invalid("expected one schema"));
+        };
+        Ok(self.rules.embed(read_schema(&schema, self.options, &self.scanner, start)?))
     }
 
     /// XGrammar copies a schema's `pattern` into this macro, so it has that syntax.

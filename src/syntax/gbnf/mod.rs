@@ -7,11 +7,11 @@ use std::collections::{HashMap, HashSet};
 
 use regex_syntax::hir::ClassUnicode;
 
+use super::options::GrammarOptions;
 use super::rules::{CfgSource, Expr, Rules};
 use super::scanner::{KnownTokens, Scanner, clean};
 use crate::automata::regular::{class_of, scalar_range};
 use crate::error::{Error, Result};
-use crate::limits::Limits;
 use crate::support::stack::deeper;
 use crate::support::work;
 use attributes::{Attributes, Narrowings};
@@ -20,13 +20,18 @@ use macros::MACROS;
 /// The work of reading one element.
 const ELEMENT_WORK: usize = 8;
 
-pub(crate) fn read_gbnf(text: &str, limits: &Limits) -> Result<CfgSource> {
+pub(crate) fn read_gbnf(text: &str, options: &GrammarOptions) -> Result<CfgSource> {
+    let limits = &options.limits;
     let text = clean(text, limits)?;
     let mut reader = GbnfReader {
         scanner: Scanner::new(&text, limits),
+        options,
         rules: Rules::labelled(),
         names: HashMap::new(),
         dotted_names: dotted_names(&text),
+        defines_json: text.match_indices("Json").any(|(at, name)| {
+            !text[..at].ends_with(is_in_word) && begins_body(&text[at + name.len()..])
+        }),
         tokens: KnownTokens::default(),
         narrowings: Narrowings::new(),
     };
@@ -81,9 +86,11 @@ struct Name {
 
 struct GbnfReader<'t> {
     scanner: Scanner<'t>,
+    options: &'t GrammarOptions,
     rules: Rules,
     names: HashMap<&'t str, Name>,
     dotted_names: HashSet<&'t str>,
+    defines_json: bool,
     tokens: KnownTokens<'t>,
     narrowings: Narrowings,
 }
@@ -223,9 +230,14 @@ impl<'t> GbnfReader<'t> {
         }))
     }
 
+    /// To llama.cpp and XGrammar, `Json("a")` is a rule and a group, so it is where that rule is defined.
+    fn is_macro(&self, name: &str) -> bool {
+        MACROS.contains(&name) && !(name == "Json" && self.defines_json)
+    }
+
     fn reference(&mut self) -> Result<Option<Expr>> {
         let (start, text) = (self.scanner.offset, self.name());
-        if self.scanner.peek() == Some('(') && MACROS.contains(&text) {
+        if self.scanner.peek() == Some('(') && self.is_macro(text) {
             return self.call(text, start).map(Some);
         }
         self.space();

@@ -19,13 +19,13 @@ mod words;
 
 use std::collections::HashMap;
 
+use super::embedded::read_schema;
 use super::options::GrammarOptions;
 use super::rules::lexing::{GapId, Lexeme, Lexicon, Lexing, Role};
 use super::rules::{CfgSource, Expr, Rules};
 use super::scanner::{KnownTokens, Scanner};
-use super::schema::JsonSource;
 use super::substring::substring;
-use crate::error::{Error, ErrorKind, Place, Result, Warning};
+use crate::error::{Error, ErrorKind, Result, Warning};
 use crate::support::stack::deeper;
 use crate::support::work;
 use document::Document;
@@ -37,8 +37,6 @@ use syntax::{Definition, Item, Kind};
 
 /// The work of building one item.
 const ITEM_WORK: usize = 8;
-/// The work of setting up one `%json`, beside what its own compile spends.
-const SCHEMA_WORK: usize = 1000;
 
 pub(crate) fn read_lark(text: &str, options: &GrammarOptions) -> Result<CfgSource> {
     // A veto also holds for the text after an embedded grammar, which often begins a new line.
@@ -235,22 +233,15 @@ impl<'d, 't> Builder<'d, 't> {
         } else if max_tokens == Some(0) {
             return Ok(Expr::EMPTY);
         }
-        work::spend(SCHEMA_WORK + schema.len())?;
-        let placed = |error: Error| match error.place() {
-            Some(inner @ Place::Pointer(_)) if error.kind() != ErrorKind::Limit => {
-                let cause = format!("in this schema, at {inner}: {}", error.cause());
-                Error::new(error.kind(), cause).at(self.scanner.place(offset))
-            }
-            _ => error.at(self.scanner.place(offset)),
-        };
         let capped = max_tokens.map(|_| GrammarOptions { max_tokens, ..self.options.clone() });
-        let expr = match JsonSource::new(schema, capped.as_ref().unwrap_or(self.options)) {
+        let options = capped.as_ref().unwrap_or(self.options);
+        let expr = match read_schema(schema, options, &self.scanner, offset) {
             Ok(source) => self.rules.embed(source),
             Err(error) if error.kind() == ErrorKind::Unsatisfiable => {
-                self.empty_schema.get_or_insert_with(|| placed(error));
+                self.empty_schema.get_or_insert(error);
                 Expr::NOTHING
             }
-            Err(error) => return Err(placed(error)),
+            Err(error) => return Err(error),
         };
         self.schemas.insert((schema, max_tokens), expr);
         Ok(expr)

@@ -185,7 +185,7 @@ impl TagReader<'_> {
     fn grammar(&mut self, node: &Node, at: &str) -> Result<Part> {
         let text = required(&node.grammar, "grammar", at)?;
         let source = match node.syntax.as_deref() {
-            None | Some("ebnf") => read_gbnf(text, &self.options.limits),
+            None | Some("ebnf") => read_gbnf(text, self.options),
             Some("lark") => read_lark(text, self.options),
             Some(other) => {
                 return Err(invalid(at, format!("`syntax` is {other:?}, not ebnf or lark")));
