@@ -1,6 +1,7 @@
 #include "maskwright-llama.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -102,6 +103,10 @@ static void allow_only_the_end(struct state *state) {
 
 // A sampler cannot return an error, and llama.cpp draws a token even if all are masked.
 static void fail(struct state *state, mw_status status, const char *error) {
+#ifdef MW_LLAMA_LOG_FAILURES
+    // This is for a program that does not know that the sampler is ours, and so cannot ask.
+    fprintf(stderr, "maskwright: an output is cut short, and is not valid: %s\n", error);
+#endif
     state->status = status;
     state->error = copy_of(error);
     allow_only_the_end(state);

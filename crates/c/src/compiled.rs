@@ -10,6 +10,12 @@ use crate::vocabulary::mw_vocabulary;
 /// A grammar ready for one vocabulary. All its matchers share the masks that it stores.
 pub struct mw_compiled(pub(crate) CompiledGrammar);
 
+impl From<CompiledGrammar> for mw_compiled {
+    fn from(compiled: CompiledGrammar) -> Self {
+        mw_compiled(compiled)
+    }
+}
+
 /// Joins a grammar with a vocabulary.
 #[unsafe(no_mangle)]
 pub extern "C" fn mw_compile(

@@ -1,6 +1,6 @@
 //! Maskwright's C API. `include/maskwright.h` is generated from this crate.
 //!
-//! Only the header is stable. The Rust items are public for tests and fuzz targets.
+//! Only the header is stable. The Rust items are public for tests, fuzz targets and llama-server.
 //!
 //! # Safety
 //!

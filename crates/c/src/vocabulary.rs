@@ -15,6 +15,12 @@ use crate::status::{Failure, Result, free, handle, mw_status, status, value};
 /// A model's tokens. Make one for each model: it holds the masks that all grammars share.
 pub struct mw_vocabulary(pub(crate) Vocabulary);
 
+impl From<mw_vocabulary> for Vocabulary {
+    fn from(handle: mw_vocabulary) -> Self {
+        handle.0
+    }
+}
+
 /// Text, given as the bytes that it decodes to.
 pub const MW_TOKEN_TEXT: u8 = 0;
 /// A control token, given by name. It never matches text.
