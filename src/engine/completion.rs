@@ -108,6 +108,10 @@ impl LengthBound {
         LengthBound { bytes: self.bytes.max(other.bytes), tokens: self.tokens.max(other.tokens) }
     }
 
+    pub fn min(self, other: LengthBound) -> Self {
+        LengthBound { bytes: self.bytes.min(other.bytes), tokens: self.tokens.min(other.tokens) }
+    }
+
     pub fn and(self, bytes: usize) -> Self {
         LengthBound {
             bytes: self.bytes.saturating_add(bytes),

@@ -375,7 +375,10 @@ impl Completer for CfgMachine {
     }
 
     fn completion_bound(&mut self, at: Cursor) -> Option<LengthBound> {
-        self.point(at).completion_bound()
+        let (Store { threads, frames, guests, .. }, masks) = (&mut self.store, &*self.masks);
+        let threads = &threads[at.threads()];
+        ParsePoint { shared: &masks.shared, threads, frames, guests }
+            .completion_bound(masks, &mut self.scratch)
     }
 
     fn classify(&mut self, at: Cursor, words: &mut Vec<u32>) -> ClassKind {

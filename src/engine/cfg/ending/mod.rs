@@ -7,7 +7,8 @@
 //!
 //! The bound is the sum of the most that a terminal can need, the most that a chain of rules without
 //! recursion can need, and for each frame the most that the other rules can need. It counts one more
-//! frame for each byte of the longest token, since it has to hold after any token.
+//! frame for each byte of the longest token, since it has to hold after any token. Under recursion
+//! that comes to thousands, so there the masks are asked what their tokens can really leave open.
 
 mod table;
 
@@ -17,6 +18,7 @@ use std::collections::BinaryHeap;
 use rustc_hash::FxHashMap;
 
 use super::embed::Guest;
+use super::masks::{Masks, Scratch};
 use super::shared::CompiledNetwork;
 use super::stacks::{FrameId, Frames, OUTSIDE, Seen};
 use super::thread::{Position, Thread};
@@ -116,7 +118,11 @@ impl ParsePoint<'_> {
     }
 
     /// Each byte of a token adds at most one frame to a stack.
-    pub fn completion_bound(&mut self) -> Option<LengthBound> {
+    pub fn completion_bound(
+        &mut self,
+        masks: &Masks,
+        scratch: &mut Scratch,
+    ) -> Option<LengthBound> {
         let endings = self.shared.endings();
         let mut terminal = endings.longest_terminal?;
         // A frame's callers are older than it is, so taking the newest first counts each once.
@@ -127,12 +133,13 @@ impl ParsePoint<'_> {
             }
             level.push(thread.frame);
         }
-        let mut frames = endings.longest_token;
+        let mut open = smallvec::SmallVec::<[FrameId; 32]>::new();
         while let Some(newest) = level.iter().copied().filter(|&frame| frame != OUTSIDE).max() {
             level.retain(|&mut frame| frame < newest);
             level.extend_from_slice(self.frames.callers(newest));
-            frames += 1;
+            open.push(newest);
         }
+        let frames = endings.longest_token + open.len();
         let mut rules =
             endings.longest_frame.checked_mul(frames)?.checked_add(endings.longest_chain)?;
         // A first token that is only a dropped space leaves the whole text to be written.
@@ -140,8 +147,18 @@ impl ParsePoint<'_> {
             rules = rules.max(endings.length(Network::START));
         }
         // Each terminal of those rules has a byte or more, and may need a separator before it.
-        let separators = if self.shared.network.has_vetoes() { rules } else { 0 };
-        Some(terminal.and(rules).and(separators))
+        let separators = |bytes| if self.shared.network.has_vetoes() { bytes } else { 0 };
+        let for_any_stack = terminal.and(rules).and(separators(rules));
+        if endings.longest_frame == 0 {
+            return Some(for_any_stack);
+        }
+        let ask = || masks.longest_rest(self.threads, (self.frames, &open), self.guests, scratch);
+        let rest = work::look_ahead(|| {
+            work::apart(masks.shared.limits.step_work, ask).ok().filter(|_| !work::has_failed())
+        });
+        // The completion has no more bytes than that of the best stack, but may share them out otherwise.
+        let bytes = terminal.bytes.saturating_add(rest.unwrap_or(usize::MAX));
+        Some(LengthBound::of(bytes).and(separators(bytes)).min(for_any_stack))
     }
 
     pub fn classify(&mut self, words: &mut Vec<u32>) -> ClassKind {

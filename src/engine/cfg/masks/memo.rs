@@ -77,6 +77,10 @@ pub(super) enum Question {
     Before(Cuts, ListId),
     /// The paths on which a guest may end, for the description in a list.
     ShortestEndings(ListId),
+    /// How many bytes the rule can still need after a token of `After`, or without a symbol, of `From`.
+    LongestRest(StateId, Option<Symbol>, Cuts),
+    /// How many bytes the rule of a state needs after each symbol that can begin there.
+    ShortestRests(StateId),
 }
 
 pub(super) struct Memo {
@@ -126,7 +130,13 @@ impl Memo {
         &self.lists[id as usize]
     }
 
-    /// The answer to a question that asks for a plain list.
+    /// The answer to a question that asks for a plain list, if the memo has it.
+    #[inline]
+    pub fn known_list(&self, question: Question) -> Option<&[u32]> {
+        self.answer(&question).map(|answer| self.list(answer.tokens.0))
+    }
+
+    /// The same, after storing what `build` gives if the memo lacks it.
     pub fn list_for(&self, question: Question, build: impl FnOnce() -> Vec<u32>) -> &[u32] {
         let answer = self.answer(&question).unwrap_or_else(|| {
             let answer = Answer { tokens: TokenSetId(self.intern(&build())), exits: Cuts::NONE };

@@ -29,12 +29,13 @@
 //! | The rest of `start`, from that cut | `];` | None |
 //!
 //! The mask is the union of the middle column. `solve` works out an answer that is new, with the walks in
-//! `text` and `guest`.
+//! `text` and `guest`. `rests` tells a budget how far from the end those tokens can leave the text.
 
 mod guest;
 mod memo;
 mod openings;
 mod precompute;
+mod rests;
 mod solve;
 mod text;
 mod words;
@@ -144,26 +145,47 @@ impl Masks {
         scratch: &mut Scratch,
         mask: &mut [u32],
     ) -> Result<()> {
-        let CompiledNetwork { network, limits, reserved, .. } = &self.shared;
-        let Scratch { pending, seen, tokens, written, found, guest_mask } = scratch;
-        let memo = &*self.memo();
-        let mut solver = AnswerSolver::new(self, memo);
         let mut has_guest = false;
+        for thread in threads {
+            let Position::Guest { slot, mark } = thread.at else { continue };
+            if std::mem::replace(&mut has_guest, true) {
+                scratch.guest_mask.resize(mask.len(), 0);
+                guests[slot as usize].fill(mark, &mut scratch.guest_mask);
+                bits::unite(mask, &scratch.guest_mask);
+            } else {
+                guests[slot as usize].fill(mark, mask);
+            }
+        }
+        let memo = &*self.memo();
+        let solver = &mut AnswerSolver::new(self, memo);
+        self.ask_terminals(threads, guests, solver, scratch)?;
+        self.ask_frames(frames, solver, scratch, |_, _, _, _| Ok(()))?;
+        scratch.tokens.sort_unstable();
+        scratch.tokens.dedup();
+        if has_guest {
+            bits::clear_all(mask, &self.shared.reserved);
+        }
+        memo.write(&scratch.tokens, has_guest, &mut scratch.written, mask);
+        Ok(())
+    }
+
+    /// Leaves in `scratch` the tokens that end in the threads' terminals, but for those of guests, and
+    /// the cuts that they pass down.
+    #[inline]
+    fn ask_terminals(
+        &self,
+        threads: &[Thread],
+        guests: &mut [Box<dyn Guest>],
+        solver: &mut AnswerSolver,
+        Scratch { pending, tokens, found, .. }: &mut Scratch,
+    ) -> Result<()> {
         pending.clear();
-        seen.clear();
         tokens.clear();
         for &Thread { terminal, frame, at } in threads {
             let answer = match at {
                 Position::Guest { slot, mark } => {
                     let guest = &mut *guests[slot as usize];
-                    if std::mem::replace(&mut has_guest, true) {
-                        guest_mask.resize(mask.len(), 0);
-                        guest.fill(mark, guest_mask);
-                        bits::unite(mask, guest_mask);
-                    } else {
-                        guest.fill(mark, mask);
-                    }
-                    self.guest_walk(terminal, guest, found).exits(mark, memo);
+                    self.guest_walk(terminal, guest, found).exits(mark, solver.memo);
                     let exits = solver.exits(found)?.with_front(guest.is_complete(mark));
                     Answer { exits, ..Answer::default() }
                 }
@@ -172,11 +194,26 @@ impl Masks {
             tokens.push(answer.tokens);
             pending.extend((answer.exits != Cuts::NONE).then_some((terminal, frame, answer.exits)));
         }
-        let mut items = 0;
+        Ok(())
+    }
+
+    /// Takes the cuts in `scratch` down the stacks, and adds the tokens that end in each frame. `visit`
+    /// gets the frame, its question and those tokens.
+    #[inline]
+    fn ask_frames(
+        &self,
+        frames: &Frames,
+        solver: &mut AnswerSolver,
+        Scratch { pending, seen, tokens, .. }: &mut Scratch,
+        mut visit: impl FnMut(&mut AnswerSolver, FrameId, (Symbol, Cuts), TokenSetId) -> Result<()>,
+    ) -> Result<()> {
+        let (CompiledNetwork { network, limits, .. }, mut items) = (&self.shared, 0);
+        seen.clear();
         while let Some((symbol, frame, cuts)) = pending.pop() {
             let state = frames.state(frame);
             let answer = solver.ask(Question::After(state, symbol, cuts))?;
             tokens.push(answer.tokens);
+            visit(solver, frame, (symbol, cuts), answer.tokens)?;
             let (rule, callers) = (network.state(state).rule, frames.callers(frame));
             if answer.exits != Cuts::NONE && callers != [OUTSIDE] {
                 let returns = callers.iter().map(|&caller| (rule, caller, answer.exits));
@@ -187,12 +224,6 @@ impl Masks {
                 }
             }
         }
-        tokens.sort_unstable();
-        tokens.dedup();
-        if has_guest {
-            bits::clear_all(mask, reserved);
-        }
-        memo.write(tokens, has_guest, written, mask);
         Ok(())
     }
 }

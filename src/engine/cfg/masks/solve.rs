@@ -13,13 +13,27 @@ use crate::engine::recognizer::Checkpoint;
 use crate::error::Result;
 use crate::support::stack::deeper;
 use crate::support::{ByteSet, work};
-use crate::syntax::rules::network::{Next, StateId, Symbol, Terminal, VetoId};
+use crate::syntax::rules::network::{Move, Next, StateId, Symbol, Terminal, VetoId};
 use crate::vocab::{NodeId, Trie, bits};
 
 /// The work of one answer, beyond its walks and lists.
 const ANSWER_WORK: usize = 32;
 /// This many cuts are quicker to sift again than to look up.
 const FEW_CUTS: usize = 64;
+
+/// One of the answers whose union is that for the rest of a rule.
+pub(super) struct Piece {
+    pub answer: Answer,
+    pub source: Source,
+}
+
+/// Where the tokens of a piece end.
+pub(super) enum Source {
+    /// In a terminal that begins in the state.
+    Terminal(Symbol),
+    /// In the rest of a rule that goes on at these cuts, from the target of this move.
+    Move(Move, Cuts),
+}
 
 pub(super) struct AnswerSolver<'a> {
     pub masks: &'a Masks,
@@ -69,13 +83,13 @@ impl<'a> AnswerSolver<'a> {
                 self.vetoed(symbol, cuts.veto())
             }
             Question::Terminal(symbol, cuts) => self.terminal_inside(symbol, cuts),
-            Question::From(state, cuts) => self.rest_of_rule(state, cuts),
-            Question::After(state, symbol, cuts) => {
-                self.after(state, vec![(symbol, cuts)], Vec::new())
-            }
-            Question::Union(_) | Question::Before(..) | Question::ShortestEndings(_) => {
-                unreachable!("their askers answer them")
-            }
+            Question::From(state, cuts) => self.rest_of_rule(state, None, cuts),
+            Question::After(state, symbol, cuts) => self.rest_of_rule(state, Some(symbol), cuts),
+            Question::Union(_)
+            | Question::Before(..)
+            | Question::ShortestEndings(_)
+            | Question::LongestRest(..)
+            | Question::ShortestRests(_) => unreachable!("their askers answer them"),
         })?;
         let is_leaf = matches!(question, Question::Within(..) | Question::Terminal(..));
         let stored = if is_leaf { self.memo.bytes() - bytes } else { 0 };
@@ -117,9 +131,32 @@ impl<'a> AnswerSolver<'a> {
         Ok(kept.with_front(cuts.has_front()).with_veto(cuts.veto()))
     }
 
-    fn rest_of_rule(&mut self, state: StateId, cuts: Cuts) -> Result<Answer> {
+    fn rest_of_rule(
+        &mut self,
+        state: StateId,
+        after: Option<Symbol>,
+        cuts: Cuts,
+    ) -> Result<Answer> {
+        let (pieces, bytes) = (self.pieces(state, after, cuts)?, self.memo.bytes());
+        let (tokens, exits) = pieces.iter().map(|it| (it.answer.tokens, it.answer.exits)).unzip();
+        let tokens = self.memo.unite(tokens, &mut self.words);
+        let answer = Answer { tokens, exits: self.memo.unite_cuts(exits) };
+        work::spend((self.memo.bytes() - bytes) / 16)?;
+        Ok(answer)
+    }
+
+    /// What the rest of a rule is made of: from `state`, or `after` a symbol that began there.
+    pub fn pieces(
+        &mut self,
+        state: StateId,
+        after: Option<Symbol>,
+        cuts: Cuts,
+    ) -> Result<Vec<Piece>> {
+        if let Some(symbol) = after {
+            return self.after(state, vec![(symbol, cuts)], Vec::new());
+        }
         let network = &*self.masks.shared.network;
-        let (mut answers, mut completed, labels) = (Vec::new(), Vec::new(), self.memo.labels(cuts));
+        let (mut pieces, mut completed, labels) = (Vec::new(), Vec::new(), self.memo.labels(cuts));
         let terminals = &network.expansion(state).terminals;
         work::spend(terminals.len())?;
         for &symbol in terminals {
@@ -127,20 +164,21 @@ impl<'a> AnswerSolver<'a> {
             let front = cuts.has_front().then(|| self.front_of(symbol, cuts.veto())).flatten();
             for start in front.into_iter().chain(fits.then_some(cuts.with_front(false))) {
                 let Answer { tokens, exits } = self.ask(Question::Terminal(symbol, start))?;
-                answers.push(Answer { tokens, exits: Cuts::NONE });
+                let answer = Answer { tokens, exits: Cuts::NONE };
+                pieces.push(Piece { answer, source: Source::Terminal(symbol) });
                 completed.extend((exits != Cuts::NONE).then_some((symbol, exits)));
             }
         }
-        self.after(state, completed, answers)
+        self.after(state, completed, pieces)
     }
 
-    /// Adds to `answers` the rest of a rule, after each of some symbols that began in `state`.
+    /// Adds to `pieces` the rest of a rule, after each of some symbols that began in `state`.
     fn after(
         &mut self,
         state: StateId,
         mut completed: Vec<(Symbol, Cuts)>,
-        mut answers: Vec<Answer>,
-    ) -> Result<Answer> {
+        mut pieces: Vec<Piece>,
+    ) -> Result<Vec<Piece>> {
         let (network, mut seen) = (&*self.masks.shared.network, Seen::default());
         while let Some((symbol, cuts)) = completed.pop() {
             for step in network.expansion(state).on(symbol) {
@@ -161,16 +199,12 @@ impl<'a> AnswerSolver<'a> {
                 if step.is_call && exits != Cuts::NONE && seen.insert((target.rule, exits)) {
                     completed.push((target.rule, exits));
                 }
-                answers
-                    .push(Answer { tokens, exits: if step.is_call { Cuts::NONE } else { exits } });
+                let answer =
+                    Answer { tokens, exits: if step.is_call { Cuts::NONE } else { exits } };
+                pieces.push(Piece { answer, source: Source::Move(*step, inside) });
             }
         }
-        let bytes = self.memo.bytes();
-        let (tokens, exits) = answers.iter().map(|answer| (answer.tokens, answer.exits)).unzip();
-        let tokens = self.memo.unite(tokens, &mut self.words);
-        let answer = Answer { tokens, exits: self.memo.unite_cuts(exits) };
-        work::spend((self.memo.bytes() - bytes) / 16)?;
-        Ok(answer)
+        Ok(pieces)
     }
 
     /// The cut at the front as a terminal sees it: without the veto, if that makes no difference.
