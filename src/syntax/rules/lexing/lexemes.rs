@@ -217,16 +217,20 @@ fn split_line_breaks(graph: &mut Graph, rules: &mut Rules, lexing: Lexing) -> Re
             asserted = asserted.and(&guards.longest, lexing.limits)?;
             asserted = asserted.and(&guards.asserted, lexing.limits)?;
         }
+        let first = terminal.outline.first.clone();
         terminal.added = Some(EndGuards { asserted, longest: Guard::free() });
         (terminal.guarded, terminal.lexeme.surrounded) = (None, None);
         terminal.lexeme.text = rules.text(head.clone());
         terminal.language = Some(head);
         graph.margin_chars = margin_chars;
 
-        // The lexer tries the line break first, so a comment that is one is not ignored.
+        // The lexer tries the line break first, so no other terminal begins with one. That is so for
+        // a comment, and for a long string if the line break takes those as comments.
         let others = Guard::against(&whole, false, lexing.limits)?;
-        for other in &mut graph.terminals {
-            if other.is_ignored && other.lexeme.role != Role::LineBreak {
+        for other in graph.terminals.iter_mut().filter(|it| it.lexeme.role != Role::LineBreak) {
+            let mut shared = other.outline.first.clone();
+            shared.intersect(&first);
+            if other.is_ignored || (other.has_automaton(rules) && !shared.ranges().is_empty()) {
                 other.narrow(others.language(), rules, lexing)?;
             }
         }
