@@ -1,15 +1,13 @@
 //! An automaton over the equivalence classes of the states inside a text, built as tokens need it.
 //!
 //! A step of the recogniser and a look at its class take hundreds of nanoseconds, and a look-up here
-//! takes one. A transition is learnt by reading its text again from the matcher's state, since a
-//! recogniser keeps only the states of one path.
+//! takes one. A recogniser keeps only the states of one path, so a transition is learnt by reading its
+//! text again from where it leaves the last one.
 
 use hashbrown::HashMap;
 
-use crate::automata::regular::{Fed, Partial, is_plain};
 use crate::engine::completion::ClassKind;
 use crate::engine::recognizer::{AnyRecognizer, Checkpoint};
-use crate::engine::token_groups::byte_kind;
 use crate::support::work;
 
 /// Class 0 is that of the matcher's state.
@@ -26,6 +24,8 @@ const LEARNING_WORK: usize = 4;
 
 pub(super) struct Automaton {
     start: Checkpoint,
+    /// The bytes that the recogniser has read from there, each with the state after it.
+    path: Vec<(u8, Checkpoint)>,
     ids: HashMap<Box<[u32]>, ClassId>,
     next: Vec<[ClassId; 256]>,
     class_kinds: Vec<ClassKind>,
@@ -36,6 +36,7 @@ impl Automaton {
     pub fn new(start: Checkpoint, class: &[u32], class_kind: ClassKind) -> Self {
         Automaton {
             start,
+            path: Vec::new(),
             ids: HashMap::from_iter([(class.into(), 0)]),
             next: vec![[UNSEEN; 256]],
             class_kinds: vec![class_kind],
@@ -44,11 +45,23 @@ impl Automaton {
     }
 
     pub fn state_after(
-        &self,
+        &mut self,
         recognizer: &mut dyn AnyRecognizer,
         text: &[u8],
     ) -> Option<Checkpoint> {
-        text.iter().try_fold(self.start, |at, &byte| recognizer.step(at, byte))
+        let shared = self.path.iter().zip(text).take_while(|(step, byte)| step.0 == **byte).count();
+        self.path.truncate(shared);
+        let mut at = self.path.last().map_or(self.start, |step| step.1);
+        for &byte in &text[shared..] {
+            at = recognizer.step(at, byte)?;
+            self.path.push((byte, at));
+        }
+        Some(at)
+    }
+
+    /// Call it when something else has stepped the recogniser.
+    pub fn forget_path(&mut self) {
+        self.path.clear();
     }
 
     /// Where `byte` leads from the class `from`, to which `text` has led.
@@ -74,37 +87,9 @@ impl Automaton {
         })
     }
 
-    /// The [`byte_kind`] of each plain character that leads from `class` to another one. `text` has led
-    /// to that class.
-    pub fn leaving_kinds(
-        &mut self,
-        recognizer: &mut dyn AnyRecognizer,
-        class: ClassId,
-        text: &[u8],
-    ) -> u64 {
-        let mut kinds = 0;
-        let mut pending = vec![(class, Partial::NONE, text.to_vec())];
-        let mut seen = Vec::new();
-        while let Some((from, partial, text)) = pending.pop() {
-            for byte in (0..=u8::MAX).filter(|&byte| is_plain(byte)) {
-                let fed = partial.feed_utf8(byte);
-                if fed == Fed::Invalid || kinds & byte_kind(byte) != 0 {
-                    continue;
-                }
-                match (self.step(recognizer, from, &text, byte), fed) {
-                    (REFUSED, _) => {}
-                    (next, Fed::Pending(partial)) if next != OUTSIDE => {
-                        if !seen.contains(&(next, partial.shape())) {
-                            seen.push((next, partial.shape()));
-                            pending.push((next, partial, [&text[..], &[byte]].concat()));
-                        }
-                    }
-                    (next, _) if next == class => {}
-                    _ => kinds |= byte_kind(byte),
-                }
-            }
-        }
-        kinds
+    /// Whether [`step`](Self::step) gives the same for every text that leads to `from`.
+    pub fn knows(&self, from: ClassId, byte: u8) -> bool {
+        self.next[usize::from(from)][usize::from(byte)] != UNSEEN
     }
 
     #[cold]
@@ -122,6 +107,7 @@ impl Automaton {
         let after = self.state_after(recognizer, text).and_then(|at| recognizer.step(at, byte));
         // A step that passes a limit says nothing of the tokens that take it.
         if work::take_failure().is_err() {
+            self.forget_path();
             self.next[from][usize::from(byte)] = OUTSIDE;
             return OUTSIDE;
         }

@@ -33,6 +33,7 @@
 mod classes;
 mod groups;
 mod plans;
+mod rows;
 mod runs;
 mod speller;
 mod survey;

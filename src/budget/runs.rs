@@ -7,7 +7,7 @@
 //! | --- | --- |
 //! | Stays the same, as in a free string | One |
 //! | Depends on their number, as under `minLength` | One for each length of token |
-//! | Depends on the characters, as under a pattern | One for each class that a walk of the trie meets |
+//! | Depends on the characters, as under a pattern | One for each class that a walk or a sweep of the trie meets |
 //!
 //! A plan is *particular* to its token if it writes a later key or item that has to differ from the
 //! current one. Under `uniqueItems` and `minItems: 2`, the plan after `["hello` is `","a"]`. Other tokens
@@ -16,21 +16,24 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use super::PLANNING_WORK;
 use super::classes::{Automaton, ClassId, OUTSIDE, REFUSED};
 use super::plans::{Plan, Planner};
+use super::rows::{RowId, Rows};
 use crate::automata::regular::is_plain;
 use crate::engine::completion::ClassKind;
 use crate::engine::progress::Progress;
 use crate::engine::token_groups::{ESCAPE_BYTES, TokenGroups};
 use crate::support::work;
-use crate::vocab::{NodeId, TokenId, Trie, Vocabulary, bits};
+use crate::vocab::{TokenId, Trie, Vocabulary, bits};
 
 /// A particular plan that is too long says little about the other tokens of its class. The class is
 /// given up only after this many such plans.
 const MOST_DOUBTS: usize = 512;
-/// After this many visits to a class, it pays to find out which bytes leave it.
-const FREQUENT_VISITS: u32 = 1024;
+/// A walk of the token trie that enters more nodes than this is given up for a sweep.
+const MOST_WALKED: usize = 1 << 13;
 
 #[derive(Default)]
 pub(super) struct Findings {
@@ -124,9 +127,6 @@ struct Class {
     fits: Option<bool>,
     /// Whether plain characters change nothing.
     is_final: Option<bool>,
-    /// How often the walk has been in it, and from then on the kinds of bytes that can leave it.
-    visits: u32,
-    leaving_kinds: Option<u64>,
 }
 
 struct Judge<'a> {
@@ -183,6 +183,7 @@ impl Judge<'_> {
     }
 
     fn try_plan(&mut self, token: TokenId) -> Option<bool> {
+        self.automaton.forget_path();
         let search = self.planner.plan_after(self.progress, token)?;
         let (length, rooms) = (search.length().unwrap_or(usize::MAX), &mut self.found.rooms);
         if !bits::get(&self.groups.staying[2].1, token) {
@@ -241,22 +242,6 @@ impl Judge<'_> {
         })
     }
 
-    /// Whether no token below `node` leaves the class `id`, to which the node's `text` leads.
-    #[inline]
-    fn stays_below(&mut self, id: ClassId, node: NodeId, text: &[u8]) -> bool {
-        let class = self.class(id);
-        class.visits += 1;
-        if class.visits >= FREQUENT_VISITS
-            && class.leaving_kinds.is_none()
-            && str::from_utf8(text).is_ok()
-        {
-            let kinds = self.automaton.leaving_kinds(&mut *self.progress.recognizer, id, text);
-            self.class(id).leaving_kinds = Some(kinds);
-        }
-        let below = self.groups.kinds_below[node as usize];
-        self.class(id).leaving_kinds.is_some_and(|kinds| kinds & below == 0)
-    }
-
     fn plain_tokens(&mut self) {
         let groups = self.groups;
         if self.is_final(0, b"") {
@@ -275,16 +260,19 @@ impl Judge<'_> {
                     tokens.as_slice().add_to(notes);
                 }
             }
-        } else {
-            self.walk_trie();
+        } else if !self.walk_trie() {
+            self.found.unsettled.fill(0);
+            self.found.too_long.fill(0);
+            self.sweep();
         }
     }
 
-    fn walk_trie(&mut self) {
-        let (trie, mut text) = (self.vocabulary.trie(), Vec::new());
+    /// Says whether it has come to the end.
+    fn walk_trie(&mut self) -> bool {
+        let (trie, mut text, mut walked) = (self.vocabulary.trie(), Vec::new(), 0);
         // A node's state is its class, and the length of the text that leads to it.
         trie.walk(Trie::ROOT, (0, 0), |(from, depth), node| {
-            let byte = Some(trie.label(node)).filter(|&byte| is_plain(byte))?;
+            let byte = Some(trie.label(node)).filter(|&it| is_plain(it) && walked < MOST_WALKED)?;
             text.truncate(depth);
             let class = self.automaton.step(&mut *self.progress.recognizer, from, &text, byte);
             if class == REFUSED {
@@ -294,7 +282,8 @@ impl Judge<'_> {
                 return None;
             }
             text.push(byte);
-            let is_final = self.is_final(class, &text) || self.stays_below(class, node, &text);
+            walked += 1;
+            let is_final = self.is_final(class, &text);
             let tokens = trie.tokens(if is_final { trie.subtree(node) } else { trie.own(node) });
             let fits = self.class(class).fits.or_else(|| {
                 let mut plain =
@@ -306,6 +295,54 @@ impl Judge<'_> {
             }
             (!is_final).then_some((class, depth + 1))
         });
+        walked < MOST_WALKED
+    }
+
+    fn sweep(&mut self) {
+        let (trie, mut rows) = (&self.groups.plain_trie, Rows::new());
+        let mut sweep = trie.sweep(rows.of_class(0, || false));
+        loop {
+            let depth = sweep.depth() + 1;
+            let step = |index, from, byte| {
+                rows.next(from, byte as u8).unwrap_or_else(|| {
+                    let text = trie.text_before(depth, index).map(|byte| byte as u8);
+                    self.learn_row(&mut rows, from, text.collect(), byte as u8)
+                })
+            };
+            if !sweep.advance(step) {
+                return;
+            }
+            for (token, row) in sweep.ended() {
+                let fits = rows.fits(row).or_else(|| {
+                    let fits = self.fits(Rows::class(row)?, &[token])?;
+                    rows.set_fits(row, fits);
+                    Some(fits)
+                });
+                match fits {
+                    Some(fits) => bits::set_if(&mut self.found.too_long, token, !fits),
+                    None => bits::set(&mut self.found.unsettled, token),
+                }
+            }
+        }
+    }
+
+    /// The row after `byte` in the row `from`, to which `text` has led.
+    #[cold]
+    fn learn_row(
+        &mut self,
+        rows: &mut Rows,
+        from: RowId,
+        mut text: SmallVec<[u8; 32]>,
+        byte: u8,
+    ) -> RowId {
+        let Some(class) = Rows::class(from) else { return from };
+        let next = self.automaton.step(&mut *self.progress.recognizer, class, &text, byte);
+        text.push(byte);
+        let row = rows.of_class(next, || self.is_final(next, &text));
+        if self.automaton.knows(class, byte) {
+            rows.set_next(from, byte, row);
+        }
+        row
     }
 
     fn other_tokens(&mut self) {

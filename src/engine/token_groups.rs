@@ -16,7 +16,7 @@ use rustc_hash::FxHashMap;
 use crate::automata::regular::{Fed, Partial, is_plain};
 use crate::support::ByteSet;
 use crate::syntax::layout::SPACES;
-use crate::vocab::{NodeId, TokenId, TokenSet, Trie, Vocabulary, bits};
+use crate::vocab::{LevelTrie, TokenId, TokenSet, Vocabulary, bits};
 
 pub(crate) const PUNCTUATION: ByteSet = ByteSet::of(b"\"{}[],:");
 /// The most bytes that finish a half-written character: the rest of an escaped surrogate pair.
@@ -38,29 +38,8 @@ pub(crate) struct TokenGroups {
     pub plain: Vec<u32>,
     /// Those of each number of characters.
     pub plain_by_chars: Vec<TokenSet>,
-    /// For each node of the token trie, the [`byte_kind`] of each byte below it.
-    pub kinds_below: Vec<u64>,
-}
-
-/// One bit of 64. Each letter has its own, and other bytes share theirs.
-pub(crate) fn byte_kind(byte: u8) -> u64 {
-    1 << match byte {
-        b'a'..=b'z' => byte - b'a',
-        b'A'..=b'Z' => byte - b'A' + 26,
-        b'0'..=b'9' => 52,
-        b' ' => 53,
-        0x80.. => 54,
-        _ => 55 + byte % 9,
-    }
-}
-
-fn kinds_below(trie: &Trie) -> Vec<u64> {
-    let mut kinds = vec![0; trie.node_count()];
-    for node in (0..trie.node_count() as NodeId).rev() {
-        let of_child = |child: NodeId| kinds[child as usize] | byte_kind(trie.label(child));
-        kinds[node as usize] = trie.children(node).map(of_child).fold(0, |all, kinds| all | kinds);
-    }
-    kinds
+    /// The same tokens, with their bytes as labels.
+    pub plain_trie: LevelTrie,
 }
 
 /// How a token ends if it stays in a string or a number.
@@ -173,8 +152,11 @@ impl TokenGroups {
         }
         bits::unite(&mut staying[0].1, &plain);
         let by_chars = by_chars.iter().map(|tokens| TokenSet::new(tokens, vocabulary.size()));
-        let (plain_by_chars, kinds_below) = (by_chars.collect(), kinds_below(vocabulary.trie()));
-        TokenGroups { groups, staying, without_quote, plain, plain_by_chars, kinds_below }
+        let sorted = vocabulary.trie().order().iter().filter(|&&token| bits::get(&plain, token));
+        let labels = |token| vocabulary.text(token).unwrap_or_default().iter().map(|&it| it.into());
+        let plain_trie = LevelTrie::new(sorted.map(|&token| (token, labels(token))));
+        let plain_by_chars = by_chars.collect();
+        TokenGroups { groups, staying, without_quote, plain, plain_by_chars, plain_trie }
     }
 
     #[inline]

@@ -5,6 +5,7 @@ mod coverage;
 mod decoder;
 mod file;
 mod gguf;
+mod levels;
 mod listing;
 mod markers;
 mod pieces;
@@ -25,6 +26,7 @@ use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashMap;
 
 use crate::error::{Error, ErrorKind, Result};
+pub(crate) use levels::LevelTrie;
 pub(crate) use markers::Piece;
 pub(crate) use pieces::Pieces;
 pub use token_mask::TokenMask;

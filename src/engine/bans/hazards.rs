@@ -51,11 +51,8 @@ impl<'a> Safety<'a> {
         }
         let rest = Watch::at_rest(self.screen, start.region);
         for texts in self.letters.texts.chunk_by(|a, b| a[0] == b[0]) {
-            // The texts are known to be allowed where no ban is begun.
             let [from_here, from_rest] = [start, rest].map(|it| it.step(self.screen, texts[0][0]));
-            if from_here != from_rest
-                && texts.iter().any(|it| start.read(self.screen, it).is_none())
-            {
+            if from_here != from_rest && !texts.iter().all(|it| self.allows(start, rest, it)) {
                 return false;
             }
         }
@@ -74,6 +71,20 @@ impl<'a> Safety<'a> {
             }
         }
         self.safe.extend(seen);
+        true
+    }
+
+    /// `text` is known to be allowed from `rest`, where no ban is begun. So it is read from `start` only
+    /// until the two readings meet.
+    fn allows(&self, mut start: Watch, rest: Watch, text: &[u8]) -> bool {
+        let mut known = Some(rest);
+        for &byte in text {
+            let Some(next) = start.step(self.screen, byte) else { return false };
+            (start, known) = (next, known.and_then(|known| known.step(self.screen, byte)));
+            if known == Some(start) {
+                break;
+            }
+        }
         true
     }
 }

@@ -124,12 +124,13 @@ impl Tables {
         };
         let (first, second, later) = (index(0, 1), index(1, 2), index(2, u32::MAX));
 
-        let mut whole = indexed.clone();
-        ragged.iter().for_each(|&(_, token)| bits::clear(&mut whole, token));
-        let whole = spans.iter().filter(|span| bits::get(&whole, span.0));
-        let texts =
-            whole.map(|&(token, start, end)| (token, &symbols[start as usize..end as usize]));
-        let sweep = Sweep::new(words, texts);
+        let mut whole = vec![None; vocabulary.size()];
+        for &(token, start, end) in &spans {
+            whole[token as usize] = Some(&symbols[start as usize..end as usize]);
+        }
+        ragged.iter().for_each(|&(_, token)| whole[token as usize] = None);
+        let sorted = vocabulary.trie().order().iter();
+        let sweep = Sweep::new(words, sorted.filter_map(|&id| Some((id, whole[id as usize]?))));
 
         let mut length_ends = vec![0u32; longest_token as usize + 2];
         lengths.iter().for_each(|&(_, length)| length_ends[length + 1] += 1);

@@ -110,12 +110,18 @@ impl Solver {
         {
             return Ok(true);
         }
-        if into.held.iter().any(|held| held.contradicts(term)) {
+        // Without an early exit, the compiler compares many terms at once.
+        let (mut is_contradicted, mut is_held) = (false, false);
+        for &held in into.held.as_slice() {
+            is_contradicted |= held.contradicts(term);
+            is_held |= held == term;
+        }
+        if is_contradicted {
             return Ok(false);
         }
         // Shared parts could otherwise be visited an exponential number of times.
         let is_full = into.held.len() == SEARCHED;
-        if into.held.contains(&term) || (is_full && !self.gathered.insert(term)) {
+        if is_held || (is_full && !self.gathered.insert(term)) {
             return Ok(true);
         }
         into.held.extend((!is_full).then_some(term));

@@ -15,6 +15,9 @@ use crate::syntax::schema::term::{Node, Term, Types};
 /// Called on each choice of branches that is not plainly empty.
 pub(super) type Leaf<'a, T> = dyn FnMut(&mut Solver, Conjunction) -> Result<ControlFlow<T>> + 'a;
 
+/// A quick look for a conflict reads no list further than this, since its work is not counted.
+const FIRST_FEW: usize = 8;
+
 impl Solver {
     /// A proof that `conjunction` has a value, if it has one.
     pub(super) fn satisfy(&mut self, conjunction: Conjunction) -> Result<Option<Proof>> {
@@ -139,6 +142,9 @@ impl Solver {
         branch: Term,
     ) -> Result<Option<Conjunction>> {
         work::spend(4 + (conjunction.atoms.len() + conjunction.clauses.len()) / 4)?;
+        if conjunction.types == Types::OBJECT && self.requires_absent_key(conjunction, branch, 4) {
+            return Ok(None);
+        }
         let mut narrower = conjunction.clone();
         if !self.conjoin(&mut narrower, branch)? {
             return Ok(None);
@@ -149,6 +155,24 @@ impl Solver {
             _ => narrower.clauses.is_empty() || self.has_scalar(&narrower)?,
         };
         Ok(viable.then_some(narrower))
+    }
+
+    /// Whether `term`, within `levels` of its top, requires a key that the atoms forbid. A branch of a
+    /// `oneOf` comes with the negations of all the others, which then need not be gathered.
+    fn requires_absent_key(&self, conjunction: &Conjunction, term: Term, levels: u32) -> bool {
+        if term.is_negated() || levels == 0 {
+            return false;
+        }
+        let inside = |part| self.requires_absent_key(conjunction, part, levels - 1);
+        match self.terms.node(term) {
+            Node::All(parts) => parts.iter().take(FIRST_FEW).any(|&it| inside(term.signed(it))),
+            Node::Required(names) => conjunction.atoms.iter().take(FIRST_FEW).any(|&atom| {
+                let Node::Properties(properties) = self.terms.node(atom) else { return false };
+                let is_absent = |&name| properties.get(name) == Some(Term::NEVER);
+                !atom.is_negated() && names.iter().take(FIRST_FEW).any(is_absent)
+            }),
+            _ => self.stand_in(term).is_some_and(inside),
+        }
     }
 
     /// Whether a negated `clause` holds for every value that the atoms allow. This is how the
