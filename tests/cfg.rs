@@ -290,6 +290,16 @@ fn xgrammars_macros_for_text() {
 }
 
 #[test]
+fn gbnf_embeds_a_schema_unless_a_rule_has_the_macros_name() {
+    let unique = r#"root ::= "=" Json("{\"type\": \"array\", \"uniqueItems\": true}") ";""#;
+    check(gbnf(unique), &["=[1, 2];"], &["=[1, 1];", "=1;"]);
+    check(gbnf("root ::= Json(\"{}\")\nJson ::= \"a\""), &["a{}"], &["1"]);
+    let bad = r#"root ::= "=" Json("{\"items\": {\"type\": 1}}")"#;
+    refused(gbnf(bad), ErrorKind::Invalid, (1, 14), "at /items/type");
+    refused(gbnf("root ::= Json()"), ErrorKind::Invalid, (1, 10), "one schema");
+}
+
+#[test]
 fn xgrammars_macros_for_tokens() {
     let root = |body: &str| gbnf(&format!("root ::= {body}\nx ::= \"x\""));
     check(root("Token(97, 98) ExcludeToken(97)"), &["ab", "bc"], &["aa", "cb"]);

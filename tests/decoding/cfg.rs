@@ -1,9 +1,12 @@
 //! Budgets and forced text for context-free grammars.
 
-use maskwright::{CompiledGrammar, Grammar};
+use maskwright::{CompiledGrammar, Grammar, MatcherOptions};
+use rand::SeedableRng;
+use rand::rngs::StdRng;
+use rand::seq::IndexedRandom;
 
 use crate::budget::{needed, walk};
-use crate::common::vocabularies::bytes_and;
+use crate::common::vocabularies::{bytes_and, real};
 use crate::{byte_tokens, feed};
 
 const SUMS: &str = r#"
@@ -51,6 +54,55 @@ fn what_is_opened_must_have_room_to_close() {
     let mut far_off = compile(SUMS).matcher().max_tokens(100_000).unwrap();
     feed(&mut far_off, &byte_tokens("[[[[[["));
     assert!(!far_off.budget_shaped());
+}
+
+/// A step that the bound wrongly calls a far one would allow a token after which no text ends in time.
+#[test]
+fn under_recursion_every_allowed_token_leaves_room_to_end() {
+    let tokens: [&[u8]; 9] =
+        [b"((", b"[[[", b"+([[", b"),[", b" [[(", b"a+[", b"'+[(", b"if if", b"x{if"];
+    let blocks = r#"start: ("if" start "then" NAME "else" NAME | NAME ("{" start "}" "end")?)
+NAME: /[a-z]+/
+%ignore " ""#;
+    for grammar in [Grammar::from_gbnf(SUMS), Grammar::from_lark(blocks)] {
+        let compiled = grammar.unwrap().compile(&bytes_and(&tokens)).unwrap();
+        for (max_tokens, drops_space) in (8..70).zip([false, true].into_iter().cycle()) {
+            let options = MatcherOptions::new().max_tokens(max_tokens);
+            let mut matcher =
+                compiled.matcher_with(&options.drop_leading_space(drops_space)).unwrap();
+            let random = &mut StdRng::seed_from_u64(max_tokens as u64);
+            while !matcher.is_finished() {
+                assert!(matcher.accepted_tokens() < max_tokens);
+                let allowed = Vec::from_iter(matcher.mask().unwrap().allowed());
+                // The tokens of several bytes open the most, and come last.
+                let openers = &allowed[allowed.len().saturating_sub(5)..];
+                for &token in openers {
+                    let mut fork = matcher.fork();
+                    assert!(fork.accept_token(token).unwrap());
+                    assert!(fork.is_finished() || fork.mask().is_ok(), "{max_tokens}: {token}");
+                }
+                feed(&mut matcher, &[*openers.choose(random).unwrap()]);
+            }
+        }
+    }
+}
+
+/// A near step plans for thousands of tokens, and a far one for none.
+#[test]
+fn under_recursion_an_ordinary_budget_is_far_off() {
+    let compiled = Grammar::from_gbnf(SUMS).unwrap().compile(&real("gpt2")).unwrap();
+    let work = |options: MatcherOptions| {
+        let mut matcher = compiled.matcher_with(&options).unwrap();
+        let before = maskwright::work_spent();
+        for _ in 0..20 {
+            let token = matcher.mask().unwrap().allowed().last().unwrap();
+            feed(&mut matcher, &[token]);
+        }
+        maskwright::work_spent().wrapping_sub(before)
+    };
+    let budget = |tokens| MatcherOptions::new().max_tokens(tokens);
+    work(budget(1_000_000));
+    assert_eq!(work(budget(150)), work(budget(1_000_000)));
 }
 
 #[test]

@@ -73,6 +73,20 @@ _NL: /\n */
 }
 
 #[test]
+fn no_terminal_begins_with_a_line_break() {
+    let grammar = r#"
+start: ("a" NOTE _NL [_INDENT start _DEDENT])+
+NOTE: /r?'[a-z]*'/
+_NL: (/\n */ | /'[a-z]*'/)+
+%ignore " "
+%declare _INDENT _DEDENT
+"#;
+    let texts = ["a r'x'\n", "a r'x''y'\n", "a 'x'\n"];
+    assert_eq!(judged(&[(grammar, &texts.map(String::from))]), [[true, true, false]]);
+    check(&lark(grammar), &texts[..2], &texts[2..]);
+}
+
+#[test]
 fn a_grammar_that_is_too_large_for_all_columns_gets_fewer() {
     let rule = |index| format!("%extend node: \"<{index}>\" _NL node \"<{index}>\" _NL\n");
     let tree = lark(&(TREE.to_owned() + &String::from_iter((0..600).map(rule))));
