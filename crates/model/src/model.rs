@@ -103,22 +103,25 @@ impl Context {
         tokens: &[TokenId],
         count: usize,
     ) -> Result<Vec<Vec<f32>>> {
-        let (given, left) = (tokens.len(), self.tokens_left());
-        if given == 0 {
-            return Err(Error::new("the model needs at least one token"));
-        }
-        if !(1..=given).contains(&count) {
-            return Err(Error::new(format!("{given} tokens cannot give {count} rows of logits")));
-        }
-        if given > left {
-            let cause =
-                format!("{given} tokens do not fit in the model's context: {left} are left");
-            return Err(Error::new(cause));
-        }
+        self.check(tokens.len(), tokens.len(), count)?;
         let logits = self.network.forward(&mut self.cache, self.position, tokens, None, count);
         let logits = logits.about("the model failed")?;
-        self.position += given;
+        self.position += tokens.len();
         Ok(logits)
+    }
+
+    /// Whether `given` tokens, of which `in_a_row` follow one another, can give `count` rows of logits.
+    fn check(&self, given: usize, in_a_row: usize, count: usize) -> Result<()> {
+        let left = self.tokens_left();
+        Err(Error::new(if given == 0 {
+            "the model needs at least one token".into()
+        } else if !(1..=given).contains(&count) {
+            format!("{given} tokens cannot give {count} rows of logits")
+        } else if in_a_row > left {
+            format!("{in_a_row} tokens do not fit in the model's context: {left} are left")
+        } else {
+            return Ok(());
+        }))
     }
 
     /// The logits after each of the last `count` tokens of a tree, which it does not keep.
@@ -128,11 +131,14 @@ impl Context {
         parents: &[Option<usize>],
         count: usize,
     ) -> Result<Vec<Vec<f32>>> {
-        if parents.len() != tokens.len() || !(1..=tokens.len()).contains(&count) {
-            return Err(Error::new(
-                "a tree needs a parent for each token, and a token for each row",
-            ));
+        if parents.len() != tokens.len() {
+            return Err(Error::new("a tree needs a parent for each token"));
         }
+        let mut depths = Vec::with_capacity(parents.len());
+        for parent in parents {
+            depths.push(1 + parent.and_then(|parent| depths.get(parent)).unwrap_or(&0));
+        }
+        self.check(tokens.len(), depths.into_iter().max().unwrap_or(0), count)?;
         let mut cache = self.cache.clone();
         let logits = self.network.forward(&mut cache, self.position, tokens, Some(parents), count);
         logits.about("the model failed")
