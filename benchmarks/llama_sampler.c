@@ -53,8 +53,13 @@ static mw_sampler *our_sampler(int top_k) {
 
 static struct llama_sampler *their_chain(int top_k) {
     struct llama_sampler *chain = llama_sampler_chain_init(llama_sampler_chain_default_params());
-    llama_sampler_chain_add(chain,
-                            llama_sampler_init_penalties(CONTEXT, REPETITION, PENALTY, PENALTY));
+    // llama.h has no version of its own. Newer ones ask for the size of the vocabulary.
+    struct llama_sampler *penalties = llama_sampler_init_penalties(
+#if LLAMA_SESSION_VERSION >= 11
+        TOKENS,
+#endif
+        CONTEXT, REPETITION, PENALTY, PENALTY);
+    llama_sampler_chain_add(chain, penalties);
     llama_sampler_chain_add(chain, llama_sampler_init_top_k(top_k));
     llama_sampler_chain_add(chain, llama_sampler_init_temp(TEMPERATURE));
     llama_sampler_chain_add(chain, llama_sampler_init_top_p(TOP_P, 1));

@@ -1,4 +1,4 @@
-# Builds the wheels and the command line for a version's tag, and keeps them as the run's artifacts.
+# Builds the wheels and the programs for a version's tag, and keeps them as the run's artifacts.
 # It publishes nothing. It has been checked with actionlint, and has not run.
 name: release
 
@@ -38,6 +38,18 @@ jobs:
         with:
           name: maskwright-${{ matrix.target }}
           path: target/release/maskwright${{ matrix.suffix }}
+          if-no-files-found: error
+
+      - name: Build the launcher for llama-server
+        if: runner.os == 'Linux'
+        run: cargo build --locked --release --package maskwright-llama-server
+      - uses: actions/upload-artifact@v4
+        if: runner.os == 'Linux'
+        with:
+          name: maskwright-llama-server-${{ matrix.target }}
+          path: |
+            target/release/maskwright-llama-server
+            target/release/libmaskwright_llama_server.so
           if-no-files-found: error
 
       # One wheel serves Python 3.10 and later, since the package uses the stable ABI.
