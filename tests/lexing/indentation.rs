@@ -84,6 +84,11 @@ _NL: (/\n */ | /'[a-z]*'/)+
     let texts = ["a r'x'\n", "a r'x''y'\n", "a 'x'\n"];
     assert_eq!(judged(&[(grammar, &texts.map(String::from))]), [[true, true, false]]);
     check(&lark(grammar), &texts[..2], &texts[2..]);
+    // Here `r'x'` is a line break, and not the name `r` before one.
+    let named = grammar.replace("/r?'[a-z]*'/", "/[q-z]+/").replace("| /'", "| /r?'");
+    let texts = ["a r 'x'\n", "a rr'x'\n", "a q'x'\n", "a r'x'\n"];
+    assert_eq!(judged(&[(&named, &texts.map(String::from))]), [[true, true, true, false]]);
+    check(&lark(&named), &texts[..3], &texts[3..]);
 }
 
 #[test]

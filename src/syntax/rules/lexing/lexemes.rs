@@ -225,12 +225,19 @@ fn split_line_breaks(graph: &mut Graph, rules: &mut Rules, lexing: Lexing) -> Re
         graph.margin_chars = margin_chars;
 
         // The lexer tries the line break first, so no other terminal begins with one. That is so for
-        // a comment, and for a long string if the line break takes those as comments.
+        // a comment, and for a long string if the line break takes those as comments. Nor is the
+        // prefix of such a string a name.
         let others = Guard::against(&whole, false, lexing.limits)?;
         for other in graph.terminals.iter_mut().filter(|it| it.lexeme.role != Role::LineBreak) {
             let mut shared = other.outline.first.clone();
             shared.intersect(&first);
-            if other.is_ignored || (other.has_automaton(rules) && !shared.ranges().is_empty()) {
+            let is_rival = other.has_automaton(rules) && !shared.ranges().is_empty();
+            if is_rival && other.is_word() && lexing.longest_match {
+                let guarded =
+                    other.with_guards(rules, lexing)?.yielding_to(&whole, lexing.limits)?;
+                other.guarded = Some(Rc::new(guarded));
+            }
+            if is_rival || other.is_ignored {
                 other.narrow(others.language(), rules, lexing)?;
             }
         }
