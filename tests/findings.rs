@@ -200,3 +200,16 @@ fn the_search_for_a_shortest_text_counts_against_a_limit() {
     let compiled = Grammar::from_json_schema(&schema).unwrap().compile(&single_bytes()).unwrap();
     assert!(compiled.matcher().max_tokens(100_000).is_ok());
 }
+
+#[test]
+fn finishing_a_multiple_counts_as_work() {
+    let numbers = (0..1000).map(|number| Token::Text(number.to_string().into()));
+    let vocabulary = Vocabulary::new(numbers.chain([Token::Unused]), &[1000]).unwrap();
+    let grammar = Grammar::from_json_schema(r#"{"type": "integer", "multipleOf": 250}"#).unwrap();
+    let mut matcher = grammar.compile(&vocabulary).unwrap().matcher().max_tokens(12).unwrap();
+    assert!(matcher.accept_token(345).unwrap() && matcher.accept_token(731).unwrap());
+    let before = maskwright::work_spent();
+    assert!(matcher.mask().unwrap().allows(250));
+    // Each token takes tens of long divisions.
+    assert!(maskwright::work_spent() - before > 300 * 1000);
+}

@@ -4,6 +4,10 @@ use super::Decimal;
 use super::grid::Grid;
 use super::prefix::{EXPONENT_DIGITS, Mantissa, split};
 use super::set::{NumberSet, first_where};
+use crate::support::work;
+
+/// The work of one look for a member among the numbers that begin alike, which takes long division.
+const CELL_WORK: usize = 32;
 
 impl Decimal {
     /// An upper bound on the bytes of its spelling without an exponent.
@@ -70,6 +74,7 @@ impl NumberSet {
             return self.allows(text);
         }
         b"0123456789-".iter().any(|&byte| {
+            work::charge(CELL_WORK);
             text.push(byte);
             let done = self.allows_prefix(text) && self.extend(text, depth - 1);
             if !done {
@@ -90,7 +95,10 @@ fn shortest(grid: &Grid, mantissa: &Mantissa) -> Option<String> {
         if best.as_ref().is_some_and(|best| best.len() as i32 <= least_bytes) {
             break;
         }
-        let first = |written| grid.first_in_cell(mantissa, point, written);
+        let first = |written| {
+            work::charge(CELL_WORK);
+            grid.first_in_cell(mantissa, point, written)
+        };
         let found = first(fewest).map(|units| (units, fewest)).or_else(|| {
             first(grid.decimals)?;
             let written = first_where(fewest..=grid.decimals, |written| first(written).is_some());
