@@ -2,11 +2,14 @@
 
 use std::env;
 use std::ffi::{OsStr, OsString};
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use rustix::process::{Pid, Signal, kill_process};
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, lookup_host};
 use tokio::process::Command;
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -16,10 +19,12 @@ use crate::proxy;
 const LIBRARY: &str = "libmaskwright_llama_server.so";
 /// How many requests' constraints are read at once. The other cores are the model's.
 const READING_THREADS: usize = 2;
+/// Ctrl-C reaches llama-server too, and a second signal would abort it. So it gets this long to end.
+const OWN_SIGNAL: Duration = Duration::from_millis(500);
 
 pub fn run() -> Result<ExitCode> {
     let mut runtime = tokio::runtime::Builder::new_current_thread();
-    runtime.enable_io().max_blocking_threads(READING_THREADS).build()?.block_on(serve())
+    runtime.enable_all().max_blocking_threads(READING_THREADS).build()?.block_on(serve())
 }
 
 async fn serve() -> Result<ExitCode> {
@@ -27,26 +32,24 @@ async fn serve() -> Result<ExitCode> {
     let program = env::var_os("MASKWRIGHT_LLAMA_SERVER").unwrap_or("llama-server".into());
     check_links_libllama(&program).await?;
 
-    let listener = TcpListener::bind((host.as_str(), port)).await;
-    let listener = listener.with_context(|| format!("cannot listen on {host}, port {port}"))?;
-    let address = listener.local_addr()?;
+    let cannot_listen = || format!("cannot listen on {host}, port {port}");
+    let addresses = Vec::from_iter(lookup_host((&*host, port)).await.with_context(cannot_listen)?);
     // llama-server lets a local client run its tools without a key, and all its clients now look local.
     ensure!(
-        has_api_key || address.ip().is_loopback(),
+        has_api_key || addresses.iter().all(|address| address.ip().is_loopback()),
         "other machines can reach {host}, so it needs --api-key or --api-key-file"
     );
+    let listener = TcpListener::bind(&addresses[..]).await.with_context(cannot_listen)?;
 
     // Only this user can enter the folder.
-    let mut folder = tempfile::Builder::new();
-    let folder =
-        folder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700)).tempdir()?;
+    let folder = tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempdir()?;
     let socket = folder.path().join("llama.sock");
     let (mut interrupt, mut terminate) =
         (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     let mut command = Command::new(&program);
     command.args(for_server).arg("--host").arg(&socket).env_remove("LLAMA_ARG_HOST");
     let mut server = command.env("LD_PRELOAD", preloads()?).kill_on_drop(true).spawn()?;
-    eprintln!("maskwright: listening on http://{address}");
+    eprintln!("maskwright: listening on http://{}", listener.local_addr()?);
     tokio::spawn(proxy::serve(listener, socket));
 
     loop {
@@ -57,6 +60,7 @@ async fn serve() -> Result<ExitCode> {
             _ = interrupt.recv() => {}
             _ = terminate.recv() => {}
         }
+        _ = tokio::time::timeout(OWN_SIGNAL, server.wait()).await;
         if let Some(id) = server.id().and_then(|id| Pid::from_raw(id as i32)) {
             kill_process(id, Signal::TERM)?;
         }
