@@ -7,9 +7,14 @@
 //!
 //! libFuzzer has 32 slots for comparisons of 8 bytes, and picks one by the operands' first bytes.
 //! Later comparisons overwrite most slots, always the same ones for one input. So before a text is run
-//! for a listing, some of its strings get a new first character.
+//! for a listing, some of its strings get a new first character, and some of its numbers a new value.
+//!
+//! Most wide numbers in those slots are hashes, which differ from run to run. A constant of the program
+//! is told from them by coming again in a later listing.
 
 use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
 
 use super::editor::Editor;
 use super::leaves::{Binary, Spelling};
@@ -24,7 +29,7 @@ const MOST_STRINGS: usize = 24;
 const MOST_NUMBERS: usize = 3;
 /// A number with this many telling bytes cannot be guessed, and is tried in all its readings.
 const WIDE: usize = 5;
-/// The most strings of a text that get a new first character.
+/// The most leaves of a text that are changed for a listing.
 const MOST_CHANGED: usize = 8;
 /// An operand that has been listed this often is seldom tried again.
 const FAMILIAR: u8 = 6;
@@ -47,6 +52,8 @@ pub(super) struct Operands {
     pending: Vec<Operand>,
     /// How often each has been listed, by its hash.
     counts: Vec<u8>,
+    /// The listing in which each wide number first came, by its [`inner_bytes`].
+    first_listings: FxHashMap<u64, usize>,
     listings: usize,
 }
 
@@ -54,7 +61,7 @@ impl Operands {
     /// The text to run next. It is `outline`'s, with strings of the same lengths.
     pub fn begin(&mut self, mut outline: Arc<Outline>, editor: &mut Editor) -> Vec<u8> {
         for _ in 0..MOST_CHANGED {
-            outline = with_new_initial(&outline, editor).unwrap_or(outline);
+            outline = with_other_slot(&outline, editor).unwrap_or(outline);
         }
         self.is_due = true;
         self.text.insert(outline).text.to_vec()
@@ -78,6 +85,7 @@ impl Operands {
         let text = self.text.as_ref().map_or(&[][..], |outline| &outline.text);
         if self.listings.is_multiple_of(LISTINGS_PER_RESET) {
             self.counts = vec![0; COUNTERS];
+            self.first_listings.clear();
         }
         self.listings += 1;
         let (mut strings, mut numbers) = (Vec::new(), Vec::new());
@@ -105,15 +113,20 @@ impl Operands {
                 let swapped = number.swap_bytes() >> (64 - 8 * size);
                 if !is_address(number) && !is_address(swapped) {
                     let is_swapped = spread(number) < WIDE && editor.rng().one_in(2);
-                    numbers.push(if is_swapped { swapped } else { number });
+                    let is_constant = spread(number) >= WIDE
+                        && *self.first_listings.entry(inner_bytes(number)).or_insert(self.listings)
+                            < self.listings;
+                    numbers.push((is_constant, if is_swapped { swapped } else { number }));
                 }
             }
         }
         // Small numbers are mostly lengths, and other mutations reach them.
-        numbers.sort_unstable_by_key(|&number| std::cmp::Reverse(spread(number)));
+        numbers.sort_unstable_by_key(|&(is_constant, it)| {
+            std::cmp::Reverse((is_constant, spread(it)))
+        });
         self.pending.clear();
         self.pending.extend(strings.into_iter().take(MOST_STRINGS).map(Operand::Text));
-        for number in numbers.into_iter().take(MOST_NUMBERS) {
+        for (_, number) in numbers.into_iter().take(MOST_NUMBERS) {
             match spread(number) {
                 WIDE.. => self.pending.extend(neighbours(number).map(Operand::Number)),
                 _ => self.pending.push(Operand::Number(number)),
@@ -122,17 +135,28 @@ impl Operands {
     }
 }
 
-fn with_new_initial(outline: &Outline, editor: &mut Editor) -> Option<Arc<Outline>> {
+/// `outline` with one leaf changed, so that libFuzzer keeps a comparison with it in another slot.
+fn with_other_slot(outline: &Outline, editor: &mut Editor) -> Option<Arc<Outline>> {
     const SHORTEST: usize = 4;
-    let is_string = |&leaf: &usize| {
+    let is_worth_it = |&leaf: &usize| {
         let text = outline.text_of(leaf);
-        text.len() >= SHORTEST && Spelling::of(text, false) != Spelling::Number
+        text.len() >= SHORTEST || Spelling::of(text, false) == Spelling::Number
     };
-    let leaf = (0..4).filter_map(|_| outline.random_leaf(editor.rng())).find(is_string)?;
+    let leaf = (0..4).filter_map(|_| outline.random_leaf(editor.rng())).find(is_worth_it)?;
     let (spelling, mut content) = editor.leaf(outline, leaf);
-    *content.first_mut().filter(|first| first.is_ascii())? = b'a' + editor.rng().below(26) as u8;
+    if spelling == Spelling::Number {
+        content = (1 + editor.rng().below(32)).to_string().into();
+    } else {
+        *content.first_mut().filter(|first| first.is_ascii())? =
+            b'a' + editor.rng().below(26) as u8;
+    }
     let text = editor.with_leaf(outline, leaf, &spelling.spell(&content))?;
     editor.outline(&text)
+}
+
+/// What nearly all the [`neighbours`] of a number share, whichever way round it is read.
+fn inner_bytes(number: u64) -> u64 {
+    (number << 8 >> 16).min(number.swap_bytes() << 8 >> 16)
 }
 
 /// What an operand of 8 bytes could have been. libFuzzer may reverse one, and then add or subtract
