@@ -213,3 +213,18 @@ fn finishing_a_multiple_counts_as_work() {
     // Each token takes tens of long divisions.
     assert!(maskwright::work_spent() - before > 300 * 1000);
 }
+
+#[test]
+fn an_ambiguous_grammars_readings_count_as_work() {
+    let vocabulary = single_bytes();
+    let spent = |grammar: &str| {
+        let compiled = Grammar::from_gbnf(grammar).unwrap().compile(&vocabulary).unwrap();
+        let mut matcher = compiled.matcher();
+        assert!((0..40).all(|_| matcher.accept_token(b'a'.into()).unwrap()));
+        let before = maskwright::work_spent();
+        assert!(matcher.accept_token(b'a'.into()).unwrap());
+        maskwright::work_spent() - before
+    };
+    assert!(spent(r#"root ::= "a" root "b" | "c""#) < 4);
+    assert!(spent(r#"root ::= "a" root root "b"? | "a""#) > 40);
+}

@@ -24,7 +24,7 @@ use super::embed::Guest;
 use super::ending::ParsePoint;
 use super::masks::{Masks, Scratch};
 use super::shared::CompiledNetwork;
-use super::stacks::{FrameId, Frames, OUTSIDE, Reduction, too_ambiguous};
+use super::stacks::{FrameId, Frames, ITEMS_PER_UNIT, OUTSIDE, Reduction, too_ambiguous};
 use super::thread::{Position, Thread};
 use crate::engine::completion::{ClassKind, Completer, Completion, LengthBound};
 use crate::engine::named_keys::{KeyNamer, NamedKeys};
@@ -165,6 +165,7 @@ impl Store {
     #[inline]
     fn cursor(&mut self, shared: &CompiledNetwork, first_thread: u32, guests: u32) -> Cursor {
         let threads = &mut self.threads[first_thread as usize..];
+        work::charge(threads.len() / ITEMS_PER_UNIT);
         if threads.len() > 1 {
             threads.sort_unstable();
             let mut kept = 1;

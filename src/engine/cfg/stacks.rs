@@ -16,7 +16,12 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use crate::error::{Error, Result};
 use crate::limits::Limits;
+use crate::support::work;
 use crate::syntax::rules::network::{Network, Next, StateId, Symbol};
+
+/// The parser's items or threads that make a unit of work. A budget's allowance has to count them, since
+/// an ambiguous grammar has thousands for each byte.
+pub(super) const ITEMS_PER_UNIT: usize = 4;
 
 /// Where a frame begins in its store.
 pub(super) type FrameId = u32;
@@ -148,17 +153,18 @@ impl Reduction {
         self.items.clear();
         self.seen.clear();
         self.opened.clear();
-        let mut work = 0;
+        let mut items = 0;
         while let Some((symbol, frame)) = self.completed.pop() {
             for step in network.expansion(frames.state(frame)).on(symbol) {
                 let target = network.state(step.target);
                 let callers = if step.is_call { &[frame][..] } else { frames.callers(frame) };
-                work += callers.len();
+                items += callers.len();
                 if target.first.contains(next) {
                     self.items.extend(callers.iter().map(|&caller| (step.target, caller)));
                 }
                 if target.ends && network.follow(target.rule).contains(next) {
                     if callers == [OUTSIDE] {
+                        work::charge(items / ITEMS_PER_UNIT);
                         return Ok(true);
                     }
                     let returns = callers.iter().map(|&caller| (target.rule, caller));
@@ -167,11 +173,12 @@ impl Reduction {
             }
             // The end closes every open rule at once, and a deep text has many without being ambiguous.
             if matches!(next, Next::End) {
-                limits.check_step_work(work)?;
-            } else if work > limits.parser_items {
+                limits.check_step_work(items)?;
+            } else if items > limits.parser_items {
                 return Err(too_ambiguous(limits));
             }
         }
+        work::charge(items / ITEMS_PER_UNIT);
         self.items.sort_unstable();
         self.items.dedup();
         for items in self.items.chunk_by(|a, b| a.0 == b.0) {

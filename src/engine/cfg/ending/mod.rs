@@ -84,6 +84,7 @@ impl ParsePoint<'_> {
                 }
             }
         };
+        work::charge(ways.len());
         let mut states = Vec::new();
         while let Some((before, state)) = ways[last].after {
             states.push(state);
