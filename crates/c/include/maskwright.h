@@ -727,6 +727,9 @@ size_t mw_matcher_accepted_tokens(const struct mw_matcher *matcher);
 // Whether some accepted token was chosen from a mask that the budget had narrowed.
 bool mw_matcher_budget_shaped(const struct mw_matcher *matcher);
 
+// Whether `mw_matcher_options_set_end_repetition` has led the text out of a loop.
+bool mw_matcher_repetition_ended(const struct mw_matcher *matcher);
+
 // Frees a matcher.
 void mw_matcher_free(struct mw_matcher *matcher);
 
@@ -791,6 +794,10 @@ mw_status mw_matcher_options_set_stop_tokens(struct mw_matcher_options *options,
 // Makes the output complete and valid within this many tokens, end-of-sequence included.
 // Default: no budget.
 mw_status mw_matcher_options_set_max_tokens(struct mw_matcher_options *options, size_t tokens);
+
+// Closes a string or an array in which the model repeats itself. The grammar must be a JSON Schema.
+// Default: off.
+mw_status mw_matcher_options_set_end_repetition(struct mw_matcher_options *options, bool end);
 
 // Frees options.
 void mw_matcher_options_free(struct mw_matcher_options *options);

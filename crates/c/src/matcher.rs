@@ -113,6 +113,12 @@ pub extern "C" fn mw_matcher_budget_shaped(matcher: Option<&mw_matcher>) -> bool
     value(|| Ok(given(matcher, "matcher")?.0.budget_shaped()))
 }
 
+/// Whether `mw_matcher_options_set_end_repetition` has led the text out of a loop.
+#[unsafe(no_mangle)]
+pub extern "C" fn mw_matcher_repetition_ended(matcher: Option<&mw_matcher>) -> bool {
+    value(|| Ok(given(matcher, "matcher")?.0.repetition_ended()))
+}
+
 /// Frees a matcher.
 #[unsafe(no_mangle)]
 pub extern "C" fn mw_matcher_free(matcher: Option<Box<mw_matcher>>) {

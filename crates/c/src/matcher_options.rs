@@ -68,6 +68,16 @@ pub extern "C" fn mw_matcher_options_set_max_tokens(
     change(options, |options| Ok(options.max_tokens(tokens)))
 }
 
+/// Closes a string or an array in which the model repeats itself. The grammar must be a JSON Schema.
+/// Default: off.
+#[unsafe(no_mangle)]
+pub extern "C" fn mw_matcher_options_set_end_repetition(
+    options: Option<&mut mw_matcher_options>,
+    end: bool,
+) -> mw_status {
+    change(options, |options| Ok(options.end_repetition(end)))
+}
+
 /// Frees options.
 #[unsafe(no_mangle)]
 pub extern "C" fn mw_matcher_options_free(options: Option<Box<mw_matcher_options>>) {

@@ -298,6 +298,19 @@ static void request_options(void) {
     mw_matcher_options_free(options);
 }
 
+static void repetition(void) {
+    mw_matcher_options *options = mw_matcher_options_new();
+    OK(mw_matcher_options_set_end_repetition(options, true));
+    mw_grammar *string = mw_grammar_from_json_schema(TEXT("{\"type\": \"string\"}"), NULL);
+    mw_matcher *matcher = matcher_for(string, options);
+    OK(mw_matcher_accept(matcher, '"'));
+    for (int i = 0; i < 100 && allows(matcher, 'z'); i++) OK(mw_matcher_accept(matcher, 'z'));
+    CHECK(!allows(matcher, 'z') && mw_matcher_accept(matcher, '"') == MW_OK);
+    CHECK(mw_matcher_repetition_ended(matcher));
+    mw_matcher_free(matcher);
+    mw_matcher_options_free(options);
+}
+
 static void sampling(void) {
     float logits[] = {9, 1, 1 + logf(3), NAN}, probabilities[4];
     uint32_t mask = 0xE, token;
@@ -445,6 +458,7 @@ int main(int argc, char **argv) {
     steps_and_lookahead();
     drafting();
     request_options();
+    repetition();
     parsing();
     sampling();
     cancelling();
