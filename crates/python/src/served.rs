@@ -76,9 +76,10 @@ impl Job<'_, '_> {
         }
     }
 
-    /// Leaves the rows of the nodes that are not reached as they are.
+    /// The rows of the nodes that are not reached allow every token.
     fn fill_tree(&mut self, (children, siblings): &Links) {
-        let (start, mut is_seen) = (self.matcher.accepted_tokens(), vec![false; self.rows.len()]);
+        let (start, nodes) = (self.matcher.accepted_tokens(), self.rows.len());
+        let (mut is_seen, mut is_filled) = (vec![false; nodes], vec![false; nodes]);
         let mut pending = Vec::from_iter(self.fill(0).then_some((children[0], start)));
         while let Some((link, position)) = pending.pop() {
             let Ok(node) = usize::try_from(link) else { continue };
@@ -87,11 +88,13 @@ impl Job<'_, '_> {
             }
             pending.push((siblings[node], position));
             self.go_back_to(position);
-            if self.accepts(node) && self.fill(node) {
+            is_filled[node] = self.accepts(node);
+            if is_filled[node] && self.fill(node) {
                 pending.push((children[node], position + 1));
             }
         }
         self.go_back_to(start);
+        (1..nodes).filter(|&node| !is_filled[node]).for_each(|node| self.rows[node].fill(u32::MAX));
     }
 }
 

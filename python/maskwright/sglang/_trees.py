@@ -6,6 +6,7 @@ import functools
 from typing import Any
 
 import torch
+from sglang.srt.utils.device import is_pin_memory_available
 
 from .._serving import steps
 from .._serving.interface import unmet
@@ -35,12 +36,18 @@ def install(ours: type) -> None:
         rows = [row for row, grammar in enumerate(grammars) if grammar is not None]
         if not rows or any(type(grammars[row]) is not ours for row in rows):
             return own(grammars, children, siblings, tokens, vocab_size)
-        grammar, nodes = grammars[rows[-1]], tokens.shape[-1]
-        bitmask = grammar.allocate_vocab_mask(vocab_size, tokens.numel(), "cpu")
-        trees = list(zip(children[rows].tolist(), siblings[rows].tolist(), strict=True))
+        nodes, words = tokens.shape[-1], (vocab_size + 31) // 32
+        pinned = is_pin_memory_available()
+        bitmask = torch.empty((tokens.numel(), words), dtype=torch.int32, pin_memory=pinned)
+        if len(rows) < len(grammars):
+            # The native call writes every row of the others.
+            free = [row for row, grammar in enumerate(grammars) if grammar is None]
+            bitmask.view(len(grammars), -1)[free] = -1
+            children, siblings, tokens = children[rows], siblings[rows], tokens[rows]
+        trees = list(zip(children.tolist(), siblings.tolist(), strict=True))
         matchers, firsts = [grammars[row].matcher for row in rows], [row * nodes for row in rows]
         # A tree's root is the latest accepted token.
-        steps.fill_batch(matchers, bitmask, firsts, tokens[rows, 1:].tolist(), trees)
-        return bitmask, grammar
+        steps.fill_batch(matchers, bitmask, firsts, tokens[:, 1:].tolist(), trees)
+        return bitmask, grammars[rows[-1]]
 
     grammar_mask._generate_token_bitmask = generate_token_bitmask
