@@ -132,7 +132,7 @@ def test_the_model_reasons_before_a_valid_answer(thinker):
 
 @pytest.mark.parametrize("stream", [False, True])
 def test_a_bad_constraint_gets_a_400_that_names_its_place(client, stream):
-    with pytest.raises(openai.BadRequestError, match="(?s)response_format.*/properties/a/type"):
+    with pytest.raises(openai.BadRequestError, match=r"(?s)response_format.*/properties/a/type"):
         chat(client, "Hello", {"properties": {"a": {"type": "no such"}}}, stream=stream)
     with pytest.raises(openai.BadRequestError, match="line 2, column 7"):
         chat(client, "Hello", extra_body={"grammar": 'root ::= a\na ::= "'}, stream=stream)
