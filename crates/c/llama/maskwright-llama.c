@@ -130,14 +130,22 @@ static void sampler_accept(struct llama_sampler *sampler, llama_token token) {
 // drawn token by passing it alone and reading its logit back.
 static void sampler_apply(struct llama_sampler *sampler, llama_token_data_array *candidates) {
     struct state *state = sampler->ctx;
+    if (state->status == MW_OK && candidates->size == 1) {
+        // One step is quicker than a mask. A token that is refused gets the mask after all, which is
+        // what finds that no token fits.
+        size_t allowed = 0;
+        uint32_t id = (uint32_t)candidates->data[0].id;
+        if (mw_matcher_count_allowed(state->matcher, &id, 1, &allowed) == MW_OK && allowed) return;
+    }
     if (state->status == MW_OK) {
         check(state, mw_matcher_fill_mask(state->matcher, state->mask, state->words));
     }
     for (size_t i = 0; i < candidates->size; i++) {
         uint32_t id = (uint32_t)candidates->data[i].id;
-        if (id / 32 >= state->words || !(state->mask[id / 32] >> id % 32 & 1)) {
-            candidates->data[i].logit = -INFINITY;
-        }
+        // A branch on the bit would often be mispredicted.
+        uint32_t word = id / 32 < state->words ? state->mask[id / 32] : 0;
+        const float logits[2] = {-INFINITY, candidates->data[i].logit};
+        candidates->data[i].logit = logits[word >> id % 32 & 1];
     }
     // Later samplers take the first of a sorted array to be the best.
     candidates->sorted = false;
