@@ -134,10 +134,12 @@ pub(crate) fn is_cancelled() -> bool {
 }
 
 /// Builds a part of a compiled grammar that this step is the first to need. Only in a [`preparation`]
-/// does a cancellation stop it. In a compile and in [`shared`], each expansion is a step of its own.
+/// does a cancellation stop it. In a compile and in [`shared`], each expansion is a step of its own. In
+/// the latter it also counts in the scope around it, so that a [`part`] there bounds them all.
 #[inline]
 pub(crate) fn expansion<T>(limits: &Limits, run: impl FnOnce() -> T) -> T {
-    if matches!(ALLOWANCE.get().task, Task::Compile | Task::Shared) {
+    let task = ALLOWANCE.get().task;
+    if matches!(task, Task::Compile | Task::Shared) {
         STEP_SPENT.set(0);
     }
     let (mut cause, mut limit) = (STEP, limits.step_work);
@@ -148,8 +150,14 @@ pub(crate) fn expansion<T>(limits: &Limits, run: impl FnOnce() -> T) -> T {
             (cause, limit) = (COMPILE, limits.compile_work);
         }
     }
+    if task == Task::Shared {
+        reserve = reserve.min(left());
+    }
     let (result, spent) = under(Allowance { task: Task::Other, cause, limit, reserve }, run);
     STEP_SPENT.set(STEP_SPENT.get().saturating_add(spent));
+    if task == Task::Shared {
+        count_again(STEP_SPENT.get());
+    }
     result
 }
 
@@ -174,10 +182,14 @@ pub(crate) fn part<T>(units: u64, run: impl FnOnce() -> T) -> T {
         allowance = Allowance { cause: PART, limit: units, reserve: units, ..allowance };
     }
     let (result, spent) = under(allowance, run);
-    // The scope around it counts this work again.
+    count_again(spent);
+    result
+}
+
+/// Counts the work of an inner scope in the current one, but not a second time in [`TOTAL`].
+fn count_again(spent: u64) {
     TOTAL.set(TOTAL.get().wrapping_sub(spent));
     charge(spent as usize);
-    result
 }
 
 /// Runs something that may take at most `units`, at no cost to the current task.

@@ -46,8 +46,8 @@ struct Way {
 
 impl CompiledNetwork {
     pub(super) fn endings(&self) -> &ShortestEndings {
-        self.endings
-            .get_or_init(|| work::look_ahead(|| work::shared(|| ShortestEndings::new(self))))
+        let measure = || work::part(self.limits.compile_work, || ShortestEndings::new(self));
+        self.endings.get_or_init(|| work::look_ahead(|| work::shared(measure)))
     }
 }
 
