@@ -17,7 +17,9 @@ from checks import PERSON, QUESTION, UNIQUE, validated
 
 KEY = "a key"
 STUBBORN = "Write the number 1 five times, as a JSON list."
-SHORT_UNIQUE = UNIQUE | {"maxItems": 5}
+# The server has no budget, so the longest text of this schema has to fit in MAX_TOKENS.
+SHORT_UNIQUE = UNIQUE | {"maxItems": 3, "items": UNIQUE["items"] | {"minimum": 0, "maximum": 20}}
+MAX_TOKENS = 700
 # It opens the model's reasoning, as the templates of many models do.
 THINKING = (
     "{% for m in messages %}<|im_start|>{{ m.role }}\n"
@@ -35,7 +37,7 @@ def launch(*arguments, **options):
 def serve(folder, *arguments):
     log = folder / "log"
     with log.open("w") as file:
-        options = ["--model", "model.gguf", "--ctx-size", "2048", "--threads", "1", "--offline"]
+        options = ["--model", "model.gguf", "--ctx-size", "4096", "--threads", "1", "--offline"]
         server = launch(*options, "--api-key", KEY, *arguments, stderr=file)
     try:
         for _ in range(600):
@@ -67,7 +69,7 @@ def chat(client, question, schema=None, **options):
         wrapper = {"name": "answer", "schema": schema}
         options["response_format"] = {"type": "json_schema", "json_schema": wrapper}
     messages = [{"role": "user", "content": question}]
-    options = {"temperature": 0, "max_tokens": 200} | options
+    options = {"temperature": 0, "max_tokens": MAX_TOKENS} | options
     return client.chat.completions.create(model="any", messages=messages, **options)
 
 
@@ -105,7 +107,7 @@ def test_each_place_of_a_schema(client):
         {"response_format": {"type": "json_object"}, "json_schema": SHORT_UNIQUE},
     ]:
         validated(answer(client, STUBBORN, extra_body=body), SHORT_UNIQUE)
-    body = {"json_schema": SHORT_UNIQUE, "temperature": 0}
+    body = {"json_schema": SHORT_UNIQUE, "temperature": 0, "max_tokens": MAX_TOKENS}
     completion = client.completions.create(model="any", prompt="[1, 1, 1]\n", extra_body=body)
     validated(completion.choices[0].text, SHORT_UNIQUE)
     assert "name" in json.loads(answer(client, QUESTION, response_format={"type": "json_object"}))
