@@ -6,9 +6,9 @@
 //!
 //! ```text
 //! the client sends      {"type": "integer"}
-//! the launcher sends    {"const": "maskwright7b2274…"}                     `marks`
-//! llama-server builds   root ::= thought? "\"maskwright7b2274…\"" space
-//! this library reads    root ::= thought? Json("{\"type\": …}") space      `marks`, `hook`
+//! the launcher sends    {"const": "maskwright0schema07b22…"}                   `marks`
+//! llama-server builds   root ::= thought? "\"maskwright0schema07b22…\"" space
+//! this library reads    root ::= thought? Json("{\"type\": …}") space          `marks`, `hook`
 //! ```
 //!
 //! So it depends on llama-server's documented request fields and on public functions of `llama.h`,

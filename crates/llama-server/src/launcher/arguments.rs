@@ -5,10 +5,12 @@ use std::ffi::OsString;
 
 use anyhow::{Context, Result, bail};
 
+use crate::keys::Keys;
+
 pub struct Arguments {
     pub host: String,
     pub port: u16,
-    pub has_api_key: bool,
+    pub keys: Keys,
     pub for_server: Vec<OsString>,
 }
 
@@ -18,7 +20,7 @@ impl Arguments {
         let variable = |name: &str| env::var(name).ok().filter(|value| !value.is_empty());
         let mut host = variable("LLAMA_ARG_HOST").unwrap_or("127.0.0.1".into());
         let mut port = variable("LLAMA_ARG_PORT").unwrap_or("8080".into());
-        let mut has_api_key = variable("LLAMA_API_KEY").is_some();
+        let mut keys = Keys { lists: Vec::from_iter(variable("LLAMA_API_KEY")), ..Keys::default() };
         let mut has_tls = variable("LLAMA_ARG_SSL_KEY_FILE").is_some();
 
         let (mut given, mut for_server) = (env::args_os().skip(1), Vec::new());
@@ -32,9 +34,12 @@ impl Arguments {
                 "--host" => host = value()?,
                 "--port" => port = value()?,
                 "--api-key" | "--api-key-file" => {
-                    let key = value()?;
-                    has_api_key |= !key.is_empty();
-                    for_server.extend([argument, key.into()]);
+                    let value = value()?;
+                    match flag.as_str() {
+                        "--api-key" => keys.lists.push(value.clone()),
+                        _ => keys.files.push(value.clone().into()),
+                    }
+                    for_server.extend([argument, value.into()]);
                 }
                 "--ssl-key-file" | "--ssl-cert-file" => has_tls = true,
                 "--reuse-port" => bail!("--reuse-port is not supported"),
@@ -45,6 +50,6 @@ impl Arguments {
             bail!("TLS is not supported: put a proxy that ends it in front of this program");
         }
         let port = port.parse().with_context(|| format!("the port `{port}` is not a port"))?;
-        Ok(Arguments { host, port, has_api_key, for_server })
+        Ok(Arguments { host, port, keys, for_server })
     }
 }

@@ -28,17 +28,13 @@ pub fn run() -> Result<ExitCode> {
 }
 
 async fn serve() -> Result<ExitCode> {
-    let Arguments { host, port, has_api_key, for_server } = Arguments::read()?;
+    let Arguments { host, port, keys, for_server } = Arguments::read()?;
     let program = env::var_os("MASKWRIGHT_LLAMA_SERVER").unwrap_or("llama-server".into());
     check_links_libllama(&program).await?;
 
     let cannot_listen = || format!("cannot listen on {host}, port {port}");
     let addresses = Vec::from_iter(lookup_host((&*host, port)).await.with_context(cannot_listen)?);
-    // llama-server lets a local client run its tools without a key, and all its clients now look local.
-    ensure!(
-        has_api_key || addresses.iter().all(|address| address.ip().is_loopback()),
-        "other machines can reach {host}, so it needs --api-key or --api-key-file"
-    );
+    addresses.iter().try_for_each(|address| keys.check_for(address.ip()))?;
     let listener = TcpListener::bind(&addresses[..]).await.with_context(cannot_listen)?;
 
     // Only this user can enter the folder.
