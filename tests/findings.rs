@@ -228,27 +228,3 @@ fn an_ambiguous_grammars_readings_count_as_work() {
     assert!(spent(r#"root ::= "a" root "b" | "c""#) < 4);
     assert!(spent(r#"root ::= "a" root root "b"? | "a""#) > 40);
 }
-
-#[test]
-fn measuring_a_grammars_schemas_takes_one_compiles_work() {
-    let endless = serde_json::json!({"type": "object", "minProperties": 1_000_000_000});
-    let keys = serde_json::Map::from_iter((0..60).map(|key| {
-        let mut value = endless.clone();
-        value["additionalProperties"] = serde_json::json!({"const": key});
-        (format!("k{key}"), value)
-    }));
-    let schema =
-        serde_json::json!({"type": "object", "properties": keys, "additionalProperties": false});
-    let format =
-        serde_json::json!({"type": "json_schema", "style": "qwen_xml", "json_schema": schema});
-    let mut limits = Limits::default();
-    limits.compile_work = 3_000_000;
-    let (tag, options) =
-        (serde_json::json!({"format": format}), GrammarOptions::new().limits(limits));
-    let grammar = Grammar::from_structural_tag_with(&tag.to_string(), &options).unwrap();
-    let compiled = grammar.compile(&single_bytes()).unwrap();
-    let before = maskwright::work_spent();
-    assert!(compiled.matcher().max_tokens(60).unwrap().is_complete());
-    let spent = maskwright::work_spent() - before;
-    assert!((2_000_000..10_000_000).contains(&spent), "{spent}");
-}

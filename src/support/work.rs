@@ -39,6 +39,15 @@ enum Task {
     Other,
 }
 
+/// Whether the thread is in a [`preparation`].
+#[derive(Clone, Copy, Eq, PartialEq)]
+enum Preparing {
+    No,
+    Yes,
+    /// It is in [`shared_unless_cancelled`] there, which takes nothing from its allowance.
+    Shared,
+}
+
 #[derive(Clone, Copy)]
 struct Allowance {
     task: Task,
@@ -58,7 +67,7 @@ thread_local! {
     static STEP_SPENT: Cell<u64> = const { Cell::new(0) };
     /// What all scopes that have ended on this thread have spent.
     static TOTAL: Cell<u64> = const { Cell::new(0) };
-    static IS_PREPARING: Cell<bool> = const { Cell::new(false) };
+    static PREPARING: Cell<Preparing> = const { Cell::new(Preparing::No) };
     /// Whether [`FAILURE`] belongs to the current call. It is far cheaper to read.
     static HAS_FAILED: Cell<bool> = const { Cell::new(false) };
     static FAILURE: RefCell<Option<Error>> = const { RefCell::new(None) };
@@ -113,24 +122,24 @@ pub(crate) fn step<T>(run: impl FnOnce() -> Result<T>) -> Result<T> {
 /// stops it. Nothing may be cached once it [`is_cancelled`].
 pub(crate) fn preparation<T>(run: impl FnOnce() -> Result<T>) -> Result<T> {
     cancel::check()?;
-    let result = with_preparing(true, || step(run));
+    let result = with_preparing(Preparing::Yes, || step(run));
     cancel::check().and(result)
 }
 
-fn with_preparing<T>(is_preparing: bool, run: impl FnOnce() -> T) -> T {
-    struct Outer(bool);
+fn with_preparing<T>(preparing: Preparing, run: impl FnOnce() -> T) -> T {
+    struct Outer(Preparing);
     impl Drop for Outer {
         fn drop(&mut self) {
-            IS_PREPARING.set(self.0);
+            PREPARING.set(self.0);
         }
     }
-    let _outer = Outer(IS_PREPARING.replace(is_preparing));
+    let _outer = Outer(PREPARING.replace(preparing));
     run()
 }
 
 /// Whether a [`preparation`] is under way and has been cancelled.
 pub(crate) fn is_cancelled() -> bool {
-    IS_PREPARING.get() && cancel::check().is_err()
+    PREPARING.get() != Preparing::No && cancel::check().is_err()
 }
 
 /// Builds a part of a compiled grammar that this step is the first to need. Only in a [`preparation`]
@@ -144,7 +153,7 @@ pub(crate) fn expansion<T>(limits: &Limits, run: impl FnOnce() -> T) -> T {
     }
     let (mut cause, mut limit) = (STEP, limits.step_work);
     let mut reserve = limit.saturating_sub(STEP_SPENT.get());
-    if IS_PREPARING.get() {
+    if PREPARING.get() == Preparing::Yes {
         reserve = limits.compile_work.saturating_sub(STEP_SPENT.get()).min(limit);
         if reserve < limit {
             (cause, limit) = (COMPILE, limits.compile_work);
@@ -165,7 +174,7 @@ pub(crate) fn expansion<T>(limits: &Limits, run: impl FnOnce() -> T) -> T {
 /// then [fails](fail). In a [`preparation`] it may take all that is left.
 pub(crate) fn search<T>(limits: &Limits, run: impl FnOnce() -> T) -> T {
     let mut limits = limits.clone();
-    if IS_PREPARING.get() {
+    if PREPARING.get() == Preparing::Yes {
         limits.step_work = u64::MAX;
     }
     expansion(&limits, || {
@@ -199,9 +208,20 @@ pub(crate) fn apart<T>(units: u64, run: impl FnOnce() -> T) -> T {
 
 /// Builds something of a bounded size that outlives the request, at no cost to that request.
 pub(crate) fn shared<T>(build: impl FnOnce() -> T) -> T {
+    with_preparing(Preparing::No, || at_no_cost(build))
+}
+
+/// Like [`shared`], for something large enough that a [`preparation`] should be able to give it up.
+pub(crate) fn shared_unless_cancelled<T>(build: impl FnOnce() -> T) -> Option<T> {
+    let preparing =
+        if PREPARING.get() == Preparing::No { Preparing::No } else { Preparing::Shared };
+    Some(with_preparing(preparing, || at_no_cost(build))).filter(|_| !is_cancelled())
+}
+
+fn at_no_cost<T>(build: impl FnOnce() -> T) -> T {
     let (limit, spent) = (u64::MAX, STEP_SPENT.get());
     let allowance = Allowance { task: Task::Shared, cause: STEP, limit, reserve: limit };
-    let (built, _) = with_preparing(false, || under(allowance, build));
+    let (built, _) = under(allowance, build);
     STEP_SPENT.set(spent);
     built
 }
@@ -228,7 +248,7 @@ fn draw(units: u64) -> Result<()> {
     let reserve = left.unwrap_or(0);
     AT_HAND.set(0);
     ALLOWANCE.set(Allowance { reserve, ..allowance });
-    if allowance.task == Task::Compile || IS_PREPARING.get() {
+    if allowance.task == Task::Compile || PREPARING.get() != Preparing::No {
         cancel::check()?;
     }
     let &(name, subject) = allowance.cause;

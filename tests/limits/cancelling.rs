@@ -5,9 +5,10 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use maskwright::{
-    BanList, Cancellation, ErrorKind, Grammar, GrammarKind, GrammarOptions, Quotes, ToolFormat,
-    Tools,
+    BanList, Cancellation, CompiledGrammar, ErrorKind, Grammar, GrammarKind, GrammarOptions,
+    Quotes, ToolFormat, Tools,
 };
+use serde_json::json;
 
 use crate::common::vocabularies::single_bytes;
 use crate::{SAMPLES, hard, masks, options_with};
@@ -112,4 +113,51 @@ fn all_patterns_of_a_grammar_share_one_allowance() {
 fn a_standard_format_is_built_whatever_is_left_to_its_first_user() {
     let options = options_with(|limits| limits.compile_work = 100_000);
     assert!(Grammar::from_json_schema_with(r#"{"format": "idn-email"}"#, &options).is_ok());
+}
+
+/// A tag whose schema has 60 optional objects, each with a shortest text of `members` members.
+fn crowded_objects(members: u64) -> CompiledGrammar {
+    let keys = serde_json::Map::from_iter((0..60).map(|key| {
+        let value = json!({"const": key});
+        let object =
+            json!({"type": "object", "minProperties": members, "additionalProperties": value});
+        (format!("k{key}"), object)
+    }));
+    let schema = json!({"type": "object", "properties": keys, "additionalProperties": false});
+    let tag =
+        json!({"format": {"type": "json_schema", "style": "qwen_xml", "json_schema": schema}});
+    let options = options_with(|limits| limits.compile_work = 3_000_000);
+    let grammar = Grammar::from_structural_tag_with(&tag.to_string(), &options).unwrap();
+    grammar.compile(&single_bytes()).unwrap()
+}
+
+fn work_of<T>(run: impl FnOnce() -> T) -> (T, u64) {
+    let before = maskwright::work_spent();
+    (run(), maskwright::work_spent() - before)
+}
+
+#[test]
+fn measuring_a_grammars_schemas_takes_one_compiles_work() {
+    for (members, expected) in [(10_000, 2_000_000..10_000_000), (1_000_000_000, 0..200_000)] {
+        let compiled = crowded_objects(members);
+        let (matcher, spent) = work_of(|| compiled.matcher().max_tokens(60));
+        assert!(matcher.unwrap().is_complete());
+        assert!(expected.contains(&spent), "{members}: {spent}");
+    }
+}
+
+#[test]
+fn measuring_a_grammars_schemas_can_be_cancelled_and_begun_again() {
+    fn first_mask(compiled: &CompiledGrammar) -> maskwright::Result<Vec<u32>> {
+        Ok(compiled.matcher().max_tokens(60)?.mask()?.allowed().collect())
+    }
+    let expected = first_mask(&crowded_objects(10_000)).unwrap();
+    for checks in [2, 10, 40] {
+        let (compiled, asked) = (crowded_objects(10_000), AtomicUsize::new(0));
+        let late = Cancellation::when(move || asked.fetch_add(1, Ordering::Relaxed) == checks);
+        let (cancelled, spent) = work_of(|| late.run(|| first_mask(&compiled)));
+        assert_eq!(cancelled.unwrap_err().kind(), ErrorKind::Cancelled);
+        assert!(spent < 500_000, "{checks}: {spent}");
+        assert_eq!(first_mask(&compiled).unwrap(), expected);
+    }
 }

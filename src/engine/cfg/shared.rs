@@ -24,6 +24,8 @@ pub(super) struct CompiledNetwork {
     pub whole_tokens: Arc<[u32]>,
     /// Built for the first budget.
     pub endings: OnceLock<ShortestEndings>,
+    /// Held by the budget that builds `endings`, so that others wait and do not build them too.
+    pub measuring: Mutex<()>,
     /// An unused recogniser for each embedded source that has been needed.
     prototypes: Vec<Mutex<Option<Arc<Prototype>>>>,
 }
@@ -51,6 +53,7 @@ impl CompiledNetwork {
             reserved,
             whole_tokens: whole_tokens.into(),
             endings: OnceLock::new(),
+            measuring: Mutex::default(),
             prototypes,
         })
     }
@@ -66,6 +69,7 @@ impl CompiledNetwork {
             reserved: self.reserved.clone(),
             whole_tokens: self.whole_tokens.clone(),
             endings: OnceLock::new(),
+            measuring: Mutex::default(),
             prototypes: self.prototypes.iter().map(|_| Mutex::default()).collect(),
         }
     }

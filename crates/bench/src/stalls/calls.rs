@@ -26,6 +26,10 @@ const SPARE_TOKENS: [usize; 2] = [256, 100_000];
 const COMPLETIONS: &[Extreme] = &[
     schema("100 properties of a 40-way oneOf", unions, || r#"{"p0":{"k7":1}"#.into()),
     schema("10,000 unique integers", || UNIQUE_INTEGERS.into(), || "[1,2,3".into()),
+    Extreme {
+        forms: &[Form::SchemaInTool],
+        ..schema("60 objects of 100,000 members", crowded, String::new)
+    },
     schema("minContains of 10^9", || MANY_MATCHES.into(), || "[1,2,1".into()),
 ];
 const UNIQUE_INTEGERS: &str =
@@ -37,6 +41,12 @@ fn unions() -> String {
     let branch = |n| format!(r#"{{"type": "object", "required": ["k{n}"]}}"#);
     let property = |n| format!(r#""p{n}": {{"oneOf": [{}]}}"#, list(40, ",", |k| branch(k + n)));
     format!(r#"{{"type": "object", "properties": {{{}}}}}"#, list(100, ",", property))
+}
+
+fn crowded() -> String {
+    let object = r#""type": "object", "minProperties": 100000"#;
+    let property = |n| format!(r#""k{n}": {{{object}, "additionalProperties": {{"const": {n}}}}}"#);
+    format!(r#"{{"type": "object", "properties": {{{}}}}}"#, list(60, ",", property))
 }
 
 const fn schema(name: &'static str, text: fn() -> String, output: fn() -> String) -> Extreme {

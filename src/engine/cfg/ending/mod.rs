@@ -46,14 +46,28 @@ struct Way {
 
 impl CompiledNetwork {
     pub(super) fn endings(&self) -> &ShortestEndings {
-        let measure = || work::part(self.limits.compile_work, || ShortestEndings::new(self));
-        self.endings.get_or_init(|| work::look_ahead(|| work::shared(measure)))
+        self.endings.get_or_init(|| work::shared(|| self.measure_endings()))
+    }
+
+    /// The first budget asks this way, since measuring embedded schemas can take as long as a compile.
+    fn endings_unless_cancelled(&self) -> Option<&ShortestEndings> {
+        self.endings.get().or_else(|| {
+            let _turn = self.measuring.lock();
+            self.endings.get().or_else(|| {
+                let endings = work::shared_unless_cancelled(|| self.measure_endings())?;
+                Some(self.endings.get_or_init(|| endings))
+            })
+        })
+    }
+
+    fn measure_endings(&self) -> ShortestEndings {
+        work::look_ahead(|| work::part(self.limits.compile_work, || ShortestEndings::new(self)))
     }
 }
 
 impl ParsePoint<'_> {
     pub fn complete(&mut self, out: &mut Completion) -> Option<()> {
-        let (network, endings) = (&*self.shared.network, self.shared.endings());
+        let (network, endings) = (&*self.shared.network, self.shared.endings_unless_cancelled()?);
         let room = out.most_bytes.checked_sub(out.length())?;
         let (mut ways, mut rests, mut pending) = (Vec::new(), Vec::new(), BinaryHeap::new());
         for &thread in self.threads {
@@ -124,7 +138,7 @@ impl ParsePoint<'_> {
         masks: &Masks,
         scratch: &mut Scratch,
     ) -> Option<LengthBound> {
-        let endings = self.shared.endings();
+        let endings = self.shared.endings_unless_cancelled()?;
         let mut terminal = endings.longest_terminal?;
         // A frame's callers are older than it is, so taking the newest first counts each once.
         let mut level = smallvec::SmallVec::<[FrameId; 16]>::new();

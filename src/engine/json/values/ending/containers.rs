@@ -15,6 +15,8 @@ use crate::syntax::schema::shapes::{
 
 /// A guess at a member's bytes besides its name, to compare sets of keys by.
 const MEMBER_BYTES: usize = 6;
+/// No member is shorter than `"":0`.
+const LEAST_MEMBER_BYTES: usize = 4;
 /// The cost of one needed member in an estimate. It outweighs any likely value, so the writer
 /// prefers a member that brings the end nearer.
 const NEEDED_MEMBER: usize = 4096;
@@ -22,6 +24,8 @@ const NEEDED_MEMBER: usize = 4096;
 const NO_PROGRESS: usize = usize::MAX / 2;
 /// Trying a member takes about as long as writing this many bytes.
 const MEMBER_WORK: usize = 4;
+/// Finding a key that is not taken, and remembering it, takes about this much more.
+const NEW_KEY_WORK: usize = 16;
 /// The most residuals that are visited to find the way to an array's end.
 const MOST_VISITS: usize = 128;
 
@@ -39,10 +43,14 @@ impl Writer<'_> {
             let count = u64::from(self.values.frame(frame).count);
             frame = match self.values.frame(frame).shape {
                 Shape::Object(_) => {
-                    let can_close =
-                        self.values.object_of(frame)?.can_close(self.values.store.progress(frame));
+                    let object = self.values.object_of(frame)?;
+                    let can_close = object.can_close(self.values.store.progress(frame));
                     if can_close && stage != Stage::BeforeKey {
                         return self.close(b"}");
+                    }
+                    if object.min.saturating_sub(count) > (self.room() / LEAST_MEMBER_BYTES) as u64
+                    {
+                        return None;
                     }
                     if stage == Stage::Value {
                         self.comma()?;
@@ -79,6 +87,7 @@ impl Writer<'_> {
         let all = self.values.names_of(frame)?.all();
         let mut keys = self.needed_keys(frame, all)?;
         if keys.is_empty() {
+            work::charge(NEW_KEY_WORK);
             self.values.store.consult(self.values.frame(frame).history);
             // Keys without a name are short, so trying them first cuts the other trials short.
             keys = self.spawned(|values| values.spawn_keys(frame, false));
