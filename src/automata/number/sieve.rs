@@ -140,7 +140,9 @@ impl Sieve {
     /// The distance between multiples of both `unit` and the step, in units of `10^-decimals`.
     pub fn stride(&self, unit: BigUint, decimals: i32) -> BigUint {
         let Some(step) = &self.step else { return unit };
-        unit.lcm(&step.to_units(decimals))
+        let step = step.to_units(decimals);
+        // The usual unit divides the step, and a binary gcd would take a pass for each bit to see that.
+        if step.is_multiple_of(&unit) { step } else { unit.lcm(&step) }
     }
 
     /// The least kept value in `from..end` that needs at most `written` decimals. All three are in
