@@ -1,5 +1,7 @@
 //! The terms for `const` and `enum`.
 
+use smallvec::SmallVec;
+
 use super::json::{Kind, Value};
 use super::keywords::Parts;
 use super::objects::Names;
@@ -7,7 +9,7 @@ use super::spend_on_text;
 use crate::error::Result;
 use crate::support::stack::deeper;
 use crate::support::work;
-use crate::syntax::schema::term::{Node, NumberConstant, Term, Terms, Types};
+use crate::syntax::schema::term::{NAMES_AT_ONCE, Node, NumberConstant, Term, Terms, Types};
 
 /// The term for exactly these values.
 pub(super) fn any_of<'a>(
@@ -16,7 +18,7 @@ pub(super) fn any_of<'a>(
 ) -> Result<Term> {
     let (mut strings, mut numbers) = (Names::new(), Vec::new());
     let (mut literals, mut containers) = (Types::NONE, Parts::new());
-    let values = values.into_iter();
+    let (values, mut texts) = (values.into_iter(), SmallVec::<[&str; NAMES_AT_ONCE]>::new());
     terms.reserve_names(values.size_hint().0);
     for value in values {
         match value.kind() {
@@ -26,7 +28,11 @@ pub(super) fn any_of<'a>(
             Kind::String => {
                 let text = value.as_str().unwrap_or_default();
                 spend_on_text(text)?;
-                strings.push(terms.name(text));
+                texts.push(text);
+                if texts.len() == NAMES_AT_ONCE {
+                    terms.extend_names(&texts, &mut strings);
+                    texts.clear();
+                }
             }
             Kind::Number => {
                 let text = value.as_number().unwrap_or_default();
@@ -37,6 +43,7 @@ pub(super) fn any_of<'a>(
             Kind::Object => containers.push(deeper(|| object(terms, value))?),
         }
     }
+    terms.extend_names(&texts, &mut strings);
     let strings = if strings.is_empty() { Term::NEVER } else { terms.strings(strings) };
     let scalars = [strings, terms.numbers(numbers), terms.types(literals)];
     Ok(terms.any_of(scalars.into_iter().chain(containers)))

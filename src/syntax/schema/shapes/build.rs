@@ -159,7 +159,7 @@ impl Builder {
             numerals.push(text.to_owned());
         }
         value.numerals =
-            self.store(tables, literals(numerals.iter().map(String::as_str).collect()));
+            self.store(tables, Literals::sorted(0..numerals.len(), |at| &numerals[at]));
         self.held_bytes += numbers.sets.iter().map(NumberSet::heap_bytes).sum::<usize>();
         let are_integers =
             numerals.is_empty() && numbers.sets.iter().all(NumberSet::is_spelled_one_way);
@@ -210,7 +210,7 @@ impl Builder {
         tables: &Tables,
         names: impl Iterator<Item = &'a Name>,
     ) -> Option<LiteralsId> {
-        self.store(tables, literals(names.map(|&name| self.solver.terms.text(name)).collect()))
+        self.store(tables, Literals::sorted(names.copied(), |name| self.solver.terms.text(name)))
     }
 
     fn store(&mut self, tables: &Tables, literals: Option<Literals>) -> Option<LiteralsId> {
@@ -393,17 +393,4 @@ impl Builder {
         self.residual_objects.entry((residual, order.len())).or_default().push(id);
         Ok(id)
     }
-}
-
-fn literals(texts: Vec<&str>) -> Option<Literals> {
-    // With its first bytes beside each text, a long list is sorted without reading all over memory.
-    let start = |text: &str| {
-        let mut bytes = [0; 8];
-        bytes.iter_mut().zip(text.bytes()).for_each(|(first, byte)| *first = byte);
-        u64::from_be_bytes(bytes)
-    };
-    let mut texts: Vec<_> = texts.into_iter().map(|text| (start(text), text)).collect();
-    texts.sort_unstable();
-    texts.dedup();
-    (!texts.is_empty()).then(|| Literals::new(texts.iter().map(|&(_, text)| text)))
 }

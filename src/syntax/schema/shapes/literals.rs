@@ -54,6 +54,26 @@ impl Literals {
         Literals { text: text.into(), ends: ends.into() }
     }
 
+    /// The texts of `keys`, which may have any order and repeats. `None` if there are none.
+    pub fn sorted<'a, K: Copy>(
+        keys: impl Iterator<Item = K>,
+        text: impl Fn(K) -> &'a str,
+    ) -> Option<Self> {
+        // With its first bytes beside each key, a long list is sorted without reading all over memory.
+        let start = |key| {
+            let mut bytes = [0; 8];
+            bytes.iter_mut().zip(text(key).bytes()).for_each(|(first, byte)| *first = byte);
+            u64::from_be_bytes(bytes)
+        };
+        let mut keys: Vec<_> = keys.map(|key| (start(key), key)).collect();
+        keys.sort_unstable_by_key(|&(start, _)| start);
+        for alike in keys.chunk_by_mut(|a, b| a.0 == b.0) {
+            alike.sort_unstable_by_key(|&(_, key)| text(key));
+        }
+        keys.dedup_by(|a, b| a.0 == b.0 && text(a.1) == text(b.1));
+        (!keys.is_empty()).then(|| Literals::new(keys.iter().map(|&(_, key)| text(key))))
+    }
+
     pub fn heap_bytes(&self) -> usize {
         memory::of_slice(self.text.as_bytes()) + memory::of_slice(&self.ends)
     }

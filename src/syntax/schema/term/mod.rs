@@ -23,7 +23,7 @@ use crate::automata::number::Decimal;
 use crate::automata::regular::Language;
 pub(crate) use crate::automata::regular::UNBOUNDED;
 use crate::support::memory;
-pub(crate) use store::{Extent, Terms};
+pub(crate) use store::{Extent, NAMES_AT_ONCE, Terms};
 pub(crate) use types::Types;
 
 /// An interned string: a key or a constant.

@@ -11,6 +11,9 @@ use super::{Name, Node, NumberConstant, Properties, READING_BITS, Term, Types};
 use crate::automata::regular::Language;
 use crate::support::memory;
 
+/// How many texts [`Terms::extend_names`] should be given.
+pub(crate) const NAMES_AT_ONCE: usize = 32;
+
 /// The store of terms and names. It only grows.
 #[derive(Clone)]
 pub(crate) struct Terms {
@@ -140,8 +143,22 @@ impl Terms {
     }
 
     pub fn name(&mut self, text: &str) -> Name {
+        self.hashed_name(text, self.name_hasher.hash_one(text))
+    }
+
+    /// Appends the names of `texts`, which are [`NAMES_AT_ONCE`] at most. The table of a long list
+    /// does not fit the processor's caches, and looking up all of them first lets the misses overlap.
+    pub fn extend_names(&mut self, texts: &[&str], names: &mut impl Extend<Name>) {
+        let hashes = texts.iter().map(|text| self.name_hasher.hash_one(text));
+        let hashes: SmallVec<[u64; NAMES_AT_ONCE]> = hashes.collect();
+        for &hash in hashes.iter().filter(|_| texts.len() == NAMES_AT_ONCE) {
+            std::hint::black_box(self.name_ids.find(hash, |_| true));
+        }
+        names.extend(texts.iter().zip(hashes).map(|(text, hash)| self.hashed_name(text, hash)));
+    }
+
+    fn hashed_name(&mut self, text: &str, hash: u64) -> Name {
         let Terms { text: all, name_ends: ends, name_ids, name_hasher: hasher, .. } = self;
-        let hash = hasher.hash_one(text);
         if let Some(&name) = name_ids.find(hash, |&name| slice(all, ends, name) == text) {
             return name;
         }
