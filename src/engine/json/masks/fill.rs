@@ -67,7 +67,7 @@ impl<'a> Fill<'a> {
     /// the strings that are known by name.
     pub fn in_string(&mut self, at: &Cursor) {
         let Shared { shapes, texts, tables: skeletons, vocabulary, .. } = self.shared;
-        let (mut has_text, mut has_known) = (false, !at.partial.is_none());
+        let (mut last_text, mut has_known) = (None, !at.partial.is_none());
         for index in 0..self.reader.values(at).threads().len() {
             let values = self.reader.values(at);
             let thread = values.threads()[index];
@@ -83,8 +83,12 @@ impl<'a> Fill<'a> {
             let takes_any =
                 closers == Closers::All && language.room(state) >= skeletons.reach.chars.into();
             let reader = TokenReader { vocabulary, language, encoding };
-            if std::mem::replace(&mut has_text, true) {
-                texts.write(reader, state, partial, Write::Add, self.mask);
+            let this_text = (language, encoding, state);
+            if let Some(last) = last_text.replace(this_text) {
+                // The alternatives of an object mostly take the same keys without a name.
+                if last != this_text {
+                    texts.write(reader, state, partial, Write::Add, self.mask);
+                }
             } else if !(takes_any
                 && skeletons.in_any_string.write(&mut self.scratch.runs, self.mask))
             {
@@ -102,7 +106,7 @@ impl<'a> Fill<'a> {
                 }
             }
         }
-        if !has_text {
+        if last_text.is_none() {
             self.mask.fill(0);
         }
         if has_known {

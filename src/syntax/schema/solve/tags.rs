@@ -212,15 +212,13 @@ impl Solver {
             let Some(TagTable { listed, unlisted }) = self.tag_table(&conjunction, tag)? else {
                 continue;
             };
-            let mut narrower = vec![self.without_keys(residual, &[tag])?];
+            // Without the tag all conditions may hold at once, which is dear to derive and seldom possible.
+            let without = self.without_keys(residual, &[tag])?;
+            let mut cases =
+                Vec::from_iter((!self.is_empty(without)?).then_some((without, Term::ANY)));
             for (class, case) in listed.into_iter().chain([unlisted]) {
                 let present = self.present(tag, class);
-                narrower.push(self.terms.all([case, present]));
-            }
-            let mut cases = Vec::new();
-            for case in narrower {
-                let is_empty = self.is_empty(case)?;
-                cases.extend((!is_empty).then_some((case, Term::ANY)));
+                cases.push((self.terms.all([case, present]), Term::ANY));
             }
             return Ok(cases);
         }
