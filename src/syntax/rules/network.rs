@@ -149,8 +149,18 @@ pub(crate) struct Expansion {
 impl Expansion {
     #[inline]
     pub fn on(&self, symbol: Symbol) -> impl Iterator<Item = &Move> {
-        let first = self.moves.partition_point(|step| step.symbol < symbol);
-        self.moves[first..].iter().take_while(move |step| step.symbol == symbol)
+        self.moves[self.moves_before(symbol)..].iter().take_while(move |step| step.symbol == symbol)
+    }
+
+    /// The index of the first move over `symbol`.
+    pub fn first_move(&self, symbol: Symbol) -> Option<usize> {
+        let first = self.moves_before(symbol);
+        self.moves.get(first).filter(|step| step.symbol == symbol).map(|_| first)
+    }
+
+    #[inline]
+    fn moves_before(&self, symbol: Symbol) -> usize {
+        self.moves.partition_point(|step| step.symbol < symbol)
     }
 }
 

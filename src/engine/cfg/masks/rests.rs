@@ -22,12 +22,6 @@ use crate::vocab::Trie;
 /// The rest of what cannot be finished.
 const NEVER: u32 = u32::MAX;
 
-/// The index of the first of `moves` over `symbol`.
-fn first_move(moves: &[Move], symbol: Symbol) -> Option<usize> {
-    let first = moves.partition_point(|step| step.symbol < symbol);
-    moves.get(first).filter(|step| step.symbol == symbol).map(|_| first)
-}
-
 /// The shortest rest of the text after the rule of each frame, in the order of the frames.
 struct Stacks<'a> {
     frames: &'a Frames,
@@ -132,24 +126,25 @@ impl AnswerSolver<'_> {
                 self.memo.list_for(Question::ShortestRests(state), || rests)
             }
         };
-        let moves = &self.masks.shared.network.expansion(state).moves;
-        Ok(first_move(moves, symbol).map_or(NEVER, |at| rests[at]))
+        let expansion = self.masks.shared.network.expansion(state);
+        Ok(expansion.first_move(symbol).map_or(NEVER, |at| rests[at]))
     }
 
     /// For each symbol that can begin in `state`, its rest at the index of its first move.
     fn shortest_rests(&self, state: StateId) -> Result<Vec<u32>> {
         let (network, endings) = (&*self.masks.shared.network, self.masks.shared.endings());
-        let moves = &network.expansion(state).moves;
+        let expansion = network.expansion(state);
+        let moves = &expansion.moves;
         // Dijkstra's algorithm, from the moves that stay in the rule out to the rules that they read.
         let mut calls_into = vec![Vec::new(); moves.len()];
         let mut pending = std::collections::BinaryHeap::new();
         work::spend(4 * moves.len())?;
         for step in moves {
-            let Some(own) = first_move(moves, step.symbol) else { continue };
+            let Some(own) = expansion.first_move(step.symbol) else { continue };
             let length = endings.length(step.target).try_into().unwrap_or(NEVER);
             if !step.is_call {
                 pending.push(std::cmp::Reverse((length, own)));
-            } else if let Some(rule) = first_move(moves, network.state(step.target).rule) {
+            } else if let Some(rule) = expansion.first_move(network.state(step.target).rule) {
                 calls_into[rule].push((length, own));
             }
         }

@@ -77,7 +77,7 @@ pub(super) fn sift(
     if partial.is_none() && seems_dense(&doubtful) {
         let mut classes = vec![0; tables.chars.len()];
         sieve.runs.iter().for_each(|(symbols, class)| classes[symbols.clone()].fill(*class));
-        tables.sweep.decide(language, state, &classes, &mut doubtful, mask);
+        tables.sweeper.decide(language, state, &classes, &mut doubtful, mask);
     }
     let allowed = bits::ones(&doubtful).filter(|&token| reader.allows(state, partial, token));
     allowed.for_each(|token| bits::set(mask, token));

@@ -10,14 +10,14 @@ use super::tables::SHORT;
 use crate::automata::regular::{Class, DEAD, Language, TextState};
 use crate::vocab::{LevelTrie, TokenId, bits};
 
-pub(super) struct Sweep {
+pub(super) struct Sweeper {
     /// Its labels are symbols.
     trie: LevelTrie,
     /// The mask of its tokens.
     covered: Vec<u32>,
 }
 
-impl Sweep {
+impl Sweeper {
     /// The tokens should be sorted by their text. It leaves out the few that are long, or that have a
     /// symbol of more than 16 bits.
     pub fn new<'a>(words: usize, tokens: impl Iterator<Item = (TokenId, &'a [u32])>) -> Self {
@@ -30,7 +30,7 @@ impl Sweep {
             bits::set(&mut covered, token);
             (token, symbols.iter().map(|&symbol| symbol as u16))
         }));
-        Sweep { trie, covered }
+        Sweeper { trie, covered }
     }
 
     /// Takes the tokens that it covers out of `doubtful`, and adds to `allowed` those of them that can

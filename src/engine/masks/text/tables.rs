@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::index::{Index, Symbol};
-use super::sweep::Sweep;
+use super::sweep::Sweeper;
 use crate::automata::regular::{Encoding, Fed, Partial, Spelling, is_plain};
 use crate::vocab::{TokenId, Vocabulary, bits};
 
@@ -19,7 +19,7 @@ pub(super) struct Tables {
     pub second: Index,
     pub later: Index,
     /// The tokens of `indexed` that are not `ragged`.
-    pub sweep: Sweep,
+    pub sweeper: Sweeper,
     /// The tokens in the indexes: all but `escaped`.
     pub indexed: Vec<u32>,
     /// The tokens that end inside a UTF-8 character, after the range that it lies in, in order.
@@ -130,7 +130,7 @@ impl Tables {
         }
         ragged.iter().for_each(|&(_, token)| whole[token as usize] = None);
         let sorted = vocabulary.trie().order().iter();
-        let sweep = Sweep::new(words, sorted.filter_map(|&id| Some((id, whole[id as usize]?))));
+        let sweeper = Sweeper::new(words, sorted.filter_map(|&id| Some((id, whole[id as usize]?))));
 
         let mut length_ends = vec![0u32; longest_token as usize + 2];
         lengths.iter().for_each(|&(_, length)| length_ends[length + 1] += 1);
@@ -145,7 +145,7 @@ impl Tables {
             first,
             second,
             later,
-            sweep,
+            sweeper,
             indexed,
             ragged,
             escaped,
