@@ -1,8 +1,9 @@
 """Fuzzes real crates from an empty corpus, and counts how many of their own regions are covered.
 
 By default each fuzzer gets five runs of ten minutes on each crate. All times are the CPU time of
-the fuzzer's process. Finished runs are kept in `--out` and are not repeated. It needs Linux,
-cargo-fuzz, npm, the packages of ../requirements.txt, and llvm-profdata and llvm-cov of Rust's LLVM.
+the fuzzer's process. Each finished run is added to `--record`, and a run that is there is not
+repeated, so the 7.5 CPU-hours can be spent in parts. It needs Linux, cargo-fuzz, npm, the
+packages of ../requirements.txt, and llvm-profdata and llvm-cov of Rust's LLVM.
 """
 
 import argparse
@@ -23,6 +24,7 @@ import grammars
 HERE = Path(__file__).parent.resolve()
 TARGET = HERE / "target"
 CHECKPOINTS = [1, 3, 10, 20, 40, 60, 120, 300, 600]
+REPORTED_SECONDS = [60, 600]
 NAMES = {
     "mix": "Maskwright",
     "valid": "Maskwright, valid only",
@@ -42,6 +44,8 @@ def build(program: str, fuzzers: list[str]) -> None:
     wrapper = {
         "RUSTC_WRAPPER": str(HERE / "uninstrumented"),
         "UNINSTRUMENTED": "maskwright nautilus",
+        # Without this, plain libFuzzer could not learn a keyword from a comparison of strings.
+        "RUSTFLAGS": "-Cllvm-args=-force-attribute=memcmp:nobuiltin",
     }
     for fuzzer in fuzzers:
         flags = ["--fuzz-dir", ".", "--sanitizer", "none", "--features", program, fuzzer]
@@ -114,24 +118,38 @@ def regions(program: str, inputs: Path, profile: Path) -> tuple[int, int]:
 
 def measure(program: str, fuzzer: str, grammar: Path, seed: int, seconds: int, out: Path) -> Run:
     folder = out / f"{program}-{fuzzer}-{seconds}s-{seed}"
-    result = folder / "result.json"
-    if not result.exists():
-        shutil.rmtree(folder, ignore_errors=True)
-        times = [*(at for at in CHECKPOINTS if at < seconds), seconds]
-        fuzz([str(binary(program, fuzzer))], grammar, seed, times, folder)
-        covered = {at: regions(program, folder / f"by-{at}", folder / "profile") for at in times}
-        logs = [log.read_text(errors="replace") for log in folder.glob("*.log")]
-        counts = [re.findall(r"number_of_executed_units: (\d+)", log) for log in logs]
-        run = {
-            "program": program,
-            "fuzzer": fuzzer,
-            "regions": {at: count for at, (count, _) in covered.items()},
-            "all_regions": covered[seconds][1],
-            "rate": sum(int(it[-1]) for it in counts if it) / seconds,
-            "findings": sorted(file.name for file in (folder / "findings").iterdir()),
-        }
-        result.write_text(json.dumps(run))
-    return dict(json.loads(result.read_text()))
+    shutil.rmtree(folder, ignore_errors=True)
+    times = [*(at for at in CHECKPOINTS if at < seconds), seconds]
+    fuzz([str(binary(program, fuzzer))], grammar, seed, times, folder)
+    covered = {at: regions(program, folder / f"by-{at}", folder / "profile") for at in times}
+    logs = [log.read_text(errors="replace") for log in folder.glob("*.log")]
+    counts = [re.findall(r"number_of_executed_units: (\d+)", log) for log in logs]
+    return {
+        "program": program,
+        "fuzzer": fuzzer,
+        "seed": seed,
+        "seconds": seconds,
+        "regions": {at: count for at, (count, _) in covered.items()},
+        "all_regions": covered[seconds][1],
+        "rate": round(sum(int(it[-1]) for it in counts if it) / seconds),
+        "restarts": len(logs) - 1,
+        "findings": sorted(file.name for file in (folder / "findings").iterdir()),
+    }
+
+
+def recorded(record: Path) -> dict[tuple[str, str, int], Run]:
+    """The longest run of each program, fuzzer and seed."""
+    lines = record.read_text().splitlines() if record.exists() else []
+    runs = sorted(map(json.loads, filter(str.strip, lines)), key=lambda run: run["seconds"])
+    return {(run["program"], run["fuzzer"], run["seed"]): run for run in runs}
+
+
+def coverage(runs: list[Run]) -> dict[int, list[int]]:
+    """For each time, the regions of the runs that have reached it."""
+    times = sorted({int(at) for run in runs for at in run["regions"]})
+    return {
+        at: [run["regions"][str(at)] for run in runs if str(at) in run["regions"]] for at in times
+    }
 
 
 def grouped(runs: list[Run], key: str) -> dict[str, list[Run]]:
@@ -141,16 +159,18 @@ def grouped(runs: list[Run], key: str) -> dict[str, list[Run]]:
 
 def report(runs: list[Run]) -> None:
     for program, of_program in grouped(runs, "program").items():
-        print(f"{program}, {of_program[0]['all_regions']:,} regions: median (least to most)")
+        print(
+            f"{program}, {of_program[0]['all_regions']:,} regions: median (least to most in runs)"
+        )
         for fuzzer, alike in grouped(of_program, "fuzzer").items():
-            times = list(alike[0]["regions"])
             cells = [f"{statistics.median(run['rate'] for run in alike):,.0f} inputs a second"]
-            for at in dict.fromkeys([*(["60"] if "60" in times else []), times[-1]]):
-                counts = [run["regions"][at] for run in alike]
-                median = statistics.median(counts)
-                cells.append(f"{at} s: {median:,.0f} ({min(counts):,} to {max(counts):,})")
+            for at, counts in (covered := coverage(alike)).items():
+                if at in [*REPORTED_SECONDS, max(covered)]:
+                    spread = f"{min(counts):,} to {max(counts):,} in {len(counts)}"
+                    cells.append(f"{at} s: {statistics.median(counts):,.0f} ({spread})")
+            cells.append(f"{sum(run['restarts'] for run in alike)} restarts")
             findings = sorted({name for run in alike for name in run["findings"]})
-            print(f"  {NAMES[fuzzer]}, {len(alike)} runs:", "; ".join(cells + findings))
+            print(f"  {NAMES[fuzzer]}:", "; ".join(cells + findings))
 
 
 def plot(runs: list[Run], file: Path) -> None:
@@ -162,11 +182,11 @@ def plot(runs: list[Run], file: Path) -> None:
     for index, (program, of_program) in enumerate(programs.items()):
         axes = figure.add_subplot(1, len(programs), index + 1)
         for fuzzer, alike in grouped(of_program, "fuzzer").items():
-            times = [0, *map(int, alike[0]["regions"])]
-            counts = [[0], *([run["regions"][str(at)] for run in alike] for at in times[1:])]
+            times, counts = zip(*coverage(alike).items(), strict=True)
             axes.plot(times, [*map(statistics.median, counts)], ".-", label=NAMES[fuzzer])
             axes.fill_between(times, [*map(min, counts)], [*map(max, counts)], alpha=0.2)
         axes.set(title=program, xlabel="CPU seconds", ylabel="regions covered" * (index == 0))
+        axes.set(xscale="log", ylim=(0, None))
         axes.grid(alpha=0.3)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4)
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "0"}):
@@ -181,12 +201,14 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--seconds", type=int, default=600)
     parser.add_argument("--jobs", type=int, default=1, help="runs at the same time")
-    parser.add_argument("--out", type=Path, default=TARGET / "runs")
+    parser.add_argument("--out", type=Path, default=TARGET / "runs", help="for corpora and logs")
+    parser.add_argument("--record", type=Path, default=TARGET / "runs.jsonl")
     parser.add_argument("--plot", type=Path, help="a file for the plot of coverage over time")
     parser.add_argument("--no-build", action="store_true", help="use the programs as last built")
     flags = parser.parse_args()
     if "shop" in flags.programs and "nautilus" in flags.fuzzers:
         parser.error("the shop's schema has no translation for Nautilus: name other --fuzzers")
+    flags.record.parent.mkdir(parents=True, exist_ok=True)
     os.environ["PATH"] = f"{rustc('target-libdir')}/../bin:{os.environ['PATH']}"
 
     files = {}
@@ -197,13 +219,20 @@ def main() -> None:
         for fuzzer in flags.fuzzers:
             is_theirs = fuzzer == "nautilus"
             files[program, fuzzer] = grammars.for_nautilus(grammar) if is_theirs else grammar
-    jobs = [
-        (*pair, file, seed, flags.seconds, flags.out.resolve())
-        for seed in range(1, flags.runs + 1)
-        for pair, file in files.items()
-    ]
+    seeds = range(1, flags.runs + 1)
+    wanted = [(program, fuzzer, seed) for seed in seeds for program, fuzzer in files]
+    done = recorded(flags.record)
+
+    def add_run(program: str, fuzzer: str, seed: int) -> None:
+        grammar, out = files[program, fuzzer], flags.out.resolve()
+        run = measure(program, fuzzer, grammar, seed, flags.seconds, out)
+        with flags.record.open("a") as record:
+            record.write(json.dumps(run) + "\n")
+
+    missing = [key for key in wanted if key not in done or done[key]["seconds"] < flags.seconds]
     with ThreadPoolExecutor(flags.jobs) as pool:
-        runs = list(pool.map(lambda job: measure(*job), jobs))
+        list(pool.map(lambda key: add_run(*key), missing))
+    runs = [*map(recorded(flags.record).__getitem__, wanted)]
     report(runs)
     if flags.plot:
         plot(runs, flags.plot)

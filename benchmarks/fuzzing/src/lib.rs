@@ -56,6 +56,16 @@ fn geography(text: &str) {
 
 fn planning(text: &str) {
     use pddl::{Parser, Pretty};
+    // The crate's time doubles with each level of arithmetic, and a fuzzer that hangs loses its state.
+    const MOST_LEVELS: i32 = 12;
+    let mut level = 0;
+    let is_shallow = text.bytes().all(|byte| {
+        level += i32::from(byte == b'(') - i32::from(byte == b')');
+        level <= MOST_LEVELS
+    });
+    if !is_shallow {
+        return;
+    }
     if let Ok(domain) = pddl::Domain::from_str(text) {
         black_box(domain.pretty(80).to_string());
     }
