@@ -211,17 +211,23 @@ def main() -> None:
     flags.record.parent.mkdir(parents=True, exist_ok=True)
     os.environ["PATH"] = f"{rustc('target-libdir')}/../bin:{os.environ['PATH']}"
 
+    wanted = [
+        (program, fuzzer, seed)
+        for seed in range(1, flags.runs + 1)
+        for program in flags.programs
+        for fuzzer in flags.fuzzers
+    ]
+    done = recorded(flags.record)
+    missing = [key for key in wanted if key not in done or done[key]["seconds"] < flags.seconds]
+
     files = {}
-    for program in flags.programs:
+    for program in dict.fromkeys(program for program, _, _ in missing):
         if not flags.no_build:
             build(program, flags.fuzzers)
         grammar = grammars.fetch(program, TARGET / "grammars")
         for fuzzer in flags.fuzzers:
             is_theirs = fuzzer == "nautilus"
             files[program, fuzzer] = grammars.for_nautilus(grammar) if is_theirs else grammar
-    seeds = range(1, flags.runs + 1)
-    wanted = [(program, fuzzer, seed) for seed in seeds for program, fuzzer in files]
-    done = recorded(flags.record)
 
     def add_run(program: str, fuzzer: str, seed: int) -> None:
         grammar, out = files[program, fuzzer], flags.out.resolve()
@@ -229,7 +235,6 @@ def main() -> None:
         with flags.record.open("a") as record:
             record.write(json.dumps(run) + "\n")
 
-    missing = [key for key in wanted if key not in done or done[key]["seconds"] < flags.seconds]
     with ThreadPoolExecutor(flags.jobs) as pool:
         list(pool.map(lambda key: add_run(*key), missing))
     runs = [*map(recorded(flags.record).__getitem__, wanted)]
